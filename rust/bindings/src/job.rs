@@ -1,0 +1,101 @@
+//! Runs work on a thread pool while the calling thread watches for Ctrl-C and reports progress.
+
+use std::sync::Mutex;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use pyo3::exceptions::PyMemoryError;
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use sapwood::Control;
+
+use crate::error::Result;
+
+const POLL: Duration = Duration::from_millis(50);
+const MOST_IDLE_POOLS: usize = 16;
+
+/// Idle pools, each with the process that started it. Every call takes a pool for itself, so calls
+/// from several Python threads do not queue. The lock is only held with the GIL, so `fork` never
+/// copies it locked.
+static IDLE: Mutex<Vec<(u32, ThreadPool)>> = Mutex::new(Vec::new());
+
+/// `n_jobs`, and a function to call with the steps done and the steps in all.
+#[derive(FromPyObject)]
+pub struct Job(i64, Option<Py<PyAny>>);
+
+/// The threads that `n_jobs` stands for. A negative number counts back from the cores that
+/// affinity, container quotas, and the limits set by joblib and Dask allow.
+#[pyfunction]
+pub fn thread_count(n_jobs: i64) -> usize {
+    if n_jobs > 0 {
+        return n_jobs as usize;
+    }
+    let limit = |name| std::env::var(name).ok()?.parse::<usize>().ok().filter(|&limit| limit > 0);
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let allowed = ["OMP_NUM_THREADS", "RAYON_NUM_THREADS"]
+        .into_iter()
+        .filter_map(limit)
+        .fold(cores, usize::min);
+    (allowed + 1).saturating_sub(n_jobs.unsigned_abs() as usize).max(1)
+}
+
+impl Job {
+    pub fn run<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&Control) -> sapwood::Result<T> + Send,
+    ) -> Result<T> {
+        let pool = take_pool(py, thread_count(self.0))?;
+        let control = Control::new();
+        let (mut result, mut interruption) = (None, None);
+        py.detach(|| {
+            pool.in_place_scope(|scope| {
+                let (running, finished) = channel::<()>();
+                scope.spawn(|_| {
+                    result = Some(work(&control));
+                    drop(running);
+                });
+                while interruption.is_none()
+                    && finished.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout)
+                {
+                    interruption = Python::try_attach(|py| self.poll(py, &control).err()).flatten();
+                }
+                control.cancel();
+            });
+        });
+        return_pool(py, pool);
+        match (interruption, result) {
+            (Some(error), _) => Err(error.into()),
+            (None, result) => Ok(result.unwrap_or(Err(sapwood::Error::Cancelled))?),
+        }
+    }
+
+    fn poll(&self, py: Python<'_>, control: &Control) -> PyResult<()> {
+        py.check_signals()?;
+        self.1.as_ref().map_or(Ok(()), |report| report.call1(py, control.progress()).map(drop))
+    }
+}
+
+fn take_pool(_: Python<'_>, n_threads: usize) -> PyResult<ThreadPool> {
+    let mut idle = IDLE.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    // A forked child has its parent's pools without their threads; even dropping one could hang.
+    let process = std::process::id();
+    idle.extract_if(.., |(owner, _)| *owner != process).for_each(std::mem::forget);
+    if let Some(index) = idle.iter().rposition(|(_, pool)| pool.current_num_threads() == n_threads)
+    {
+        return Ok(idle.remove(index).1);
+    }
+    let builder =
+        ThreadPoolBuilder::new().num_threads(n_threads).thread_name(|_| "sapwood".to_owned());
+    builder.build().map_err(|error| {
+        PyMemoryError::new_err(format!("cannot start {n_threads} threads ({error}): lower n_jobs"))
+    })
+}
+
+fn return_pool(_: Python<'_>, pool: ThreadPool) {
+    let mut idle = IDLE.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    if idle.len() == MOST_IDLE_POOLS {
+        idle.remove(0);
+    }
+    idle.push((std::process::id(), pool));
+}

@@ -1,0 +1,39 @@
+//! The extension module `sapwood._core`. It converts arrays, releases the GIL and maps errors.
+
+mod data;
+mod error;
+mod forest;
+mod job;
+mod model;
+
+use pyo3::prelude::*;
+use sapwood::InstructionSet;
+
+/// Adds the listed functions to a module.
+macro_rules! functions {
+    ($module:ident: $($function:path),* $(,)?) => {{
+        $($module.add_function(pyo3::wrap_pyfunction!($function, $module)?)?;)*
+        pyo3::PyResult::Ok(())
+    }};
+}
+pub(crate) use functions;
+
+/// The instruction set in use, and all that this processor has.
+#[pyfunction]
+fn instruction_sets() -> (&'static str, Vec<&'static str>) {
+    let available = InstructionSet::available().into_iter().map(InstructionSet::name);
+    (InstructionSet::default().name(), available.collect())
+}
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    InstructionSet::from_environment().map_err(error::Failure::from)?;
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add("FORMAT_VERSION", sapwood::FORMAT_VERSION)?;
+    module.add("MAX_ROWS", sapwood::MAX_ROWS)?;
+    module.add("MAX_COLUMNS", sapwood::MAX_COLUMNS)?;
+    functions!(module: instruction_sets, job::thread_count)?;
+    model::register(module)?;
+    forest::register(module)?;
+    Ok(())
+}

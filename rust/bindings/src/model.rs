@@ -1,0 +1,123 @@
+//! The fitted model that a Python estimator holds, and what every kind of model can do.
+
+use std::path::PathBuf;
+
+use numpy::{IntoPyArray, PyArray2};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use pythonize::{depythonize, pythonize};
+use sapwood::tree::FEW_ROWS;
+use sapwood::{Control, Fit, Predict};
+use serde::de::DeserializeOwned;
+
+use crate::data::{Matrix, Training};
+use crate::error::Result;
+use crate::job::Job;
+
+#[pyclass(frozen, module = "sapwood._core")]
+pub struct Model(pub sapwood::Model);
+
+/// The model as one of its kinds, or else an early return with a `TypeError`.
+macro_rules! as_kind {
+    ($model:expr, $kind:ident) => {
+        match &$model.0 {
+            sapwood::Model::$kind(model) => model,
+            _ => {
+                return Err(pyo3::exceptions::PyTypeError::new_err(concat!(
+                    "not a ",
+                    stringify!($kind)
+                ))
+                .into())
+            }
+        }
+    };
+}
+pub(crate) use as_kind;
+
+/// Connects the name of each kind of model to its parameters.
+macro_rules! kinds {
+    ($($kind:ident => $params:ty),* $(,)?) => {
+        #[pyfunction]
+        fn fit(kind: &str, params: &Bound<'_, PyAny>, data: Training<'_>, job: Job) -> Result<Model> {
+            match kind {
+                $(stringify!($kind) => fit_kind::<$params>(params, &data, &job),)*
+                _ => Err(pyo3::exceptions::PyValueError::new_err(format!("no model is called {kind}")).into()),
+            }
+        }
+
+        fn describe<'py>(model: &sapwood::Model, py: Python<'py>) -> Result<(&'static str, Bound<'py, PyAny>)> {
+            match model {
+                $(sapwood::Model::$kind(model) => Ok((stringify!($kind), pythonize(py, model.params())?)),)*
+                _ => Err(pyo3::exceptions::PyTypeError::new_err("this kind of model has no Python class").into()),
+            }
+        }
+    };
+}
+kinds! {
+    Forest => sapwood::forest::ForestParams,
+}
+
+fn fit_kind<P>(params: &Bound<'_, PyAny>, data: &Training<'_>, job: &Job) -> Result<Model>
+where
+    P: Fit<Model: Into<sapwood::Model>> + DeserializeOwned + Sync,
+{
+    let (parsed, data): (P, _) = (depythonize(params)?, data.dataset()?);
+    Ok(Model(job.run(params.py(), |control| parsed.fit_with(&data, control))?.into()))
+}
+
+#[pymethods]
+impl Model {
+    fn schema<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        Ok(pythonize(py, self.0.schema())?)
+    }
+
+    /// The name of the model's kind, and its parameters.
+    fn describe<'py>(&self, py: Python<'py>) -> Result<(&'static str, Bound<'py, PyAny>)> {
+        describe(&self.0, py)
+    }
+
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        x: Matrix<'py>,
+        job: Job,
+    ) -> Result<Bound<'py, PyArray2<f64>>> {
+        let x = x.features()?;
+        // Waking a pool would take longer than walking a few rows down the trees.
+        let is_quick = x.n_rows() <= FEW_ROWS && matches!(self.0, sapwood::Model::Forest(_));
+        let outputs = if is_quick {
+            py.detach(|| self.0.predict_with(&x, &Control::new()))?
+        } else {
+            job.run(py, |control| self.0.predict_with(&x, control))?
+        };
+        Ok(outputs.into_pyarray(py))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf, note: &str) -> Result<()> {
+        Ok(py.detach(|| self.0.save_with_note(path, note))?)
+    }
+
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> Result<(Bound<'py, PyAny>, (Bound<'py, PyBytes>,))> {
+        let bytes = py.detach(|| self.0.to_bytes(""))?;
+        Ok((py.get_type::<Self>().into_any(), (PyBytes::new(py, &bytes),)))
+    }
+
+    #[new]
+    fn from_bytes(py: Python<'_>, bytes: &[u8]) -> Result<Self> {
+        Ok(Self(py.detach(|| sapwood::Model::from_bytes(bytes))?.0))
+    }
+}
+
+#[pyfunction]
+fn load(py: Python<'_>, path: PathBuf) -> Result<(Model, String)> {
+    let (model, note) = py.detach(|| sapwood::Model::load_with_note(path))?;
+    Ok((Model(model), note))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Model>()?;
+    crate::functions!(module: fit, load)
+}

@@ -1,0 +1,262 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Column, Features, MAX_COLUMNS, MAX_ROWS, Schema, Value};
+use crate::error::ensure;
+use crate::{Error, Result};
+
+/// What a model learns to predict, one entry for each row.
+#[derive(Clone, Debug)]
+pub(crate) enum Target {
+    Values(Vec<f64>),
+    /// Positions in [`Schema::classes`].
+    Classes(Vec<u32>),
+}
+
+/// Training data: features, target, schema and optional weights, checked against each other.
+///
+/// ```
+/// use sapwood::{Column, Dataset, ndarray::array};
+///
+/// let x = array![[1.5, 0.0], [2.5, 1.0], [f64::NAN, 1.0]];
+/// let data = Dataset::classification(&x, ["no", "yes", "yes"])?
+///     .with_columns(vec![Column::number("size"), Column::category("colour", ["red", "blue"])])?
+///     .with_weights(&[1.0, 2.0, 1.0])?;
+/// assert_eq!(data.schema().classes, ["no".into(), "yes".into()]);
+/// # Ok::<(), sapwood::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Dataset<'a> {
+    pub(crate) features: Features<'a>,
+    pub(crate) schema: Schema,
+    pub(crate) target: Target,
+    pub(crate) weights: Option<Vec<f64>>,
+}
+
+/// Weights for classes, which multiply those of their rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClassWeight {
+    /// Gives every class the same total weight.
+    Balanced,
+    /// Labels that are not listed have weight 1.
+    ByLabel(Vec<(Value, f64)>),
+}
+
+impl<'a> Dataset<'a> {
+    /// Data with a numeric target.
+    pub fn regression<'y>(
+        features: impl Into<Features<'a>>,
+        target: impl IntoIterator<Item = &'y f64>,
+    ) -> Result<Self> {
+        let features = checked_size(features.into())?;
+        let values: Vec<f64> = target.into_iter().copied().collect();
+        if let Some(row) = values.iter().position(|value| !value.is_finite()) {
+            let what = if values[row].is_nan() { "missing (NaN)" } else { "infinite" };
+            return Err(Error::Data(format!("y is {what} in row {row}: drop that row")));
+        }
+        Self::new(features, Target::Values(values), Vec::new())
+    }
+
+    /// Data whose target is a label: text, an integer or a boolean.
+    pub fn classification(
+        features: impl Into<Features<'a>>,
+        labels: impl IntoIterator<Item = impl Into<Value>>,
+    ) -> Result<Self> {
+        let labels: Vec<Value> = labels.into_iter().map(Into::into).collect();
+        if let Some(row) = labels.iter().position(Value::is_missing) {
+            return Err(Error::Data(format!("y is missing in row {row}: drop that row")));
+        }
+        let mut classes = labels.clone();
+        classes.sort_unstable_by(Value::compare);
+        classes.dedup_by(|a, b| a.compare(b).is_eq());
+        let code = |label| classes.partition_point(|class| class.compare(label).is_lt()) as u32;
+        let codes = labels.iter().map(code).collect();
+        Self::from_class_codes(features, codes, classes)
+    }
+
+    /// Data whose labels are given as positions in the sorted list `classes`.
+    pub fn from_class_codes(
+        features: impl Into<Features<'a>>,
+        codes: Vec<u32>,
+        classes: Vec<Value>,
+    ) -> Result<Self> {
+        let features = checked_size(features.into())?;
+        let sorted = classes.is_sorted_by(|a, b| a.compare(b).is_lt());
+        let complete = !classes.iter().any(Value::is_missing);
+        ensure!(sorted && complete, Data, "the classes must be distinct, sorted and not missing");
+        let known = codes.iter().all(|&code| (code as usize) < classes.len());
+        ensure!(known, Data, "a class code is past the end of the classes");
+        Self::new(features, Target::Classes(codes), classes)
+    }
+
+    fn new(features: Features<'a>, target: Target, classes: Vec<Value>) -> Result<Self> {
+        let n_targets = match &target {
+            Target::Values(values) => values.len(),
+            Target::Classes(codes) => codes.len(),
+        };
+        let n_rows = features.n_rows();
+        ensure!(n_targets == n_rows, Data, "X has {n_rows} rows, but y has {n_targets}");
+        let schema = Schema { classes, ..Schema::unnamed(features.n_columns()) };
+        schema.check_limits()?;
+        Ok(Self { features, schema, target, weights: None })
+    }
+
+    /// Names the columns and says which hold categories.
+    pub fn with_columns(self, columns: Vec<Column>) -> Result<Self> {
+        let mut names: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
+        names.sort_unstable();
+        if let Some(pair) = names.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(Error::Data(format!("two columns are named '{}'", pair[0])));
+        }
+        let schema = Schema { columns, named: true, ..self.schema };
+        self.features.check_width(&schema)?;
+        schema.check_limits()?;
+        Ok(Self { schema, ..self })
+    }
+
+    /// Marks the column names as made up, so that a data frame is later read by position.
+    #[must_use]
+    pub fn unnamed(mut self) -> Self {
+        self.schema.named = false;
+        self
+    }
+
+    /// Weighs the rows. A zero weight equals dropping the row, so a class left with none goes.
+    pub fn with_weights<'w>(mut self, weights: impl IntoIterator<Item = &'w f64>) -> Result<Self> {
+        let weights: Vec<f64> = weights.into_iter().copied().collect();
+        let (n_rows, given) = (self.n_rows(), weights.len());
+        ensure!(given == n_rows, Data, "X has {n_rows} rows, but sample_weight has {given}");
+        check_weights(&weights, "sample_weight")?;
+        self.weights = Some(weights);
+        let totals = self.class_totals(self.weights.as_deref());
+        if let Target::Classes(codes) = &mut self.target
+            && totals.contains(&0.0)
+        {
+            let kept: Vec<u32> =
+                (0..).zip(&totals).filter(|(_, w)| **w > 0.0).map(|(k, _)| k).collect();
+            // The rows of a dropped class have no weight, so any valid code serves.
+            codes.iter_mut().for_each(|code| *code = kept.binary_search(code).unwrap_or(0) as u32);
+            let classes = kept.iter().map(|&class| self.schema.classes[class as usize].clone());
+            self.schema.classes = classes.collect();
+        }
+        Ok(self)
+    }
+
+    /// The columns and class labels that a model fitted on these data will have.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The number of rows, those of zero weight included.
+    pub fn n_rows(&self) -> usize {
+        self.features.n_rows()
+    }
+
+    #[inline]
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    pub(crate) fn values(&self, model: &str) -> Result<&[f64]> {
+        match &self.target {
+            Target::Values(values) => Ok(values),
+            Target::Classes(_) => Err(Error::Data(format!("{model} needs a numeric target"))),
+        }
+    }
+
+    pub(crate) fn codes(&self, model: &str) -> Result<&[u32]> {
+        match &self.target {
+            Target::Classes(codes) => Ok(codes),
+            Target::Values(_) => {
+                Err(Error::Data(format!("{model} needs class labels as its target")))
+            }
+        }
+    }
+
+    /// The total of `weights` in each class; empty for a regression.
+    pub(crate) fn class_totals(&self, weights: Option<&[f64]>) -> Vec<f64> {
+        let mut totals = vec![0.0; self.schema.classes.len()];
+        if let Target::Classes(codes) = &self.target {
+            for (row, &code) in codes.iter().enumerate() {
+                totals[code as usize] += weights.map_or(1.0, |weights| weights[row]);
+            }
+        }
+        totals
+    }
+
+    /// Each row's own weight times that of its class, or `None` if there are neither.
+    pub(crate) fn weights_with(
+        &self,
+        class_weight: Option<&ClassWeight>,
+    ) -> Result<Option<Vec<f64>>> {
+        let Some(class_weight) = class_weight else { return Ok(self.weights.clone()) };
+        let codes = self.codes("class_weight")?;
+        let factors: Vec<f64> = match class_weight {
+            ClassWeight::Balanced => {
+                let totals = self.class_totals(self.weights.as_deref());
+                let present = totals.iter().filter(|&&total| total > 0.0).count();
+                let share = totals.iter().sum::<f64>() / present as f64;
+                totals.iter().map(|total| share / total).collect()
+            }
+            ClassWeight::ByLabel(pairs) => {
+                let listed = self.schema.by_class(pairs, "class_weight")?;
+                listed.into_iter().map(|factor| factor.unwrap_or(1.0)).collect()
+            }
+        };
+        let weights: Vec<f64> = codes
+            .iter()
+            .enumerate()
+            .map(|(row, &code)| self.weight(row) * factors[code as usize])
+            .collect();
+        check_weights(&weights, "class_weight")?;
+        Ok(Some(weights))
+    }
+}
+
+impl Schema {
+    /// The number that `pairs` gives each class. An unknown label is an error unless every class
+    /// is listed, as happens when a fold lacks a rare class.
+    pub(crate) fn by_class(&self, pairs: &[(Value, f64)], name: &str) -> Result<Vec<Option<f64>>> {
+        let mut numbers = vec![None; self.classes.len()];
+        let mut unknown = None;
+        for (label, number) in pairs {
+            match self.classes.binary_search_by(|class| class.compare(label)) {
+                Ok(class) => numbers[class] = Some(*number),
+                Err(_) => unknown = Some(label),
+            }
+        }
+        if let Some(label) = unknown.filter(|_| numbers.contains(&None)) {
+            let classes: Vec<String> = self.classes.iter().take(10).map(Value::quoted).collect();
+            let (label, classes) = (label.quoted(), classes.join(", "));
+            return Err(Error::Parameter(format!(
+                "{name} names {label}, but the classes are {classes}"
+            )));
+        }
+        Ok(numbers)
+    }
+}
+
+fn checked_size(features: Features<'_>) -> Result<Features<'_>> {
+    let (n_rows, n_columns) = (features.n_rows(), features.n_columns());
+    ensure!(n_rows > 0 && n_columns > 0, Data, "X is empty: {n_rows} rows, {n_columns} columns");
+    ensure!(n_rows <= MAX_ROWS, Data, "X has {n_rows} rows and the limit is {MAX_ROWS}");
+    ensure!(
+        n_columns <= MAX_COLUMNS,
+        Data,
+        "X has {n_columns} columns and the limit is {MAX_COLUMNS}"
+    );
+    Ok(features)
+}
+
+fn check_weights(weights: &[f64], name: &str) -> Result<()> {
+    if let Some(row) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
+        let weight = weights[row];
+        return Err(Error::Data(format!(
+            "{name} is {weight} in row {row}: it must be finite and not negative"
+        )));
+    }
+    let total: f64 = weights.iter().sum();
+    ensure!(total > 0.0, Data, "{name} is zero in every row");
+    ensure!(total.is_finite(), Data, "the sum of {name} overflows: scale it down");
+    Ok(())
+}

@@ -1,0 +1,226 @@
+use std::ops::Range;
+
+use ndarray::{ArrayBase, ArrayView1, ArrayView2, Data, Ix1, Ix2, ViewRepr, s};
+
+use super::{Column, Schema, UNSEEN};
+use crate::error::ensure;
+use crate::runtime::parallel;
+use crate::{Control, Error, Result};
+
+/// A borrowed table of numbers, in any memory order. Models read it in blocks and never copy it
+/// whole. Make one with `.into()` from a matrix of `f64`, `f32` or `u8`, or from columns.
+#[derive(Clone, Debug)]
+pub struct Features<'a>(Source<'a>);
+
+/// `ArrayView` with its element type spelt out, which lets the lifetime shrink.
+type View<'a, T, D> = ArrayBase<ViewRepr<&'a T>, D, T>;
+
+#[derive(Clone, Debug)]
+enum Source<'a> {
+    F64(View<'a, f64, Ix2>),
+    F32(View<'a, f32, Ix2>),
+    U8(View<'a, u8, Ix2>),
+    Columns(Vec<View<'a, f64, Ix1>>),
+}
+
+mod element {
+    /// A type that widens to `f64` without loss.
+    pub trait Element: Sized {
+        fn features(matrix: ndarray::ArrayView2<'_, Self>) -> super::Features<'_>;
+    }
+}
+use element::Element;
+
+macro_rules! elements {
+    ($($type:ty => $variant:ident),*) => {$(
+        impl Element for $type {
+            fn features(matrix: ArrayView2<'_, Self>) -> Features<'_> {
+                Features(Source::$variant(matrix))
+            }
+        }
+    )*};
+}
+elements!(f64 => F64, f32 => F32, u8 => U8);
+
+impl<'a, T: Element> From<ArrayView2<'a, T>> for Features<'a> {
+    fn from(matrix: ArrayView2<'a, T>) -> Self {
+        T::features(matrix)
+    }
+}
+
+impl<'a, T: Element + 'a, S: Data<Elem = T>> From<&'a ArrayBase<S, Ix2>> for Features<'a> {
+    fn from(matrix: &'a ArrayBase<S, Ix2>) -> Self {
+        T::features(matrix.view())
+    }
+}
+
+/// Whether a model can use missing values and unseen categories.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Gaps {
+    Used,
+    Refused,
+}
+
+impl<'a> Features<'a> {
+    /// A table whose columns lie apart in memory, as a data frame's do.
+    pub fn from_columns(columns: Vec<ArrayView1<'a, f64>>) -> Result<Self> {
+        let same_length = columns.windows(2).all(|pair| pair[0].len() == pair[1].len());
+        ensure!(same_length, Data, "the columns differ in length");
+        Ok(Self(Source::Columns(columns)))
+    }
+
+    /// The number of rows.
+    pub fn n_rows(&self) -> usize {
+        self.shape().0
+    }
+
+    /// The number of columns.
+    pub fn n_columns(&self) -> usize {
+        self.shape().1
+    }
+
+    fn shape(&self) -> (usize, usize) {
+        match &self.0 {
+            Source::F64(matrix) => matrix.dim(),
+            Source::F32(matrix) => matrix.dim(),
+            Source::U8(matrix) => matrix.dim(),
+            Source::Columns(columns) => (columns.first().map_or(0, |c| c.len()), columns.len()),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
+        match &self.0 {
+            Source::F64(matrix) => matrix[[row, column]],
+            Source::F32(matrix) => matrix[[row, column]].into(),
+            Source::U8(matrix) => matrix[[row, column]].into(),
+            Source::Columns(columns) => columns[column][row],
+        }
+    }
+
+    /// The given rows, row-major: the table's own memory if it is laid out so, else `buffer`.
+    pub(crate) fn rows<'b>(&'b self, rows: Range<usize>, buffer: &'b mut Vec<f64>) -> &'b [f64] {
+        let width = self.n_columns();
+        if let Source::F64(matrix) = &self.0
+            && let Some(cells) = matrix.as_slice()
+        {
+            return &cells[rows.start * width..rows.end * width];
+        }
+        self.block(rows, 0..width, buffer);
+        buffer
+    }
+
+    /// Copies a rectangle of the table into `buffer`, row-major.
+    pub(crate) fn block(&self, rows: Range<usize>, columns: Range<usize>, buffer: &mut Vec<f64>) {
+        fn copy<T: Copy + Into<f64>>(block: ArrayView2<'_, T>, buffer: &mut [f64]) {
+            for (row, cells) in block.rows().into_iter().zip(buffer.chunks_exact_mut(block.ncols()))
+            {
+                match row.as_slice() {
+                    Some(row) => cells.iter_mut().zip(row).for_each(|(c, &v)| *c = v.into()),
+                    None => cells.iter_mut().zip(row).for_each(|(c, &v)| *c = v.into()),
+                }
+            }
+        }
+        let width = columns.len();
+        buffer.resize(rows.len() * width, 0.0);
+        match &self.0 {
+            Source::F64(matrix) => copy(matrix.slice(s![rows, columns]), buffer),
+            Source::F32(matrix) => copy(matrix.slice(s![rows, columns]), buffer),
+            Source::U8(matrix) => copy(matrix.slice(s![rows, columns]), buffer),
+            Source::Columns(all) => {
+                for (offset, column) in all[columns].iter().enumerate() {
+                    let cells = buffer.iter_mut().skip(offset).step_by(width);
+                    cells.zip(column.slice(s![rows.clone()])).for_each(|(c, &v)| *c = v);
+                }
+            }
+        }
+    }
+
+    /// A number of rows whose values stay in the second-level cache.
+    pub(crate) fn cached_rows(&self) -> usize {
+        (16_384 / self.n_columns().max(1)).clamp(1, 1024)
+    }
+
+    pub(crate) fn check_width(&self, schema: &Schema) -> Result<()> {
+        let (given, expected) = (self.n_columns(), schema.columns.len());
+        ensure!(given == expected, Data, "X has {given} columns, but the model has {expected}");
+        Ok(())
+    }
+
+    /// Checks every cell, and reports the first that the model cannot use.
+    pub(crate) fn check(&self, schema: &Schema, gaps: Gaps, control: &Control) -> Result<()> {
+        self.check_width(schema)?;
+        let check_part = |part: Range<usize>| {
+            control.check()?;
+            let mut buffer = Vec::new();
+            parallel::blocks(part, self.cached_rows()).try_for_each(|rows| {
+                schema.check_rows(self.rows(rows.clone(), &mut buffer), rows.start, gaps)
+            })
+        };
+        parallel::sum_rows(0..self.n_rows(), 16 * self.cached_rows(), &check_part, &|(), ()| ())
+    }
+}
+
+impl Schema {
+    /// Checks row-major `cells`, which begin at row `first_row` of their table.
+    pub(crate) fn check_rows(&self, cells: &[f64], first_row: usize, gaps: Gaps) -> Result<()> {
+        let width = self.columns.len();
+        let mut categorical = self.columns.iter().enumerate().filter(|(_, c)| c.is_categorical());
+        let all_usable = all_finite(cells, gaps)
+            && categorical.all(|(index, column)| {
+                column.accepts(&cells[index.min(cells.len())..], width, gaps)
+            });
+        if all_usable {
+            return Ok(());
+        }
+        cells.iter().enumerate().try_for_each(|(index, &value)| {
+            let (column, row) = (&self.columns[index % width], first_row + index / width);
+            column.fault(value, gaps).map_or(Ok(()), |(what, remedy)| {
+                Err(Error::Data(format!(
+                    "column '{}' has {what} in row {row}: {remedy}",
+                    column.name
+                )))
+            })
+        })
+    }
+}
+
+/// Has no early exit, so that it is vectorised.
+#[inline]
+fn all_finite(cells: &[f64], gaps: Gaps) -> bool {
+    match gaps {
+        Gaps::Used => cells.iter().fold(true, |all, value| all & !value.is_infinite()),
+        Gaps::Refused => cells.iter().fold(true, |all, value| all & (value.abs() < f64::INFINITY)),
+    }
+}
+
+impl Column {
+    /// Whether every `step`-th of `cells` is a usable value of this column.
+    pub(crate) fn accepts(&self, cells: &[f64], step: usize, gaps: Gaps) -> bool {
+        if step == 1 && !self.is_categorical() {
+            return all_finite(cells, gaps);
+        }
+        cells.iter().step_by(step).all(|&value| self.fault(value, gaps).is_none())
+    }
+
+    /// What is wrong with `value`, and what to do about it.
+    #[inline]
+    fn fault(&self, value: f64, gaps: Gaps) -> Option<(&'static str, &'static str)> {
+        const USE_OTHER: &str = "fill or drop it, or use a tree, a forest or naive Bayes";
+        if value.is_infinite() {
+            Some(("an infinite value", "replace or drop it"))
+        } else if value.is_nan() {
+            (gaps == Gaps::Refused).then_some(("a missing value (NaN)", USE_OTHER))
+        } else if !self.is_categorical() {
+            None
+        } else if value == UNSEEN {
+            (gaps == Gaps::Refused).then_some((
+                "a category unseen in training",
+                "declare all levels before fitting, or use a tree, a forest or naive Bayes",
+            ))
+        } else {
+            let is_level = f64::from(value as u32) == value && (value as usize) < self.levels.len();
+            (!is_level).then_some(("a code that is no level's position", "see Schema::encode"))
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Tables as models see them: numbers, a schema that says what they mean, and a target.
+
+mod dataset;
+mod features;
+mod schema;
+mod value;
+
+pub(crate) use dataset::Target;
+pub use dataset::{ClassWeight, Dataset};
+pub use features::Features;
+pub(crate) use features::Gaps;
+pub use schema::{Column, ColumnKind, Schema, UNSEEN};
+pub use value::Value;
+
+/// The most rows that a model can be fitted on.
+pub const MAX_ROWS: usize = 1_000_000_000;
+/// The most columns.
+pub const MAX_COLUMNS: usize = 8_000_000;
+/// The most classes.
+pub const MAX_CLASSES: usize = 10_000;
+/// The most levels of one categorical column.
+pub const MAX_LEVELS: usize = 1_000_000;

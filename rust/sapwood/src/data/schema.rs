@@ -1,0 +1,163 @@
+use std::collections::HashMap;
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use super::{MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, Value};
+use crate::error::{ensure, sound};
+use crate::runtime::memory;
+use crate::{Error, Result};
+
+/// The code of a category that the schema does not list.
+pub const UNSEEN: f64 = -1.0;
+
+/// What the numbers in a column mean. In every kind, NaN is a missing value.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ColumnKind {
+    /// Plain numbers.
+    Number,
+    /// Days since 1970-01-01, UTC.
+    Date,
+    /// A length of time in days.
+    Duration,
+    /// Positions in [`Column::levels`], or [`UNSEEN`].
+    Category,
+    /// As `Category`, and the order of the levels has a meaning.
+    Ordered,
+}
+
+/// The name and kind of one column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Column {
+    /// How reports and messages refer to the column.
+    pub name: String,
+    /// What its numbers mean.
+    pub kind: ColumnKind,
+    /// The categories; empty for the other kinds.
+    pub levels: Vec<Value>,
+}
+
+impl Column {
+    /// A column of plain numbers.
+    pub fn number(name: impl Into<String>) -> Self {
+        Self { name: name.into(), kind: ColumnKind::Number, levels: Vec::new() }
+    }
+
+    /// A column whose numbers are positions in `levels`.
+    pub fn category(
+        name: impl Into<String>,
+        levels: impl IntoIterator<Item = impl Into<Value>>,
+    ) -> Self {
+        let levels = levels.into_iter().map(Into::into).collect();
+        Self { name: name.into(), kind: ColumnKind::Category, levels }
+    }
+
+    /// Whether the column holds categories, ordered or not.
+    pub fn is_categorical(&self) -> bool {
+        matches!(self.kind, ColumnKind::Category | ColumnKind::Ordered)
+    }
+
+    /// The number that stands for `value` in this column.
+    pub fn encode(&self, value: &Value) -> Result<f64> {
+        if value.is_missing() {
+            return Ok(f64::NAN);
+        }
+        let is_text = |value: &Value| matches!(value, Value::Text(_));
+        let holds_text = self.levels.first().is_some_and(is_text);
+        ensure!(
+            is_text(value) == holds_text || (self.is_categorical() && self.levels.is_empty()),
+            Data,
+            "column '{}' held {} in training, but now holds {}",
+            self.name,
+            if holds_text { "text" } else { "numbers" },
+            value.quoted()
+        );
+        Ok(match value.as_number() {
+            Some(number) if !self.is_categorical() => number,
+            _ => {
+                let code = self.levels.iter().position(|level| level.compare(value).is_eq());
+                code.map_or(UNSEEN, |code| code as f64)
+            }
+        })
+    }
+}
+
+/// The columns and class labels of a model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    /// The columns, in the order in which a matrix holds them.
+    pub columns: Vec<Column>,
+    /// False if the names were made up (`x0`, `x1`, ...) for a bare matrix.
+    pub named: bool,
+    /// The sorted class labels; empty for a regression.
+    pub classes: Vec<Value>,
+}
+
+impl Schema {
+    pub(crate) fn unnamed(n_columns: usize) -> Self {
+        let columns = (0..n_columns).map(|index| Column::number(format!("x{index}"))).collect();
+        Self { columns, named: false, classes: Vec::new() }
+    }
+
+    /// Whether the target is a class.
+    pub fn is_classifier(&self) -> bool {
+        !self.classes.is_empty()
+    }
+
+    /// The numbers that a model gives for each row: one for each class, or a single value.
+    pub fn n_outputs(&self) -> usize {
+        self.classes.len().max(1)
+    }
+
+    /// Turns rows of `(column name, value)` pairs into the matrix that a model predicts from.
+    ///
+    /// The pairs may come in any order and extra ones are ignored. An absent column is an error:
+    /// pass [`Value::Missing`] for a gap.
+    pub fn encode<Name: AsRef<str>>(
+        &self,
+        rows: &[impl AsRef<[(Name, Value)]>],
+    ) -> Result<Array2<f64>> {
+        let mut matrix = memory::matrix(rows.len(), self.columns.len())?;
+        for (index, (row, mut cells)) in rows.iter().zip(matrix.rows_mut()).enumerate() {
+            let by_name: HashMap<&str, &Value> =
+                row.as_ref().iter().map(|(name, value)| (name.as_ref(), value)).collect();
+            for (column, cell) in self.columns.iter().zip(&mut cells) {
+                let value = by_name.get(column.name.as_str()).ok_or_else(|| {
+                    Error::Data(format!("row {index} has no column '{}'", column.name))
+                })?;
+                *cell = column.encode(value)?;
+            }
+        }
+        Ok(matrix)
+    }
+
+    pub(crate) fn check_limits(&self) -> Result<()> {
+        let n_classes = self.classes.len();
+        ensure!(
+            n_classes <= MAX_CLASSES,
+            Data,
+            "the target has {n_classes} classes and the limit is {MAX_CLASSES}; \
+             if it is a quantity, use a regressor"
+        );
+        for column in &self.columns {
+            let (name, n_levels) = (&column.name, column.levels.len());
+            ensure!(
+                n_levels <= MAX_LEVELS,
+                Data,
+                "column '{name}' has {n_levels} levels and the limit is {MAX_LEVELS}"
+            );
+            ensure!(
+                column.is_categorical() || n_levels == 0,
+                Data,
+                "column '{name}' has levels but is not categorical"
+            );
+        }
+        Ok(())
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        let fits = (1..=MAX_COLUMNS).contains(&self.columns.len()) && self.check_limits().is_ok();
+        sound(fits && !self.classes.iter().any(Value::is_missing), "schema")
+    }
+}

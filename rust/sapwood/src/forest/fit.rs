@@ -1,0 +1,195 @@
+//! Grows the trees of a forest, all at once or in ranges that are joined later.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::sampling::{Bootstrap, LeftOut, Purpose, tree_seed};
+use super::{Forest, ForestParams, OutOfBag, Voting};
+use crate::error::ensure;
+use crate::runtime::memory;
+use crate::runtime::random::{Stream, seed_or_entropy};
+use crate::tree::{Grower, Limits, Plan, Samples, Training, Tree};
+use crate::{Control, Dataset, Fit, Result};
+
+/// One tree, with what the forest needs to know of its growth.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Member {
+    pub(super) tree: Tree,
+    /// The impurity decrease of each column that the tree uses.
+    pub(super) gains: Vec<(u32, f64)>,
+    #[serde(skip)]
+    pub(super) left_out: Option<LeftOut>,
+}
+
+/// What the trees of one fit share.
+struct Nursery<'a> {
+    params: &'a ForestParams,
+    seed: u64,
+    training: Training<'a>,
+    weights: Option<&'a [f64]>,
+    bootstrap: Option<Bootstrap>,
+    limits: Limits,
+    columns_per_tree: usize,
+    forks: bool,
+}
+
+#[derive(Default)]
+struct Scratch {
+    grower: Grower,
+    counts: Vec<u32>,
+    samples: Samples,
+    gains: Vec<f64>,
+}
+
+impl Fit for ForestParams {
+    type Model = Forest;
+
+    fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Forest> {
+        let seed = seed_or_entropy(self.random_state);
+        let members = self.grow(data, seed, 0..self.n_estimators, control)?;
+        self.assemble(members, seed, data, control)
+    }
+}
+
+impl ForestParams {
+    pub(super) fn grow(
+        &self,
+        data: &Dataset<'_>,
+        seed: u64,
+        trees: Range<usize>,
+        control: &Control,
+    ) -> Result<Vec<Member>> {
+        let n_columns = data.schema.columns.len();
+        let limits = self.limits(n_columns)?;
+        ensure!(
+            trees.end <= self.n_estimators,
+            Parameter,
+            "the range of trees goes past n_estimators"
+        );
+        let weights = data.weights_with(self.class_weight.as_ref())?;
+        let nursery = Nursery {
+            params: self,
+            seed,
+            bootstrap: self
+                .bootstrap
+                .then(|| Bootstrap::new(self, data, weights.as_deref()))
+                .transpose()?,
+            training: Training::new(data, self.criterion, control)?,
+            weights: weights.as_deref(),
+            limits,
+            columns_per_tree: self.column_counts(n_columns)?.0,
+            forks: trees.len() < 4 * rayon::current_num_threads(),
+        };
+        let n_threads = rayon::current_num_threads().min(trees.len());
+        memory::reserve(data.n_rows() as f64 * 100.0 * n_threads as f64, || {
+            format!("growing trees on {n_threads} threads")
+        })?;
+        control.begin(trees.len());
+        // One scratch space for each thread, and one tree at a time to whichever is free.
+        let next = std::sync::atomic::AtomicUsize::new(trees.start);
+        let work = |_| {
+            let (mut scratch, mut members) = (Scratch::default(), Vec::new());
+            loop {
+                let index = next.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+                if index >= trees.end {
+                    return Ok(members);
+                }
+                let member = nursery.member(
+                    index,
+                    &mut scratch,
+                    members.is_empty().then_some(trees.end - index),
+                );
+                members.push((
+                    index,
+                    member.inspect_err(|_| {
+                        next.store(trees.end, std::sync::atomic::Ordering::Relaxed)
+                    })?,
+                ));
+            }
+        };
+        let batches: Result<Vec<Vec<(usize, Member)>>> =
+            (0..n_threads).into_par_iter().with_max_len(1).map(work).collect();
+        let mut members: Vec<(usize, Member)> = batches?.into_iter().flatten().collect();
+        members.sort_unstable_by_key(|(index, _)| *index);
+        Ok(members.into_iter().map(|(_, member)| member).collect())
+    }
+
+    pub(super) fn assemble(
+        &self,
+        members: Vec<Member>,
+        seed: u64,
+        data: &Dataset<'_>,
+        control: &Control,
+    ) -> Result<Forest> {
+        let mut importances = vec![0.0; data.schema.columns.len()];
+        let (mut trees, mut left_out) = (Vec::new(), Vec::new());
+        for member in members {
+            member.gains.iter().for_each(|&(column, gain)| importances[column as usize] += gain);
+            trees.push(member.tree);
+            left_out.extend(member.left_out);
+        }
+        let out_of_bag = if left_out.is_empty() {
+            None
+        } else {
+            OutOfBag::new(&trees, &left_out, data, control)?
+        };
+        Ok(Forest {
+            params: self.clone(),
+            seed,
+            schema: data.schema.clone(),
+            trees,
+            gains: importances,
+            out_of_bag,
+        })
+    }
+}
+
+impl Nursery<'_> {
+    /// Grows tree `index`. With `n_like_it`, checks that so many more of its size would fit.
+    fn member(
+        &self,
+        index: usize,
+        scratch: &mut Scratch,
+        n_like_it: Option<usize>,
+    ) -> Result<Member> {
+        let Scratch { grower, counts, samples, gains } = scratch;
+        let (training, schema) = (&self.training, self.training.schema);
+        if let Some(bootstrap) = &self.bootstrap {
+            bootstrap.draw(self.seed, index, counts);
+            training.select(counts, samples);
+        } else {
+            *samples = training.weighted(self.weights);
+        }
+        let mut columns: Vec<u32> = (0..schema.columns.len() as u32).collect();
+        if self.columns_per_tree < columns.len() {
+            Stream::new(tree_seed(self.seed, index, Purpose::Columns)).shuffle(&mut columns);
+            columns.truncate(self.columns_per_tree);
+            columns.sort_unstable();
+        }
+        let mut plan = Plan::new(training, self.limits, columns, samples);
+        plan.forks = self.forks;
+        plan.order_levels(samples);
+        let mut tree = grower.grow(plan, samples, tree_seed(self.seed, index, Purpose::Nodes))?;
+        gains.clear();
+        gains.resize(schema.columns.len(), 0.0);
+        tree.for_each_gain(&grower.growth.impurities, |column, gain| gains[column] += gain);
+        if self.params.voting == Voting::Hard {
+            tree.leaves = tree.leaves.hardened(schema.classes.len());
+        }
+        if let Some(n_trees) = n_like_it {
+            let bytes = (tree.bytes() + counts.len() / 8) as f64 * n_trees as f64;
+            memory::reserve(bytes, || {
+                format!("a forest with n_estimators={}", self.params.n_estimators)
+            })?;
+        }
+        training.control.advance(1)?;
+        Ok(Member {
+            tree,
+            gains: (0..).zip(gains.iter().copied()).filter(|&(_, gain)| gain > 0.0).collect(),
+            left_out: (self.params.oob_score && self.params.bootstrap)
+                .then(|| LeftOut::new(counts)),
+        })
+    }
+}

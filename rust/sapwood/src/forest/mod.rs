@@ -1,0 +1,109 @@
+//! Random forests with exact splits.
+//!
+//! ```
+//! use sapwood::forest::ForestParams;
+//! use sapwood::ndarray::array;
+//! use sapwood::{Dataset, Fit, Predict};
+//!
+//! let x = array![[1.0], [2.0], [3.0], [7.0], [8.0], [9.0]];
+//! let data = Dataset::classification(&x, ["low", "low", "low", "high", "high", "high"])?;
+//! let forest = ForestParams::classifier().n_estimators(100).random_state(1).fit(&data)?;
+//! assert_eq!(forest.predict_labels(&array![[2.5]])?, ["low".into()]);
+//! # Ok::<(), sapwood::Error>(())
+//! ```
+
+mod fit;
+mod out_of_bag;
+mod params;
+mod sampling;
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+pub use self::out_of_bag::OutOfBag;
+pub use self::params::{Amount, ForestParams, MAX_TREES, Voting};
+use crate::error::sound;
+use crate::tree::{Tree, walk};
+use crate::{Control, Features, Predict, Result, Schema};
+
+/// A fitted random forest, for classes or for a numeric target.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Forest {
+    params: ForestParams,
+    seed: u64,
+    schema: Schema,
+    trees: Vec<Tree>,
+    /// The impurity decrease of each column, over all trees.
+    gains: Vec<f64>,
+    out_of_bag: Option<OutOfBag>,
+}
+
+impl Predict for Forest {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn predict_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
+        walk::predict(&self.trees, &self.schema, x, control)
+    }
+}
+
+impl Forest {
+    /// The parameters that it was fitted with.
+    pub fn params(&self) -> &ForestParams {
+        &self.params
+    }
+
+    /// The out-of-bag results, if they were asked for and any row was left out.
+    pub fn out_of_bag(&self) -> Option<&OutOfBag> {
+        self.out_of_bag.as_ref()
+    }
+
+    /// The number of leaves in each tree.
+    pub fn leaf_counts(&self) -> Vec<usize> {
+        self.trees.iter().map(Tree::n_leaves).collect()
+    }
+
+    /// Each column's share of the total decrease in impurity.
+    pub fn feature_importances(&self) -> Vec<f64> {
+        crate::tree::shares(&self.gains)
+    }
+
+    /// How many splits use each column.
+    pub fn split_counts(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.schema.columns.len()];
+        self.trees.iter().flat_map(Tree::nodes).for_each(|node| counts[node.column as usize] += 1);
+        counts
+    }
+
+    /// The leaf that each row reaches in each tree. Leaves are numbered from left to right.
+    pub fn apply(&self, x: &Features<'_>, control: &Control) -> Result<Array2<u32>> {
+        walk::by_tree(&self.trees, &self.schema, x, control, |_, leaf| leaf as u32)
+    }
+
+    /// Each tree's prediction for each row: a value, or a position in [`Schema::classes`].
+    pub fn predict_trees(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
+        walk::by_tree(&self.trees, &self.schema, x, control, |tree, leaf| {
+            match self.schema.classes.len() {
+                0 => tree.leaves.values[leaf],
+                n_classes => f64::from(tree.leaves.majority(leaf, n_classes)),
+            }
+        })
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        let n_columns = self.schema.columns.len();
+        let sizes = self.trees.len() == self.params.n_estimators && self.gains.len() == n_columns;
+        let is_regression = self.params.criterion == crate::tree::Criterion::SquaredError;
+        sound(
+            sizes
+                && self.params.limits(n_columns).is_ok()
+                && is_regression != self.schema.is_classifier(),
+            "forest",
+        )?;
+        self.trees.iter().try_for_each(|tree| tree.validate(&self.schema))?;
+        self.out_of_bag
+            .iter()
+            .try_for_each(|results| results.validate(&self.schema, self.trees.len()))
+    }
+}

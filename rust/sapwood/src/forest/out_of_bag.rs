@@ -1,0 +1,195 @@
+//! Predicts each training row from the trees that did not see it.
+
+use ndarray::Array2;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::sampling::LeftOut;
+use crate::data::Target;
+use crate::error::sound;
+use crate::model::first_maximum;
+use crate::runtime::{memory, parallel};
+use crate::tree::walk::Block;
+use crate::tree::{Tree, average_into, channels};
+use crate::{Control, Dataset, Result, Schema};
+
+/// A forest's estimate of its own error. Rows count by their sample weights.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct OutOfBag {
+    /// The prediction or class probabilities of each training row; NaN if every tree saw it.
+    pub outputs: Array2<f64>,
+    /// Accuracy, or R².
+    pub score: f64,
+    /// The error rate or mean squared error of the first 1, 2, ... trees.
+    pub error_curve: Vec<f64>,
+    /// The true class, the predicted class and the weight of each pair that occurs.
+    pub confusion: Vec<(u32, u32, f64)>,
+}
+
+/// For each tree, how it changes the total loss and the total weight of the rows predicted so far.
+type Changes = Vec<f64>;
+
+/// Running sums for one block of rows.
+#[derive(Default)]
+struct Tally {
+    sums: Vec<f64>,
+    /// For each row: the trees so far, their leading class, and the loss of their prediction.
+    rows: Vec<(u32, u32, f64)>,
+}
+
+impl OutOfBag {
+    /// `None` if no row of positive weight was ever left out.
+    pub(super) fn new(
+        trees: &[Tree],
+        left_out: &[LeftOut],
+        data: &Dataset<'_>,
+        control: &Control,
+    ) -> Result<Option<Self>> {
+        let (n_rows, n_outputs) = (data.n_rows(), data.schema.n_outputs());
+        let mut outputs = memory::matrix(n_rows, n_outputs)?;
+        // Not by the number of threads, which would change how the curve's sums are rounded.
+        let block_rows = Block::rows_for(&data.features, 16).max(64);
+        control.begin(n_rows);
+        let cells = outputs.as_slice_mut().expect("a new matrix is contiguous");
+        let changes: Vec<Changes> = cells
+            .par_chunks_mut(block_rows * n_outputs)
+            .enumerate()
+            .map_init(<(Block, Tally)>::default, |(block, tally), (index, cells)| {
+                let rows = index * block_rows..index * block_rows + cells.len() / n_outputs;
+                block.load(&data.features, &data.schema, rows.clone(), control)?;
+                let changes = tally.run(trees, left_out, data, block, rows.clone(), control)?;
+                let sums = tally.sums.chunks_exact(channels(n_outputs));
+                for ((outputs, sums), row) in
+                    cells.chunks_exact_mut(n_outputs).zip(sums).zip(&tally.rows)
+                {
+                    average_into(outputs, sums, f64::from(row.0));
+                }
+                control.advance(rows.len())?;
+                Ok(changes)
+            })
+            .collect::<Result<_>>()?;
+        let mut total = vec![0.0; 2 * trees.len()];
+        changes.iter().for_each(|block| parallel::add_to(&mut total, block));
+        let (mut loss, mut weight) = (0.0, 0.0);
+        let error = |change: &[f64]| {
+            (loss, weight) = (loss + change[0], weight + change[1]);
+            loss.max(0.0) / weight
+        };
+        let error_curve = total.chunks_exact(2).map(error).collect();
+        Ok((weight > 0.0).then(|| Self::scored(outputs, error_curve, data)))
+    }
+
+    pub(super) fn scored(outputs: Array2<f64>, error_curve: Vec<f64>, data: &Dataset<'_>) -> Self {
+        let rows = || {
+            let predicted =
+                outputs.rows().into_iter().enumerate().filter(|(_, outputs)| !outputs[0].is_nan());
+            predicted
+                .map(|(row, outputs)| (row, outputs, data.weight(row)))
+                .filter(|(.., weight)| *weight > 0.0)
+        };
+        let total: f64 = rows().map(|(.., weight)| weight).sum();
+        let mut confusion = std::collections::BTreeMap::new();
+        let score = match &data.target {
+            Target::Values(values) => {
+                let scale = crate::tree::normaliser(values);
+                let mean: f64 = rows().map(|(row, _, weight)| weight / total * values[row]).sum();
+                let square = |weight: f64, error: f64| weight / total * (error * scale).powi(2);
+                let residual: f64 = rows()
+                    .map(|(row, outputs, weight)| square(weight, outputs[0] - values[row]))
+                    .sum();
+                let spread: f64 =
+                    rows().map(|(row, _, weight)| square(weight, values[row] - mean)).sum();
+                if spread > 0.0 { 1.0 - residual / spread } else { f64::NAN }
+            }
+            Target::Classes(codes) => {
+                for (row, outputs, weight) in rows() {
+                    *confusion.entry((codes[row], first_maximum(outputs) as u32)).or_insert(0.0) +=
+                        weight;
+                }
+                confusion
+                    .iter()
+                    .filter(|((truth, guess), _)| truth == guess)
+                    .map(|(_, weight)| weight)
+                    .sum::<f64>()
+                    / total
+            }
+        };
+        let confusion =
+            confusion.into_iter().map(|((truth, guess), weight)| (truth, guess, weight)).collect();
+        Self { outputs, score, error_curve, confusion }
+    }
+
+    pub(super) fn validate(&self, schema: &Schema, n_trees: usize) -> Result<()> {
+        let known = self
+            .confusion
+            .iter()
+            .all(|&(truth, guess, _)| (truth.max(guess) as usize) < schema.classes.len());
+        sound(
+            known
+                && self.outputs.ncols() == schema.n_outputs()
+                && self.error_curve.len() == n_trees,
+            "out-of-bag results",
+        )
+    }
+}
+
+impl Tally {
+    fn run(
+        &mut self,
+        trees: &[Tree],
+        left_out: &[LeftOut],
+        data: &Dataset<'_>,
+        block: &Block,
+        range: std::ops::Range<usize>,
+        control: &Control,
+    ) -> Result<Changes> {
+        let (n_outputs, first) = (data.schema.n_outputs(), range.start);
+        let channels = channels(n_outputs);
+        self.sums.clear();
+        self.sums.resize(range.len() * channels, 0.0);
+        self.rows.clear();
+        self.rows.resize(range.len(), (0, 0, 0.0));
+        let (mut changes, mut listed) = (Vec::with_capacity(2 * trees.len()), Vec::new());
+        for (tree, left_out) in trees.iter().zip(left_out) {
+            control.check()?;
+            left_out.list(range.clone(), &mut listed);
+            let (mut loss_change, mut new_weight) = (0.0, 0.0);
+            block.walk(&data.features, tree, &listed, |rows, leaves| {
+                for (&row, leaf) in rows.iter().zip(leaves) {
+                    let (row, (n_trees, leader, last_loss)) =
+                        (row as usize, &mut self.rows[row as usize]);
+                    let sums = &mut self.sums[row * channels..][..channels];
+                    // Sums only grow, so only a class of this leaf can take the lead.
+                    tree.leaves.for_each(leaf.index(), |channel, value| {
+                        sums[channel] += value;
+                        if channels > 1
+                            && (sums[channel], *leader) > (sums[*leader as usize], channel as u32)
+                        {
+                            *leader = channel as u32;
+                        }
+                    });
+                    let weight = data.weight(first + row);
+                    new_weight += weight * f64::from(*n_trees == 0);
+                    *n_trees += 1;
+                    let loss = match &data.target {
+                        Target::Values(values) => {
+                            (sums[0] / f64::from(*n_trees) - values[first + row]).powi(2)
+                        }
+                        Target::Classes(codes) => {
+                            let guess = if n_outputs == 2 {
+                                u32::from(2.0 * sums[0] > f64::from(*n_trees))
+                            } else {
+                                *leader
+                            };
+                            f64::from(guess != codes[first + row])
+                        }
+                    };
+                    loss_change += weight * (loss - std::mem::replace(last_loss, loss));
+                }
+            });
+            changes.extend([loss_change, new_weight]);
+        }
+        Ok(changes)
+    }
+}

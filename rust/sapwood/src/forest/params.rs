@@ -1,0 +1,182 @@
+use serde::{Deserialize, Serialize};
+
+use crate::builder::setters;
+use crate::error::ensure;
+use crate::tree::{Criterion, Limits};
+use crate::{ClassWeight, Result};
+
+/// The most trees in a forest.
+pub const MAX_TREES: usize = 1_000_000;
+
+/// A number of columns or rows, given outright or relative to how many there are.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Amount {
+    /// The square root, rounded down.
+    Sqrt,
+    /// The logarithm to base 2, rounded down.
+    Log2,
+    /// Exactly this many.
+    Count(usize),
+    /// This share, rounded down, but at least one.
+    Fraction(f64),
+}
+
+impl Amount {
+    pub(super) fn of(self, total: usize, name: &str) -> Result<usize> {
+        let amount = match self {
+            Self::Sqrt => total.isqrt(),
+            Self::Log2 => total.ilog2() as usize,
+            Self::Count(count) => {
+                ensure!(count >= 1, Parameter, "{name} must be at least 1");
+                count
+            }
+            Self::Fraction(share) => {
+                ensure!(
+                    share > 0.0 && share <= 1.0,
+                    Parameter,
+                    "{name} as a fraction must be in (0, 1], not {share}"
+                );
+                // The margin keeps 0.29 of 100 from rounding down to 28.
+                (share * total as f64 * (1.0 + 1e-12)) as usize
+            }
+        };
+        Ok(amount.max(1))
+    }
+}
+
+/// How the trees of a classifier are combined.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Voting {
+    /// The mean of the leaves' class shares.
+    Soft,
+    /// One vote for each tree; the probabilities are vote shares.
+    Hard,
+}
+
+/// The parameters of a random forest. Start from [`Self::classifier`] or [`Self::regressor`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ForestParams {
+    /// The number of trees.
+    pub n_estimators: usize,
+    /// The impurity that splits decrease.
+    pub criterion: Criterion,
+    /// Columns drawn at each split, out of the tree's. `None` is all, which gives bagging.
+    pub max_features: Option<Amount>,
+    /// Columns drawn once for a whole tree. `None` is all.
+    pub max_features_per_tree: Option<Amount>,
+    /// The fewest distinct rows in a node that is split.
+    pub min_samples_split: usize,
+    /// The fewest distinct rows in a leaf.
+    pub min_samples_leaf: usize,
+    /// The most splits on a path.
+    pub max_depth: Option<usize>,
+    /// The most leaves in a tree, which is then grown best split first.
+    pub max_leaf_nodes: Option<usize>,
+    /// Whether each tree gets rows drawn with replacement, in proportion to their weights.
+    pub bootstrap: bool,
+    /// Draws for each tree. `None` is as many as there are rows of positive weight.
+    pub max_samples: Option<Amount>,
+    /// Whether each class gets the same number of draws: by default, the size of the smallest.
+    pub balanced_bootstrap: bool,
+    /// Multiplies the rows' weights.
+    pub class_weight: Option<ClassWeight>,
+    /// How a classifier combines its trees.
+    pub voting: Voting,
+    /// Whether to compute the out-of-bag results.
+    pub oob_score: bool,
+    /// Whether a regression keeps its training targets by leaf, for quantiles and intervals.
+    pub quantiles: bool,
+    /// The seed. `None` takes a fresh one.
+    pub random_state: Option<u64>,
+}
+
+impl ForestParams {
+    /// R's defaults for classes: 500 full trees, and the square root of the columns at each split.
+    pub fn classifier() -> Self {
+        Self {
+            n_estimators: 500,
+            criterion: Criterion::Gini,
+            max_features: Some(Amount::Sqrt),
+            max_features_per_tree: None,
+            min_samples_split: 2,
+            min_samples_leaf: 1,
+            max_depth: None,
+            max_leaf_nodes: None,
+            bootstrap: true,
+            max_samples: None,
+            balanced_bootstrap: false,
+            class_weight: None,
+            voting: Voting::Soft,
+            oob_score: true,
+            quantiles: false,
+            random_state: None,
+        }
+    }
+
+    /// R's defaults for a numeric target: 500 trees, and a third of the columns at each split.
+    pub fn regressor() -> Self {
+        Self::classifier()
+            .criterion(Criterion::SquaredError)
+            .max_features(Amount::Fraction(1.0 / 3.0))
+            .min_samples_split(4)
+    }
+
+    setters! {
+        n_estimators: usize, criterion: Criterion, min_samples_split: usize, min_samples_leaf: usize,
+        bootstrap: bool, balanced_bootstrap: bool, voting: Voting, oob_score: bool, quantiles: bool;
+        optional max_features: Amount, max_features_per_tree: Amount, max_depth: usize,
+        max_leaf_nodes: usize, max_samples: Amount, class_weight: ClassWeight, random_state: u64,
+    }
+
+    /// The number of columns for each tree, and for each split.
+    pub fn column_counts(&self, n_columns: usize) -> Result<(usize, usize)> {
+        let resolve = |amount: Option<Amount>, name: &str, total: usize| {
+            let count = amount.map_or(Ok(total), |amount| amount.of(total, name))?;
+            ensure!(
+                count <= n_columns,
+                Parameter,
+                "{name} is {count}, but X has only {n_columns} columns"
+            );
+            Ok(count.min(total))
+        };
+        let per_tree = resolve(self.max_features_per_tree, "max_features_per_tree", n_columns)?;
+        Ok((per_tree, resolve(self.max_features, "max_features", per_tree)?))
+    }
+
+    pub(super) fn limits(&self, n_columns: usize) -> Result<Limits> {
+        let n_trees = self.n_estimators;
+        ensure!(
+            (1..=MAX_TREES).contains(&n_trees),
+            Parameter,
+            "n_estimators must be from 1 to {MAX_TREES}, not {n_trees}"
+        );
+        ensure!(
+            self.bootstrap || self.max_samples.is_none(),
+            Parameter,
+            "max_samples needs bootstrap=True"
+        );
+        ensure!(
+            self.bootstrap || !self.balanced_bootstrap,
+            Parameter,
+            "balanced_bootstrap needs bootstrap=True"
+        );
+        let is_regression = self.criterion == Criterion::SquaredError;
+        ensure!(is_regression || !self.quantiles, Parameter, "quantiles needs a numeric target");
+        ensure!(
+            !is_regression || self.voting == Voting::Soft,
+            Parameter,
+            "hard voting needs class labels"
+        );
+        let mut limits = Limits::new(
+            self.min_samples_split,
+            self.min_samples_leaf,
+            self.max_depth,
+            self.max_leaf_nodes,
+        )?;
+        limits.max_features = Some(self.column_counts(n_columns)?.1);
+        Ok(limits)
+    }
+}

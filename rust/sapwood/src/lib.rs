@@ -1,0 +1,19 @@
+#![warn(missing_docs)]
+//! x
+mod builder;
+mod data;
+mod error;
+pub mod forest;
+mod model;
+mod model_file;
+mod runtime;
+pub mod tree;
+
+pub use ndarray;
+
+pub use data::{ClassWeight, Column, ColumnKind, Dataset, Features, Schema, UNSEEN, Value};
+pub use data::{MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_ROWS};
+pub use error::{Error, Result};
+pub use model::{Fit, Predict};
+pub use model_file::{FORMAT_VERSION, Model};
+pub use runtime::{Control, InstructionSet};

@@ -1,0 +1,52 @@
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use crate::forest::Forest;
+use crate::{Control, Features, Predict, Result, Schema};
+
+macro_rules! any_model {
+    ($($kind:ident),*) => {
+        /// A fitted model of any kind: what is saved and loaded. Make one with `.into()`.
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum Model {
+            $(
+                #[doc = concat!("A [`", stringify!($kind), "`].")]
+                $kind($kind),
+            )*
+        }
+
+        $(impl From<$kind> for Model {
+            fn from(model: $kind) -> Self {
+                Self::$kind(model)
+            }
+        })*
+
+        impl Predict for Model {
+            fn schema(&self) -> &Schema {
+                match self {
+                    $(Self::$kind(model) => model.schema(),)*
+                }
+            }
+
+            fn predict_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
+                match self {
+                    $(Self::$kind(model) => model.predict_with(x, control),)*
+                }
+            }
+        }
+
+        impl Model {
+            /// Checks all that the prediction kernels take on trust.
+            pub(super) fn validate(&self) -> Result<()> {
+                self.schema().validate()?;
+                match self {
+                    $(Self::$kind(model) => model.validate(),)*
+                }
+            }
+        }
+    };
+}
+
+// A file names the kind by its position here, so new kinds go at the end.
+any_model!(Forest);

@@ -1,0 +1,12 @@
+//! What long work shares: cancellation, progress, instruction sets, memory and random streams.
+//!
+//! All parallel work runs on the rayon pool of the caller.
+
+mod control;
+pub(crate) mod memory;
+pub(crate) mod parallel;
+pub(crate) mod random;
+pub(crate) mod simd;
+
+pub use control::Control;
+pub use simd::InstructionSet;

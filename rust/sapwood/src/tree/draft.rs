@@ -1,0 +1,163 @@
+//! A tree as a stream of nodes in preorder, with no links.
+//!
+//! The grower and the pruner write it, subtrees join by concatenation, and model files hold it.
+//! No stream can describe a cycle or a shared node, so a loaded tree is sound by construction.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::leaves::Leaves;
+use super::structure::{LevelOrder, Link, Node, Rule, Split, Tree, tag};
+use crate::error::{damaged, sound};
+use crate::{ColumnKind, Result, Schema};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Draft {
+    /// For each node.
+    tags: Vec<u8>,
+    /// For each split.
+    pub(super) columns: Vec<u32>,
+    /// For each split: its threshold, or zero for a list of levels.
+    pub(super) cuts: Vec<f64>,
+    /// Lists of levels, each after its length.
+    subsets: Vec<u32>,
+    pub(super) orders: Vec<LevelOrder>,
+    leaves: Leaves,
+}
+
+impl Draft {
+    #[inline]
+    pub(crate) fn push_split(&mut self, split: Split<'_>) {
+        let (rule, cut) = match split.rule {
+            Rule::Below(cut) => (tag::BELOW, cut),
+            Rule::BelowLevel(cut) => (tag::BELOW_LEVEL, cut),
+            Rule::Before(cut) => (tag::BEFORE, cut),
+            Rule::Among(levels) => {
+                self.subsets.push(levels.len() as u32);
+                self.subsets.extend(levels);
+                (tag::AMONG, 0.0)
+            }
+        };
+        let missing = u8::from(split.missing_left) * tag::MISSING_LEFT;
+        self.tags.push(rule | missing | (u8::from(split.heavier_left) * tag::HEAVIER_LEFT));
+        self.columns.push(split.column as u32);
+        self.cuts.push(cut);
+    }
+
+    /// Starts a leaf. The caller adds exactly one to what this returns.
+    #[inline]
+    pub(crate) fn push_leaf(&mut self) -> &mut Leaves {
+        self.tags.push(tag::LEAF);
+        &mut self.leaves
+    }
+
+    pub(crate) fn append(&mut self, other: &Self) {
+        self.tags.extend(&other.tags);
+        self.columns.extend(&other.columns);
+        self.cuts.extend(&other.cuts);
+        self.subsets.extend(&other.subsets);
+        self.leaves.append(&other.leaves);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.tags.clear();
+        self.columns.clear();
+        self.cuts.clear();
+        self.subsets.clear();
+        self.leaves.clear();
+    }
+
+    /// Links the nodes. Fails unless the stream is exactly one tree.
+    pub(crate) fn finish(&self) -> Result<Tree> {
+        let n_splits = self.columns.len();
+        let sizes = [self.cuts.len() + 1, self.leaves.weights.len(), self.tags.len().div_ceil(2)];
+        sound(sizes == [n_splits + 1; 3] && n_splits < 1 << 30, "tree sizes")?;
+        sound(
+            self.tags.iter().filter(|&&bits| bits != tag::LEAF).count() == n_splits,
+            "tree shape",
+        )?;
+
+        let mut cuts = self.cuts.clone();
+        let mut nodes: Vec<Node> = Vec::with_capacity(n_splits);
+        let mut tags = Vec::with_capacity(n_splits);
+        // The links that no node has filled yet; the root's has no parent.
+        let mut open = vec![None];
+        let (mut n_leaves, mut subset) = (0, 0);
+        for &bits in &self.tags {
+            let parent = open.pop().ok_or_else(|| damaged("tree shape"))?;
+            let index = nodes.len();
+            let link =
+                if bits == tag::LEAF { Link::to_leaf(n_leaves) } else { Link::to_split(index) };
+            if let Some((parent, side)) = parent {
+                let parent: &mut Node = &mut nodes[parent];
+                parent.children[side] = link;
+            }
+            if bits == tag::LEAF {
+                n_leaves += 1;
+                continue;
+            }
+            let screen = match bits & tag::RULE {
+                tag::BELOW | tag::BELOW_LEVEL => cuts[index] as f32,
+                tag::BEFORE => f32::NAN,
+                rule => {
+                    sound(rule == tag::AMONG && subset < self.subsets.len(), "split rule")?;
+                    cuts[index] = subset as f64;
+                    subset += 1 + self.subsets[subset] as usize;
+                    f32::NAN
+                }
+            };
+            nodes.push(Node {
+                screen,
+                column: self.columns[index],
+                children: [Link::default(); 2],
+            });
+            tags.push(bits);
+            open.extend([Some((index, 1)), Some((index, 0))]);
+        }
+        sound(open.is_empty() && subset == self.subsets.len(), "tree shape")?;
+        let width = self.columns.iter().max().map_or(0, |&column| column as usize + 1);
+        let (subsets, leaves) = (self.subsets.clone(), self.leaves.clone());
+        Ok(Tree { nodes, tags, cuts, subsets, orders: self.orders.clone(), width, leaves })
+    }
+}
+
+impl Tree {
+    /// Checks a loaded tree against the schema of its model.
+    pub(crate) fn validate(&self, schema: &Schema) -> Result<()> {
+        sound(self.width <= schema.columns.len(), "split column")?;
+        let suits_column = |index| {
+            let split = self.split(index);
+            let column = &schema.columns[split.column];
+            match split.rule {
+                Rule::Below(cut) => !cut.is_nan() && !column.is_categorical(),
+                Rule::BelowLevel(cut) => !cut.is_nan() && column.kind == ColumnKind::Ordered,
+                Rule::Before(_) => column.kind == ColumnKind::Category,
+                Rule::Among(levels) => {
+                    levels.iter().all(|&level| (level as usize) < column.levels.len())
+                }
+            }
+        };
+        sound((0..self.nodes.len()).all(suits_column), "split rule")?;
+        self.leaves.validate(schema.classes.len())
+    }
+}
+
+impl Serialize for Tree {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let mut draft =
+            Draft { orders: self.orders.clone(), leaves: self.leaves.clone(), ..Draft::default() };
+        for (link, _) in self.preorder(|_| true) {
+            if link.is_leaf() {
+                draft.tags.push(tag::LEAF);
+            } else {
+                draft.push_split(self.split(link.index()));
+            }
+        }
+        draft.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Tree {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        Draft::deserialize(deserializer)?.finish().map_err(serde::de::Error::custom)
+    }
+}

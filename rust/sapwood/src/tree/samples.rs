@@ -1,0 +1,266 @@
+//! The distinct rows that one tree is grown on. Each node owns a range of them.
+//!
+//! Every field is a *plane* of 32-bit words (a float takes two), so one vector routine partitions
+//! them all. In a classification, samples stay sorted by class: the kernels see one run for each
+//! class, and none for an absent one.
+
+use std::ops::Range;
+
+use fearless_simd::{Simd, f64x8, i32x8, prelude::*};
+
+use super::vector::{self, WIDTH};
+
+/// Sums of counts must fit in an `i32`.
+pub(crate) const MAX_COUNT: usize = 1 << 30;
+
+const ROWS: usize = 0;
+/// The weight if it is whole, and otherwise 1.
+const COUNTS: usize = 1;
+/// The class, or the low and high halves of the scaled value.
+const TARGET: usize = 2;
+/// The halves of a weight that is not whole.
+const WEIGHT: usize = 4;
+
+#[derive(Clone, Default)]
+pub(crate) struct Samples {
+    words: Vec<i32>,
+    /// The distance between planes. Each has room for a whole vector past its last sample.
+    stride: usize,
+    len: usize,
+    n_planes: usize,
+    /// What real weights were multiplied by, to bring the largest near 1.
+    weight_scale: Option<f64>,
+}
+
+fn halves(value: f64) -> [i32; 2] {
+    [value.to_bits() as i32, (value.to_bits() >> 32) as i32]
+}
+
+impl Samples {
+    fn reset(&mut self, len: usize, n_planes: usize) {
+        // The odd offset keeps the planes from falling into the same cache sets.
+        (self.len, self.n_planes, self.stride) = (len, n_planes, len.next_multiple_of(64) + 16);
+        self.words.resize(n_planes * self.stride, 0);
+    }
+
+    fn from_targets<const N: usize>(
+        targets: impl ExactSizeIterator<Item = (u32, [i32; N])>,
+    ) -> Self {
+        let mut samples = Self::default();
+        samples.reset(targets.len(), TARGET + N);
+        for (index, (row, target)) in targets.enumerate() {
+            samples.write(index, ROWS, [row as i32, 1]);
+            samples.write(index, TARGET, target);
+        }
+        samples
+    }
+
+    fn write<const N: usize>(&mut self, index: usize, first_plane: usize, words: [i32; N]) {
+        (first_plane..)
+            .zip(words)
+            .for_each(|(plane, word)| self.words[plane * self.stride + index] = word);
+    }
+
+    pub(super) fn of_values(values: &[f64], scale: f64) -> Self {
+        // Adding zero turns -0.0 into 0.0, so that equal values have equal bits.
+        Self::from_targets(
+            values.iter().enumerate().map(|(row, value)| (row as u32, halves(value * scale + 0.0))),
+        )
+    }
+
+    pub(super) fn of_classes(codes: &[u32]) -> Self {
+        let mut rows: Vec<u32> = (0..codes.len() as u32).collect();
+        rows.sort_by_key(|&row| codes[row as usize]);
+        Self::from_targets(rows.into_iter().map(|row| (row, [codes[row as usize] as i32])))
+    }
+
+    /// Becomes those of `all` whose rows have a count above zero.
+    #[inline(always)]
+    pub(super) fn select<S: Simd>(&mut self, simd: S, all: &Self, counts: &[u32]) {
+        self.reset(all.len, all.n_planes);
+        (self.len, self.weight_scale) = (0, None);
+        for at in vector::starts(all.len) {
+            let rows = vector::load(simd, &all.words, at);
+            let counts =
+                i32x8::load_array(simd, rows.to_array().map(|row| counts[row as usize] as i32));
+            let drawn = counts.simd_gt(0) & vector::before(simd, at, all.len);
+            for plane in 0..all.n_planes {
+                let words = if plane == COUNTS {
+                    counts
+                } else {
+                    vector::load(simd, &all.words, plane * all.stride + at)
+                };
+                vector::store(
+                    words.compress(drawn),
+                    &mut self.words,
+                    plane * self.stride + self.len,
+                );
+            }
+            self.len += drawn.to_bitmask().count_ones() as usize;
+        }
+    }
+
+    pub(super) fn set_real_weights(&mut self, by_row: &[f64], scale: f64) {
+        (self.n_planes, self.weight_scale) = (WEIGHT + 2, Some(scale));
+        self.words.resize(self.n_planes * self.stride, 0);
+        for index in 0..self.len {
+            let weight = (by_row[self.words[index] as usize] * scale).max(f64::MIN_POSITIVE);
+            self.write(index, WEIGHT, halves(weight));
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(super) fn rows_mut(&mut self, range: Range<usize>) -> &mut [i32] {
+        &mut self.words[range]
+    }
+
+    #[inline(always)]
+    pub(crate) fn span(&self, range: Range<usize>) -> Span<'_> {
+        Span {
+            words: &self.words[range.start..],
+            stride: self.stride,
+            len: range.len(),
+            weight_scale: self.weight_scale,
+        }
+    }
+
+    /// A copy of some samples, for another thread to work on.
+    pub(super) fn copy_of(&self, range: Range<usize>) -> Self {
+        let mut copy = Self { weight_scale: self.weight_scale, ..Self::default() };
+        copy.reset(range.len(), self.n_planes);
+        for (to, from) in copy.words.chunks_mut(copy.stride).zip(self.words.chunks(self.stride)) {
+            to[..range.len()].copy_from_slice(&from[range.clone()]);
+        }
+        copy
+    }
+
+    pub(super) fn overwrite(&mut self, start: usize, other: &Self) {
+        for (to, from) in self.words.chunks_mut(self.stride).zip(other.words.chunks(other.stride)) {
+            to[start..start + other.len].copy_from_slice(&from[..other.len]);
+        }
+    }
+
+    /// Moves the samples whose keys are below `cut` to the front of the range, keeping order on
+    /// both sides. `keys` is padded to whole vectors.
+    #[inline(always)]
+    pub(super) fn partition<S: Simd>(
+        &mut self,
+        simd: S,
+        range: Range<usize>,
+        keys: &[i32],
+        cut: i32,
+        right: &mut Vec<i32>,
+    ) {
+        let n = range.len();
+        if right.len() < n + WIDTH {
+            right.resize(n + WIDTH, 0);
+        }
+        for plane in 0..self.n_planes {
+            let words = &mut self.words[plane * self.stride + range.start..][..n + WIDTH];
+            // Whole vectors are written, so the next node's first words are put back afterwards.
+            let beyond = vector::load(simd, words, n);
+            let mut n_left = 0;
+            for (at, keys) in vector::starts(n).zip(keys.as_chunks::<WIDTH>().0) {
+                let is_left =
+                    i32x8::load_array_ref(simd, keys).simd_lt(cut) & vector::before(simd, at, n);
+                let chunk = vector::load(simd, words, at);
+                vector::store(chunk.compress(is_left), words, n_left);
+                vector::store(chunk.compress(!is_left), right, at - n_left);
+                n_left += is_left.to_bitmask().count_ones() as usize;
+            }
+            let mut at = 0;
+            while n_left + at < n {
+                vector::store(vector::load(simd, right, at), words, n_left + at);
+                at += WIDTH;
+            }
+            vector::store(beyond, words, n);
+        }
+    }
+}
+
+/// The samples of one node.
+#[derive(Clone, Copy)]
+pub(crate) struct Span<'a> {
+    words: &'a [i32],
+    stride: usize,
+    pub(crate) len: usize,
+    weight_scale: Option<f64>,
+}
+
+impl<'a> Span<'a> {
+    /// A plane, with a vector of valid but foreign words after the node's own.
+    #[inline(always)]
+    fn plane(self, plane: usize) -> &'a [i32] {
+        &self.words[plane * self.stride..][..self.len + WIDTH]
+    }
+
+    #[inline(always)]
+    pub(crate) fn rows(self) -> &'a [i32] {
+        self.plane(ROWS)
+    }
+
+    #[inline(always)]
+    pub(crate) fn counts(self) -> &'a [i32] {
+        self.plane(COUNTS)
+    }
+
+    #[inline(always)]
+    pub(super) fn classes(self) -> &'a [i32] {
+        self.plane(TARGET)
+    }
+
+    #[inline(always)]
+    fn float(self, plane: usize, index: usize) -> f64 {
+        let half = |plane: usize| u64::from(self.words[plane * self.stride + index] as u32);
+        f64::from_bits(half(plane) | half(plane + 1) << 32)
+    }
+
+    #[inline(always)]
+    pub(super) fn value(self, index: usize) -> f64 {
+        self.float(TARGET, index)
+    }
+
+    /// The values and counts of the vector at `at`. Lanes past the end repeat `filler` and count zero.
+    #[inline(always)]
+    pub(super) fn values_and_counts<S: Simd>(
+        self,
+        simd: S,
+        at: usize,
+        filler: f64,
+    ) -> (f64x8<S>, i32x8<S>) {
+        let (inside, [low, high]) = (vector::before(simd, at, self.len), halves(filler));
+        let low =
+            inside.select(vector::load(simd, self.plane(TARGET), at), i32x8::splat(simd, low));
+        let high =
+            inside.select(vector::load(simd, self.plane(TARGET + 1), at), i32x8::splat(simd, high));
+        let (first, second) = low.interleave(high);
+        (
+            first.combine(second).bitcast(),
+            vector::keep(inside, vector::load(simd, self.counts(), at)),
+        )
+    }
+
+    /// Only whole weights can use the integer screens.
+    #[inline(always)]
+    pub(super) fn has_whole_weights(self) -> bool {
+        self.weight_scale.is_none()
+    }
+
+    #[inline(always)]
+    pub(crate) fn weight(self, index: usize) -> f64 {
+        if self.has_whole_weights() {
+            f64::from(self.words[COUNTS * self.stride + index])
+        } else {
+            self.float(WEIGHT, index)
+        }
+    }
+
+    /// A sum of [`Self::weight`] in the user's units.
+    #[inline(always)]
+    pub(crate) fn unscaled(self, weight: f64) -> f64 {
+        self.weight_scale.map_or(weight, |scale| weight / scale)
+    }
+}

@@ -1,0 +1,285 @@
+//! The screen for large nodes: bound and refine.
+//!
+//! Keys are shifted into at most 256 buckets. Splits at bucket edges are scored from a histogram,
+//! which also bounds every split inside each bucket. Only the rows of buckets whose bound reaches
+//! the best score of all lanes are sorted. `docs/architecture.md` derives the bound.
+
+use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
+
+use super::keys::{Lane, Lanes};
+use super::node::NodeView;
+use super::shortlist::Shortlist;
+use crate::tree::vector::WIDTH;
+
+pub(super) const MOST_BUCKETS: usize = 256;
+/// Covers cancellation in [`Edges::spread`].
+pub(super) const SPREAD_MARGIN: f32 = 1.0 + 2e-5;
+
+/// How one lane's keys map to buckets.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Grid {
+    lowest: i32,
+    shift: u32,
+    /// Rounded up to whole vectors.
+    pub(super) n_buckets: usize,
+}
+
+impl Grid {
+    #[inline(always)]
+    fn new(lane: &Lane, n_samples: usize) -> Self {
+        let span = (lane.highest - lane.lowest) as usize;
+        // A bucket for every key leaves nothing to refine, which is worth some empty ones.
+        let shift = if span < n_samples.min(MOST_BUCKETS) {
+            0
+        } else {
+            usize::BITS - (span / (n_samples / 2).clamp(16, MOST_BUCKETS)).leading_zeros()
+        };
+        Self {
+            lowest: lane.lowest,
+            shift,
+            n_buckets: ((span >> shift) + 1).next_multiple_of(WIDTH),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn bucket(self, key: i32) -> usize {
+        usize::from(((key - self.lowest) >> self.shift) as u8)
+    }
+
+    #[inline(always)]
+    fn first_key(self, bucket: usize) -> i32 {
+        (i64::from(self.lowest) + ((bucket as i64) << self.shift)).min(i32::MAX.into()) as i32
+    }
+}
+
+/// Totals for eight buckets. All but `spread` are of the left side of the edge after each.
+pub(super) struct Edges<S: Simd> {
+    pub(super) rows: i32x8<S>,
+    pub(super) weight: i32x8<S>,
+    /// The squared length of the left side's summed residual.
+    pub(super) deviation: f32x8<S>,
+    /// At least the bucket's weight times its own impurity.
+    pub(super) spread: f32x8<S>,
+}
+
+/// What a kind of target supplies to the bucket screen.
+pub(super) trait Histogram {
+    /// Returns the greatest error of a score.
+    fn prepare<S: Simd>(&mut self, simd: S, node: &NodeView<'_>, min_leaf: usize) -> f32;
+
+    /// The node's total in the unit of [`Edges::rows`].
+    fn rows(&self) -> i32;
+
+    fn fill<S: Simd>(
+        &mut self,
+        simd: S,
+        node: &NodeView<'_>,
+        lane: usize,
+        keys: &[i32],
+        grid: Grid,
+    );
+
+    /// The edges from bucket `start` on, of the lane filled last.
+    fn edges<S: Simd>(&self, simd: S, lane: usize, start: usize) -> Edges<S>;
+
+    /// Sets the left side to all keys below `cut`, which is where `bucket` begins, and returns its rows.
+    fn seek<S: Simd>(
+        &mut self,
+        simd: S,
+        node: &NodeView<'_>,
+        lane: usize,
+        keys: &[i32],
+        bucket: usize,
+        cut: i32,
+    ) -> usize;
+
+    /// Moves a sample to the left side, and returns the score of that split.
+    fn advance(&mut self, node: &NodeView<'_>, sample: usize) -> f32;
+}
+
+#[derive(Clone)]
+struct Profile {
+    grid: Grid,
+    /// For the edge after each bucket.
+    scores: [f32; MOST_BUCKETS],
+    /// For the splits inside each bucket.
+    bounds: [f32; MOST_BUCKETS],
+    highest: f32,
+}
+
+#[derive(Default)]
+pub(super) struct Buckets {
+    profiles: Vec<Profile>,
+    /// A key above a sample's index.
+    members: Vec<u64>,
+}
+
+impl Buckets {
+    #[inline(always)]
+    pub(super) fn screen<S: Simd>(
+        &mut self,
+        simd: S,
+        histogram: &mut impl Histogram,
+        node: &NodeView<'_>,
+        lanes: &Lanes,
+        min_leaf: usize,
+        shortlist: &mut Shortlist,
+    ) {
+        let n = node.samples.len;
+        while self.profiles.len() < lanes.lanes.len() {
+            let blank = [0.0; MOST_BUCKETS];
+            self.profiles.push(Profile {
+                grid: Grid::default(),
+                scores: blank,
+                bounds: blank,
+                highest: 0.0,
+            });
+        }
+        for (index, (lane, profile)) in lanes.lanes.iter().zip(&mut self.profiles).enumerate() {
+            profile.grid = Grid::new(lane, n);
+            histogram.fill(simd, node, index, lanes.keys(lane), profile.grid);
+            shortlist.raise(profile.score(
+                simd,
+                histogram,
+                index,
+                node.weight as i32,
+                min_leaf as i32,
+            ));
+        }
+        for (index, (lane, profile)) in lanes.lanes.iter().zip(&mut self.profiles).enumerate() {
+            if profile.highest < shortlist.cutoff() {
+                continue;
+            }
+            let (grid, keys) = (profile.grid, lanes.keys(lane));
+            let mut next = if grid.shift == 0 { grid.n_buckets } else { 0 };
+            while let Some(first) =
+                find(simd, &profile.bounds[..grid.n_buckets], next, shortlist.cutoff())
+            {
+                let reaches = |bound: &&f32| **bound >= shortlist.cutoff();
+                next = first
+                    + profile.bounds[first..grid.n_buckets].iter().take_while(reaches).count();
+                // The edges between these buckets are scored again below.
+                profile.scores[first..next - 1].fill(-1.0);
+                let (from, to) = (grid.first_key(first), grid.first_key(next));
+                collect(simd, keys, n, from..to, &mut self.members);
+                let mut rows = histogram.seek(simd, node, index, keys, first, from);
+                for pair in self.members.windows(2) {
+                    let score = histogram.advance(node, pair[0] as u32 as usize);
+                    rows += 1;
+                    let legal = (pair[0] >> 32 != pair[1] >> 32) & (rows.min(n - rows) >= min_leaf);
+                    shortlist.offer(
+                        index,
+                        from + (pair[1] >> 32) as i32,
+                        if legal { score } else { -1.0 },
+                    );
+                }
+            }
+            next = 0;
+            while let Some(bucket) =
+                find(simd, &profile.scores[..grid.n_buckets], next, shortlist.cutoff())
+            {
+                next = bucket + 1;
+                shortlist.offer(index, grid.first_key(next), profile.scores[bucket]);
+            }
+        }
+    }
+}
+
+impl Profile {
+    /// Scores the edges and bounds the buckets. Returns the best legal score.
+    #[inline(always)]
+    fn score<S: Simd>(
+        &mut self,
+        simd: S,
+        histogram: &impl Histogram,
+        lane: usize,
+        weight: i32,
+        min_leaf: i32,
+    ) -> f32 {
+        let (zero, none) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, -1.0));
+        let (all_rows, all_weight) =
+            (i32x8::splat(simd, histogram.rows()), i32x8::splat(simd, weight));
+        let (mut best, mut highest) = (none, none);
+        let (mut last_rows, mut last_weight, mut last_score) =
+            (i32x8::splat(simd, 0), i32x8::splat(simd, 0), zero);
+        for start in (0..self.grid.n_buckets).step_by(WIDTH) {
+            let edges = histogram.edges(simd, lane, start);
+            let left: f32x8<S> = edges.weight.to_float();
+            let right: f32x8<S> = (all_weight - edges.weight).to_float();
+            let sides = left * right;
+            let score = sides.simd_gt(0.0).select((edges.deviation / sides).sqrt(), zero);
+            let rows_before = last_rows.slide::<7>(edges.rows);
+            let rows_inside = edges.rows - rows_before;
+            let legal =
+                edges.rows.min(all_rows - edges.rows).simd_ge(min_leaf) & rows_inside.simd_gt(0);
+            let legal_score = legal.select(score, none);
+            legal_score.store_slice(&mut self.scores[start..start + WIDTH]);
+            best = best.max(legal_score);
+            if self.grid.shift > 0 {
+                let weight_before = last_weight.slide::<7>(edges.weight);
+                let before: f32x8<S> = weight_before.to_float();
+                let not_before: f32x8<S> = (all_weight - weight_before).to_float();
+                let slack =
+                    (edges.spread.max(zero) / (left * not_before + before * right * 3.0)).sqrt();
+                let bound = last_score.slide::<7>(score).max(score) + slack;
+                let divisible = edges.rows.min(all_rows - rows_before).simd_gt(min_leaf)
+                    & rows_inside.simd_gt(1);
+                let bound = divisible.select(bound, none);
+                bound.store_slice(&mut self.bounds[start..start + WIDTH]);
+                highest = highest.max(bound);
+            }
+            (last_rows, last_weight, last_score) = (edges.rows, edges.weight, score);
+        }
+        self.highest = highest.max(best).reduce_max();
+        best.reduce_max()
+    }
+}
+
+/// What each of eight buckets adds to a running total that was `before` ahead of them.
+#[inline(always)]
+pub(super) fn steps<S: Simd>(simd: S, before: i32, totals: i32x8<S>) -> f32x8<S> {
+    (totals - i32x8::splat(simd, before).slide::<7>(totals)).to_float()
+}
+
+/// The first index from `from` on whose value reaches `cutoff`.
+#[inline(always)]
+fn find<S: Simd>(simd: S, values: &[f32], from: usize, cutoff: f32) -> Option<usize> {
+    let mut wanted = u64::MAX << (from % WIDTH);
+    for start in (from - from % WIDTH..values.len()).step_by(WIDTH) {
+        let hits =
+            f32x8::from_slice(simd, &values[start..start + WIDTH]).simd_ge(cutoff).to_bitmask()
+                & wanted;
+        if hits != 0 {
+            return Some(start + hits.trailing_zeros() as usize);
+        }
+        wanted = u64::MAX;
+    }
+    None
+}
+
+/// The samples whose keys are in `range`, sorted, with keys counted from its start.
+#[inline(always)]
+fn collect<S: Simd>(
+    simd: S,
+    keys: &[i32],
+    n: usize,
+    range: std::ops::Range<i32>,
+    members: &mut Vec<u64>,
+) {
+    members.clear();
+    for (word, keys) in keys.chunks(64).enumerate() {
+        let mut inside = 0;
+        for (index, chunk) in keys.chunks_exact(WIDTH).enumerate() {
+            let chunk = i32x8::from_slice(simd, chunk);
+            inside |= (chunk.simd_gt(range.start - 1) & chunk.simd_lt(range.end)).to_bitmask()
+                << (index * WIDTH);
+        }
+        inside &= u64::MAX >> 64usize.saturating_sub(n - word * 64);
+        while inside != 0 {
+            let index = inside.trailing_zeros() as usize;
+            members.push(((keys[index] - range.start) as u64) << 32 | (word * 64 + index) as u64);
+            inside &= inside - 1;
+        }
+    }
+    members.sort_unstable();
+}

@@ -1,0 +1,169 @@
+//! Turns a node's candidate columns into *lanes*: integer keys on which a split is a threshold.
+//!
+//! This is the only part of the search that knows of missing values and categories. A column with
+//! gaps gives two lanes, with the gaps on top and at the bottom. A categorical column gives its
+//! levels' positions in a good order.
+
+use fearless_simd::{Simd, i32x8, prelude::*};
+
+use super::Settings;
+use super::levels::LevelSorter;
+use super::node::NodeView;
+use crate::ColumnKind;
+use crate::tree::structure::LevelOrder;
+use crate::tree::vector::WIDTH;
+
+/// What the keys of a lane are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Keys {
+    /// Ranks of values.
+    Ranks,
+    /// Positions in the tree's order of levels.
+    TreeOrder,
+    /// Positions in this node's order of levels, in which missing is a level.
+    NodeOrder,
+}
+
+/// Where a lane has its missing values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Missing {
+    Absent,
+    Highest,
+    Lowest,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Lane {
+    pub(crate) column: u32,
+    pub(crate) keys: Keys,
+    pub(crate) missing: Missing,
+    pub(crate) lowest: i32,
+    pub(crate) highest: i32,
+    start: usize,
+}
+
+/// The lanes of one batch of columns, in the order that breaks ties. Constant ones are left out.
+#[derive(Default)]
+pub(super) struct Lanes {
+    pub(super) lanes: Vec<Lane>,
+    keys: Vec<i32>,
+    stride: usize,
+    sorter: LevelSorter,
+}
+
+impl Lanes {
+    /// A lane's keys, padded to whole vectors with copies of the first.
+    #[inline(always)]
+    pub(super) fn keys(&self, lane: &Lane) -> &[i32] {
+        &self.keys[lane.start..][..self.stride]
+    }
+
+    /// Whether a lane of the current node is in the batch that was loaded last.
+    #[inline(always)]
+    pub(super) fn holds(&self, lane: &Lane) -> bool {
+        self.lanes.iter().fold(false, |found, held| found | (held.column == lane.column))
+    }
+
+    #[inline(always)]
+    pub(super) fn load<S: Simd>(
+        &mut self,
+        simd: S,
+        node: &NodeView<'_>,
+        columns: &[u32],
+        settings: &Settings<'_>,
+    ) {
+        let (n, training) = (node.samples.len, node.training);
+        let stride = n.next_multiple_of(WIDTH);
+        let mut end = columns.len() * stride;
+        self.stride = stride;
+        self.lanes.clear();
+        if self.keys.len() < end {
+            self.keys.resize(end, 0);
+        }
+        training.ranks.gather(simd, node.excerpt, node.samples.rows(), n, columns, &mut self.keys);
+
+        for (slot, &column) in columns.iter().enumerate() {
+            let start = slot * stride;
+            let keys = &mut self.keys[start..start + stride];
+            let ranked = training.ranks.column(column as usize);
+            let missing_rank = ranked.missing;
+            let (mut kind, mut top) = (Keys::Ranks, missing_rank);
+            if ranked.kind == ColumnKind::Category {
+                let n_levels = ranked.n_levels;
+                match LevelOrder::find(settings.orders, column as usize) {
+                    Some(positions) if !settings.reorders(n, n_levels) => {
+                        let beyond = n_levels as u32 + 1;
+                        let position =
+                            |key: i32| *positions.get(key as usize).unwrap_or(&beyond) as i32;
+                        keys.iter_mut().for_each(|key| *key = position(*key));
+                        (kind, top) = (Keys::TreeOrder, missing_rank.map(|_| beyond as i32));
+                    }
+                    _ => {
+                        self.sorter.rekey(node, keys, n_levels, settings.min_leaf);
+                        (kind, top) = (Keys::NodeOrder, None);
+                    }
+                }
+            }
+            let (lowest, highest) = span(simd, keys);
+            if lowest == highest {
+                continue;
+            }
+            let lane =
+                Lane { column, keys: kind, missing: Missing::Absent, lowest, highest, start };
+            if top != Some(highest) {
+                self.lanes.push(lane);
+                continue;
+            }
+            // Put the gaps just outside the node's own range, so that no bucket is wasted.
+            let last = keys
+                .iter()
+                .fold(lowest, |last, &key| last.max(if key == highest { lowest } else { key }));
+            if self.keys.len() < end + stride {
+                self.keys.resize(end + stride, 0);
+            }
+            let (keys, copy) = self.keys[start..].split_at_mut(end - start);
+            for (key, copy) in keys[..stride].iter_mut().zip(copy) {
+                *copy = if *key == highest { lowest - 1 } else { *key };
+                *key = (*key).min(last + 1);
+            }
+            self.lanes.push(Lane { missing: Missing::Highest, highest: last + 1, ..lane });
+            if last > lowest {
+                self.lanes.push(Lane {
+                    missing: Missing::Lowest,
+                    lowest: lowest - 1,
+                    highest: last,
+                    start: end,
+                    ..lane
+                });
+            }
+            end += stride;
+        }
+    }
+}
+
+/// The lowest and highest keys.
+#[inline(always)]
+fn span<S: Simd>(simd: S, keys: &[i32]) -> (i32, i32) {
+    let (mut lowest, mut highest) = (i32x8::splat(simd, i32::MAX), i32x8::splat(simd, i32::MIN));
+    for chunk in keys.as_chunks::<WIDTH>().0 {
+        let chunk = i32x8::load_array_ref(simd, chunk);
+        (lowest, highest) = (lowest.min(chunk), highest.max(chunk));
+    }
+    (lowest.reduce_min(), highest.reduce_max())
+}
+
+/// The first index of `key`, which must be present.
+#[inline(always)]
+pub(crate) fn position<S: Simd>(simd: S, keys: &[i32], key: i32) -> usize {
+    // A word of matches at a time, so that a small node takes no branch on the data.
+    for (word, keys) in keys.chunks(64).enumerate() {
+        let mut matches = 0;
+        for (index, chunk) in keys.chunks_exact(WIDTH).enumerate() {
+            matches |= i32x8::from_slice(simd, chunk).simd_eq(key).to_bitmask() << (index * WIDTH);
+        }
+        if matches != 0 {
+            return word * 64 + matches.trailing_zeros() as usize;
+        }
+    }
+    unreachable!("the key was taken from this lane")
+}

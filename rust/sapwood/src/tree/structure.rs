@@ -1,0 +1,231 @@
+//! The nodes of a fitted tree.
+//!
+//! Splits are numbered in preorder and leaves from left to right, so a child's number is above its
+//! parent's: a forward loop is top-down and a backward loop bottom-up, with no recursion.
+
+use super::leaves::Leaves;
+use crate::UNSEEN;
+
+/// A split's number, or a leaf's with the top bit set.
+#[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub(crate) struct Link(u32);
+
+impl Link {
+    const LEAF: u32 = 1 << 31;
+
+    pub(crate) fn to_split(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    pub(crate) fn to_leaf(index: usize) -> Self {
+        Self(index as u32 | Self::LEAF)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_leaf(self) -> bool {
+        self.0 >= Self::LEAF
+    }
+
+    /// [`Self::index`] for a link that is known to lead to a split.
+    #[inline(always)]
+    pub(crate) fn split_index(self) -> usize {
+        self.0 as usize
+    }
+
+    #[inline(always)]
+    pub(crate) fn index(self) -> usize {
+        (self.0 & !Self::LEAF) as usize
+    }
+}
+
+/// All that a step of prediction usually reads: 16 bytes for a split, none for a leaf.
+#[derive(Clone, Copy, Debug)]
+#[repr(C, align(16))]
+pub(crate) struct Node {
+    /// The threshold rounded to `f32`, or NaN if there is none. Rounding keeps order, so a rounded
+    /// value above or below it settles the step; otherwise the exact [`Split`] does.
+    pub(crate) screen: f32,
+    pub(crate) column: u32,
+    pub(crate) children: [Link; 2],
+}
+
+/// How a split divides the values that are neither missing nor unseen.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Rule<'a> {
+    /// Numbers below this go left.
+    Below(f64),
+    /// Levels of an ordered column whose codes are below this go left.
+    BelowLevel(f64),
+    /// These sorted levels go to the lighter child, and all others to the heavier.
+    Among(&'a [u32]),
+    /// Levels whose positions in the tree's [`LevelOrder`] are below this go left.
+    Before(f64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Split<'a> {
+    pub(crate) column: usize,
+    pub(crate) rule: Rule<'a>,
+    pub(crate) missing_left: bool,
+    pub(crate) heavier_left: bool,
+}
+
+/// One byte for the kind of rule and the two flags of a split. Zero marks a leaf.
+pub(crate) mod tag {
+    pub(crate) const LEAF: u8 = 0;
+    pub(crate) const BELOW: u8 = 1;
+    pub(crate) const BELOW_LEVEL: u8 = 2;
+    pub(crate) const AMONG: u8 = 3;
+    pub(crate) const BEFORE: u8 = 4;
+    pub(crate) const RULE: u8 = 7;
+    pub(crate) const MISSING_LEFT: u8 = 8;
+    pub(crate) const HEAVIER_LEFT: u8 = 16;
+}
+
+/// A tree's own order for the levels of one column.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub(crate) struct LevelOrder {
+    pub(crate) column: u32,
+    /// By level, counting from 1. Zero marks a level that the tree's sample lacked.
+    pub(crate) positions: Vec<u32>,
+}
+
+impl LevelOrder {
+    /// The positions for `column`, among orders that are sorted by column.
+    #[inline]
+    pub(crate) fn find(orders: &[Self], column: usize) -> Option<&[u32]> {
+        let index = orders.binary_search_by_key(&(column as u32), |order| order.column).ok()?;
+        Some(&orders[index].positions)
+    }
+}
+
+/// Invariant: every link in `nodes` is in range. Only [`Draft::finish`](super::draft::Draft::finish)
+/// makes one.
+#[derive(Clone, Debug)]
+pub(crate) struct Tree {
+    pub(super) nodes: Vec<Node>,
+    pub(super) tags: Vec<u8>,
+    /// For each split, its threshold, or for [`Rule::Among`] its offset in `subsets`.
+    pub(super) cuts: Vec<f64>,
+    /// Lists of levels, each after its length.
+    pub(super) subsets: Vec<u32>,
+    pub(super) orders: Vec<LevelOrder>,
+    /// One more than the highest column that a split reads.
+    pub(super) width: usize,
+    pub(crate) leaves: Leaves,
+}
+
+impl Tree {
+    #[inline(always)]
+    pub(crate) fn root(&self) -> Link {
+        if self.nodes.is_empty() { Link::to_leaf(0) } else { Link::to_split(0) }
+    }
+
+    pub(crate) fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub(crate) fn n_leaves(&self) -> usize {
+        self.nodes.len() + 1
+    }
+
+    #[inline]
+    pub(crate) fn split(&self, index: usize) -> Split<'_> {
+        let (bits, cut) = (self.tags[index], self.cuts[index]);
+        let rule = match bits & tag::RULE {
+            tag::BELOW => Rule::Below(cut),
+            tag::BELOW_LEVEL => Rule::BelowLevel(cut),
+            tag::BEFORE => Rule::Before(cut),
+            _ => {
+                let list = &self.subsets[cut as usize..];
+                Rule::Among(&list[1..=list[0] as usize])
+            }
+        };
+        Split {
+            column: self.nodes[index].column as usize,
+            rule,
+            missing_left: bits & tag::MISSING_LEFT != 0,
+            heavier_left: bits & tag::HEAVIER_LEFT != 0,
+        }
+    }
+
+    /// The definition of a split; every faster path agrees with it.
+    #[inline]
+    pub(crate) fn goes_left(&self, index: usize, value: f64) -> bool {
+        let split = self.split(index);
+        match split.rule {
+            _ if value.is_nan() => split.missing_left,
+            Rule::Below(threshold) => value < threshold,
+            _ if value == UNSEEN => split.heavier_left,
+            Rule::BelowLevel(threshold) => value < threshold,
+            Rule::Among(levels) => {
+                levels.binary_search(&(value as u32)).is_ok() != split.heavier_left
+            }
+            Rule::Before(threshold) => {
+                let order = LevelOrder::find(&self.orders, split.column);
+                match order.and_then(|positions| positions.get(value as usize)) {
+                    None | Some(0) => split.heavier_left,
+                    Some(&position) => f64::from(position) < threshold,
+                }
+            }
+        }
+    }
+
+    /// Every node in preorder with its depth, leaving out what is below a split that `opens` not.
+    pub(crate) fn preorder<'a>(
+        &'a self,
+        opens: impl Fn(usize) -> bool + 'a,
+    ) -> impl Iterator<Item = (Link, usize)> + 'a {
+        let mut stack = vec![(self.root(), 0)];
+        std::iter::from_fn(move || {
+            let (link, depth) = stack.pop()?;
+            if !link.is_leaf() && opens(link.index()) {
+                let [left, right] = self.nodes[link.index()].children;
+                stack.extend([(right, depth + 1), (left, depth + 1)]);
+            }
+            Some((link, depth))
+        })
+    }
+
+    /// A value for every node, from those of the leaves and a way to merge two children.
+    pub(crate) fn bottom_up<T: Clone + Default>(
+        &self,
+        leaves: Vec<T>,
+        mut merge: impl FnMut(usize, &T, &T) -> T,
+    ) -> ByNode<T> {
+        let mut values = ByNode { splits: vec![T::default(); self.nodes.len()], leaves };
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            values.splits[index] =
+                merge(index, &values[node.children[0]], &values[node.children[1]]);
+        }
+        values
+    }
+
+    /// The training weight that reached each node.
+    pub(crate) fn node_weights(&self) -> ByNode<f64> {
+        self.bottom_up(self.leaves.weights.clone(), |_, left, right| left + right)
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        let levels =
+            self.subsets.len() + self.orders.iter().map(|o| o.positions.len()).sum::<usize>();
+        size_of::<Self>() + 25 * self.nodes.len() + 4 * levels + self.leaves.bytes()
+    }
+}
+
+/// One value for each split and each leaf, indexed by [`Link`].
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ByNode<T> {
+    pub(crate) splits: Vec<T>,
+    pub(crate) leaves: Vec<T>,
+}
+
+impl<T> std::ops::Index<Link> for ByNode<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, link: Link) -> &T {
+        if link.is_leaf() { &self.leaves[link.index()] } else { &self.splits[link.index()] }
+    }
+}

@@ -1,0 +1,68 @@
+//! Small helpers for the vector kernels of trees.
+
+use fearless_simd::{Simd, f64x8, i32x8, i32x16, mask32x8, prelude::*};
+
+/// Lanes in a vector. It is fixed, so every instruction set does the same arithmetic.
+pub(super) const WIDTH: usize = 8;
+
+#[inline(always)]
+pub(super) fn load<S: Simd>(simd: S, values: &[i32], at: usize) -> i32x8<S> {
+    i32x8::from_slice(simd, &values[at..at + WIDTH])
+}
+
+#[inline(always)]
+pub(super) fn store<S: Simd>(vector: i32x8<S>, values: &mut [i32], at: usize) {
+    vector.store_slice(&mut values[at..at + WIDTH]);
+}
+
+/// The lanes of the vector at `at` that lie before `end`.
+#[inline(always)]
+pub(super) fn before<S: Simd>(simd: S, at: usize, end: usize) -> mask32x8<S> {
+    i32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]).simd_lt((end - at) as i32)
+}
+
+/// Where each vector of `n` values starts.
+#[inline(always)]
+pub(super) fn starts(n: usize) -> impl Iterator<Item = usize> {
+    (0..n.div_ceil(WIDTH)).map(|index| index * WIDTH)
+}
+
+#[inline(always)]
+pub(super) fn keep<S: Simd>(mask: mask32x8<S>, values: i32x8<S>) -> i32x8<S> {
+    mask.to_vector() & values
+}
+
+#[inline(always)]
+pub(super) fn to_f64<S: Simd>(simd: S, values: i32x8<S>) -> f64x8<S> {
+    let v = values.to_array();
+    f64x8::load_array(
+        simd,
+        [
+            v[0].into(),
+            v[1].into(),
+            v[2].into(),
+            v[3].into(),
+            v[4].into(),
+            v[5].into(),
+            v[6].into(),
+            v[7].into(),
+        ],
+    )
+}
+
+/// The nearest whole numbers, for values within the range of `i32`.
+#[inline(always)]
+pub(super) fn round<S: Simd>(values: f64x8<S>) -> i32x8<S> {
+    // Adding 1.5 * 2^52 leaves the rounded value in the low bits.
+    let (first, second) = (values + 6_755_399_441_055_744.0).bitcast::<i32x16<S>>().split();
+    first.unzip_low(second)
+}
+
+/// Adds the lanes in a stated order.
+#[inline(always)]
+pub(super) fn total<S: Simd>(values: f64x8<S>) -> f64 {
+    let (low, high) = values.split();
+    let (low, high) = (low + high).split();
+    let pair = low + high;
+    pair[0] + pair[1]
+}
