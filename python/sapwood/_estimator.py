@@ -1,0 +1,204 @@
+"""What every estimator shares: it holds its parameters and an immutable model from the core."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from . import _core, _input
+from ._parameters import N_JOBS, NONE, PROGRESS, Form, Rule, checked, is_integer, plain
+from ._report import count
+from ._runtime import Job
+from ._sklearn import Compatible, not_fitted
+from ._types import Array, Data, Floats, Progress, Vector
+
+_COLUMNS = Form(
+    "a list of column names or positions",
+    lambda value: isinstance(value, list | tuple | set | range | np.ndarray) or hasattr(value, "tolist"),
+    lambda value: [plain(column) for column in value],
+)
+#: Parameters that only Python uses. A model file keeps them in its note.
+_HOST_RULES: dict[str, Rule] = {
+    "n_jobs": N_JOBS,
+    "progress": PROGRESS,
+    "categorical_features": (_COLUMNS, NONE),
+}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Estimator(Compatible):
+    n_jobs: int | None = -1
+    progress: Progress = "auto"
+    categorical_features: Sequence[str | int] | None = None
+
+    #: The core's name for the kind of model.
+    _kind: ClassVar[str]
+    _rules: ClassVar[dict[str, Rule]]
+    #: Parameters of the core that this class does not let users set.
+    _fixed: ClassVar[dict[str, Any]] = {}
+
+    def fit(self, X: Data, y: Vector, sample_weight: Vector = None) -> Self:
+        """Learns from the table `X` and the target `y`. A zero weight equals dropping the row."""
+        params = self._core_params()
+        data, note = self._training(X, y, sample_weight)
+        with self._job("Fitting") as job:
+            model = _core.fit(self._kind, params, data, job.handle)
+        return self._adopt(model, note)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the fitted model to a file that `sapwood.load` and the Rust crate can read."""
+        self._model.save(path, json.dumps(self._note))
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns seen in `fit`."""
+        return len(self._schema.columns)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The column names, if `fit` was given a frame."""
+        if not self._schema.named:
+            raise AttributeError("feature_names_in_ is set only by fitting on a frame")
+        return np.array(self._schema.names, dtype=object)
+
+    def _core_params(self) -> dict[str, Any]:
+        given = {name: checked(name, getattr(self, name), *rule) for name, rule in self._rules.items()}
+        return self._fixed | given
+
+    def _host_params(self) -> dict[str, Any]:
+        host = {name: checked(name, getattr(self, name), *rule) for name, rule in _HOST_RULES.items()}
+        # The core keeps the seed that was drawn, which is not what the user asked for.
+        return host if is_integer(getattr(self, "random_state", 0)) else host | {"random_state": None}
+
+    def _training(self, X: Data, y: Vector, sample_weight: Vector) -> tuple[Any, dict[str, Any]]:
+        """The training data as the core takes them, and the note to keep with the model."""
+        note: dict[str, Any] = {"params": self._host_params()}
+        schema, matrix = _input.learn(X, note["params"]["categorical_features"])
+        target: Array
+        if self._is_classifier():
+            classes, codes = _input.read_labels(y)
+            schema.classes, target = classes.tolist(), codes.astype(np.uint32)
+            note["label_type"] = classes.dtype.newbyteorder("=").name if classes.dtype.kind != "U" else "str"
+        else:
+            target = _input.read_values(y)
+        weights = _input.read_weights(sample_weight, len(target))
+        return (matrix, schema.for_core(), target, weights), note
+
+    def _adopt(self, model: _core.Model, note: dict[str, Any]) -> Self:
+        """The one step that changes the fitted state, so that a failed `fit` leaves it whole."""
+        self._fitted = _Fitted(model, note)
+        return self
+
+    def _sibling(self, model: _core.Model, **params: Any) -> Self:
+        """A copy of this estimator that holds another model."""
+        return self.__sklearn_clone__().set_params(**params)._adopt(model, self._note)
+
+    @property
+    def _state(self) -> "_Fitted":
+        try:
+            return self._fitted
+        except AttributeError:
+            raise not_fitted(self) from None
+
+    @property
+    def _model(self) -> _core.Model:
+        return self._state.model
+
+    @property
+    def _schema(self) -> _input.Schema:
+        return self._state.schema
+
+    @property
+    def _note(self) -> dict[str, Any]:
+        return self._state.note
+
+    def _job(self, title: str) -> Job:
+        n_jobs = self.n_jobs if self.n_jobs == -1 else checked("n_jobs", self.n_jobs, *N_JOBS)
+        return Job(title, self.progress, n_jobs)
+
+    def _matrix(self, X: Data) -> _input.Matrix:
+        return _input.encode(X, self._schema, type(self).__name__)
+
+    def _apply(self, function: Any, X: Data, *arguments: Any) -> Any:
+        """Calls a function of the core on the model and the rows of `X`."""
+        matrix = self._matrix(X)
+        with self._job("Predicting") as job:
+            return function(self._model, matrix, *arguments, job.handle)
+
+    def _outputs(self, X: Data) -> Floats:
+        outputs: Floats = self._apply(_core.Model.predict, X)
+        return outputs
+
+    def _heading(self, title: str, *facts: str) -> str:
+        sizes = [*facts, count(self.n_features_in_, "column")]
+        if self._is_classifier():
+            sizes.append(count(len(self._schema.classes), "class", "classes"))
+        return f"{title}: {', '.join(sizes)}"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fitted" in vars(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Only the model file's bytes and plain values, so that a pickle outlives our classes.
+        state = dict(vars(self))
+        if "_fitted" in state:
+            state["_fitted"] = (self._model, self._note)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_fitted" in state:
+            self._fitted = _Fitted(*state["_fitted"])
+
+
+class _Fitted:
+    def __init__(self, model: _core.Model, note: dict[str, Any]) -> None:
+        self.model, self.note = model, note
+        self.schema = _input.Schema(**model.schema())
+        self.classes: Array = np.array(self.schema.classes, dtype=note.get("label_type"))
+
+
+class Classifier(Estimator):
+    def _is_classifier(self) -> bool:
+        return True
+
+    @property
+    def classes_(self) -> Array:
+        """The sorted class labels."""
+        return self._state.classes
+
+    def predict_proba(self, X: Data) -> Floats:
+        """The probability of each class, in the order of `classes_`."""
+        return self._outputs(X)
+
+    def predict(self, X: Data) -> Array:
+        """The most probable class; the first in `classes_`, if several are."""
+        return self._decide(self._outputs(X))
+
+    def _decide(self, outputs: Floats) -> Array:
+        labels: Array = self.classes_[outputs.argmax(axis=1)]
+        return labels
+
+    def score(self, X: Data, y: Vector, sample_weight: Vector = None) -> float:
+        """The accuracy of the predictions for `X`."""
+        from .metrics import accuracy
+
+        return accuracy(y, self.predict(X), sample_weight=sample_weight)
+
+
+class Regressor(Estimator):
+    def _is_classifier(self) -> bool:
+        return False
+
+    def predict(self, X: Data) -> Floats:
+        """The predicted value for each row."""
+        return self._outputs(X)[:, 0]
+
+    def score(self, X: Data, y: Vector, sample_weight: Vector = None) -> float:
+        """The R² of the predictions for `X`."""
+        from .metrics import r2
+
+        return r2(y, self.predict(X), sample_weight=sample_weight)

@@ -1,0 +1,4 @@
+from ._estimator import Estimator
+class TreeBased(Estimator):
+    def _uses_missing(self) -> bool:
+        return True

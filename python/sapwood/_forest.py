@@ -1,0 +1,216 @@
+"""Random forests."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from . import _core
+from . import _parameters as p
+from ._estimator import Classifier, Regressor
+from ._explain import TreeBased
+from ._report import Report, count
+from ._table import Table, format_cell
+from ._types import Array, Data, Floats, Label, Seed, Vector
+
+_Amount = int | float | Literal["sqrt", "log2"] | None
+_AMOUNT = (p.one_of("sqrt", "log2"), p.integer(1, tag="count"), p.FRACTION, p.NONE)
+_RULES: dict[str, p.Rule] = {
+    "n_estimators": (p.integer(1),),
+    "max_features": _AMOUNT,
+    "max_features_per_tree": _AMOUNT,
+    "min_samples_split": (p.integer(2),),
+    "min_samples_leaf": (p.integer(1),),
+    "max_depth": (p.integer(1), p.NONE),
+    "max_leaf_nodes": (p.integer(2), p.NONE),
+    "bootstrap": (p.BOOLEAN,),
+    "max_samples": _AMOUNT[1:],
+    "oob_score": (p.BOOLEAN,),
+    "random_state": p.RANDOM_STATE,
+}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Forest(TreeBased):
+    n_estimators: int = field(default=500, kw_only=False)
+    max_features: _Amount = "sqrt"
+    max_features_per_tree: _Amount = None
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    max_depth: int | None = None
+    max_leaf_nodes: int | None = None
+    bootstrap: bool = True
+    max_samples: int | float | None = None
+    oob_score: bool = True
+    random_state: Seed = None
+
+    _kind = "Forest"
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the total decrease in impurity."""
+        return np.asarray(_core.forest_facts(self._model)["importances"])
+
+    @property
+    def oob_score_(self) -> float:
+        """Out-of-bag accuracy or R², over the rows that some tree left out."""
+        return float(self._out_of_bag(_core.forest_facts(self._model).get("oob_score")))
+
+    @property
+    def oob_error_curve_(self) -> Floats:
+        """The out-of-bag error rate or mean squared error of the first 1, 2, ... trees."""
+        return np.asarray(self._out_of_bag(_core.forest_facts(self._model).get("oob_error_curve")))
+
+    def _out_of_bag(self, result: Any) -> Any:
+        if result is None:
+            raise AttributeError(
+                "this forest has no out-of-bag results: they need bootstrap=True and oob_score=True"
+            )
+        return result
+
+    def _oob_outputs(self) -> Floats:
+        return np.asarray(self._out_of_bag(_core.forest_oob_outputs(self._model)))
+
+    def apply(self, X: Data) -> Array:
+        """The leaf that each row reaches in each tree, with shape (rows, trees)."""
+        return np.asarray(self._apply(_core.forest_apply, X))
+
+    def importance(
+        self,
+        X: Data = None,
+        y: Vector = None,
+        sample_weight: Vector = None,
+        *,
+        kind: Literal["impurity", "splits", "permutation"] = "impurity",
+    ) -> Table:
+        """The columns, most important first.
+
+        `"impurity"` is each one's share of the decrease in impurity, and `"splits"` the number of
+        splits that use it. `"permutation"` is the rise in a tree's out-of-bag error when the column
+        is shuffled, with its standard error; it needs the data that the forest was fitted on.
+        """
+        columns: dict[str, Any] = {"feature": self._schema.names}
+        match p.checked("kind", kind, p.one_of("impurity", "splits", "permutation")):
+            case "impurity":
+                columns["importance"] = self.feature_importances_
+            case "splits":
+                columns["importance"] = _core.forest_split_counts(self._model)
+            case _ if X is None or y is None:
+                raise ValueError("kind='permutation' needs the training data: pass X and y")
+            case _:
+                data = self._training_again(X, y, sample_weight)
+                with self._job("Shuffling columns") as job:
+                    found = _core.forest_permutation_importance(self._model, data, job.handle)
+                columns["importance"], columns["std_error"] = found
+        table = Table(columns)
+        return table.take(np.argsort(-table["importance"], kind="stable"))
+
+    def summary(self) -> Report:
+        """The settings and the out-of-bag error."""
+        facts, params = _core.forest_facts(self._model), self._model.describe()[1]
+        per_tree, per_split = facts["column_counts"]
+        heading = self._heading("Random forest", count(params["n_estimators"], "tree"))
+        subspace = f" of the tree's {per_tree}" if per_tree < self.n_features_in_ else ""
+        settings = (
+            f"Columns tried at each split: {per_split}{subspace}\n"
+            f"Least rows to split: {params['min_samples_split']}; "
+            f"in a leaf: {params['min_samples_leaf']}\n"
+            f"Leaves in a tree, on average: {np.mean(facts['leaf_counts']):,.0f}"
+        )
+        if "oob_score" not in facts:
+            return Report.of(heading, settings, "No out-of-bag results.")
+        return Report.of(heading, settings, *self._describe_error(facts))
+
+    def _describe_error(self, facts: dict[str, Any]) -> tuple["str | Table", ...]:
+        raise NotImplementedError
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RandomForestClassifier(Forest, Classifier):
+    """A random forest for classes, with exact splits and R's defaults.
+
+    `max_features` columns are tried at each split (None gives bagging), out of
+    `max_features_per_tree`. Rows are drawn in proportion to their weights and `class_weight`;
+    `balanced_bootstrap=True` draws equally many from each class. `voting="soft"` averages the
+    leaves' class shares, and `"hard"` counts one vote for each tree.
+    """
+
+    criterion: Literal["gini", "entropy"] = "gini"
+    voting: Literal["soft", "hard"] = "soft"
+    class_weight: Mapping[Label, float] | Literal["balanced"] | None = None
+    balanced_bootstrap: bool = False
+
+    _rules: ClassVar = _RULES | {
+        "criterion": (p.one_of("gini", "entropy"),),
+        "voting": (p.one_of("soft", "hard"),),
+        "class_weight": p.CLASS_WEIGHT,
+        "balanced_bootstrap": (p.BOOLEAN,),
+    }
+    _fixed: ClassVar = {"quantiles": False}
+
+    @property
+    def oob_decision_function_(self) -> Floats:
+        """Out-of-bag class probabilities of the training rows; NaN for a row never left out."""
+        return self._oob_outputs()
+
+    def predict_trees(self, X: Data) -> Array:
+        """Each tree's predicted class, with shape (rows, trees)."""
+        return np.asarray(self.classes_[self._apply(_core.forest_predict_trees, X).astype(np.intp)])
+
+    def _describe_error(self, facts: dict[str, Any]) -> tuple["str | Table", ...]:
+        from .metrics._confusion import counts_table
+
+        counts = np.zeros((len(self.classes_),) * 2)
+        for truth, guess, weight in facts["oob_confusion"]:
+            counts[truth, guess] = weight
+        with np.errstate(invalid="ignore"):
+            class_errors = 1 - counts.diagonal() / counts.sum(axis=1)
+        table = counts_table(self.classes_, counts, class_error=class_errors)
+        return f"Out-of-bag error: {1 - facts['oob_score']:.2%}", table
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RandomForestRegressor(Forest, Regressor):
+    """A random forest for a numeric target, with exact splits and R's defaults.
+
+    `max_features` columns are tried at each split (None gives bagging), out of
+    `max_features_per_tree`. Rows are drawn in proportion to their weights. `quantiles=True` keeps
+    the training targets by leaf, for `predict_quantiles` and `predict_interval`.
+    """
+
+    max_features: _Amount = 1 / 3
+    min_samples_split: int = 4
+    quantiles: bool = False
+
+    _rules: ClassVar = _RULES | {"quantiles": (p.BOOLEAN,)}
+    _fixed: ClassVar = {
+        "criterion": "squared_error",
+        "voting": "soft",
+        "class_weight": None,
+        "balanced_bootstrap": False,
+    }
+
+    @property
+    def oob_prediction_(self) -> Floats:
+        """The out-of-bag prediction for each training row; NaN for a row never left out."""
+        return self._oob_outputs()[:, 0]
+
+    def predict_trees(self, X: Data) -> Floats:
+        """Each tree's prediction, with shape (rows, trees)."""
+        return np.asarray(self._apply(_core.forest_predict_trees, X))
+
+    def predict_quantiles(self, X: Data, quantiles: Sequence[float]) -> Floats:
+        """Quantiles of the target's distribution given each row, with shape (rows, quantiles)."""
+        levels = [p.checked("quantiles", level, p.real(0, 1)) for level in np.ravel(quantiles)]
+        return np.asarray(self._apply(_core.forest_quantiles, X, levels))
+
+    def predict_interval(self, X: Data, level: float = 0.95) -> Floats:
+        """Limits that hold a new target with chance `level`, calibrated on out-of-bag rows."""
+        return np.asarray(self._apply(_core.forest_interval, X, p.checked("level", level, p.LEVEL)))
+
+    def _describe_error(self, facts: dict[str, Any]) -> tuple["str | Table", ...]:
+        return (
+            f"Out-of-bag mean squared error: {format_cell(facts['oob_error_curve'][-1])}\n"
+            f"Variance explained: {facts['oob_score']:.2%}",
+        )

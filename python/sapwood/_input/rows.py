@@ -1,0 +1,35 @@
+"""Picks rows of any table or vector, and keeps its type."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._table import Table
+from .._types import Indices
+from .source import as_narwhals
+
+
+def count_rows(data: Any) -> int:
+    if hasattr(data, "shape"):
+        return int(data.shape[0])
+    return len(next(iter(data.values()), ())) if isinstance(data, Mapping) else len(data)
+
+
+def take_rows(data: Any, rows: Indices) -> Any:
+    """The given rows, by position. None stays None."""
+    if data is None:
+        return None
+    if isinstance(data, Table):
+        return data.take(rows)
+    if isinstance(data, Mapping):
+        return {name: take_rows(column, rows) for name, column in data.items()}
+    if isinstance(data, list | tuple | range):
+        return [data[row] for row in rows]
+    if hasattr(data, "iloc"):
+        return data.iloc[rows]
+    if (wrapped := as_narwhals(data)) is not None:
+        return wrapped[rows].to_native()
+    if hasattr(data, "tocsr"):
+        return data.tocsr()[rows]
+    return np.asanyarray(data)[rows]

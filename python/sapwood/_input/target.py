@@ -1,0 +1,93 @@
+"""Reads targets and weights."""
+
+import warnings
+
+import numpy as np
+
+from .._parameters import plain
+from .._sklearn import conversion_warning
+from .._types import Array, Floats, Indices, Vector
+from .column import is_missing, read_array
+from .source import as_array, as_narwhals
+
+
+def _as_vector(values: Vector, name: str) -> Array:
+    if values is None:
+        raise ValueError(f"this requires {name} to be passed, but the target {name} is None")
+    wrapped = as_narwhals(values)
+    array = as_array(values, name) if wrapped is None else np.asarray(wrapped.to_numpy())
+    if isinstance(array, np.ma.MaskedArray):
+        array = np.array(array.tolist(), dtype=object)
+    if array.ndim == 2 and array.shape[1] == 1:
+        message = f"A column-vector {name} was passed when a 1d array was expected; it is read as one"
+        warnings.warn(message, conversion_warning(), stacklevel=5)
+        return array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(
+            f"{name} should be a 1d array with one entry for each row, but has shape {array.shape}; "
+            "several targets are not supported"
+        )
+    return array
+
+
+def _refuse_gaps(is_gap: Array, name: str, what: str = "missing (NaN)") -> None:
+    if is_gap.any():
+        raise ValueError(f"{name} is {what} in row {is_gap.argmax()}: drop that row")
+
+
+def read_values(y: Vector, name: str = "y") -> Floats:
+    """A numeric vector with no gaps or infinities."""
+    column = read_array(_as_vector(y, name), name)
+    if column.kind != "number":
+        found = f"text such as {column.levels[0]!r}" if column.levels else f"{column.kind}s"
+        advice = "; to predict classes, use a classifier" if name == "y" and column.levels else ""
+        raise ValueError(f"{name} must be numbers, but holds {found}{advice}")
+    _refuse_gaps(np.isnan(column.values), name)
+    _refuse_gaps(np.isinf(column.values), name, "infinite")
+    return column.values
+
+
+def read_labels(y: Vector, name: str = "y") -> tuple[Array, Indices]:
+    """The sorted distinct labels, in the type that they came in, and each row's position in them."""
+    array = _as_vector(y, name)
+    if array.dtype.kind in "OT":
+        values = array.tolist()
+        distinct = dict.fromkeys(values)
+        if any(map(is_missing, distinct)):
+            _refuse_gaps(np.array([is_missing(value) for value in values]), name)
+        is_text = {isinstance(label, str) for label in distinct}
+        if is_text == {True}:
+            positions = {label: code for code, label in enumerate(sorted(distinct))}
+            codes = np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
+            return np.array([str(label) for label in positions], dtype=object), codes
+        if len(is_text) > 1:
+            raise ValueError(f"Unknown label type: {name} mixes text with other values")
+        array = np.array([plain(value) for value in values])
+    if array.dtype.kind not in "biufUS" or (array.dtype == np.uint64 and array.max(initial=0) >= 2**63):
+        raise ValueError(f"Unknown label type: {name} must be text, integers or booleans, not {array.dtype}")
+    if array.dtype.kind == "f":
+        read_values(array, name)
+        if (fractional := array != np.floor(array)).any():
+            raise ValueError(
+                f"Unknown label type: continuous. {name} has values such as {array[fractional][0]}, "
+                "which are not classes; to predict a quantity, use a regressor"
+            )
+    if array.dtype.kind == "S":
+        array = np.char.decode(array)
+    classes = np.unique(array)
+    return classes, np.searchsorted(classes, array)
+
+
+def read_weights(sample_weight: Vector, n_rows: int) -> Floats | None:
+    """One weight for each row, or None."""
+    if sample_weight is None:
+        return None
+    if np.ndim(sample_weight) != 1 or len(sample_weight) != n_rows:
+        shape = np.shape(sample_weight)
+        raise ValueError(f"sample_weight has shape {shape}, but there are {n_rows} rows")
+    weights = read_values(sample_weight, "sample_weight")
+    if (negative := weights < 0).any():
+        raise ValueError(f"sample_weight is negative in row {negative.argmax()}")
+    if n_rows and not weights.any():
+        raise ValueError("sample_weight is zero in every row")
+    return weights

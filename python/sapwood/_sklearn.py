@@ -1,0 +1,97 @@
+"""The hooks that scikit-learn looks for. It is imported only when it is the caller."""
+
+import copy
+import inspect
+import sys
+from typing import Any, Self
+
+from ._parameters import Parameterised
+
+
+class NotFittedError(ValueError, AttributeError):
+    """A model was used before `fit`."""
+
+
+def not_fitted(estimator: object) -> Exception:
+    """The error for an unfitted model: scikit-learn's own, if anything could be catching that."""
+    kind = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", NotFittedError)
+    return kind(f"this {type(estimator).__name__} is not fitted yet: call fit first")
+
+
+def conversion_warning() -> type[Warning]:
+    return getattr(sys.modules.get("sklearn.exceptions"), "DataConversionWarning", UserWarning)
+
+
+def clone(estimator: Any) -> Any:
+    """An unfitted estimator with the same parameters."""
+    if hasattr(estimator, "__sklearn_clone__"):
+        return estimator.__sklearn_clone__()
+    if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+        return copy.deepcopy(estimator)
+    params = estimator.get_params(deep=False)
+    return type(estimator)(**{name: clone(value) for name, value in params.items()})
+
+
+def is_classifier(estimator: Any) -> bool:
+    if isinstance(estimator, Compatible):
+        return estimator._is_classifier()
+    return bool(estimator.__sklearn_tags__().estimator_type == "classifier")
+
+
+class Compatible(Parameterised):
+    """Tags, cloning and metadata routing."""
+
+    def _is_classifier(self) -> bool:
+        raise NotImplementedError
+
+    def _uses_missing(self) -> bool:
+        return False
+
+    def __sklearn_clone__(self) -> Self:
+        params = self.get_params(deep=False)
+        fresh = type(self)(**{name: clone(value) for name, value in params.items()})
+        if "_requests" in vars(self):
+            vars(fresh)["_requests"] = vars(self)["_requests"]
+        return fresh
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn import utils
+
+        classifies = self._is_classifier()
+        return utils.Tags(
+            estimator_type="classifier" if classifies else "regressor",
+            target_tags=utils.TargetTags(required=True),
+            classifier_tags=utils.ClassifierTags() if classifies else None,
+            regressor_tags=None if classifies else utils.RegressorTags(),
+            transformer_tags=utils.TransformerTags() if hasattr(self, "transform") else None,
+            input_tags=utils.InputTags(allow_nan=self._uses_missing()),
+        )
+
+    def get_metadata_routing(self) -> Any:
+        """Which metadata `fit` and `score` ask scikit-learn for."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        routing = MetadataRequest(owner=type(self).__name__)
+        for method in ("fit", "score"):
+            for name in self._metadata(method):
+                alias = vars(self).get("_requests", {}).get((method, name))
+                getattr(routing, method).add_request(param=name, alias=alias)
+        return routing
+
+    def set_fit_request(self, **requests: bool | str | None) -> Self:
+        """Asks scikit-learn to route metadata, such as `sample_weight=True`, to `fit`."""
+        return self._request("fit", requests)
+
+    def set_score_request(self, **requests: bool | str | None) -> Self:
+        """Asks scikit-learn to route metadata to `score`."""
+        return self._request("score", requests)
+
+    def _metadata(self, method: str) -> list[str]:
+        return list(inspect.signature(getattr(self, method)).parameters)[2:]
+
+    def _request(self, method: str, requests: dict[str, Any]) -> Self:
+        if unknown := requests.keys() - set(self._metadata(method)):
+            raise TypeError(f"{type(self).__name__}.{method} takes no {', '.join(sorted(unknown))}")
+        added = {(method, name): alias for name, alias in requests.items()}
+        vars(self)["_requests"] = vars(self).get("_requests", {}) | added
+        return self
