@@ -1,3 +1,77 @@
+"""Classical supervised learning: R's answers, scikit-learn's interface, and speed."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ._core import VERSION as __version__
 from ._forest import RandomForestClassifier, RandomForestRegressor
+from ._generative import LinearDiscriminantAnalysis, NaiveBayes, QuadraticDiscriminantAnalysis
+from ._linear import LinearRegression
+from ._load import load
+from ._logistic import ConvergenceWarning, LogisticRegression, SeparationWarning
+from ._neighbors import KNeighborsClassifier, KNeighborsRegressor
+from ._resampling import (
+    BootstrapSplit,
+    GridSearch,
+    KFold,
+    LeaveOneOut,
+    TimeSeriesSplit,
+    bootstrap,
+    compare,
+    cross_val_predict,
+    cross_validate,
+    permutation_importance,
+    train_test_split,
+)
 from ._runtime import build_info
 from ._table import Table
+from ._tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+if TYPE_CHECKING:
+    from . import dask as dask
+    from . import datasets as datasets
+    from . import metrics as metrics
+    from . import plot as plot
+
+__all__ = [
+    "BootstrapSplit",
+    "ConvergenceWarning",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "GridSearch",
+    "KFold",
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "LeaveOneOut",
+    "LinearDiscriminantAnalysis",
+    "LinearRegression",
+    "LogisticRegression",
+    "NaiveBayes",
+    "QuadraticDiscriminantAnalysis",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "SeparationWarning",
+    "Table",
+    "TimeSeriesSplit",
+    "__version__",
+    "bootstrap",
+    "build_info",
+    "compare",
+    "cross_val_predict",
+    "cross_validate",
+    "load",
+    "permutation_importance",
+    "train_test_split",
+]
+
+# Pickles and documentation then use the public names, which outlast our file layout.
+for _public in __all__:
+    if callable(globals()[_public]):
+        globals()[_public].__module__ = __name__
+
+
+def __getattr__(name: str) -> Any:
+    # These load on first use, so that importing sapwood stays quick.
+    if name in ("dask", "datasets", "metrics", "plot"):
+        return import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,11 +17,13 @@ from ._types import Array, Data, Floats, Progress, Vector
 
 _COLUMNS = Form(
     "a list of column names or positions",
-    lambda value: isinstance(value, list | tuple | set | range | np.ndarray) or hasattr(value, "tolist"),
+    lambda value: (
+        isinstance(value, list | tuple | set | range | np.ndarray) or hasattr(value, "tolist")
+    ),
     lambda value: [plain(column) for column in value],
 )
 #: Parameters that only Python uses. A model file keeps them in its note.
-_HOST_RULES: dict[str, Rule] = {
+HOST_RULES: dict[str, Rule] = {
     "n_jobs": N_JOBS,
     "progress": PROGRESS,
     "categorical_features": (_COLUMNS, NONE),
@@ -39,6 +41,8 @@ class Estimator(Compatible):
     _rules: ClassVar[dict[str, Rule]]
     #: Parameters of the core that this class does not let users set.
     _fixed: ClassVar[dict[str, Any]] = {}
+    #: A parameter for which one fit serves many values, and how to pick the value to fit with.
+    _shared_parameter: ClassVar[tuple[str, Any] | None] = None
 
     def fit(self, X: Data, y: Vector, sample_weight: Vector = None) -> Self:
         """Learns from the table `X` and the target `y`. A zero weight equals dropping the row."""
@@ -50,7 +54,10 @@ class Estimator(Compatible):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the fitted model to a file that `sapwood.load` and the Rust crate can read."""
-        self._model.save(path, json.dumps(self._note))
+        try:
+            self._model.save(path, json.dumps(self._note))
+        except OSError as error:
+            raise type(error)(f"cannot write {os.fspath(path)!r}: {error}") from None
 
     @property
     def n_features_in_(self) -> int:
@@ -65,36 +72,62 @@ class Estimator(Compatible):
         return np.array(self._schema.names, dtype=object)
 
     def _core_params(self) -> dict[str, Any]:
-        given = {name: checked(name, getattr(self, name), *rule) for name, rule in self._rules.items()}
+        given = {
+            name: checked(name, getattr(self, name), *rule) for name, rule in self._rules.items()
+        }
         return self._fixed | given
 
     def _host_params(self) -> dict[str, Any]:
-        host = {name: checked(name, getattr(self, name), *rule) for name, rule in _HOST_RULES.items()}
+        host = {
+            name: checked(name, getattr(self, name), *rule) for name, rule in HOST_RULES.items()
+        }
         # The core keeps the seed that was drawn, which is not what the user asked for.
-        return host if is_integer(getattr(self, "random_state", 0)) else host | {"random_state": None}
+        return (
+            host if is_integer(getattr(self, "random_state", 0)) else host | {"random_state": None}
+        )
 
     def _training(self, X: Data, y: Vector, sample_weight: Vector) -> tuple[Any, dict[str, Any]]:
         """The training data as the core takes them, and the note to keep with the model."""
-        note: dict[str, Any] = {"params": self._host_params()}
-        schema, matrix = _input.learn(X, note["params"]["categorical_features"])
-        target: Array
-        if self._is_classifier():
-            classes, codes = _input.read_labels(y)
-            schema.classes, target = classes.tolist(), codes.astype(np.uint32)
-            note["label_type"] = classes.dtype.newbyteorder("=").name if classes.dtype.kind != "U" else "str"
-        else:
-            target = _input.read_values(y)
+        params = self._host_params()
+        schema, matrix = _input.learn(X, params["categorical_features"])
+        target, label_type = self._target(y, schema)
         weights = _input.read_weights(sample_weight, len(target))
-        return (matrix, schema.for_core(), target, weights), note
+        return (matrix, schema.for_core(), target, weights), {
+            "params": params,
+            "label_type": label_type,
+        }
+
+    def _target(self, y: Vector, schema: _input.Schema) -> tuple[Array, str | None]:
+        """The values or class codes, and the NumPy type of any labels, which go into `schema`."""
+        if not self._is_classifier():
+            return _input.read_values(y), None
+        classes, codes = _input.read_labels(y)
+        schema.classes = classes.tolist()
+        return codes.astype(np.uint32), _input.type_name(classes)
 
     def _adopt(self, model: _core.Model, note: dict[str, Any]) -> Self:
         """The one step that changes the fitted state, so that a failed `fit` leaves it whole."""
         self._fitted = _Fitted(model, note)
         return self
 
+    def _training_again(self, X: Data, y: Vector, sample_weight: Vector) -> Any:
+        """The training data once more, read by the fitted schema."""
+        schema = replace(self._schema)
+        target = self._target(y, schema)[0]
+        return (
+            self._matrix(X),
+            schema.for_core(),
+            target,
+            _input.read_weights(sample_weight, len(target)),
+        )
+
+    def _twin(self) -> Self:
+        """An unfitted copy that shares the parameters' values."""
+        return type(self)(**self.get_params(deep=False))
+
     def _sibling(self, model: _core.Model, **params: Any) -> Self:
         """A copy of this estimator that holds another model."""
-        return self.__sklearn_clone__().set_params(**params)._adopt(model, self._note)
+        return self._twin().set_params(**params)._adopt(model, self._note)
 
     @property
     def _state(self) -> "_Fitted":
@@ -132,6 +165,10 @@ class Estimator(Compatible):
         outputs: Floats = self._apply(_core.Model.predict, X)
         return outputs
 
+    def _outputs_for_each(self, X: Data, values: list[Any]) -> list[Floats]:
+        """The outputs of separate fits with each value of the shared parameter."""
+        raise NotImplementedError
+
     def _heading(self, title: str, *facts: str) -> str:
         sizes = [*facts, count(self.n_features_in_, "column")]
         if self._is_classifier():
@@ -158,7 +195,7 @@ class _Fitted:
     def __init__(self, model: _core.Model, note: dict[str, Any]) -> None:
         self.model, self.note = model, note
         self.schema = _input.Schema(**model.schema())
-        self.classes: Array = np.array(self.schema.classes, dtype=note.get("label_type"))
+        self.classes = _input.typed_labels(self.schema.classes, note.get("label_type"))
 
 
 class Classifier(Estimator):

@@ -46,6 +46,7 @@ class Forest(TreeBased):
     random_state: Seed = None
 
     _kind = "Forest"
+    _shared_parameter = ("n_estimators", max)
 
     @property
     def feature_importances_(self) -> Floats:
@@ -72,17 +73,29 @@ class Forest(TreeBased):
     def _oob_outputs(self) -> Floats:
         return np.asarray(self._out_of_bag(_core.forest_oob_outputs(self._model)))
 
+    def _outputs_for_each(self, X: Data, values: list[Any]) -> list[Floats]:
+        return [self._apply(_core.forest_predict_first, X, n_trees) for n_trees in values]
+
+    def _oob_outputs_for_each(
+        self, X: Data, y: Vector, weights: Vector, values: list[int]
+    ) -> list[Floats]:
+        data = self._training_again(X, y, weights)
+        with self._job("Predicting") as job:
+            return [
+                self._out_of_bag(_core.forest_oob_first(self._model, data, n, job.handle))
+                for n in values
+            ]
+
     def apply(self, X: Data) -> Array:
         """The leaf that each row reaches in each tree, with shape (rows, trees)."""
         return np.asarray(self._apply(_core.forest_apply, X))
 
     def importance(
         self,
+        kind: Literal["impurity", "splits", "permutation"] = "impurity",
         X: Data = None,
         y: Vector = None,
         sample_weight: Vector = None,
-        *,
-        kind: Literal["impurity", "splits", "permutation"] = "impurity",
     ) -> Table:
         """The columns, most important first.
 

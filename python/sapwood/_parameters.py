@@ -81,15 +81,19 @@ FRACTION = Form(
 )
 BY_LABEL = Form(
     "a mapping from label to a number of at least 0",
-    lambda value: isinstance(value, Mapping)
-    and all(LABEL.accepts(label) and _is_weight(number) for label, number in value.items()),
+    lambda value: (
+        isinstance(value, Mapping)
+        and all(LABEL.accepts(label) and _is_weight(number) for label, number in value.items())
+    ),
     lambda value: [(plain(label), float(number)) for label, number in value.items()],
     dict,
     tag="by_label",
 )
 IN_ORDER = Form(
     "a sequence of numbers of at least 0",
-    lambda value: not isinstance(value, Mapping) and np.ndim(value) == 1 and all(map(_is_weight, value)),
+    lambda value: (
+        not isinstance(value, Mapping) and np.ndim(value) == 1 and all(map(_is_weight, value))
+    ),
     lambda value: [float(number) for number in value],
     tag="in_order",
 )
@@ -107,8 +111,10 @@ def draw_seed(random_state: Seed) -> int:
 RANDOM_STATE: Rule = (
     Form(
         "an integer from 0 to 2**64 - 1, a NumPy generator or None",
-        lambda value: (is_integer(value) and 0 <= value < 2**64)
-        or isinstance(value, np.random.RandomState | np.random.Generator | None),
+        lambda value: (
+            (is_integer(value) and 0 <= value < 2**64)
+            or isinstance(value, np.random.RandomState | np.random.Generator | None)
+        ),
         draw_seed,
     ),
 )

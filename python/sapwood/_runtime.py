@@ -45,7 +45,9 @@ class Bar:
 
             layout = "{l_bar}{bar}| {elapsed}<{remaining}"
             keep = self._progress != "auto"
-            self._bar = tqdm(desc=self._title, total=total, initial=done, bar_format=layout, leave=keep)
+            self._bar = tqdm(
+                desc=self._title, total=total, initial=done, bar_format=layout, leave=keep
+            )
         if total != self._bar.total or done < self._bar.n:
             self._bar.reset(total)
         self._bar.update(min(done, total) - self._bar.n)
@@ -70,6 +72,11 @@ class Job(Bar):
         share = fold_share.get()
         #: The argument that every long function of the core takes.
         self.handle = (thread_count(n_jobs), share[1]) if share else (n_jobs or 1, self.show)
+
+    @property
+    def quiet_handle(self) -> tuple[int, Any]:
+        """For a caller that counts the steps itself."""
+        return self.handle if fold_share.get() else (self.handle[0], None)
 
 
 def build_info() -> dict[str, Any]:

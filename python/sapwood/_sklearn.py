@@ -26,6 +26,9 @@ def clone(estimator: Any) -> Any:
     """An unfitted estimator with the same parameters."""
     if hasattr(estimator, "__sklearn_clone__"):
         return estimator.__sklearn_clone__()
+    if hasattr(estimator, "scheduler_info"):
+        # A Dask client is a connection, to be shared.
+        return estimator
     if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
         return copy.deepcopy(estimator)
     params = estimator.get_params(deep=False)

@@ -127,7 +127,9 @@ class Table:
 
 
 def _as_column(values: Any) -> Array:
-    if isinstance(values, list | tuple) and not all(isinstance(v, int | float | np.number) for v in values):
+    if isinstance(values, list | tuple) and not all(
+        isinstance(v, int | float | np.number) for v in values
+    ):
         # NumPy would turn a mix of numbers and text into text.
         return np.fromiter(values, dtype=object, count=len(values))
     column = np.asarray(values)

@@ -28,6 +28,12 @@ class Column:
     def is_categorical(self) -> bool:
         return self.kind in ("text", "category", "ordered")
 
+    def counts(self) -> Array:
+        """The rows that hold each level."""
+        return np.bincount(
+            self.values[~np.isnan(self.values)].astype(np.intp), minlength=len(self.levels)
+        )
+
     def recoded(self, numbers: Any) -> Floats:
         """The values, with each level replaced by its entry in `numbers`."""
         codes = np.nan_to_num(self.values, nan=len(self.levels)).astype(np.intp)
@@ -68,7 +74,9 @@ def read_array(array: Array, name: str) -> Column:
             # Whole days and the rest apart, so that the unit cannot change the rounding.
             days = array.astype(f"{array.dtype.kind}8[D]")
             rest = (array - days) / np.timedelta64(1, "D")
-            return Column("date" if array.dtype.kind == "M" else "duration", days.astype(np.int64) + rest)
+            return Column(
+                "date" if array.dtype.kind == "M" else "duration", days.astype(np.int64) + rest
+            )
         case "c":
             raise ValueError(f"Complex data not supported, in {name}")
     return _read_objects(array.tolist(), name)
@@ -76,7 +84,7 @@ def read_array(array: Array, name: str) -> Column:
 
 def read_series(series: Any, name: str) -> Column:
     """Reads a narwhals series."""
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     dtype = series.dtype
     if dtype.is_numeric() or dtype == nw.Boolean:
@@ -86,11 +94,20 @@ def read_series(series: Any, name: str) -> Column:
     values = series.to_list()
     if dtype not in (nw.Categorical, nw.Enum):
         return _read_objects(values, name)
-    if dtype == nw.Categorical and series.implementation.is_polars():
-        # Its categories are shared by the whole process, in order of first use.
-        declared = sorted(set(values) - {None})
+    native = series.to_native()
+    if dtype == nw.Enum:
+        declared = list(dtype.categories)
+    elif series.implementation.is_pyarrow():
+        declared = (
+            native.unify_dictionaries().chunk(0).dictionary.drop_null().to_pylist()
+            if native.num_chunks
+            else []
+        )
+    elif hasattr(native.dtype, "ordered"):
+        declared = native.dtype.categories.tolist()
     else:
-        declared = [level for level in series.cat.get_categories().to_list() if not is_missing(level)]
+        # A polars Categorical has no order of its own.
+        declared = sorted({value for value in values if not is_missing(value)})
     codes = {level: code for code, level in enumerate(declared)}
     kind: Kind = "ordered" if nw.is_ordered_categorical(series) else "category"
     found = np.fromiter((codes.get(value, np.nan) for value in values), np.float64, len(values))
@@ -104,7 +121,9 @@ def _read_objects(values: list[Any], name: str) -> Column:
         distinct = [value for value in dict.fromkeys(values) if not is_missing(value)]
         kinds = {_kind_of(value) for value in distinct}
     except TypeError as error:
-        raise TypeError(f"in {name}, each argument must be a string, a number or a date ({error})") from None
+        raise TypeError(
+            f"in {name}, each argument must be a string, a number or a date ({error})"
+        ) from None
     if kinds <= {"number"} or kinds in ({"date"}, {"duration"}):
         column = Column(kinds.pop() if kinds else "number", np.empty(0))
         codes = {value: _as_number(value) for value in distinct}

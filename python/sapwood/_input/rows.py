@@ -7,7 +7,7 @@ import numpy as np
 
 from .._table import Table
 from .._types import Indices
-from .source import as_narwhals
+from .source import as_array, as_narwhals
 
 
 def count_rows(data: Any) -> int:
@@ -33,3 +33,21 @@ def take_rows(data: Any, rows: Indices) -> Any:
     if hasattr(data, "tocsr"):
         return data.tocsr()[rows]
     return np.asanyarray(data)[rows]
+
+
+def with_column_shuffled(data: Any, position: int, rows: Indices) -> Any:
+    """A copy of a table in which one column has the values of `rows`."""
+    if isinstance(data, Table | Mapping):
+        columns = {name: data[name] for name in data}
+        name = list(columns)[position]
+        columns[name] = take_rows(columns[name], rows)
+        return Table(columns) if isinstance(data, Table) else columns
+    if hasattr(data, "iloc"):
+        shuffled = data.copy(deep=False)
+        shuffled.isetitem(position, data.iloc[rows, position].array)
+        return shuffled
+    if (frame := as_narwhals(data)) is not None:
+        return frame.with_columns(frame.get_column(frame.columns[position])[rows]).to_native()
+    matrix = as_array(data, "X").copy()
+    matrix[:, position] = matrix[rows, position]
+    return matrix

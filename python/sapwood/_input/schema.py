@@ -45,13 +45,14 @@ class Schema:
 
     def position(self, column: str | int, argument: str) -> int:
         """Where a column is, given its name or position."""
-        return _position(column, self.names, argument)
+        return find_column(column, self.names, argument)
 
     def for_core(self) -> dict[str, Any]:
         return {"columns": self.columns, "named": self.named, "classes": self.classes}
 
 
-def _position(column: Any, names: list[str], argument: str) -> int:
+def find_column(column: Any, names: list[str], argument: str) -> int:
+    """The position of a column that is given by name or position."""
     if is_integer(column) and -len(names) <= column < len(names):
         return int(column) % len(names)
     if isinstance(column, str) and column in names:
@@ -70,6 +71,12 @@ def declared_levels(X: Data) -> Iterator[None]:
         _whole_table.reset(token)
 
 
+def declared_positions(source: Source, categorical: Iterable[str | int] | None) -> set[int]:
+    """The columns that `categorical_features` lists."""
+    names = source.all_names() if categorical else []
+    return {find_column(column, names, "categorical_features") for column in categorical or ()}
+
+
 def learn(X: Data, categorical: Iterable[str | int] | None = None) -> tuple[Schema, Matrix]:
     """The schema of a training table, and its numbers."""
     source = Source(X)
@@ -81,8 +88,8 @@ def learn(X: Data, categorical: Iterable[str | int] | None = None) -> tuple[Sche
         raise ValueError(f"X has {source.n_columns} columns and the limit is {_core.MAX_COLUMNS}")
     if source.n_rows > _core.MAX_ROWS:
         raise ValueError(f"X has {source.n_rows} rows and the limit is {_core.MAX_ROWS}")
-    names = [source.name(position) for position in range(source.n_columns)]
-    declared = {_position(c, names, "categorical_features") for c in (() if categorical is None else categorical)}
+    names = source.all_names()
+    declared = declared_positions(source, categorical)
     described: list[dict[str, Any]] = [{"name": n, "kind": "number", "levels": []} for n in names]
     schema = Schema(described, source.names is not None, [])
     if not declared and (matrix := source.numeric_matrix()) is not None:
@@ -92,24 +99,25 @@ def learn(X: Data, categorical: Iterable[str | int] | None = None) -> tuple[Sche
         column = source.column(position)
         if position in declared:
             if column.kind in ("date", "duration"):
-                raise ValueError(f"column {names[position]!r} holds {column.kind}s: make it text to use it as categories")
+                raise ValueError(
+                    f"column {names[position]!r} holds {column.kind}s: make it text to use it as categories"
+                )
             column = column.as_categories(names[position])
         elif column.kind == "text":
-            _refuse_false_categories(column, names[position])
+            refuse_false_categories(column.levels, column.counts(), names[position])
         column = _with_whole_levels(column, names[position])
         description |= {"kind": column.kind.replace("text", "category"), "levels": column.levels}
         columns.append(column.values)
     return schema, _as_matrix(columns)
 
 
-def _refuse_false_categories(column: Column, name: str) -> None:
-    present = column.values[~np.isnan(column.values)].astype(np.intp)
-    counts = np.bincount(present, minlength=len(column.levels))
-    levels = np.array(column.levels, dtype=object)
+def refuse_false_categories(texts: list[Label], counts: Array, name: str) -> None:
+    """Refuses text that is really numbers, dates or ids, given the rows that hold each text."""
+    levels, n_present = np.array(texts, dtype=object), counts.sum()
 
     def mostly(pattern: re.Pattern[str]) -> tuple[bool, Array]:
         matches = np.array([pattern.fullmatch(level) is not None for level in levels], dtype=bool)
-        return bool(matches.mean() > 0.5 or counts[matches].sum() > len(present) / 2), matches
+        return bool(matches.mean() > 0.5 or counts[matches].sum() > n_present / 2), matches
 
     is_numbers, numbers = mostly(_NUMBER)
     if is_numbers:
@@ -118,7 +126,7 @@ def _refuse_false_categories(column: Column, name: str) -> None:
         cause = f"is text that is mostly numbers (it holds {example!r}): convert it to numbers"
     elif mostly(_ISO_DATE)[0]:
         cause = f"is text that holds dates (such as {levels[0]!r}): convert it to dates"
-    elif len(present) >= 100 and len(levels) >= 0.95 * len(present):
+    elif n_present >= 100 and len(levels) >= 0.95 * n_present:
         cause = "is text that differs in nearly every row, like an id: drop it"
     else:
         return
@@ -131,7 +139,7 @@ def _with_whole_levels(column: Column, name: str) -> Column:
     if whole is None or not column.is_categorical or not is_table(whole):
         return column
     source = Source(whole)
-    names = [source.name(position) for position in range(source.n_columns)]
+    names = source.all_names()
     if name not in names:
         return column
     levels = source.column(names.index(name)).as_categories(name).levels
@@ -152,7 +160,9 @@ def encode(X: Data, schema: Schema, model_name: str) -> Matrix:
             raise ValueError(f"X lacks columns that the model was fitted on: {listing(absent)}")
         positions = [found[name] for name in schema.names]
     elif source.n_columns != width:
-        raise ValueError(f"X has {source.n_columns} features, but {model_name} is expecting {width} features as input")
+        raise ValueError(
+            f"X has {source.n_columns} features, but {model_name} is expecting {width} features as input"
+        )
     if schema.is_numeric and (matrix := source.numeric_matrix()) is not None:
         return matrix if is_in_order else matrix[:, list(positions)]
     pairs = zip(positions, schema.columns, strict=True)

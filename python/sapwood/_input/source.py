@@ -18,7 +18,7 @@ def as_narwhals(data: Any) -> Any:
     """A narwhals frame or series, or None for anything else. Arrays do not pay for the import."""
     if isinstance(data, np.ndarray | list | tuple | Mapping | Table):
         return None
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     wrapped = nw.from_native(data, pass_through=True, allow_series=True)
     if isinstance(wrapped, nw.LazyFrame):
@@ -30,7 +30,9 @@ def as_array(data: Any, name: str) -> Array:
     """An array in which text and numbers stay what they were."""
     sparse = sys.modules.get("scipy.sparse")
     if sparse and sparse.issparse(data):
-        raise TypeError(f"{name} is a sparse matrix, and sparse input is not supported: call toarray()")
+        raise TypeError(
+            f"{name} is a sparse matrix, and sparse input is not supported: call toarray()"
+        )
     try:
         array = np.asanyarray(data)
     except ValueError:
@@ -77,7 +79,10 @@ class Source:
             self._keys, self.n_rows = self._frame.columns, len(self._frame)
         elif isinstance(X, Mapping | Table) and not hasattr(X, "toarray"):
             self._keys, self._columns = list(X), [X[name] for name in X]
-            if not all(np.ndim(column) == 1 for column in self._columns) or len(set(map(len, self._columns))) > 1:
+            if (
+                not all(np.ndim(column) == 1 for column in self._columns)
+                or len(set(map(len, self._columns))) > 1
+            ):
                 raise ValueError("the columns of X must be sequences of the same length")
             self.n_rows = len(self._columns[0]) if self._columns else 0
         else:
@@ -95,6 +100,9 @@ class Source:
 
     def name(self, position: int) -> str:
         return f"x{position}" if self.names is None else self.names[position]
+
+    def all_names(self) -> list[str]:
+        return [self.name(position) for position in range(self.n_columns)]
 
     def numeric_matrix(self) -> Array | None:
         """The whole table, if it is all numbers and cheap to get as one matrix."""

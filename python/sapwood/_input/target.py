@@ -1,12 +1,13 @@
 """Reads targets and weights."""
 
+import re
 import warnings
 
 import numpy as np
 
 from .._parameters import plain
 from .._sklearn import conversion_warning
-from .._types import Array, Floats, Indices, Vector
+from .._types import Array, Floats, Indices, Label, Vector
 from .column import is_missing, read_array
 from .source import as_array, as_narwhals
 
@@ -19,7 +20,9 @@ def _as_vector(values: Vector, name: str) -> Array:
     if isinstance(array, np.ma.MaskedArray):
         array = np.array(array.tolist(), dtype=object)
     if array.ndim == 2 and array.shape[1] == 1:
-        message = f"A column-vector {name} was passed when a 1d array was expected; it is read as one"
+        message = (
+            f"A column-vector {name} was passed when a 1d array was expected; it is read as one"
+        )
         warnings.warn(message, conversion_warning(), stacklevel=5)
         return array[:, 0]
     if array.ndim != 1:
@@ -63,8 +66,12 @@ def read_labels(y: Vector, name: str = "y") -> tuple[Array, Indices]:
         if len(is_text) > 1:
             raise ValueError(f"Unknown label type: {name} mixes text with other values")
         array = np.array([plain(value) for value in values])
-    if array.dtype.kind not in "biufUS" or (array.dtype == np.uint64 and array.max(initial=0) >= 2**63):
-        raise ValueError(f"Unknown label type: {name} must be text, integers or booleans, not {array.dtype}")
+    if array.dtype.kind not in "biufUS" or (
+        array.dtype == np.uint64 and array.max(initial=0) >= 2**63
+    ):
+        raise ValueError(
+            f"Unknown label type: {name} must be text, integers or booleans, not {array.dtype}"
+        )
     if array.dtype.kind == "f":
         read_values(array, name)
         if (fractional := array != np.floor(array)).any():
@@ -76,6 +83,31 @@ def read_labels(y: Vector, name: str = "y") -> tuple[Array, Indices]:
         array = np.char.decode(array)
     classes = np.unique(array)
     return classes, np.searchsorted(classes, array)
+
+
+def read_codes(values: Vector, name: str, n_rows: int) -> tuple[Indices, bool]:
+    """Each row's rank among the distinct values, of any type, and whether they are text."""
+    array = _as_vector(values, name)
+    if len(array) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but {name} has {len(array)}")
+    is_text = False
+    if array.dtype.kind not in "biu":
+        column = read_array(array, name)
+        array, is_text = column.values, column.is_categorical
+        _refuse_gaps(np.isnan(array), name)
+    return np.unique(array, return_inverse=True)[1], is_text
+
+
+def type_name(labels: Array) -> str:
+    """The name under which a model file records the type of its labels."""
+    return "str" if labels.dtype.kind == "U" else labels.dtype.name
+
+
+def typed_labels(labels: list[Label], name: str | None) -> Array:
+    """The labels in the type that `type_name` gave; None lets NumPy choose."""
+    if name is not None and not re.fullmatch(r"str|object|bool|(u?int|float)\d+", name):
+        raise ValueError(f"labels cannot be of type {name!r}")
+    return np.array(labels, dtype=name)
 
 
 def read_weights(sample_weight: Vector, n_rows: int) -> Floats | None:

@@ -1,10 +1,12 @@
 //! Borrows NumPy arrays as the crate's tables. `sapwood._input` has already put them in shape.
 
-use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use sapwood::{Dataset, Features, Schema};
 
 use crate::error::Result;
+
+pub type Floats<'py> = Bound<'py, PyArray2<f64>>;
 
 #[derive(FromPyObject)]
 pub enum Matrix<'py> {

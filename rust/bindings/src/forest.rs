@@ -2,9 +2,12 @@
 
 use numpy::{IntoPyArray, PyArray2, ToPyArray};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
+use pythonize::depythonize;
+use sapwood::forest::{Forest, ForestParams};
 
-use crate::data::Matrix;
+use crate::data::{Floats, Matrix, Training};
 use crate::error::Result;
 use crate::job::Job;
 use crate::model::{Model, as_kind};
@@ -28,10 +31,7 @@ fn forest_facts<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, PyDict
 }
 
 #[pyfunction]
-fn forest_oob_outputs<'py>(
-    py: Python<'py>,
-    model: &Model,
-) -> Result<Option<Bound<'py, PyArray2<f64>>>> {
+fn forest_oob_outputs<'py>(py: Python<'py>, model: &Model) -> Result<Option<Floats<'py>>> {
     Ok(as_kind!(model, Forest).out_of_bag().map(|results| results.outputs.to_pyarray(py)))
 }
 
@@ -57,11 +57,105 @@ fn forest_predict_trees<'py>(
     model: &Model,
     x: Matrix<'py>,
     job: Job,
-) -> Result<Bound<'py, PyArray2<f64>>> {
-    let (forest, x) = (as_kind!(model, Forest), x.features()?);
-    Ok(job.run(py, |control| forest.predict_trees(&x, control))?.into_pyarray(py))
+) -> Result<Floats<'py>> {
+    let forest = as_kind!(model, Forest);
+    job.map(py, &x, |x, control| forest.predict_trees(x, control))
+}
+
+#[pyfunction]
+fn forest_predict_first<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Matrix<'py>,
+    n_trees: usize,
+    job: Job,
+) -> Result<Floats<'py>> {
+    let forest = as_kind!(model, Forest);
+    job.map(py, &x, |x, control| forest.predict_first(x, n_trees, control))
+}
+
+#[pyfunction]
+fn forest_oob_first<'py>(
+    py: Python<'py>,
+    model: &Model,
+    data: Training<'py>,
+    n_trees: usize,
+    job: Job,
+) -> Result<Option<Floats<'py>>> {
+    let (forest, data) = (as_kind!(model, Forest), data.dataset()?);
+    let results = job.run(py, |control| forest.out_of_bag_first(&data, n_trees, control))?;
+    Ok(results.map(|results| results.outputs.into_pyarray(py)))
+}
+
+#[pyfunction]
+fn forest_permutation_importance(
+    py: Python<'_>,
+    model: &Model,
+    data: Training<'_>,
+    job: Job,
+) -> Result<(Vec<f64>, Vec<f64>)> {
+    let (forest, data) = (as_kind!(model, Forest), data.dataset()?);
+    job.run(py, |control| forest.permutation_importance(&data, control))
+}
+
+#[pyfunction]
+fn forest_quantiles<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Matrix<'py>,
+    levels: Vec<f64>,
+    job: Job,
+) -> Result<Floats<'py>> {
+    let forest = as_kind!(model, Forest);
+    job.map(py, &x, |x, control| forest.predict_quantiles(x, &levels, control))
+}
+
+#[pyfunction]
+fn forest_interval<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Matrix<'py>,
+    level: f64,
+    job: Job,
+) -> Result<Floats<'py>> {
+    let forest = as_kind!(model, Forest);
+    job.map(py, &x, |x, control| forest.predict_interval(x, level, control))
+}
+
+#[pyfunction]
+fn forest_grow_shard(
+    params: &Bound<'_, PyAny>,
+    data: Training<'_>,
+    start: usize,
+    end: usize,
+    job: Job,
+) -> Result<Vec<u8>> {
+    let (parsed, data): (ForestParams, _) = (depythonize(params)?, data.dataset()?);
+    job.run(params.py(), |control| parsed.grow_shard(&data, start..end, control))
+}
+
+#[pyfunction]
+fn forest_join_shards(
+    params: &Bound<'_, PyAny>,
+    data: Training<'_>,
+    shards: Vec<PyBackedBytes>,
+    job: Job,
+) -> Result<Model> {
+    let (parsed, data): (ForestParams, _) = (depythonize(params)?, data.dataset()?);
+    let shards: Vec<&[u8]> = shards.iter().map(AsRef::as_ref).collect();
+    Ok(Model(job.run(params.py(), |control| parsed.join_shards(&data, &shards, control))?.into()))
+}
+
+#[pyfunction]
+fn forest_pool(models: Vec<PyRef<'_, Model>>) -> Result<Model> {
+    let forests: Result<Vec<&Forest>> =
+        models.iter().map(|model| Ok(as_kind!(model, Forest))).collect();
+    Ok(Model(Forest::pool(&forests?)?.into()))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::functions!(module: forest_facts, forest_oob_outputs, forest_split_counts, forest_apply, forest_predict_trees)
+    crate::functions!(module: forest_facts, forest_oob_outputs, forest_split_counts, forest_apply)?;
+    crate::functions!(module: forest_predict_trees, forest_predict_first, forest_oob_first)?;
+    crate::functions!(module: forest_permutation_importance, forest_quantiles, forest_interval)?;
+    crate::functions!(module: forest_grow_shard, forest_join_shards, forest_pool)
 }

@@ -4,11 +4,14 @@ use std::sync::Mutex;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
+use numpy::IntoPyArray;
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use sapwood::Control;
+use sapwood::ndarray::Array2;
+use sapwood::{Control, Features};
 
+use crate::data::{Floats, Matrix};
 use crate::error::Result;
 
 const POLL: Duration = Duration::from_millis(50);
@@ -40,6 +43,9 @@ pub fn thread_count(n_jobs: i64) -> usize {
 }
 
 impl Job {
+    /// For work with no estimator to set its threads.
+    pub const DEFAULT: Self = Self(-1, None);
+
     pub fn run<T: Send>(
         &self,
         py: Python<'_>,
@@ -68,6 +74,17 @@ impl Job {
             (Some(error), _) => Err(error.into()),
             (None, result) => Ok(result.unwrap_or(Err(sapwood::Error::Cancelled))?),
         }
+    }
+
+    /// Runs work that turns a table into a matrix.
+    pub fn map<'py>(
+        &self,
+        py: Python<'py>,
+        x: &Matrix<'py>,
+        work: impl FnOnce(&Features<'_>, &Control) -> sapwood::Result<Array2<f64>> + Send,
+    ) -> Result<Floats<'py>> {
+        let x = x.features()?;
+        Ok(self.run(py, |control| work(&x, control))?.into_pyarray(py))
     }
 
     fn poll(&self, py: Python<'_>, control: &Control) -> PyResult<()> {

@@ -3,8 +3,12 @@
 mod data;
 mod error;
 mod forest;
+mod generative;
 mod job;
+mod linear;
 mod model;
+mod neighbors;
+mod tree;
 
 use pyo3::prelude::*;
 use sapwood::InstructionSet;
@@ -30,10 +34,15 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     InstructionSet::from_environment().map_err(error::Failure::from)?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("FORMAT_VERSION", sapwood::FORMAT_VERSION)?;
+    module.add("MAX_CLASSES", sapwood::MAX_CLASSES)?;
     module.add("MAX_ROWS", sapwood::MAX_ROWS)?;
     module.add("MAX_COLUMNS", sapwood::MAX_COLUMNS)?;
     functions!(module: instruction_sets, job::thread_count)?;
     model::register(module)?;
     forest::register(module)?;
+    tree::register(module)?;
+    neighbors::register(module)?;
+    linear::register(module)?;
+    generative::register(module)?;
     Ok(())
 }

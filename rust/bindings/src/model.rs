@@ -55,6 +55,12 @@ macro_rules! kinds {
 }
 kinds! {
     Forest => sapwood::forest::ForestParams,
+    DecisionTree => sapwood::tree::TreeParams,
+    Neighbors => sapwood::neighbors::NeighborsParams,
+    Linear => sapwood::linear::LinearParams,
+    Logistic => sapwood::linear::LogisticParams,
+    NaiveBayes => sapwood::generative::NaiveBayesParams,
+    Discriminant => sapwood::generative::DiscriminantParams,
 }
 
 fn fit_kind<P>(params: &Bound<'_, PyAny>, data: &Training<'_>, job: &Job) -> Result<Model>
@@ -84,7 +90,8 @@ impl Model {
     ) -> Result<Bound<'py, PyArray2<f64>>> {
         let x = x.features()?;
         // Waking a pool would take longer than walking a few rows down the trees.
-        let is_quick = x.n_rows() <= FEW_ROWS && matches!(self.0, sapwood::Model::Forest(_));
+        let is_quick = x.n_rows() <= FEW_ROWS
+            && matches!(self.0, sapwood::Model::Forest(_) | sapwood::Model::DecisionTree(_));
         let outputs = if is_quick {
             py.detach(|| self.0.predict_with(&x, &Control::new()))?
         } else {
@@ -107,13 +114,13 @@ impl Model {
 
     #[new]
     fn from_bytes(py: Python<'_>, bytes: &[u8]) -> Result<Self> {
-        Ok(Self(py.detach(|| sapwood::Model::from_bytes(bytes))?.0))
+        Ok(Self(Job::DEFAULT.run(py, |_| sapwood::Model::from_bytes(bytes))?.0))
     }
 }
 
 #[pyfunction]
 fn load(py: Python<'_>, path: PathBuf) -> Result<(Model, String)> {
-    let (model, note) = py.detach(|| sapwood::Model::load_with_note(path))?;
+    let (model, note) = Job::DEFAULT.run(py, |_| sapwood::Model::load_with_note(path))?;
     Ok((Model(model), note))
 }
 

@@ -1,11 +1,17 @@
+#![doc = include_str!("../README.md")]
 #![warn(missing_docs)]
-//! x
+
+mod algebra;
 mod builder;
 mod data;
 mod error;
 pub mod forest;
+pub mod generative;
+pub mod linear;
 mod model;
 mod model_file;
+pub mod neighbors;
+mod numeric;
 mod runtime;
 pub mod tree;
 

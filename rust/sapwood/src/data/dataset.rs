@@ -5,7 +5,7 @@ use crate::error::ensure;
 use crate::{Error, Result};
 
 /// What a model learns to predict, one entry for each row.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Target {
     Values(Vec<f64>),
     /// Positions in [`Schema::classes`].
@@ -128,12 +128,13 @@ impl<'a> Dataset<'a> {
         ensure!(given == n_rows, Data, "X has {n_rows} rows, but sample_weight has {given}");
         check_weights(&weights, "sample_weight")?;
         self.weights = Some(weights);
-        let totals = self.class_totals(self.weights.as_deref());
+        let (totals, sizes) = (self.class_totals(self.weights.as_deref()), self.class_totals(None));
+        // A class with no rows at all was declared on purpose.
+        let stays = |class: &u32| totals[*class as usize] > 0.0 || sizes[*class as usize] == 0.0;
+        let kept: Vec<u32> = (0..totals.len() as u32).filter(stays).collect();
         if let Target::Classes(codes) = &mut self.target
-            && totals.contains(&0.0)
+            && kept.len() < totals.len()
         {
-            let kept: Vec<u32> =
-                (0..).zip(&totals).filter(|(_, w)| **w > 0.0).map(|(k, _)| k).collect();
             // The rows of a dropped class have no weight, so any valid code serves.
             codes.iter_mut().for_each(|code| *code = kept.binary_search(code).unwrap_or(0) as u32);
             let classes = kept.iter().map(|&class| self.schema.classes[class as usize].clone());
@@ -155,6 +156,30 @@ impl<'a> Dataset<'a> {
     #[inline]
     pub(crate) fn weight(&self, row: usize) -> f64 {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    /// The rows of positive weight.
+    pub(crate) fn n_live_rows(&self) -> usize {
+        self.weights
+            .as_ref()
+            .map_or(self.n_rows(), |weights| weights.iter().filter(|&&weight| weight > 0.0).count())
+    }
+
+    /// The weight of each class, for a model that needs two or more and rows in each.
+    pub(crate) fn check_classes(&self, weights: Option<&[f64]>, model: &str) -> Result<Vec<f64>> {
+        let totals = self.class_totals(weights);
+        ensure!(
+            totals.len() >= 2,
+            Data,
+            "{model} needs at least 2 classes, but y has only 1 class"
+        );
+        if let Some(class) = totals.iter().position(|&total| total == 0.0) {
+            return Err(Error::Data(format!(
+                "class {} has no weight: drop its rows",
+                self.schema.classes[class].quoted()
+            )));
+        }
+        Ok(totals)
     }
 
     pub(crate) fn values(&self, model: &str) -> Result<&[f64]> {

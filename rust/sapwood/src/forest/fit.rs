@@ -5,22 +5,36 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::quantiles::{Distributions, LeafRows};
 use super::sampling::{Bootstrap, LeftOut, Purpose, tree_seed};
 use super::{Forest, ForestParams, OutOfBag, Voting};
-use crate::error::ensure;
+use crate::error::{ensure, sound};
 use crate::runtime::memory;
 use crate::runtime::random::{Stream, seed_or_entropy};
 use crate::tree::{Grower, Limits, Plan, Samples, Training, Tree};
 use crate::{Control, Dataset, Fit, Result};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// One tree, with what the forest needs to know of its growth.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Member {
-    pub(super) tree: Tree,
+    tree: Tree,
     /// The impurity decrease of each column that the tree uses.
-    pub(super) gains: Vec<(u32, f64)>,
+    gains: Vec<(u32, f64)>,
+    leaf_rows: Option<LeafRows>,
     #[serde(skip)]
     pub(super) left_out: Option<LeftOut>,
+}
+
+impl Member {
+    pub(super) fn validate(&self, data: &Dataset<'_>, has_rows: bool) -> Result<()> {
+        let gains =
+            self.gains.iter().all(|&(column, _)| (column as usize) < data.schema.columns.len());
+        let rows =
+            self.leaf_rows.as_ref().is_some_and(|rows| rows.is_within(data.n_rows(), &self.tree));
+        sound(gains && rows == has_rows, "shard")?;
+        self.tree.validate(&data.schema)
+    }
 }
 
 /// What the trees of one fit share.
@@ -88,11 +102,11 @@ impl ForestParams {
         })?;
         control.begin(trees.len());
         // One scratch space for each thread, and one tree at a time to whichever is free.
-        let next = std::sync::atomic::AtomicUsize::new(trees.start);
+        let next = AtomicUsize::new(trees.start);
         let work = |_| {
             let (mut scratch, mut members) = (Scratch::default(), Vec::new());
             loop {
-                let index = next.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+                let index = next.fetch_add(1, Relaxed);
                 if index >= trees.end {
                     return Ok(members);
                 }
@@ -101,12 +115,7 @@ impl ForestParams {
                     &mut scratch,
                     members.is_empty().then_some(trees.end - index),
                 );
-                members.push((
-                    index,
-                    member.inspect_err(|_| {
-                        next.store(trees.end, std::sync::atomic::Ordering::Relaxed)
-                    })?,
-                ));
+                members.push((index, member.inspect_err(|_| next.store(trees.end, Relaxed))?));
             }
         };
         let batches: Result<Vec<Vec<(usize, Member)>>> =
@@ -123,26 +132,36 @@ impl ForestParams {
         data: &Dataset<'_>,
         control: &Control,
     ) -> Result<Forest> {
-        let mut importances = vec![0.0; data.schema.columns.len()];
-        let (mut trees, mut left_out) = (Vec::new(), Vec::new());
+        let mut gains = vec![0.0; data.schema.columns.len()];
+        let (mut trees, mut left_out, mut leaf_rows) = (Vec::new(), Vec::new(), Vec::new());
         for member in members {
-            member.gains.iter().for_each(|&(column, gain)| importances[column as usize] += gain);
+            member.gains.iter().for_each(|&(column, gain)| gains[column as usize] += gain);
             trees.push(member.tree);
             left_out.extend(member.left_out);
+            leaf_rows.extend(member.leaf_rows);
         }
-        let out_of_bag = if left_out.is_empty() {
-            None
-        } else {
+        let out_of_bag = if self.oob_score && self.bootstrap {
             OutOfBag::new(&trees, &left_out, data, control)?
+        } else {
+            None
         };
+        let distributions = self
+            .quantiles
+            .then(|| Distributions::new(&trees, leaf_rows, &left_out, data, control))
+            .transpose()?;
         Ok(Forest {
             params: self.clone(),
             seed,
             schema: data.schema.clone(),
             trees,
-            gains: importances,
+            gains,
             out_of_bag,
+            distributions,
         })
+    }
+
+    pub(super) fn needs_left_out(&self) -> bool {
+        self.bootstrap && (self.oob_score || self.quantiles)
     }
 }
 
@@ -178,8 +197,15 @@ impl Nursery<'_> {
         if self.params.voting == Voting::Hard {
             tree.leaves = tree.leaves.hardened(schema.classes.len());
         }
+        let leaf_rows = self
+            .params
+            .quantiles
+            .then(|| LeafRows::new(samples, &grower.growth.leaf_rows, self.params.bootstrap));
         if let Some(n_trees) = n_like_it {
-            let bytes = (tree.bytes() + counts.len() / 8) as f64 * n_trees as f64;
+            let bytes = (tree.bytes()
+                + counts.len() / 8
+                + leaf_rows.as_ref().map_or(0, LeafRows::bytes)) as f64
+                * n_trees as f64;
             memory::reserve(bytes, || {
                 format!("a forest with n_estimators={}", self.params.n_estimators)
             })?;
@@ -188,8 +214,8 @@ impl Nursery<'_> {
         Ok(Member {
             tree,
             gains: (0..).zip(gains.iter().copied()).filter(|&(_, gain)| gain > 0.0).collect(),
-            left_out: (self.params.oob_score && self.params.bootstrap)
-                .then(|| LeftOut::new(counts)),
+            leaf_rows,
+            left_out: self.params.needs_left_out().then(|| LeftOut::new(counts)),
         })
     }
 }

@@ -15,15 +15,19 @@
 mod fit;
 mod out_of_bag;
 mod params;
+mod permutation;
+mod quantiles;
 mod sampling;
+mod shards;
 
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 pub use self::out_of_bag::OutOfBag;
 pub use self::params::{Amount, ForestParams, MAX_TREES, Voting};
-use crate::error::sound;
-use crate::tree::{Tree, walk};
+use crate::error::{ensure, sound};
+use crate::numeric::shares;
+use crate::tree::{Criterion, Explanation, Tree, shap, walk};
 use crate::{Control, Features, Predict, Result, Schema};
 
 /// A fitted random forest, for classes or for a numeric target.
@@ -36,6 +40,7 @@ pub struct Forest {
     /// The impurity decrease of each column, over all trees.
     gains: Vec<f64>,
     out_of_bag: Option<OutOfBag>,
+    distributions: Option<quantiles::Distributions>,
 }
 
 impl Predict for Forest {
@@ -66,7 +71,7 @@ impl Forest {
 
     /// Each column's share of the total decrease in impurity.
     pub fn feature_importances(&self) -> Vec<f64> {
-        crate::tree::shares(&self.gains)
+        shares(&self.gains)
     }
 
     /// How many splits use each column.
@@ -91,10 +96,35 @@ impl Forest {
         })
     }
 
+    /// The outputs that a forest fitted with only the first `n_trees` trees would give.
+    pub fn predict_first(
+        &self,
+        x: &Features<'_>,
+        n_trees: usize,
+        control: &Control,
+    ) -> Result<Array2<f64>> {
+        walk::predict(self.first(n_trees)?, &self.schema, x, control)
+    }
+
+    fn first(&self, n_trees: usize) -> Result<&[Tree]> {
+        let n_all = self.trees.len();
+        ensure!(
+            (1..=n_all).contains(&n_trees),
+            Parameter,
+            "the forest has {n_all} trees, not {n_trees}"
+        );
+        Ok(&self.trees[..n_trees])
+    }
+
+    /// Exact path-dependent SHAP values.
+    pub fn shap_values(&self, x: &Features<'_>, control: &Control) -> Result<Explanation> {
+        shap::explain(&self.trees, &self.schema, x, control)
+    }
+
     pub(crate) fn validate(&self) -> Result<()> {
         let n_columns = self.schema.columns.len();
         let sizes = self.trees.len() == self.params.n_estimators && self.gains.len() == n_columns;
-        let is_regression = self.params.criterion == crate::tree::Criterion::SquaredError;
+        let is_regression = self.params.criterion == Criterion::SquaredError;
         sound(
             sizes
                 && self.params.limits(n_columns).is_ok()
@@ -102,6 +132,7 @@ impl Forest {
             "forest",
         )?;
         self.trees.iter().try_for_each(|tree| tree.validate(&self.schema))?;
+        self.distributions.iter().try_for_each(|kept| kept.validate(&self.trees))?;
         self.out_of_bag
             .iter()
             .try_for_each(|results| results.validate(&self.schema, self.trees.len()))

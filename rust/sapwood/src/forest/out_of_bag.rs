@@ -4,9 +4,10 @@ use ndarray::Array2;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::sampling::LeftOut;
-use crate::data::Target;
-use crate::error::sound;
+use super::Forest;
+use super::sampling::{Bootstrap, LeftOut};
+use crate::data::{Gaps, Target};
+use crate::error::{ensure, sound};
 use crate::model::first_maximum;
 use crate::runtime::{memory, parallel};
 use crate::tree::walk::Block;
@@ -80,7 +81,7 @@ impl OutOfBag {
         Ok((weight > 0.0).then(|| Self::scored(outputs, error_curve, data)))
     }
 
-    pub(super) fn scored(outputs: Array2<f64>, error_curve: Vec<f64>, data: &Dataset<'_>) -> Self {
+    fn scored(outputs: Array2<f64>, error_curve: Vec<f64>, data: &Dataset<'_>) -> Self {
         let rows = || {
             let predicted =
                 outputs.rows().into_iter().enumerate().filter(|(_, outputs)| !outputs[0].is_nan());
@@ -92,7 +93,7 @@ impl OutOfBag {
         let mut confusion = std::collections::BTreeMap::new();
         let score = match &data.target {
             Target::Values(values) => {
-                let scale = crate::tree::normaliser(values);
+                let scale = crate::numeric::normaliser(values);
                 let mean: f64 = rows().map(|(row, _, weight)| weight / total * values[row]).sum();
                 let square = |weight: f64, error: f64| weight / total * (error * scale).powi(2);
                 let residual: f64 = rows()
@@ -131,6 +132,48 @@ impl OutOfBag {
                 && self.error_curve.len() == n_trees,
             "out-of-bag results",
         )
+    }
+}
+
+impl Forest {
+    /// The out-of-bag results of the first `n_trees` trees. `data` must be the training data.
+    pub fn out_of_bag_first(
+        &self,
+        data: &Dataset<'_>,
+        n_trees: usize,
+        control: &Control,
+    ) -> Result<Option<OutOfBag>> {
+        let (trees, bootstrap) = (self.first(n_trees)?, self.replay(data, control)?);
+        OutOfBag::new(trees, &bootstrap.left_out(self.seed, n_trees), data, control)
+    }
+
+    /// The bootstrap that the forest was grown with, after a check that `data` are the same.
+    pub(super) fn replay(&self, data: &Dataset<'_>, control: &Control) -> Result<Bootstrap> {
+        ensure!(
+            self.params.bootstrap,
+            Parameter,
+            "there are no out-of-bag rows: fit with bootstrap=True"
+        );
+        data.features.check(&self.schema, Gaps::Used, control)?;
+        let bootstrap = Bootstrap::new(
+            &self.params,
+            data,
+            data.weights_with(self.params.class_weight.as_ref())?.as_deref(),
+        )?;
+        // The first tree's draws must fill its leaves with the weights that they have.
+        let (tree, mut counts) = (&self.trees[0], Vec::new());
+        bootstrap.draw(self.seed, 0, &mut counts);
+        let mut weights = vec![0.0; tree.n_leaves()];
+        for (row, &count) in counts.iter().enumerate() {
+            weights[tree.leaf_below(tree.root(), |column| data.features.get(row, column))] +=
+                f64::from(count);
+        }
+        ensure!(
+            data.schema.classes == self.schema.classes && weights == tree.leaves.weights,
+            Data,
+            "this needs the rows and weights that the forest was fitted on, in the same order"
+        );
+        Ok(bootstrap)
     }
 }
 

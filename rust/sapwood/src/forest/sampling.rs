@@ -1,5 +1,7 @@
 //! The bootstrap: how often each row is drawn for a tree.
 
+use rayon::prelude::*;
+
 use super::ForestParams;
 use crate::error::ensure;
 use crate::runtime::random::{Stream, derive};
@@ -64,6 +66,14 @@ impl Bootstrap {
         );
         let strata = groups.into_iter().map(|rows| Stratum::new(rows, weights)).collect();
         Ok(Self { strata, draws_each, n_rows })
+    }
+
+    pub(super) fn left_out(&self, forest_seed: u64, n_trees: usize) -> Vec<LeftOut> {
+        let left_out = |counts: &mut Vec<u32>, tree| {
+            self.draw(forest_seed, tree, counts);
+            LeftOut::new(counts)
+        };
+        (0..n_trees).into_par_iter().map_init(Vec::new, left_out).collect()
     }
 
     pub(super) fn draw(&self, forest_seed: u64, tree: usize, counts: &mut Vec<u32>) {

@@ -2,6 +2,10 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::forest::Forest;
+use crate::generative::{Discriminant, NaiveBayes};
+use crate::linear::{Linear, Logistic};
+use crate::neighbors::Neighbors;
+use crate::tree::DecisionTree;
 use crate::{Control, Features, Predict, Result, Schema};
 
 macro_rules! any_model {
@@ -38,7 +42,7 @@ macro_rules! any_model {
 
         impl Model {
             /// Checks all that the prediction kernels take on trust.
-            pub(super) fn validate(&self) -> Result<()> {
+            pub(super) fn validate(&mut self) -> Result<()> {
                 self.schema().validate()?;
                 match self {
                     $(Self::$kind(model) => model.validate(),)*
@@ -49,4 +53,4 @@ macro_rules! any_model {
 }
 
 // A file names the kind by its position here, so new kinds go at the end.
-any_model!(Forest);
+any_model!(Forest, DecisionTree, Neighbors, Linear, Logistic, NaiveBayes, Discriminant);

@@ -80,7 +80,8 @@ impl Model {
             ModelFile,
             "the model file is damaged: its checksum does not match"
         );
-        let Ok(((note, model), [])) = postcard::take_from_bytes::<(String, Self)>(payload) else {
+        let Ok(((note, mut model), [])) = postcard::take_from_bytes::<(String, Self)>(payload)
+        else {
             return Err(damaged("contents"));
         };
         model.validate()?;

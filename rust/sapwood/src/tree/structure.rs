@@ -3,6 +3,8 @@
 //! Splits are numbered in preorder and leaves from left to right, so a child's number is above its
 //! parent's: a forward loop is top-down and a backward loop bottom-up, with no recursion.
 
+use serde::{Deserialize, Serialize};
+
 use super::leaves::Leaves;
 use crate::UNSEEN;
 
@@ -84,7 +86,7 @@ pub(crate) mod tag {
 }
 
 /// A tree's own order for the levels of one column.
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct LevelOrder {
     pub(crate) column: u32,
     /// By level, counting from 1. Zero marks a level that the tree's sample lacked.
@@ -172,6 +174,21 @@ impl Tree {
         }
     }
 
+    /// The child of a split that a row goes to, given the row's value in each column.
+    #[inline]
+    pub(crate) fn child(&self, split: Link, value_in: impl Fn(usize) -> f64) -> Link {
+        let node = &self.nodes[split.index()];
+        node.children[usize::from(!self.goes_left(split.index(), value_in(node.column as usize)))]
+    }
+
+    /// The leaf that one row reaches from `link`.
+    pub(crate) fn leaf_below(&self, mut link: Link, value_in: impl Fn(usize) -> f64) -> usize {
+        while !link.is_leaf() {
+            link = self.child(link, &value_in);
+        }
+        link.index()
+    }
+
     /// Every node in preorder with its depth, leaving out what is below a split that `opens` not.
     pub(crate) fn preorder<'a>(
         &'a self,
@@ -215,10 +232,19 @@ impl Tree {
 }
 
 /// One value for each split and each leaf, indexed by [`Link`].
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ByNode<T> {
     pub(crate) splits: Vec<T>,
     pub(crate) leaves: Vec<T>,
+}
+
+impl<T> ByNode<T> {
+    pub(crate) fn map<U>(&self, convert: impl Fn(&T) -> U) -> ByNode<U> {
+        ByNode {
+            splits: self.splits.iter().map(&convert).collect(),
+            leaves: self.leaves.iter().map(&convert).collect(),
+        }
+    }
 }
 
 impl<T> std::ops::Index<Link> for ByNode<T> {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::ranks::Ranks;
 use super::samples::{MAX_COUNT, Samples};
 use crate::error::ensure;
+use crate::numeric::normaliser;
 use crate::runtime::simd::dispatch;
 use crate::{Control, Dataset, Features, Result, Schema};
 
@@ -18,13 +19,6 @@ pub enum Criterion {
     Gini,
     /// Shannon entropy, for classes.
     Entropy,
-}
-
-/// The power of two that brings the largest of `values` near 1. Scaling by it is exact, and keeps
-/// squares in range.
-pub(crate) fn normaliser(values: &[f64]) -> f64 {
-    let largest = values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
-    libm::scalbn(1.0, -libm::frexp(largest).1.clamp(-1000, 1000))
 }
 
 /// Ranked data, ready for any number of trees.

@@ -92,7 +92,8 @@ impl Lanes {
                 let n_levels = ranked.n_levels;
                 match LevelOrder::find(settings.orders, column as usize) {
                     Some(positions) if !settings.reorders(n, n_levels) => {
-                        let beyond = n_levels as u32 + 1;
+                        // Positions count from 1, and the gaps took one of them.
+                        let beyond = n_levels as u32 + 2;
                         let position =
                             |key: i32| *positions.get(key as usize).unwrap_or(&beyond) as i32;
                         keys.iter_mut().for_each(|key| *key = position(*key));

@@ -1,0 +1,71 @@
+"""Turns a model file back into an estimator."""
+
+import json
+import os
+from typing import Any
+
+from . import _core
+from ._estimator import HOST_RULES, Classifier, Estimator
+from ._forest import RandomForestClassifier, RandomForestRegressor
+from ._generative import LinearDiscriminantAnalysis, NaiveBayes, QuadraticDiscriminantAnalysis
+from ._linear import LinearRegression
+from ._logistic import LogisticRegression
+from ._neighbors import KNeighborsClassifier, KNeighborsRegressor
+from ._parameters import checked, decoded
+from ._tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+ESTIMATORS: tuple[type[Estimator], ...] = (
+    RandomForestClassifier,
+    RandomForestRegressor,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    KNeighborsClassifier,
+    KNeighborsRegressor,
+    LinearRegression,
+    LogisticRegression,
+    NaiveBayes,
+    LinearDiscriminantAnalysis,
+    QuadraticDiscriminantAnalysis,
+)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The fitted estimator in a file that `save` or the Rust crate wrote. Loading runs no code."""
+    try:
+        model, text = _core.load(path)
+    except OSError as error:
+        raise type(error)(f"cannot read {os.fspath(path)!r}: {error}") from None
+    kind, params = model.describe()
+    classifies = bool(model.schema()["classes"])
+    estimator = next(
+        cls
+        for cls in ESTIMATORS
+        if (cls._kind, issubclass(cls, Classifier)) == (kind, classifies)
+        and cls._fixed.get("covariance") == params.get("covariance")
+    )()
+    estimator.set_params(
+        **{name: decoded(params[name], rule) for name, rule in estimator._rules.items()}
+    )
+    if not text.startswith('{"params":'):
+        # A Rust program wrote the file, and any note is its own.
+        return estimator._adopt(model, {"params": {}})
+    try:
+        note = json.loads(text)
+        for name, value in note["params"].items():
+            estimator.set_params(
+                **{
+                    name: checked(name, value, *(estimator._rules | HOST_RULES)[name])
+                    if value
+                    else value
+                }
+            )
+        return estimator._adopt(model, note)
+    except (
+        ValueError,
+        TypeError,
+        KeyError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        raise ValueError(f"the model file is damaged: inconsistent note ({error})") from None

@@ -1,0 +1,24 @@
+"""Splitting, cross-validation, tuning, comparison and the bootstrap, for any estimator."""
+
+from .comparison import compare
+from .grid_search import GridSearch
+from .importance import permutation_importance
+from .splitters import BootstrapSplit, KFold, LeaveOneOut, TimeSeriesSplit, train_test_split
+from .statistic import Bootstrap, bootstrap
+from .validation import CrossValidation, cross_val_predict, cross_validate
+
+__all__ = [
+    "Bootstrap",
+    "BootstrapSplit",
+    "CrossValidation",
+    "GridSearch",
+    "KFold",
+    "LeaveOneOut",
+    "TimeSeriesSplit",
+    "bootstrap",
+    "compare",
+    "cross_val_predict",
+    "cross_validate",
+    "permutation_importance",
+    "train_test_split",
+]

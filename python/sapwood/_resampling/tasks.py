@@ -1,0 +1,105 @@
+"""Runs independent tasks on threads that share the cores, or on a Dask cluster, under one bar."""
+
+import contextlib
+import contextvars
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from .. import _parameters as p
+from .._runtime import Bar, fold_share, thread_count
+from .._types import Progress
+
+Result = TypeVar("Result")
+
+
+class _Stopped(BaseException):
+    """Ends a task once another has failed, or the user has pressed Ctrl-C."""
+
+
+def run_alone(function: Callable[..., Result], *arguments: Any) -> Result:
+    """Runs one task in one of a Dask worker's slots."""
+    token = fold_share.set((1, None))
+    try:
+        return function(*arguments)
+    finally:
+        fold_share.reset(token)
+
+
+def run_tasks(
+    function: Callable[[Any, Any], Result],
+    shared: Any,
+    tasks: Sequence[Any],
+    *,
+    n_jobs: int | None,
+    progress: Progress,
+    client: Any,
+    one_at_a_time: bool = False,
+) -> list[Result]:
+    """`function(shared, task)` for each task, in order."""
+    n_threads = thread_count(p.checked("n_jobs", n_jobs, *p.N_JOBS))
+    with Bar("Resampling", p.checked("progress", progress, *p.PROGRESS)) as bar:
+        if client is not None:
+            from ..dask._cluster import map_shared
+
+            return map_shared(client, function, shared, tasks, bar)
+        n_workers = 1 if one_at_a_time else min(n_threads, len(tasks))
+        return _on_threads(
+            lambda task: function(shared, task), tasks, n_workers, n_threads // n_workers, bar
+        )
+
+
+def _on_threads(
+    function: Callable[[Any], Result],
+    tasks: Sequence[Any],
+    n_workers: int,
+    threads_each: int,
+    bar: Bar,
+) -> list[Result]:
+    from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+
+    stop, outer = threading.Event(), fold_share.get()
+
+    def check(*_: int) -> None:
+        if stop.is_set():
+            raise _Stopped
+        if outer and outer[1]:
+            outer[1](0, 0)
+
+    def run(task: Any) -> Result:
+        check()
+        fold_share.set((threads_each, check))
+        return function(task)
+
+    # Other libraries' pools: BLAS is limited for the process, and OpenMP for each thread.
+    pools = (
+        sys.modules["threadpoolctl"].ThreadpoolController()
+        if n_workers > 1 and "threadpoolctl" in sys.modules
+        else None
+    )
+    sklearn = sys.modules.get("sklearn")
+    settings = sklearn.get_config() if sklearn else {}
+
+    def start_worker() -> None:
+        if pools:
+            pools.limit(limits=threads_each, user_api="openmp")
+        if sklearn:
+            sklearn.set_config(**settings)
+
+    with pools.limit(limits=threads_each, user_api="blas") if pools else contextlib.nullcontext():
+        executor = ThreadPoolExecutor(n_workers, initializer=start_worker)
+        try:
+            futures = [executor.submit(contextvars.copy_context().run, run, task) for task in tasks]
+            waiting = set(futures)
+            while waiting:
+                done, waiting = wait(waiting, 0.1, FIRST_EXCEPTION)
+                bar.show(len(tasks) - len(waiting), len(tasks))
+                if any(future.exception() for future in done):
+                    next(
+                        future for future in futures if future in done and future.exception()
+                    ).result()
+            return [future.result() for future in futures]
+        finally:
+            stop.set()
+            executor.shutdown(wait=False, cancel_futures=True)

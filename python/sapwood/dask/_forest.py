@@ -1,0 +1,118 @@
+"""Fits one forest on many workers."""
+
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .. import _core
+from .. import _parameters as p
+from .._forest import Forest
+from .._runtime import Job
+from .._types import Data, Vector
+from . import _shares
+from ._cluster import is_collection, map_shared, worker_threads
+
+AnyForest = TypeVar("AnyForest", bound=Forest)
+
+#: Each task takes one of a worker's slots, so it uses one thread.
+_ONE_THREAD = (1, None)
+
+
+def fit(
+    forest: AnyForest,
+    X: Data,
+    y: Vector,
+    sample_weight: Vector = None,
+    *,
+    client: Any = None,
+    shuffle: bool = True,
+    n_shares: int | None = None,
+) -> AnyForest:
+    """Fits `forest` on the cluster of `client` (by default, the current one), and returns it.
+
+    Data in memory go to each worker once, and the result is that of `forest.fit`, bit for bit.
+
+    A Dask array or frame is dealt at random into `n_shares` shares, by default one for each worker
+    or more if memory needs it. Each tree sees one share, and there are no out-of-bag results.
+    `shuffle=False` keeps partitions whole, which suits only rows that are in random order already.
+    """
+    from distributed import get_client
+
+    if not isinstance(forest, Forest):
+        raise TypeError(
+            f"sapwood.dask.fit takes one of sapwood's forests, not {type(forest).__name__}"
+        )
+    client, params = client or get_client(), forest._core_params()
+    n_shares = p.checked("n_shares", n_shares, p.integer(1), p.NONE)
+    with forest._job("Fitting") as job:
+        if is_collection(X):
+            return forest._adopt(
+                *_fit_on_shares(
+                    forest, params, (X, y, sample_weight), client, shuffle, n_shares, job
+                )
+            )
+        data, note = forest._training(X, y, sample_weight)
+        # A trial with no trees finds bad parameters and data before anything is sent.
+        _core.forest_grow_shard(params, data, 0, 0, job.quiet_handle)
+        ranges = _ranges(params["n_estimators"], 2 * sum(worker_threads(client)))
+        shards = map_shared(client, _grow_shard, (params, data), ranges, job)
+        return forest._adopt(_core.forest_join_shards(params, data, shards, job.handle), note)
+
+
+def _ranges(total: int, n_parts: int) -> list[range]:
+    n_parts = min(n_parts, total)
+    return [
+        range(*ends) for ends in pairwise(total * part // n_parts for part in range(n_parts + 1))
+    ]
+
+
+def _grow_shard(shared: tuple[dict[str, Any], Any], trees: range) -> bytes:
+    return _core.forest_grow_shard(*shared, trees.start, trees.stop, _ONE_THREAD)
+
+
+def _fit_on_shares(
+    forest: Forest,
+    params: dict[str, Any],
+    data: tuple[Any, Any, Any],
+    client: Any,
+    shuffle: bool,
+    n_shares: int | None,
+    job: Job,
+) -> tuple[_core.Model, dict[str, Any]]:
+    from dask import delayed
+    from distributed import as_completed
+
+    if params["quantiles"]:
+        raise ValueError(
+            "quantiles=True keeps every training target in the forest, so it needs data in memory"
+        )
+    host, threads = forest._host_params(), worker_threads(client)
+    partitions = _shares.partitions(*data)
+    survey = _shares.agree(
+        partitions, host["categorical_features"], forest._is_classifier(), client
+    )
+    n_shares = min(
+        n_shares or _shares.enough_shares(survey, client), params["n_estimators"], survey.n_rows
+    )
+    shares = _shares.deal(partitions, survey, n_shares, params["random_state"] if shuffle else None)
+    parts = []
+    for share, trees in zip(shares, _ranges(params["n_estimators"], len(shares)), strict=True):
+        for some in _ranges(len(trees), max(threads)):
+            seed = int(np.random.default_rng([params["random_state"], len(parts)]).integers(2**62))
+            own = params | {"n_estimators": len(some), "random_state": seed, "oob_score": False}
+            parts.append(delayed(_fit_part)(own, share))
+    futures = client.compute(parts)
+    try:
+        for n_done, _ in enumerate(as_completed(futures, loop=client.loop), 1):
+            job.show(n_done, len(futures))
+        model = _core.forest_pool(client.gather(futures))
+    finally:
+        client.cancel(futures)
+    # The parts have seeds and settings of their own, so the note keeps the user's.
+    asked = {name: params[name] for name in ("random_state", "oob_score")}
+    return model, {"params": asked | host, "label_type": survey.label_type}
+
+
+def _fit_part(params: dict[str, Any], share: Any) -> _core.Model:
+    return _core.fit("Forest", params, share, _ONE_THREAD)

@@ -1,0 +1,199 @@
+"""Deals the rows of a Dask collection into shares, under one schema. The client sees no row."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .. import _input
+from .._input.schema import declared_positions, refuse_false_categories
+from .._types import Label
+from ._cluster import is_collection
+
+
+@dataclass
+class _Findings:
+    """What one partition holds."""
+
+    n_rows: int
+    names: list[str] | None = None
+    #: For each column: its kind (None if it is all missing) and the rows with each level.
+    columns: list[tuple[str | None, dict[Label, int]]] = field(default_factory=list)
+    classes: Any = None
+
+
+@dataclass
+class Survey:
+    schema: _input.Schema
+    label_type: str | None
+    sizes: list[int]
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self.sizes)
+
+
+def whole_rows(X: Any) -> Any:
+    """The collection with each partition spanning all columns."""
+    return X.rechunk({1: -1}) if hasattr(X, "rechunk") and X.ndim == 2 else X
+
+
+def partitions(X: Any, y: Any, weights: Any) -> list[tuple[Any, Any, Any]]:
+    """Matching delayed partitions of the three."""
+    X = whole_rows(X)
+    parts = [list(np.ravel(X.to_delayed()))] if hasattr(X, "chunks") else [X.to_delayed()]
+    for name, vector in (("y", y), ("sample_weight", weights)):
+        if vector is None and name != "y":
+            parts.append([None] * len(parts[0]))
+            continue
+        if not is_collection(vector):
+            raise TypeError(f"X is a Dask collection, so {name} must be one too")
+        if hasattr(X, "chunks") and hasattr(vector, "chunks") and vector.shape[0] == X.shape[0]:
+            vector = vector.rechunk({0: X.chunks[0]})
+        parts.append(
+            list(np.ravel(vector.to_delayed()))
+            if hasattr(vector, "chunks")
+            else vector.to_delayed()
+        )
+        if len(parts[-1]) != len(parts[0]):
+            raise ValueError(f"X has {len(parts[0])} partitions, but {name} has {len(parts[-1])}")
+    return list(zip(*parts, strict=True))
+
+
+def _inspect(X: Any, y: Any, categorical: Any, classifies: bool) -> _Findings:
+    source = _input.Source(X)
+    if len(y) != source.n_rows:
+        raise ValueError(f"a partition of X has {source.n_rows} rows, but that of y has {len(y)}")
+    if not source.n_rows:
+        return _Findings(0)
+    findings = _Findings(
+        source.n_rows, source.names, classes=_input.read_labels(y)[0] if classifies else None
+    )
+    declared = declared_positions(source, categorical)
+    for position in range(source.n_columns):
+        column = source.column(position)
+        column = column.as_categories(source.name(position)) if position in declared else column
+        kind = "declared" if position in declared and column.kind == "text" else column.kind
+        counts = (
+            dict(zip(column.levels, column.counts().tolist(), strict=True)) if column.levels else {}
+        )
+        findings.columns.append((None if np.isnan(column.values).all() else kind, counts))
+    return findings
+
+
+def agree(
+    parts: list[tuple[Any, Any, Any]], categorical: Any, classifies: bool, client: Any
+) -> Survey:
+    """The schema and labels of the whole, from one pass over the partitions."""
+    from dask import delayed
+
+    every = client.compute(
+        [delayed(_inspect)(X, y, categorical, classifies) for X, y, _ in parts], sync=True
+    )
+    found = [one for one in every if one.n_rows]
+    if not found:
+        raise ValueError("X has no rows")
+    names = found[0].names or [f"x{position}" for position in range(len(found[0].columns))]
+    columns = [
+        _agree_column(name, [one.columns[at] for one in found]) for at, name in enumerate(names)
+    ]
+    classes = (
+        _input.read_labels(np.concatenate([one.classes for one in found]))[0]
+        if classifies
+        else None
+    )
+    schema = _input.Schema(
+        columns, found[0].names is not None, [] if classes is None else classes.tolist()
+    )
+    return Survey(
+        schema,
+        None if classes is None else _input.type_name(classes),
+        [one.n_rows for one in every],
+    )
+
+
+def _agree_column(name: str, findings: list[tuple[str | None, dict[Label, int]]]) -> dict[str, Any]:
+    kinds = sorted({kind for kind, _ in findings if kind}) or ["number"]
+    if len(kinds) > 1:
+        raise ValueError(
+            f"column {name!r} is {kinds[0]} in some partitions and {kinds[1]} in others"
+        )
+    counts: Counter[Label] = Counter()
+    for _, own in findings:
+        counts.update(own)
+    is_one_order = all(list(own) == list(counts) for kind, own in findings if kind)
+    levels = list(counts) if is_one_order or kinds == ["ordered"] else sorted(counts)
+    if kinds == ["text"]:
+        refuse_false_categories(levels, np.array([counts[level] for level in levels]), name)
+    return {
+        "name": name,
+        "kind": "category" if kinds[0] in ("text", "declared") else kinds[0],
+        "levels": levels,
+    }
+
+
+def enough_shares(survey: Survey, client: Any) -> int:
+    """One for each worker, or more if a share and its trees' scratch space would crowd a worker."""
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    room = min((worker["memory_limit"] or math.inf) / worker["nthreads"] for worker in workers)
+    return max(
+        len(workers),
+        math.ceil(survey.n_rows * (24 * len(survey.schema.columns) + 200) / (room / 2)),
+    )
+
+
+def deal(
+    parts: list[tuple[Any, Any, Any]], survey: Survey, n_shares: int, seed: int | None
+) -> list[Any]:
+    """Delayed training data for each share. With no seed, partitions are kept whole."""
+    from dask import delayed
+
+    schema = delayed(survey.schema, traverse=False)
+    starts = np.cumsum([0, *survey.sizes]).tolist()
+    encoded = [
+        (delayed(_encode)(*part, schema), start)
+        for part, start, size in zip(parts, starts, survey.sizes, strict=False)
+        if size
+    ]
+    if seed is None:
+        groups = [
+            [part for part, _ in encoded[share::n_shares]]
+            for share in range(min(n_shares, len(encoded)))
+        ]
+    else:
+        pieces = [
+            delayed(_cut, nout=n_shares)(part, start, n_shares, seed) for part, start in encoded
+        ]
+        groups = [[own[share] for own in pieces] for share in range(n_shares)]
+    return [delayed(_join)(group, schema) for group in groups]
+
+
+def _encode(X: Any, y: Any, weights: Any, schema: _input.Schema) -> tuple[Any, Any, Any]:
+    matrix = _input.encode(X, schema, "the forest")
+    if schema.classes:
+        classes, codes = _input.read_labels(y)
+        positions = {label: position for position, label in enumerate(schema.classes)}
+        target: Any = np.array([positions[label] for label in classes.tolist()], np.uint32)[codes]
+    else:
+        target = _input.read_values(y)
+    weights = None if weights is None else _input.read_values(weights, "sample_weight")
+    return np.transpose(matrix) if isinstance(matrix, list) else matrix, target, weights
+
+
+def _cut(part: tuple[Any, Any, Any], start: int, n_shares: int, seed: int) -> list[Any]:
+    # Dealing in turn, from a random order within each class, spreads even a rare class evenly.
+    order = np.random.default_rng([seed, start]).permutation(len(part[1]))
+    if part[1].dtype == np.uint32:
+        order = order[np.argsort(part[1][order], kind="stable")]
+    chosen = (np.sort(order[(share - start) % n_shares :: n_shares]) for share in range(n_shares))
+    return [tuple(_input.take_rows(values, rows) for values in part) for rows in chosen]
+
+
+def _join(pieces: list[tuple[Any, Any, Any]], schema: _input.Schema) -> tuple[Any, Any, Any, Any]:
+    matrix, target, weights = (
+        None if values[0] is None else np.concatenate(values)
+        for values in zip(*pieces, strict=True)
+    )
+    return matrix, schema.for_core(), target, weights

@@ -1,0 +1,60 @@
+"""Measures of prediction. Each takes the truth, then the prediction, and optional weights.
+
+The positive class is 1 or True if the labels are {0, 1}, {-1, 1} or booleans. Otherwise name it with
+`positive=`, or cover all classes with `average=` ("macro", "weighted" or "micro"). A value that is
+undefined is NaN, with an `UndefinedMetricWarning` that gives the reason.
+"""
+
+from ._classes import (
+    accuracy,
+    balanced_accuracy,
+    f1,
+    f_beta,
+    kappa,
+    matthews,
+    negative_predictive_value,
+    precision,
+    sensitivity,
+    specificity,
+)
+from ._common import UndefinedMetricWarning
+from ._confusion import ConfusionMatrix, confusion_matrix
+from ._regression import mae, mse, r2, rmse
+from ._scores import (
+    average_precision,
+    brier,
+    log_loss,
+    precision_recall_curve,
+    roc_auc,
+    roc_auc_interval,
+    roc_curve,
+    threshold_table,
+)
+
+__all__ = [
+    "ConfusionMatrix",
+    "UndefinedMetricWarning",
+    "accuracy",
+    "average_precision",
+    "balanced_accuracy",
+    "brier",
+    "confusion_matrix",
+    "f1",
+    "f_beta",
+    "kappa",
+    "log_loss",
+    "mae",
+    "matthews",
+    "mse",
+    "negative_predictive_value",
+    "precision",
+    "precision_recall_curve",
+    "r2",
+    "rmse",
+    "roc_auc",
+    "roc_auc_interval",
+    "roc_curve",
+    "sensitivity",
+    "specificity",
+    "threshold_table",
+]

@@ -1,0 +1,109 @@
+"""What all metrics share: aligning labels, finding the positive class, and undefined values."""
+
+import warnings
+from collections.abc import Sequence
+from contextvars import ContextVar
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from .. import _input
+from .._parameters import NONE, checked, one_of, plain
+from .._report import listing
+from .._types import Floats, Indices, Label, Vector
+
+Average: TypeAlias = Literal["macro", "weighted", "micro"] | None
+Labels: TypeAlias = Sequence[Label] | None
+
+#: Resampling collects the reasons here, and reports them with the number of folds.
+collected_reasons: ContextVar[list[str] | None] = ContextVar("collected_reasons", default=None)
+
+
+class UndefinedMetricWarning(UserWarning):
+    """A metric has no value on these data."""
+
+
+def undefined(metric: str, reason: str) -> float:
+    """NaN, after giving the reason."""
+    reasons = collected_reasons.get()
+    if reasons is None:
+        warnings.warn(f"{metric} is undefined: {reason}", UndefinedMetricWarning, stacklevel=3)
+    else:
+        reasons.append(reason)
+    return float("nan")
+
+
+def ratio(top: Any, bottom: Any) -> Any:
+    """NaN where `bottom` is zero."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(np.asarray(bottom) > 0, np.divide(top, bottom), np.nan)
+
+
+def weights_for(sample_weight: Vector, n_true: int, n_predicted: int) -> Floats:
+    if n_true != n_predicted:
+        raise ValueError(f"y_true has {n_true} rows, but the prediction has {n_predicted}")
+    if n_true == 0:
+        raise ValueError("there are no rows to score")
+    weights = _input.read_weights(sample_weight, n_true)
+    return np.ones(n_true) if weights is None else weights
+
+
+def align(labels: Labels, **vectors: Vector) -> tuple[list[Label], list[Indices]]:
+    """`labels`, or else all that occur, sorted; and each vector as positions in them."""
+    read = {name: _input.read_labels(vector, name) for name, vector in vectors.items()}
+    found = {name: classes.tolist() for name, (classes, _) in read.items()}
+    if labels is not None:
+        found["labels"] = [plain(label) for label in labels]
+    examples = {
+        isinstance(label, str): (name, label) for name, some in found.items() for label in some
+    }
+    if len(examples) > 1:
+        (first, text), (second, number) = examples[True], examples[False]
+        raise ValueError(
+            f"labels of mismatched types: {first} has {text!r}, but {second} has {number!r}"
+        )
+    occurring = dict.fromkeys(label for some in found.values() for label in some)
+    ordered = sorted(occurring) if labels is None else found["labels"]
+    positions = {label: position for position, label in enumerate(ordered)}
+    if len(positions) < len(ordered):
+        raise ValueError("labels lists a class twice")
+    if absent := [repr(label) for label in occurring if label not in positions]:
+        raise ValueError(f"labels lacks {listing(absent)}")
+    return ordered, [
+        np.array([positions[label] for label in found[name]], np.intp)[codes]
+        for name, (_, codes) in read.items()
+    ]
+
+
+def check_average(positive: Label | None, average: Average) -> None:
+    checked("average", average, one_of("macro", "weighted", "micro"), NONE)
+    if positive is not None and average is not None:
+        raise ValueError("give positive= or average=, not both")
+
+
+def find_positive(labels: list[Label], positive: Label | None, can_average: bool = True) -> int:
+    """The position of the positive class. If it does not occur, it is added to `labels`."""
+    shown = listing([repr(label) for label in labels])
+    if positive is None:
+        if not (set(labels) <= {0, 1} or set(labels) <= {-1, 1}):
+            other = (
+                ", or cover them all with average='macro', 'weighted' or 'micro'"
+                if can_average
+                else ""
+            )
+            raise ValueError(
+                f"the labels are {shown}: name the positive class with positive={other}"
+            )
+        positive = 1
+    if plain(positive) not in labels:
+        if len(labels) > 1 or isinstance(positive, str) != isinstance(labels[0], str):
+            raise ValueError(f"positive is {positive!r}, but the labels are {shown}")
+        labels.append(plain(positive))
+    return labels.index(plain(positive))
+
+
+def averaged(values: Floats, totals: Floats, average: Average) -> tuple[float, int | None]:
+    """The macro or weighted mean over classes, and the first class that leaves it undefined."""
+    shares = totals if average == "weighted" else np.ones(len(totals))
+    blanks = np.flatnonzero(np.isnan(values) & (shares > 0))
+    return float(np.nansum(values * shares) / shares.sum()), int(blanks[0]) if len(blanks) else None

@@ -1,0 +1,48 @@
+"""Metrics of predicted quantities."""
+
+import numpy as np
+
+from .._input import read_values
+from .._types import Floats, Vector
+from ._common import undefined, weights_for
+
+
+def _read(y_true: Vector, y_pred: Vector, sample_weight: Vector) -> tuple[Floats, Floats, Floats]:
+    """The truth, the errors, and each row's share of the weight, for rows that have any."""
+    truth, guess = read_values(y_true, "y_true"), read_values(y_pred, "y_pred")
+    weights = weights_for(sample_weight, len(truth), len(guess))
+    kept = weights > 0
+    return truth[kept], (guess - truth)[kept], weights[kept] / weights.sum()
+
+
+def _root_mean_square(values: Floats, shares: Floats) -> float:
+    # Scaled first, so that squares neither overflow nor vanish.
+    largest = abs(values).max()
+    return float(largest * np.sqrt(np.sum(shares * (values / largest) ** 2))) if largest else 0.0
+
+
+def mse(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> float:
+    """The mean squared error."""
+    _, errors, shares = _read(y_true, y_pred, sample_weight)
+    return float(np.sum(shares * errors**2))
+
+
+def rmse(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> float:
+    """The root of the mean squared error."""
+    return _root_mean_square(*_read(y_true, y_pred, sample_weight)[1:])
+
+
+def mae(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> float:
+    """The mean absolute error."""
+    _, errors, shares = _read(y_true, y_pred, sample_weight)
+    return float(np.sum(shares * abs(errors)))
+
+
+def r2(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> float:
+    """The share of the variance that the prediction explains. It is negative if the mean is better."""
+    truth, errors, shares = _read(y_true, y_pred, sample_weight)
+    offsets = truth - truth[0]
+    spread = _root_mean_square(offsets - np.sum(shares * offsets), shares)
+    if spread == 0:
+        return undefined("r2", "the truth is the same in every row")
+    return 1 - (_root_mean_square(errors, shares) / spread) ** 2

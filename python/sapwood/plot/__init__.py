@@ -1,0 +1,39 @@
+"""Pictures of models and results. It needs the extra: `pip install "sapwood[plot]"`.
+
+Each function draws on `ax`, or on a new figure, and returns the Axes. Colours are colour-blind safe.
+"""
+
+from ._evaluation import (
+    bootstrap_histogram,
+    comparison,
+    confusion_matrix,
+    precision_recall_curve,
+    predicted_vs_observed,
+    roc_curve,
+    tuning_curve,
+)
+from ._explanations import importance, importance_image, partial_dependence, shap_row, shap_summary
+from ._surfaces import class_ellipses, decision_regions, fitted_curve, probability_surface
+from ._trees import oob_error, pruning_curve, tree
+
+__all__ = [
+    "bootstrap_histogram",
+    "class_ellipses",
+    "comparison",
+    "confusion_matrix",
+    "decision_regions",
+    "fitted_curve",
+    "importance",
+    "importance_image",
+    "oob_error",
+    "partial_dependence",
+    "precision_recall_curve",
+    "predicted_vs_observed",
+    "probability_surface",
+    "pruning_curve",
+    "roc_curve",
+    "shap_row",
+    "shap_summary",
+    "tree",
+    "tuning_curve",
+]

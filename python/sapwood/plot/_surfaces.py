@@ -1,0 +1,212 @@
+"""What a model predicts over one or two columns, with the data on top."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap, ListedColormap
+from matplotlib.patches import Ellipse
+
+from .. import _input
+from .._table import Table
+from .._types import Array, Data, Floats, Label, Vector
+from ._style import BLUE, GREY, ORANGE, Axes, axes, colour, legend, marker, text
+
+Columns = Sequence[str | int] | None
+_RESOLUTION = 200
+
+
+class _Slice:
+    """Some numeric columns of a table. The others are held at their median or commonest level."""
+
+    def __init__(self, X: Data, columns: Columns, n_wanted: int) -> None:
+        self._X, self._source = X, _input.Source(X)
+        names = self._source.all_names()
+        chosen = (
+            range(len(names))
+            if columns is None
+            else [_input.find_column(column, names, "columns") for column in columns]
+        )
+        if len(chosen) != n_wanted:
+            raise ValueError(
+                f"this plot is over {n_wanted} column(s), not {len(chosen)}: name the one(s) to use"
+            )
+        self.positions, self.names = list(chosen), [names[at] for at in chosen]
+        read = [self._source.column(at) for at in chosen]
+        if any(column.kind != "number" for column in read):
+            raise ValueError(f"this plot needs numeric columns, which {self.names} are not")
+        self.values = [column.values for column in read]
+
+    def span(self, index: int, n_points: int) -> Floats:
+        low, high = np.nanmin(self.values[index]), np.nanmax(self.values[index])
+        margin = 0.04 * (high - low) or 0.5
+        return np.linspace(low - margin, high + margin, n_points)
+
+    def table(self, *grids: Array) -> Data:
+        """Rows at which the chosen columns have these values, in a form that the model takes."""
+        columns = {}
+        for at, name in enumerate(self._source.all_names()):
+            is_chosen = at in self.positions
+            columns[name] = (
+                grids[self.positions.index(at)].ravel()
+                if is_chosen
+                else np.repeat(self._typical(at), grids[0].size)
+            )
+        table = Table(columns)
+        if self._source.names is None:
+            return np.asarray(table)
+        library = type(self._X).__module__.partition(".")[0]
+        return getattr(table, f"to_{library}")() if library in ("pandas", "polars") else table
+
+    def _typical(self, position: int) -> Array:
+        column = self._source.column(position)
+        if column.is_categorical:
+            return np.array([column.levels[column.counts().argmax()]])
+        present = np.sort(column.values[~np.isnan(column.values)])
+        # An actual value, in case the model takes this column's numbers as categories.
+        middle = present[len(present) // 2 :][:1] if len(present) else np.array([np.nan])
+        unit = {"date": "datetime64[s]", "duration": "timedelta64[s]"}.get(column.kind)
+        return (middle * 86_400).astype(np.int64).astype(unit) if unit else middle
+
+    def mesh(self) -> list[Array]:
+        return list(np.meshgrid(self.span(0, _RESOLUTION), self.span(1, _RESOLUTION)))
+
+    def scatter(self, ax: Axes, y: Vector, classes: Array) -> None:
+        labels = None if y is None else np.asarray(y)
+        size, handles = float(np.clip(12_000 / len(self.values[0]), 3, 22)), []
+        for index, label in enumerate(classes):
+            x, height = (
+                values[:0] if labels is None else values[labels == label] for values in self.values
+            )
+            handles.append(
+                ax.scatter(
+                    x, height, s=size, color=colour(index), marker=marker(index), ec="white", lw=0.3
+                )
+            )
+        legend(ax, handles, classes.tolist())
+
+
+def decision_regions(
+    model: Any, X: Data, y: Vector = None, *, columns: Columns = None, ax: Axes | None = None
+) -> Axes:
+    """The class that is predicted over two columns. Any others are held at typical values."""
+    view, classes = _Slice(X, columns, 2), model.classes_
+    ax, mesh = axes(ax, *view.names), view.mesh()
+    codes = np.searchsorted(classes, model.predict(view.table(*mesh))).reshape(mesh[0].shape)
+    palette = ListedColormap([colour(index) for index in range(len(classes))])
+    extent = (mesh[0].min(), mesh[0].max(), mesh[1].min(), mesh[1].max())
+    ax.imshow(
+        codes,
+        palette,
+        vmin=-0.5,
+        vmax=len(classes) - 0.5,
+        alpha=0.25,
+        extent=extent,
+        origin="lower",
+        aspect="auto",
+        interpolation="nearest",
+    )
+    view.scatter(ax, y, classes)
+    return ax
+
+
+def probability_surface(
+    model: Any,
+    X: Data,
+    y: Vector = None,
+    *,
+    label: Label | None = None,
+    columns: Columns = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The probability of `label` (by default the last class) over two columns, with a line at 0.5."""
+    view, classes = _Slice(X, columns, 2), model.classes_.tolist()
+    if label is not None and label not in classes:
+        raise ValueError(f"label is {label!r}, but the classes are {classes}")
+    index, ax, mesh = (
+        len(classes) - 1 if label is None else classes.index(label),
+        axes(ax, *view.names),
+        view.mesh(),
+    )
+    chances = model.predict_proba(view.table(*mesh))[:, index].reshape(mesh[0].shape)
+    palette = LinearSegmentedColormap.from_list(
+        "", [colour(1 - index) if len(classes) == 2 else GREY, "white", colour(index)]
+    )
+    extent = (mesh[0].min(), mesh[0].max(), mesh[1].min(), mesh[1].max())
+    image = ax.imshow(
+        chances, palette, vmin=0, vmax=1, alpha=0.6, extent=extent, origin="lower", aspect="auto"
+    )
+    if chances.min() < 0.5 < chances.max():
+        ax.contour(*mesh, chances, levels=[0.5], colors="black", linewidths=1)
+    ax.figure.colorbar(image, ax=ax, label=f"probability of {text(classes[index])}")
+    if y is not None:
+        view.scatter(ax, y, model.classes_)
+    return ax
+
+
+def class_ellipses(
+    model: Any,
+    X: Data,
+    y: Vector = None,
+    *,
+    columns: Columns = None,
+    level: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """For LDA or QDA, the ellipse that holds `level` of each class over two columns."""
+    view = _Slice(X, columns, 2)
+    names = (
+        view.names if model._schema.named else [model._schema.names[at] for at in view.positions]
+    )
+    terms, ax = [model.terms_.index(name) for name in names], axes(ax, *view.names)
+    covariances = (
+        model.covariances_
+        if hasattr(model, "covariances_")
+        else [model.covariance_] * len(model.classes_)
+    )
+    for index, (mean, covariance) in enumerate(
+        zip(model.means_[:, terms], covariances, strict=True)
+    ):
+        variances, directions = np.linalg.eigh(covariance[np.ix_(terms, terms)])
+        width, height = 2 * np.sqrt(-2 * np.log1p(-level) * variances.clip(0))
+        angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
+        ax.add_patch(
+            Ellipse(mean, width, height, angle=angle, fill=False, ec=colour(index), lw=2, zorder=3)
+        )
+        ax.plot(*mean, "+", color="black", ms=10, zorder=4)
+    view.scatter(ax, y, model.classes_)
+    return ax
+
+
+def fitted_curve(
+    model: Any,
+    X: Data,
+    y: Vector = None,
+    *,
+    column: str | int | None = None,
+    level: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The prediction, or each class's probability, over one column. `level` adds an interval."""
+    view = _Slice(X, None if column is None else [column], 1)
+    grid, classes = view.span(0, 2 * _RESOLUTION), getattr(model, "classes_", None)
+    ax, table = (
+        axes(ax, view.names[0], "prediction" if classes is None else "probability"),
+        view.table(grid),
+    )
+    if classes is not None:
+        lines = [
+            ax.plot(grid, chances, color=colour(index), lw=2)[0]
+            for index, chances in enumerate(model.predict_proba(table).T)
+        ]
+        legend(ax, lines, classes.tolist())
+        return ax
+    if y is not None:
+        ax.scatter(view.values[0], _input.read_values(y), s=12, color=BLUE, alpha=0.5, lw=0)
+        ax.set_ylabel(text(getattr(y, "name", None) or "target"))
+    if level is not None:
+        ax.fill_between(
+            grid, *model.predict_interval(table, level).T, color=ORANGE, alpha=0.2, lw=0
+        )
+    ax.plot(grid, model.predict(table), color=ORANGE, lw=2)
+    return ax

@@ -1,0 +1,45 @@
+//! What only nearest neighbours can do.
+
+use numpy::{IntoPyArray, PyArray2};
+use pyo3::prelude::*;
+
+use crate::data::{Floats, Matrix};
+use crate::error::Result;
+use crate::job::Job;
+use crate::model::{Model, as_kind};
+
+/// The number of training rows, and whether a k-d tree is in use.
+#[pyfunction]
+fn neighbors_facts(model: &Model) -> Result<(usize, bool)> {
+    let model = as_kind!(model, Neighbors);
+    Ok((model.n_rows(), model.uses_tree()))
+}
+
+#[pyfunction]
+fn neighbors_search<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Option<Matrix<'py>>,
+    k: usize,
+    job: Job,
+) -> Result<(Floats<'py>, Bound<'py, PyArray2<u32>>)> {
+    let (model, x) = (as_kind!(model, Neighbors), x.as_ref().map(Matrix::features).transpose()?);
+    let (distances, rows) = job.run(py, |control| model.kneighbors(x.as_ref(), k, control))?;
+    Ok((distances.into_pyarray(py), rows.into_pyarray(py)))
+}
+
+#[pyfunction]
+fn neighbors_predict_each<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Matrix<'py>,
+    ks: Vec<usize>,
+    job: Job,
+) -> Result<Floats<'py>> {
+    let model = as_kind!(model, Neighbors);
+    job.map(py, &x, |x, control| model.predict_for_each_k(x, &ks, control))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    crate::functions!(module: neighbors_facts, neighbors_search, neighbors_predict_each)
+}

@@ -1,0 +1,69 @@
+//! What only single trees can do, and the explanations that they share with forests.
+
+use numpy::{IntoPyArray, PyArray1, PyArray3};
+use pyo3::prelude::*;
+use pythonize::pythonize;
+
+use crate::data::Matrix;
+use crate::error::Result;
+use crate::job::Job;
+use crate::model::{Model, as_kind};
+
+#[pyfunction]
+fn tree_leaf_count(model: &Model) -> Result<usize> {
+    Ok(as_kind!(model, DecisionTree).n_leaves())
+}
+
+#[pyfunction]
+fn tree_importances(model: &Model) -> Result<Vec<f64>> {
+    Ok(as_kind!(model, DecisionTree).feature_importances())
+}
+
+#[pyfunction]
+fn tree_cp_table<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, PyAny>> {
+    Ok(pythonize(py, &as_kind!(model, DecisionTree).cp_table()?)?)
+}
+
+#[pyfunction]
+fn tree_nodes<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, PyAny>> {
+    Ok(pythonize(py, &as_kind!(model, DecisionTree).nodes()?)?)
+}
+
+#[pyfunction]
+fn tree_prune(py: Python<'_>, model: &Model, cp: f64) -> Result<Model> {
+    let tree = as_kind!(model, DecisionTree);
+    Ok(Model(py.detach(|| tree.prune(cp))?.into()))
+}
+
+#[pyfunction]
+fn tree_apply<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Matrix<'py>,
+    job: Job,
+) -> Result<Bound<'py, PyArray1<u32>>> {
+    let (tree, x) = (as_kind!(model, DecisionTree), x.features()?);
+    Ok(job.run(py, |control| tree.apply(&x, control))?.into_pyarray(py))
+}
+
+/// The SHAP values and the expected outputs, of a tree or a forest.
+#[pyfunction]
+fn shap_values<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Matrix<'py>,
+    job: Job,
+) -> Result<(Bound<'py, PyArray3<f64>>, Vec<f64>)> {
+    let x = x.features()?;
+    let explanation = if let sapwood::Model::Forest(forest) = &model.0 {
+        job.run(py, |control| forest.shap_values(&x, control))?
+    } else {
+        let tree = as_kind!(model, DecisionTree);
+        job.run(py, |control| tree.shap_values(&x, control))?
+    };
+    Ok((explanation.values.into_pyarray(py), explanation.expected))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    crate::functions!(module: tree_leaf_count, tree_importances, tree_cp_table, tree_nodes, tree_prune, tree_apply, shap_values)
+}

@@ -1,0 +1,107 @@
+//! Out-of-bag permutation importance, as in R's randomForest.
+
+use rayon::prelude::*;
+
+use super::Forest;
+use super::sampling::{Purpose, tree_seed};
+use crate::data::Target;
+use crate::error::ensure;
+use crate::runtime::random::Stream;
+use crate::tree::{Link, Tree};
+use crate::{Control, Dataset, Result};
+
+impl Forest {
+    /// For each column, how much a tree's out-of-bag error rate or mean squared error rises when the
+    /// column is shuffled: the mean over the trees, and its standard error.
+    ///
+    /// `data` must be what the forest was fitted on, since the forest keeps no rows.
+    pub fn permutation_importance(
+        &self,
+        data: &Dataset<'_>,
+        control: &Control,
+    ) -> Result<(Vec<f64>, Vec<f64>)> {
+        let bootstrap = self.replay(data, control)?;
+        control.begin(self.trees.len());
+        let n_columns = self.schema.columns.len();
+        let (mut n_trees, mut means, mut squares) =
+            (0.0, vec![0.0; n_columns], vec![0.0; n_columns]);
+        for (batch, trees) in self.trees.chunks(64).enumerate() {
+            let rises_of = |counts: &mut Vec<u32>, (offset, tree)| {
+                let index = batch * 64 + offset;
+                bootstrap.draw(self.seed, index, counts);
+                let rows = (0..data.n_rows())
+                    .filter(|&row| counts[row] == 0 && data.weight(row) > 0.0)
+                    .collect();
+                error_rises(
+                    tree,
+                    data,
+                    rows,
+                    tree_seed(self.seed, index, Purpose::Permutation),
+                    control,
+                )
+            };
+            let rises: Vec<Option<Vec<f64>>> =
+                trees.par_iter().enumerate().map_init(Vec::new, rises_of).collect::<Result<_>>()?;
+            for rises in rises.into_iter().flatten() {
+                n_trees += 1.0;
+                for ((mean, square), rise) in means.iter_mut().zip(&mut squares).zip(rises) {
+                    let step = rise - *mean;
+                    *mean += step / n_trees;
+                    *square += step * (rise - *mean);
+                }
+            }
+        }
+        ensure!(n_trees > 0.0, Data, "no tree has two out-of-bag rows to shuffle");
+        Ok((
+            means,
+            squares.iter().map(|square| (square / (n_trees - 1.0) / n_trees).sqrt()).collect(),
+        ))
+    }
+}
+
+/// Only the columns on a row's path can change its leaf, and only from their first split on.
+fn error_rises(
+    tree: &Tree,
+    data: &Dataset<'_>,
+    mut rows: Vec<usize>,
+    seed: u64,
+    control: &Control,
+) -> Result<Option<Vec<f64>>> {
+    if rows.len() < 2 {
+        return control.advance(1).map(|()| None);
+    }
+    let (features, n_columns) = (&data.features, data.schema.columns.len());
+    let loss = |row: usize, leaf: usize| match &data.target {
+        Target::Values(values) => (tree.leaves.values[leaf] - values[row]).powi(2),
+        Target::Classes(codes) => {
+            f64::from(tree.leaves.majority(leaf, data.schema.classes.len()) != codes[row])
+        }
+    };
+    // Each column's shuffle is a different rotation of one random order.
+    let mut stream = Stream::new(seed);
+    stream.shuffle(&mut rows);
+    let rotations: Vec<usize> = (0..n_columns).map(|_| 1 + stream.below(rows.len() - 1)).collect();
+    let total: f64 = rows.iter().map(|&row| data.weight(row)).sum();
+    let (mut rises, mut last_seen) = (vec![0.0; n_columns], vec![usize::MAX; n_columns]);
+    let mut first_splits: Vec<(usize, Link)> = Vec::new();
+    for (position, &row) in rows.iter().enumerate() {
+        control.check()?;
+        let mut link = tree.root();
+        while !link.is_leaf() {
+            let column = tree.nodes()[link.index()].column as usize;
+            if std::mem::replace(&mut last_seen[column], position) != position {
+                first_splits.push((column, link));
+            }
+            link = tree.child(link, |column| features.get(row, column));
+        }
+        let own_loss = loss(row, link.index());
+        for (shuffled, start) in first_splits.drain(..) {
+            let donor = rows[(position + rotations[shuffled]) % rows.len()];
+            let leaf = tree.leaf_below(start, |column| {
+                features.get(if column == shuffled { donor } else { row }, column)
+            });
+            rises[shuffled] += data.weight(row) / total * (loss(row, leaf) - own_loss);
+        }
+    }
+    control.advance(1).map(|()| Some(rises))
+}

@@ -1,0 +1,98 @@
+//! Builds one forest from parts that were grown apart, such as on the workers of a cluster.
+
+use std::ops::Range;
+
+use super::fit::Member;
+use super::sampling::Bootstrap;
+use super::{Forest, ForestParams};
+use crate::error::{damaged, ensure};
+use crate::runtime::parallel;
+use crate::{Control, Dataset, Error, Result};
+
+impl ForestParams {
+    fn shared_seed(&self) -> Result<u64> {
+        self.random_state.ok_or_else(|| {
+            Error::Parameter("the parts of a forest need a common random_state".to_owned())
+        })
+    }
+
+    /// Grows some of the trees, and returns them as bytes for [`Self::join_shards`] of this release.
+    pub fn grow_shard(
+        &self,
+        data: &Dataset<'_>,
+        trees: Range<usize>,
+        control: &Control,
+    ) -> Result<Vec<u8>> {
+        let members = self.grow(data, self.shared_seed()?, trees, control)?;
+        Ok(postcard::to_stdvec(&members).map_err(std::io::Error::other)?)
+    }
+
+    /// The forest that [`fit`](crate::Fit::fit) gives, bit for bit, from shards of all its trees in order.
+    pub fn join_shards(
+        &self,
+        data: &Dataset<'_>,
+        shards: &[&[u8]],
+        control: &Control,
+    ) -> Result<Forest> {
+        let (seed, mut members) = (self.shared_seed()?, Vec::new());
+        for shard in shards {
+            members
+                .extend(postcard::from_bytes::<Vec<Member>>(shard).map_err(|_| damaged("shard"))?);
+        }
+        ensure!(
+            members.len() == self.n_estimators,
+            Parameter,
+            "the shards hold {} of {} trees",
+            members.len(),
+            self.n_estimators
+        );
+        members.iter().try_for_each(|member| member.validate(data, self.quantiles))?;
+        if self.needs_left_out() {
+            let bootstrap = Bootstrap::new(
+                self,
+                data,
+                data.weights_with(self.class_weight.as_ref())?.as_deref(),
+            )?;
+            for (member, left_out) in
+                members.iter_mut().zip(bootstrap.left_out(seed, self.n_estimators))
+            {
+                member.left_out = Some(left_out);
+            }
+        }
+        self.assemble(members, seed, data, control)
+    }
+}
+
+impl Forest {
+    /// One forest with the trees of several that were fitted on different rows under one schema.
+    ///
+    /// It has the first one's parameters, and no out-of-bag results or quantiles, which belong to rows.
+    pub fn pool(forests: &[&Self]) -> Result<Self> {
+        let first = forests
+            .first()
+            .ok_or_else(|| Error::Parameter("there are no forests to pool".to_owned()))?;
+        ensure!(
+            forests.iter().all(|forest| forest.schema == first.schema),
+            Data,
+            "the forests differ in their columns or classes"
+        );
+        let trees: Vec<_> =
+            forests.iter().flat_map(|forest| forest.trees.iter().cloned()).collect();
+        let mut gains = vec![0.0; first.gains.len()];
+        // Each part has its own scale for the target, so shares are pooled and not gains.
+        forests
+            .iter()
+            .for_each(|forest| parallel::add_to(&mut gains, &forest.feature_importances()));
+        let params = first.params.clone().n_estimators(trees.len()).quantiles(false);
+        params.limits(gains.len())?;
+        Ok(Self {
+            params,
+            seed: first.seed,
+            schema: first.schema.clone(),
+            trees,
+            gains,
+            out_of_bag: None,
+            distributions: None,
+        })
+    }
+}

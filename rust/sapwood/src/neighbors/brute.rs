@@ -1,0 +1,217 @@
+//! Brute-force search: an integer screen of every pair, fused with the test against each query's
+//! k-th distance. Survivors are measured in float64.
+
+use fearless_simd::{Simd, prelude::*};
+use rayon::prelude::*;
+
+use super::Metric;
+use super::index::Points;
+use super::nearest::Nearest;
+use super::quantiser::Quantiser;
+use crate::runtime::memory;
+use crate::runtime::simd::dispatch;
+use crate::{Control, Result};
+
+/// Points whose coordinates are interleaved, two dimensions at a time.
+const PANEL: usize = 16;
+/// Queries in a tile. With two vectors of points, the sums fill twelve registers.
+const TILE: usize = 6;
+
+#[derive(Clone, Debug)]
+pub(super) struct Brute {
+    quantiser: Quantiser,
+    /// By panel, pair of dimensions and point. There is an even number of panels.
+    panels: Vec<i32>,
+    /// Half of each point's squared length, rounded down.
+    half_squares: Vec<i32>,
+    n_pairs: usize,
+}
+
+impl Brute {
+    pub(super) fn new(points: Points<'_>, metric: Metric, control: &Control) -> Result<Self> {
+        let (quantiser, n_pairs) = (Quantiser::new(points, metric), points.width.div_ceil(2));
+        let padded = points.len.next_multiple_of(2 * PANEL);
+        let mut panels = memory::matrix::<i32>(padded, n_pairs)?.into_raw_vec_and_offset().0;
+        let mut half_squares = vec![0; padded];
+        let parts = panels
+            .par_chunks_mut(PANEL * n_pairs)
+            .zip(half_squares.par_chunks_mut(PANEL))
+            .enumerate();
+        parts.try_for_each_init(|| vec![0i32; n_pairs], |pairs, (index, (panel, half_squares))| {
+            for (lane, point) in (index * PANEL..points.len).take(PANEL).enumerate() {
+                let coordinates = bytemuck::cast_slice_mut(pairs);
+                half_squares[lane] = dispatch!(control.instruction_set(), _ => quantiser.quantise(points.get(point), coordinates)) / 2;
+                panel.chunks_exact_mut(PANEL).zip(&*pairs).for_each(|(lanes, &pair)| lanes[lane] = pair);
+            }
+            control.check()
+        })?;
+        Ok(Self { quantiser, panels, half_squares, n_pairs })
+    }
+
+    /// Queries to search together: they stay in the second-level cache while the points stream past.
+    pub(super) fn block_rows(&self) -> usize {
+        (65_536 / self.n_pairs).clamp(TILE, 504) / TILE * TILE
+    }
+
+    pub(super) fn search(
+        &self,
+        points: Points<'_>,
+        metric: Metric,
+        queries: &[f64],
+        nearest: &mut [Nearest],
+        control: &Control,
+    ) -> Result<()> {
+        let n_tiles = nearest.len().div_ceil(TILE);
+        let mut block = Block {
+            brute: self,
+            points,
+            metric,
+            queries,
+            tiles: vec![[0; TILE]; n_tiles * self.n_pairs],
+            squares: Vec::new(),
+            bars: vec![i32::MIN; n_tiles * TILE],
+        };
+        let mut pairs = vec![0i32; self.n_pairs];
+        for (index, query) in queries.chunks_exact(points.width).enumerate() {
+            block
+                .squares
+                .push(self.quantiser.quantise(query, bytemuck::cast_slice_mut(&mut pairs)));
+            let tile = &mut block.tiles[index / TILE * self.n_pairs..];
+            tile.iter_mut().zip(&pairs).for_each(|(lanes, &pair)| lanes[index % TILE] = pair);
+            block.bars[index] = i32::MAX;
+        }
+        // Sorted data would bring ever nearer points, each to be confirmed, so the order is scattered.
+        let n_steps = self.half_squares.len() / (2 * PANEL);
+        let order = (0..n_steps.next_power_of_two())
+            .map(|step| step.reverse_bits().rotate_left(n_steps.next_power_of_two().ilog2()));
+        for step in order.filter(|&step| step < n_steps) {
+            control.check()?;
+            match metric {
+                Metric::Euclidean => {
+                    dispatch!(control.instruction_set(), simd => block.screen::<_, true>(simd, step * 2 * PANEL, nearest))
+                }
+                Metric::Manhattan => {
+                    dispatch!(control.instruction_set(), simd => block.screen::<_, false>(simd, step * 2 * PANEL, nearest))
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Block<'a> {
+    brute: &'a Brute,
+    points: Points<'a>,
+    metric: Metric,
+    queries: &'a [f64],
+    /// By tile and pair of dimensions.
+    tiles: Vec<[i32; TILE]>,
+    squares: Vec<i32>,
+    /// A point survives if its score is below its query's bar.
+    bars: Vec<i32>,
+}
+
+impl Block<'_> {
+    /// Screens two panels of points, from `first` on, against every query.
+    ///
+    /// A score is the Manhattan distance, or half the squared distance less the query's own part.
+    #[inline(always)]
+    fn screen<S: Simd, const EUCLIDEAN: bool>(
+        &mut self,
+        simd: S,
+        first: usize,
+        nearest: &mut [Nearest],
+    ) {
+        let (brute, lanes, n_pairs) = (self.brute, S::i32s::LEN, self.brute.n_pairs);
+        for start in (first..first + 2 * PANEL).step_by(2 * lanes) {
+            let starts = [start, start + lanes];
+            let [panel_0, panel_1] = starts
+                .map(|point| &brute.panels[point / PANEL * PANEL * n_pairs..][..PANEL * n_pairs]);
+            let (panel_0, panel_1) =
+                (panel_0.as_chunks::<PANEL>().0, panel_1.as_chunks::<PANEL>().0);
+            let [at_0, at_1] = starts.map(|point| (point % PANEL).min(PANEL - lanes));
+            for tile in 0..self.bars.len() / TILE {
+                let mut sums = [[S::i32s::splat(simd, 0); 2]; TILE];
+                for ((queries, panel_0), panel_1) in
+                    self.tiles[tile * n_pairs..][..n_pairs].iter().zip(panel_0).zip(panel_1)
+                {
+                    let points: [S::i16s; 2] = [
+                        S::i32s::from_slice(simd, &panel_0[at_0..at_0 + lanes]).bitcast(),
+                        S::i32s::from_slice(simd, &panel_1[at_1..at_1 + lanes]).bitcast(),
+                    ];
+                    for (sums, &query) in sums.iter_mut().zip(queries) {
+                        let query: S::i16s = S::i32s::splat(simd, query).bitcast();
+                        for side in 0..2 {
+                            sums[side] += if EUCLIDEAN {
+                                points[side].pairwise_dot_product(query)
+                            } else {
+                                (points[side] - query).abs().pairwise_widening_add()
+                            };
+                        }
+                    }
+                }
+                let mut any = S::mask32s::splat(simd, false);
+                for (sums, &bar) in sums.iter_mut().zip(&self.bars[tile * TILE..][..TILE]) {
+                    if EUCLIDEAN {
+                        for side in 0..2 {
+                            sums[side] = S::i32s::from_slice(
+                                simd,
+                                &brute.half_squares[starts[side]..][..lanes],
+                            ) - sums[side];
+                        }
+                    }
+                    any |= sums[0].min(sums[1]).simd_lt(bar);
+                }
+                if any.any_true() {
+                    let mut scores = [[0; 2 * PANEL]; TILE];
+                    for (scores, sums) in scores.iter_mut().zip(sums) {
+                        sums[0].store_slice(&mut scores[..lanes]);
+                        sums[1].store_slice(&mut scores[lanes..2 * lanes]);
+                    }
+                    simd.vectorize(
+                        #[inline(always)]
+                        || self.confirm(simd, tile, start, &scores, nearest),
+                    );
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn confirm<S: Simd>(
+        &mut self,
+        simd: S,
+        tile: usize,
+        start: usize,
+        scores: &[[i32; 2 * PANEL]; TILE],
+        nearest: &mut [Nearest],
+    ) {
+        let (lanes, width) = (S::i32s::LEN, self.points.width);
+        for (query, scores) in (tile * TILE..).zip(scores) {
+            let mut survivors =
+                S::i32s::from_slice(simd, &scores[..lanes]).simd_lt(self.bars[query]).to_bitmask();
+            survivors |= S::i32s::from_slice(simd, &scores[lanes..2 * lanes])
+                .simd_lt(self.bars[query])
+                .to_bitmask()
+                << lanes;
+            while survivors != 0 {
+                let lane = survivors.trailing_zeros() as usize;
+                survivors &= survivors - 1;
+                if start + lane < self.points.len && scores[lane] < self.bars[query] {
+                    let measure = self.metric.measure(
+                        &self.queries[query * width..][..width],
+                        self.points.get(start + lane),
+                    );
+                    nearest[query].offer(measure, (start + lane) as u32, self.points.groups);
+                    let widened = self.brute.quantiser.widen(nearest[query].limit, self.metric);
+                    let bar = if self.metric == Metric::Euclidean {
+                        (widened - f64::from(self.squares[query])) / 2.0
+                    } else {
+                        widened
+                    };
+                    self.bars[query] = (bar + 2.0) as i32;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Chooses a search algorithm, and runs a block of queries on it.
+
+use super::brute::Brute;
+use super::groups::Groups;
+use super::kd_tree::KdTree;
+use super::nearest::Nearest;
+use super::{Algorithm, Metric, NeighborsParams};
+use crate::{Control, Result};
+
+/// One point for each group of equal training rows.
+#[derive(Clone, Copy)]
+pub(super) struct Points<'a> {
+    pub(super) by_row: &'a [f64],
+    pub(super) width: usize,
+    pub(super) len: usize,
+    pub(super) groups: &'a Groups,
+}
+
+impl<'a> Points<'a> {
+    #[inline(always)]
+    pub(super) fn get(self, group: usize) -> &'a [f64] {
+        &self.by_row[self.groups.rows(&(group as u32))[0] as usize * self.width..][..self.width]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Index {
+    Brute(Brute),
+    KdTree(KdTree),
+}
+
+/// With more dimensions a tree is not worth trying.
+const MOST_TREE_DIMENSIONS: usize = 24;
+
+impl Index {
+    pub(super) fn new(
+        points: Points<'_>,
+        params: &NeighborsParams,
+        control: &Control,
+    ) -> Result<Self> {
+        let tries_tree =
+            params.algorithm == Algorithm::Auto && points.width <= MOST_TREE_DIMENSIONS;
+        if params.algorithm == Algorithm::KdTree || tries_tree {
+            let tree = KdTree::new(points, control)?;
+            if !tries_tree || beats_brute(&tree, points, params) {
+                return Ok(Self::KdTree(tree));
+            }
+        }
+        Ok(Self::Brute(Brute::new(points, params.metric, control)?))
+    }
+
+    /// The most queries to search together.
+    pub(super) fn block_rows(&self) -> usize {
+        match self {
+            Self::Brute(brute) => brute.block_rows(),
+            Self::KdTree(_) => 32_768,
+        }
+    }
+
+    /// Calls `visit(query number, its nearest groups in order)` for each query.
+    pub(super) fn search(
+        &self,
+        points: Points<'_>,
+        metric: Metric,
+        queries: &[f64],
+        k: usize,
+        control: &Control,
+        mut visit: impl FnMut(usize, &[(f64, u32)]),
+    ) -> Result<()> {
+        let mut nearest = Nearest::default();
+        nearest.reset(k);
+        match self {
+            Self::Brute(brute) => {
+                let mut all = vec![nearest; queries.len() / points.width];
+                brute.search(points, metric, queries, &mut all, control)?;
+                all.iter_mut()
+                    .enumerate()
+                    .for_each(|(index, nearest)| visit(index, nearest.settle(points.groups)));
+            }
+            Self::KdTree(tree) => {
+                let mut order: Vec<(usize, usize)> = queries
+                    .chunks_exact(points.width)
+                    .map(|query| tree.locality(query))
+                    .zip(0..)
+                    .collect();
+                order.sort_unstable();
+                let mut gaps = Vec::new();
+                for (_, index) in order {
+                    control.check()?;
+                    nearest.reset(k);
+                    tree.search(
+                        metric,
+                        points.groups,
+                        &queries[index * points.width..][..points.width],
+                        &mut nearest,
+                        &mut gaps,
+                    );
+                    visit(index, nearest.settle(points.groups));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Counts the work of a few searches, since what matters is the data's own dimension, not its columns.
+fn beats_brute(tree: &KdTree, points: Points<'_>, params: &NeighborsParams) -> bool {
+    const PROBES: usize = 16;
+    let (mut nearest, mut gaps, k) = (Nearest::default(), Vec::new(), params.n_neighbors + 1);
+    let probe = |probe: usize| {
+        nearest.reset(k);
+        tree.search(
+            params.metric,
+            points.groups,
+            points.get(probe * points.len / PROBES),
+            &mut nearest,
+            &mut gaps,
+        )
+    };
+    let measured = (0..PROBES).map(probe).sum::<usize>() as f64 / PROBES as f64;
+    // Rough cycles for one query: a float64 measure against an integer screen and its confirmations.
+    let (width, n, k) = (points.width as f64, points.len as f64, k as f64);
+    let screen =
+        if params.metric == Metric::Euclidean { 0.15 + 0.04 * width } else { 0.15 + 0.08 * width };
+    measured * (10.0 + 1.2 * width) < n * screen + 150.0 * k * (n / k).max(1.0).ln()
+}

@@ -1,0 +1,220 @@
+//! A k-d tree whose leaves hold their points side by side.
+
+use super::Metric;
+use super::groups::Groups;
+use super::index::Points;
+use super::nearest::Nearest;
+use crate::runtime::memory;
+use crate::{Control, Result};
+
+const LEAF_SIZE: usize = 32;
+/// Bounds the recursion. Only data that cannot be halved, such as one-hot codes, get this deep.
+const MOST_DEPTH: usize = 64;
+
+/// Nodes are in preorder, so a left child follows its parent.
+#[derive(Clone, Copy, Debug)]
+enum Node {
+    /// Points below `cut` are on the left; the right child is `skip` nodes on.
+    Split {
+        dimension: u32,
+        skip: u32,
+        cut: f64,
+    },
+    Leaf {
+        start: u32,
+        end: u32,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct KdTree {
+    nodes: Vec<Node>,
+    /// In the order of the leaves: each point's coordinates, then its group as a float.
+    records: Vec<f64>,
+    width: usize,
+}
+
+impl KdTree {
+    pub(super) fn new(points: Points<'_>, control: &Control) -> Result<Self> {
+        let mut records =
+            memory::matrix::<f64>(points.len, points.width + 1)?.into_raw_vec_and_offset().0;
+        for (group, record) in records.chunks_exact_mut(points.width + 1).enumerate() {
+            record
+                .iter_mut()
+                .zip(points.get(group).iter().chain([&(group as f64)]))
+                .for_each(|(to, from)| *to = *from);
+        }
+        let mut nodes = Vec::new();
+        Builder { size: points.width + 1, control }.build(&mut records, 0, 0, &mut nodes)?;
+        Ok(Self { nodes, records, width: points.width })
+    }
+
+    /// A number that is close for queries that will read the same leaves.
+    pub(super) fn locality(&self, query: &[f64]) -> usize {
+        let mut index = 0;
+        for _ in 0..12 {
+            let Node::Split { dimension, skip, cut } = self.nodes[index] else { break };
+            index += if query[dimension as usize] < cut { 1 } else { skip as usize };
+        }
+        index
+    }
+
+    /// Returns the number of points that were measured. `gaps` is scratch space.
+    pub(super) fn search(
+        &self,
+        metric: Metric,
+        groups: &Groups,
+        query: &[f64],
+        nearest: &mut Nearest,
+        gaps: &mut Vec<f64>,
+    ) -> usize {
+        gaps.resize(self.width, 0.0);
+        let mut search = Search { tree: self, metric, groups, query, nearest, gaps, n_measured: 0 };
+        search.visit(0, 0.0);
+        search.n_measured
+    }
+}
+
+struct Builder<'a> {
+    /// Numbers in a record.
+    size: usize,
+    control: &'a Control,
+}
+
+impl Builder<'_> {
+    fn build(
+        &self,
+        records: &mut [f64],
+        start: usize,
+        depth: usize,
+        nodes: &mut Vec<Node>,
+    ) -> Result<()> {
+        self.control.check()?;
+        let n = records.len() / self.size;
+        // A sample nearly always finds a cut. If it is all one point, every record is looked at.
+        let sample_size = (n / 16).clamp(9, 255);
+        let cut = (n > LEAF_SIZE && depth < MOST_DEPTH)
+            .then(|| self.cut(records, n / sample_size).or_else(|| self.cut(records, 1)));
+        let Some((dimension, cut)) = cut.flatten() else {
+            nodes.push(Node::Leaf { start: start as u32, end: (start + n) as u32 });
+            return Ok(());
+        };
+        let n_left = match self.size {
+            2 => partition(records, 2, dimension, cut),
+            3 => partition(records, 3, dimension, cut),
+            4 => partition(records, 4, dimension, cut),
+            size => partition(records, size, dimension, cut),
+        };
+        let (left, right) = records.split_at_mut(n_left * self.size);
+        let (index, right_start) = (nodes.len(), start + n_left);
+        nodes.push(Node::Leaf { start: 0, end: 0 });
+        let skip;
+        if n > 8192 {
+            let mut others = Vec::new();
+            let built = rayon::join(
+                || self.build(left, start, depth + 1, nodes),
+                || self.build(right, right_start, depth + 1, &mut others),
+            );
+            built.0.and(built.1)?;
+            skip = nodes.len() - index;
+            nodes.extend(others);
+        } else {
+            self.build(left, start, depth + 1, nodes)?;
+            skip = nodes.len() - index;
+            self.build(right, right_start, depth + 1, nodes)?;
+        }
+        nodes[index] = Node::Split { dimension: dimension as u32, skip: skip as u32, cut };
+        Ok(())
+    }
+
+    /// The widest dimension among every `step`-th record, and a value near its median with records on both sides.
+    fn cut(&self, records: &[f64], step: usize) -> Option<(usize, f64)> {
+        let values =
+            |dimension: usize| records[dimension..].iter().step_by(step * self.size).copied();
+        let span = |dimension| {
+            values(dimension)
+                .fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)))
+        };
+        let spans = (0..self.size - 1)
+            .map(|dimension| (dimension, span(dimension)))
+            .filter(|(_, (low, high))| low < high);
+        let (dimension, (low, _)) =
+            spans.max_by(|(_, a), (_, b)| (a.1 - a.0).total_cmp(&(b.1 - b.0)))?;
+        let mut sample: Vec<f64> = values(dimension).collect();
+        let middle = sample.len() / 2;
+        let median = *sample.select_nth_unstable_by(middle, f64::total_cmp).1;
+        Some((dimension, if median > low { median } else { low.next_up() }))
+    }
+}
+
+/// Moves the records below `cut` to the front, with no branch on the data, and counts them.
+#[inline(always)]
+fn partition(records: &mut [f64], size: usize, dimension: usize, cut: f64) -> usize {
+    let mut n_left = 0;
+    for index in 0..records.len() / size {
+        let is_left = records[index * size + dimension] < cut;
+        if let Some((front, record)) = records[n_left * size..]
+            .split_at_mut_checked((index - n_left) * size)
+            .filter(|_| index > n_left)
+        {
+            front[..size].swap_with_slice(&mut record[..size]);
+        }
+        n_left += usize::from(is_left);
+    }
+    n_left
+}
+
+struct Search<'a> {
+    tree: &'a KdTree,
+    metric: Metric,
+    groups: &'a Groups,
+    query: &'a [f64],
+    nearest: &'a mut Nearest,
+    /// What each dimension adds to the measure from the query to the current cell.
+    gaps: &'a mut [f64],
+    n_measured: usize,
+}
+
+impl Search<'_> {
+    /// `floor` is the measure from the query to the node's cell.
+    fn visit(&mut self, index: usize, floor: f64) {
+        match self.tree.nodes[index] {
+            Node::Leaf { start, end } => match self.tree.width {
+                2 => self.scan(2, start as usize..end as usize),
+                3 => self.scan(3, start as usize..end as usize),
+                width => self.scan(width, start as usize..end as usize),
+            },
+            Node::Split { dimension, skip, cut } => {
+                let (dimension, (left, right)) =
+                    (dimension as usize, (index + 1, index + skip as usize));
+                let (near, far) =
+                    if self.query[dimension] < cut { (left, right) } else { (right, left) };
+                self.visit(near, floor);
+                let (gap, old) =
+                    (self.metric.measure(&[self.query[dimension]], &[cut]), self.gaps[dimension]);
+                let floor = floor + (gap - old).max(0.0);
+                // The margin covers the rounding of the running sum.
+                if floor * (1.0 - 1e-12) <= self.nearest.limit {
+                    self.gaps[dimension] = gap;
+                    self.visit(far, floor);
+                    self.gaps[dimension] = old;
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, width: usize, range: std::ops::Range<usize>) {
+        self.n_measured += range.len();
+        let query = &self.query[..width];
+        for record in self.tree.records[range.start * (width + 1)..range.end * (width + 1)]
+            .chunks_exact(width + 1)
+        {
+            self.nearest.offer(
+                self.metric.measure(query, &record[..width]),
+                record[width] as u32,
+                self.groups,
+            );
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Maps points to 16-bit integers whose distances bound the true ones from below.
+//!
+//! Coordinates are centred, scaled, folded into a box, and rounded. Folding (a triangle wave) never
+//! lengthens a difference, so outliers and far clusters need no room of their own and cost no
+//! precision. Rounding moves each difference by at most 1.
+
+use super::Metric;
+use super::index::Points;
+use crate::runtime::random::Stream;
+
+#[derive(Clone, Debug)]
+pub(super) struct Quantiser {
+    centres: Vec<f64>,
+    scale: f64,
+    /// Half the side of the box. It keeps every sum in the kernel within an `i32`.
+    radius: f64,
+}
+
+impl Quantiser {
+    pub(super) fn new(points: Points<'_>, metric: Metric) -> Self {
+        let mut stream = Stream::new(0);
+        let sample: Vec<&[f64]> = (0..256).map(|_| points.get(stream.below(points.len))).collect();
+        let (mut centres, mut reach) = (Vec::new(), 0.0f64);
+        for dimension in 0..points.width {
+            let mut values: Vec<f64> = sample.iter().map(|point| point[dimension]).collect();
+            values.sort_unstable_by(f64::total_cmp);
+            centres.push(values[3].midpoint(values[252]));
+            reach = reach.max(0.7 * (values[252] - values[3]));
+        }
+        // A box much wider than the gaps between neighbours would waste the 16 bits.
+        let gap_to_rest = |point: &&[f64]| {
+            let distances =
+                sample.iter().map(|other| metric.distance(metric.measure(point, other)));
+            distances.filter(|&distance| distance > 0.0).fold(f64::INFINITY, f64::min)
+        };
+        let mut gaps: Vec<f64> = sample[..15].iter().map(gap_to_rest).collect();
+        gaps.sort_unstable_by(f64::total_cmp);
+        let reach = if reach > 0.0 { reach.min(16.0 * gaps[7]) } else { gaps[7] };
+        let radius = (1e9 / points.width as f64).sqrt().min(16_000.0).floor();
+        Self { centres, scale: (radius / reach).clamp(1e-280, 1e280), radius }
+    }
+
+    /// Writes the point's coordinates, and returns the sum of their squares.
+    #[inline(always)]
+    pub(super) fn quantise(&self, point: &[f64], coordinates: &mut [i16]) -> i32 {
+        /// Adding this rounds to a whole number, which is then in the low bits.
+        const ROUNDER: f64 = 6_755_399_441_055_744.0;
+        let (period, per_period) = (4.0 * self.radius, 0.25 / self.radius);
+        let mut squares = 0;
+        for ((coordinate, value), centre) in coordinates.iter_mut().zip(point).zip(&self.centres) {
+            // Within these limits the arithmetic is good to a thousandth.
+            let scaled = ((value - centre) * self.scale).clamp(-1e12, 1e12) + self.radius;
+            let wrapped = scaled - period * ((scaled * per_period + ROUNDER) - ROUNDER);
+            *coordinate = (wrapped.abs() - self.radius + ROUNDER).to_bits() as i16;
+            squares += i32::from(*coordinate) * i32::from(*coordinate);
+        }
+        squares
+    }
+
+    /// The most that the integer measure can be, for a point whose true measure is at most `limit`.
+    #[inline]
+    pub(super) fn widen(&self, limit: f64, metric: Metric) -> f64 {
+        let width = self.centres.len() as f64;
+        // The last term covers differences whose squares vanish in the true measure.
+        let scaled = (metric.distance(limit) * (1.0 + 1e-9) + 1e-150) * self.scale;
+        match metric {
+            Metric::Euclidean => (scaled + 1.01 * width.sqrt()).powi(2),
+            Metric::Manhattan => scaled + 1.01 * width,
+        }
+    }
+}

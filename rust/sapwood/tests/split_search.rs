@@ -1,0 +1,230 @@
+//! Every split of a grown tree is the one that a naive search takes, on every instruction set.
+//!
+//! Trees of a few thousand rows pass through each kernel on the way down: buckets, then pairs, and
+//! with entropy or fractional weights the sweep.
+
+mod support;
+
+use proptest::prelude::*;
+use sapwood::forest::ForestParams;
+use sapwood::ndarray::Array2;
+use sapwood::tree::{Criterion, DecisionTree, PruneBy, TreeParams};
+use sapwood::{Dataset, Fit, Model};
+use support::{Dice, controls, seeded};
+
+struct Case {
+    x: Array2<f64>,
+    y: Vec<f64>,
+    weights: Vec<f64>,
+    n_classes: usize,
+    criterion: Criterion,
+    min_leaf: usize,
+}
+
+impl Case {
+    fn new(seed: u64, n_rows: usize, n_classes: usize) -> Self {
+        let mut dice = Dice::new(seed);
+        let n_columns = [1, 3, 5, 40][dice.below(if n_rows < 300 { 4 } else { 3 })];
+        let mut columns: Vec<Vec<f64>> = (0..n_columns).map(|_| dice.column(n_rows)).collect();
+        let (signal, scale, offset) =
+            (dice.below(3) as f64, [1.0, 1e-30, 1e30][dice.below(3)], [0.0, 1e6][dice.below(2)]);
+        let (noise, middle) = (dice.column(n_rows), columns[0][0]);
+        let target = |row: usize| {
+            let shift = signal * f64::from(columns[0][row] < middle);
+            match n_classes {
+                0 => (offset + shift + noise[row] - noise[0]) * scale,
+                _ => ((shift + dice.unit().powi(2) * n_classes as f64) as usize % n_classes) as f64,
+            }
+        };
+        let y = (0..n_rows).map(target).collect();
+        if dice.below(3) == 0 {
+            columns[0]
+                .iter_mut()
+                .filter(|_| dice.below(4) == 0)
+                .for_each(|value| *value = f64::NAN);
+        }
+        let kind = dice.below(5);
+        let weight = |row: usize| match kind {
+            0 => dice.below(4) as f64 + f64::from(row == 0),
+            1 => 1.0 + dice.below(3000) as f64,
+            2 => 0.01 + dice.unit(),
+            _ => 1.0,
+        };
+        let weights = (0..n_rows).map(weight).collect();
+        let criterion = match (n_classes, dice.below(4)) {
+            (0, _) => Criterion::SquaredError,
+            (_, 0) => Criterion::Entropy,
+            _ => Criterion::Gini,
+        };
+        let x = Array2::from_shape_fn((n_rows, n_columns), |(row, column)| columns[column][row]);
+        Self { x, y, weights, n_classes, criterion, min_leaf: [1, 1, 2, 7][dice.below(4)] }
+    }
+
+    fn dataset(&self) -> Dataset<'_> {
+        let data = match self.n_classes {
+            0 => Dataset::regression(&self.x, &self.y),
+            _ => Dataset::classification(&self.x, &self.y),
+        };
+        data.unwrap().with_weights(&self.weights).unwrap()
+    }
+
+    fn impurity(&self, rows: &[usize]) -> f64 {
+        let total: f64 = rows.iter().map(|&row| self.weights[row]).sum();
+        if self.n_classes == 0 {
+            let offset = |row: usize| self.y[row] - self.y[rows[0]];
+            let mean = rows.iter().map(|&row| self.weights[row] * offset(row)).sum::<f64>() / total;
+            return rows.iter().map(|&row| self.weights[row] * (offset(row) - mean).powi(2)).sum();
+        }
+        let mut classes = vec![0.0; self.n_classes];
+        rows.iter().for_each(|&row| classes[self.y[row] as usize] += self.weights[row]);
+        let loss =
+            |share: f64| if self.criterion == Criterion::Gini { 1.0 - share } else { -share.ln() };
+        classes.iter().filter(|&&part| part > 0.0).map(|part| part * loss(part / total)).sum()
+    }
+
+    fn sides(
+        &self,
+        rows: &[usize],
+        column: usize,
+        threshold: f64,
+        missing_left: bool,
+    ) -> (Vec<usize>, Vec<usize>) {
+        rows.iter().partition(|&&row| {
+            self.x[[row, column]] < threshold || (missing_left && self.x[[row, column]].is_nan())
+        })
+    }
+
+    /// The left rows and the gain of every legal split, in the order that breaks ties.
+    fn every_split(&self, rows: &[usize]) -> Vec<(Vec<usize>, f64)> {
+        let (mut splits, whole) = (Vec::new(), self.impurity(rows));
+        for column in 0..self.x.ncols() {
+            let mut values: Vec<f64> = rows
+                .iter()
+                .map(|&row| self.x[[row, column]])
+                .filter(|value| !value.is_nan())
+                .collect();
+            let sides = if values.len() < rows.len() { &[false, true][..] } else { &[false] };
+            values.push(f64::INFINITY);
+            values.sort_by(f64::total_cmp);
+            values.dedup();
+            for (&missing_left, &threshold) in
+                sides.iter().flat_map(|side| values.iter().map(move |value| (side, value)))
+            {
+                let (left, right) = self.sides(rows, column, threshold, missing_left);
+                if left.len().min(right.len()) >= self.min_leaf {
+                    let gain = whole - self.impurity(&left) - self.impurity(&right);
+                    splits.push((left, gain));
+                }
+            }
+        }
+        splits
+    }
+
+    fn check(&self, tree: &DecisionTree) {
+        let mut pending =
+            vec![(0..self.y.len()).filter(|&row| self.weights[row] > 0.0).collect::<Vec<_>>()];
+        for node in tree.nodes().unwrap() {
+            let rows = pending.pop().unwrap();
+            assert_eq!(node.rows, rows.len());
+            let splits = if node.depth < MAX_DEPTH { self.every_split(&rows) } else { Vec::new() };
+            let best = splits.iter().fold(0.0, |best: f64, split| best.max(split.1));
+            // The naive gains are differences, so they are good only to a share of the impurity.
+            let noise = 1e-12 * self.impurity(&rows);
+            let Some(split) = node.split else {
+                assert!(
+                    best <= 100.0 * noise + 1e-12 * node.weight * f64::from(self.n_classes > 0),
+                    "a leaf could gain {best}"
+                );
+                continue;
+            };
+            let (left, right) =
+                self.sides(&rows, split.column, split.threshold.unwrap(), split.missing_left);
+            let taken =
+                splits.iter().position(|split| split.0 == left).expect("the split is legal");
+            assert!(
+                splits[taken].1 >= best * (1.0 - 1e-9) - noise,
+                "took {} of {best}",
+                splits[taken].1
+            );
+            assert!(
+                splits[..taken]
+                    .iter()
+                    .all(|earlier| earlier.1 < best * (1.0 - 9e-10) + noise || best < 1e9 * noise),
+                "an earlier split is tied"
+            );
+            pending.extend([right, left]);
+        }
+    }
+
+    fn check_on_every_instruction_set(&self) {
+        let params =
+            TreeParams::classifier().criterion(self.criterion).prune_by(PruneBy::Impurity).cp(0.0);
+        let params =
+            params.min_samples_split(2).min_samples_leaf(self.min_leaf).max_depth(MAX_DEPTH);
+        let trees: Vec<DecisionTree> =
+            controls().map(|control| params.fit_with(&self.dataset(), &control).unwrap()).collect();
+        self.check(&trees[0]);
+        assert_identical(trees);
+    }
+}
+
+const MAX_DEPTH: usize = 9;
+
+fn assert_identical<T: Into<Model>>(models: Vec<T>) {
+    let files: Vec<Vec<u8>> =
+        models.into_iter().map(|model| model.into().to_bytes("").unwrap()).collect();
+    assert!(files.iter().all(|file| *file == files[0]), "the models differ");
+}
+
+fn class_counts() -> impl Strategy<Value = usize> {
+    prop::sample::select(vec![0, 0, 2, 2, 3, 12, 300])
+}
+
+proptest! {
+    #![proptest_config(seeded(400))]
+
+    #[test]
+    fn small_trees_match_a_naive_search(seed: u64, n_rows in 2..140usize, n_classes in class_counts()) {
+        Case::new(seed, n_rows, n_classes).check_on_every_instruction_set();
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn large_trees_match_a_naive_search(seed: u64, n_rows in 300..1500usize, n_classes in class_counts()) {
+        Case::new(seed, n_rows, n_classes).check_on_every_instruction_set();
+    }
+
+    #[test]
+    fn forests_are_identical_on_every_instruction_set(seed: u64, n_rows in 20..3000usize, n_classes in class_counts()) {
+        let case = Case::new(seed, n_rows, n_classes);
+        let params = ForestParams::classifier().criterion(case.criterion).min_samples_leaf(case.min_leaf).n_estimators(3).random_state(seed);
+        assert_identical(controls().map(|control| params.fit_with(&case.dataset(), &control).unwrap()).collect());
+    }
+}
+
+/// Fractional weights take the sweep, which the tests above check, so it can check the screens at a
+/// size that a naive search cannot reach.
+#[test]
+fn screens_agree_with_the_sweep_on_many_rows() {
+    for (seed, n_classes) in [(1, 0), (2, 0), (3, 2), (4, 2), (5, 4), (6, 0)] {
+        let mut case = Case::new(seed, 70_000, n_classes);
+        let criterion = if n_classes == 0 { Criterion::SquaredError } else { Criterion::Gini };
+        let params = TreeParams::classifier()
+            .criterion(criterion)
+            .prune_by(PruneBy::Impurity)
+            .cp(0.0)
+            .max_depth(12);
+        let [screened, swept] = [1.0, 0.5].map(|weight| {
+            case.weights.fill(weight);
+            let nodes = params.fit(&case.dataset()).unwrap().nodes().unwrap();
+            nodes
+                .into_iter()
+                .map(|node| node.split.map(|split| (split.column, split.threshold)))
+                .collect::<Vec<_>>()
+        });
+        assert!(screened == swept, "seed {seed}");
+    }
+}

@@ -1,0 +1,166 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn import linear_model
+from support import column, numeric_problem, reference
+from test_linear import assert_coefficients
+
+import sapwood as sw
+
+R = reference("linear")
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def test_matches_glm():
+    model, expected = (
+        sw.LogisticRegression().fit(*sw.datasets.load_mnist_27()),
+        R["logistic_mnist_27"],
+    )
+    assert_coefficients(model.coefficients_, expected)
+    for name in ("deviance", "null_deviance", "aic"):
+        assert model.statistics_[name] == pytest.approx(expected[name], rel=1e-10)
+    assert_allclose(model.coefficients_["odds_ratio"], np.exp(expected["estimate"]), rtol=1e-7)
+    assert model.score(*sw.datasets.load_mnist_27("test")) == 0.775
+    assert f"AIC: {expected['aic']:.2f}" in model.summary()
+
+
+def test_matches_multinom():
+    model, expected = (
+        sw.LogisticRegression().fit(*sw.datasets.load_mnist_127()),
+        R["multinomial_mnist_127"],
+    )
+    assert model.coefficients_["class"].tolist() == [2] * 3 + [7] * 3
+    for name in ("estimate", "std_error"):
+        assert_allclose(model.coefficients_[name], np.ravel(expected[name]), rtol=1e-5)
+    assert model.statistics_["deviance"] == pytest.approx(expected["deviance"], rel=1e-8)
+
+
+def test_one_versus_rest():
+    (X, y), expected = (
+        sw.datasets.load_mnist_127(),
+        np.array(R["one_vs_rest_mnist_127"]["estimate"]),
+    )
+    model = sw.LogisticRegression(multi_class="ovr").fit(X, y)
+    assert_allclose(np.column_stack([model.intercept_, model.coef_]), expected, rtol=1e-8)
+    raw = 1 / (1 + np.exp(-expected[:, 0] - np.asarray(X) @ expected[:, 1:].T))
+    assert_allclose(model.predict_proba(X, normalize=False), raw, rtol=1e-7)
+    assert_allclose(model.predict_proba(X), raw / raw.sum(axis=1, keepdims=True), rtol=1e-7)
+
+
+@pytest.mark.parametrize("l2", [0, 3])
+@pytest.mark.parametrize("load", [sw.datasets.load_mnist_27, sw.datasets.load_mnist_127])
+def test_the_reference_changes_only_the_report(l2, load):
+    X, y = load()
+    first, last = (sw.LogisticRegression(l2=l2, reference=label).fit(X, y) for label in (None, 7))
+    assert_allclose(first.predict_proba(X), last.predict_proba(X), atol=1e-10)
+    assert_allclose(first.coef_, last.coef_, atol=1e-8)
+    assert_allclose(
+        first.coefficients_["estimate"][-3:], -last.coefficients_["estimate"][:3], atol=1e-8
+    )
+
+
+@pytest.mark.parametrize(
+    ("n", "p", "n_classes"),
+    [(300, 4, 2), (300, 4, 3), (600, 400, 6), (40, 1500, 3), (60_000, 3, 2)],
+)
+def test_l2_is_one_over_c(n, p, n_classes):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(n, p)) + 1, rng.random(n) + 0.5
+    y = (X[:, :3] @ rng.normal(size=(3, n_classes)) * 0.5 + rng.gumbel(size=(n, n_classes))).argmax(
+        axis=1
+    )
+    ours = sw.LogisticRegression(l2=4).fit(X, y, weights)
+    theirs = linear_model.LogisticRegression(
+        C=0.25, tol=1e-11, solver="newton-cg", max_iter=500
+    ).fit(X, y, weights)
+    assert_allclose(ours.coef_, theirs.coef_, atol=2e-4 if p > 100 else 1e-7)
+    assert_allclose(
+        ours.decision_function(X), theirs.decision_function(X), atol=5e-3 if p > 100 else 1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "expected"),
+    [
+        ([0, 1, 2, 3], [0, 0, 1, 1], [0, 0, 1, 1]),
+        ([0, 0, 1, 1], [0, 1, 1, 1], [0.5, 0.5, 1, 1]),
+        ([0, 0, 0, 5, 6], [0, 1, 1, 2, 2], [2 / 3] * 3 + [0, 0]),
+    ],
+)
+def test_separation_is_said_plainly(x, y, expected):
+    with pytest.warns(sw.SeparationWarning, match="by x0: no finite estimate"):
+        model = sw.LogisticRegression().fit(column(x), y)
+    assert_allclose(model.predict_proba(column(x))[:, 1], expected, atol=1e-6)
+    assert model.separated_ and np.isnan(model.coefficients_["p_value"]).all()
+    assert "no finite estimate" in model.summary() and "p_value" not in model.summary()
+    assert not sw.LogisticRegression(l2=1).fit(column(x), y).separated_
+
+
+@pytest.mark.parametrize("n", [300, 80_000])
+def test_one_pure_level_among_many_rows_is_separation(n):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=n), "site": ["rare"] * 2 + ["common"] * (n - 2)})
+    y = (X["x"] + rng.logistic(size=n) > 0) | (X["site"] == "rare")
+    with pytest.warns(sw.SeparationWarning, match="by siterare:"):
+        model = sw.LogisticRegression().fit(X, y)
+    assert model.coef_[0, 0] == pytest.approx(
+        sw.LogisticRegression().fit(X[2:][["x"]], y[2:]).coef_[0, 0]
+    )
+
+
+def test_wide_data_are_separated():
+    X, y = sw.datasets.load_tissue_gene_expression()
+    with pytest.warns(sw.SeparationWarning):
+        assert sw.LogisticRegression().fit(X, y).score(X, y) == 1
+
+
+def test_an_outlier_or_a_narrow_overlap_is_not_separation():
+    for x, y in [
+        ([0, 1, 2, 3, 1e5], [0, 1, 0, 1, 1]),
+        ([0, 1, 2, 2.001, 3, 4], [0, 0, 1, 0, 1, 1]),
+    ]:
+        assert np.isfinite(sw.LogisticRegression().fit(column(x), y).coefficients_["p_value"]).all()
+
+
+def test_a_tiny_scale():
+    table = (
+        sw.LogisticRegression()
+        .fit(column([0] * 4 + [1e-6] * 4), [0, 0, 0, 1, 0, 1, 1, 1])
+        .coefficients_
+    )
+    assert_allclose(table["estimate"], [-np.log(3), 1e6 * np.log(9)], rtol=1e-10)
+    assert table["std_error"][1] == pytest.approx(1e6 * np.sqrt(8 / 3), rel=1e-8)
+
+
+def test_aliased_and_ill_conditioned_terms():
+    X, y = numeric_problem("logistic")
+    plain = sw.LogisticRegression().fit(X, y)
+    padded = sw.LogisticRegression().fit(
+        np.column_stack([X, X[:, 0] - X[:, 1], np.ones(len(X))]), y
+    )
+    assert padded.aliased_ == ["x4", "x5"]
+    for name in ("estimate", "std_error"):
+        assert_allclose(
+            padded.coefficients_[name].reshape(2, 7)[:, :5].ravel(),
+            plain.coefficients_[name],
+            rtol=1e-7,
+        )
+    assert padded.statistics_ == pytest.approx(plain.statistics_)
+    mixed = X @ (np.ones((4, 4)) + 1e-5 * np.eye(4))
+    assert_allclose(
+        sw.LogisticRegression().fit(mixed, y).predict_proba(mixed),
+        plain.predict_proba(X),
+        atol=1e-8,
+    )
+
+
+def test_failure_to_converge_is_not_silent():
+    with pytest.warns(sw.ConvergenceWarning, match="max_iter"):
+        model = sw.LogisticRegression(max_iter=1).fit(*sw.datasets.load_mnist_27())
+    assert "did not converge" in model.summary() and np.isnan(model.coefficients_["p_value"]).all()
+
+
+def test_standard_errors_can_be_declined():
+    model = sw.LogisticRegression(standard_errors=False).fit(*sw.datasets.load_mnist_27())
+    assert "standard_errors=True" in model.summary()

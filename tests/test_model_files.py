@@ -1,0 +1,194 @@
+import copy
+import json
+import pickle
+import struct
+import subprocess
+import sys
+import zlib
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from support import (
+    HERE,
+    MODELS,
+    ROOT,
+    USE_MISSING,
+    mixed_problem,
+    numeric_problem,
+    outputs,
+    run_python,
+)
+
+import sapwood as sw
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_loaded_model_is_the_same(name, tmp_path):
+    X, y = mixed_problem(name)
+    model = MODELS[name](n_jobs=1, categorical_features=["new"]).fit(X, y)
+    model.save(tmp_path / "model")
+    for twin in (
+        sw.load(tmp_path / "model"),
+        pickle.loads(pickle.dumps(model)),
+        copy.deepcopy(model),
+    ):
+        assert (type(twin), twin.get_params(), twin.summary()) == (
+            type(model),
+            model.get_params(),
+            model.summary(),
+        )
+        assert_array_equal(outputs(twin, X), outputs(model, X))
+        assert twin.predict(X).dtype == model.predict(X).dtype
+        twin.save(tmp_path / "again")
+        assert (tmp_path / "again").read_bytes() == (tmp_path / "model").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        sw.RandomForestClassifier(3, max_features=2, max_samples=0.5, class_weight={"no": 2.0}),
+        sw.RandomForestClassifier(
+            3, max_features=None, class_weight="balanced", random_state=2**64 - 1
+        ),
+        sw.LogisticRegression(reference="yes", tol=1e-7, progress=False),
+        sw.NaiveBayes(priors={"no": 0.25, "yes": 0.75}),
+        sw.QuadraticDiscriminantAnalysis(priors=[0.25, 0.75], shrinkage=0.5),
+    ],
+    ids=repr,
+)
+def test_parameters_survive(model, tmp_path):
+    model.fit(*mixed_problem("forest")).save(tmp_path / "model")
+    assert sw.load(tmp_path / "model").get_params() == model.get_params()
+
+
+def test_diagnostics_survive(tmp_path):
+    X, y = mixed_problem("linear")
+
+    def reloaded(model):
+        model.save(tmp_path / "model")
+        return model, sw.load(tmp_path / "model")
+
+    trees = reloaded(sw.DecisionTreeRegressor(cp=0, cv=5).fit(X, y))
+    assert len({tree.prune(rule="min").summary() + repr(tree.cp_table_) for tree in trees}) == 1
+    forests = reloaded(sw.RandomForestRegressor(9, quantiles=True).fit(X, y))
+    for use in (
+        lambda f: f.oob_prediction_,
+        lambda f: f.predict_interval(X),
+        lambda f: f.shap_values(X),
+        lambda f: f.importance("permutation", X, y)["importance"],
+    ):
+        assert_array_equal(*map(use, forests))
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted(HERE.glob("fixtures/v*/*.sapwood")),
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_released_files_still_load(path):
+    expected, model = (
+        json.loads((path.parent / "expected.json").read_text())[path.stem],
+        sw.load(path),
+    )
+    assert_allclose(outputs(model, expected["X"]), expected["outputs"], rtol=1e-12)
+    assert repr(model) == expected["repr"] and model.summary()
+
+
+def test_a_forests_file_holds_no_training_row(tmp_path):
+    X, y = np.random.default_rng(0).random((300, 3)), np.arange(300) % 2
+    sw.RandomForestClassifier(20).fit(X, y).save(tmp_path / "model")
+    contents = (tmp_path / "model").read_bytes()
+    assert not any(value.tobytes() in contents for value in X.ravel())
+
+
+def test_bad_files_get_clear_errors(tmp_path):
+    path = tmp_path / "model"
+    sw.NaiveBayes().fit(*numeric_problem("bayes")).save(path)
+    good = path.read_bytes()
+    forged = good[24:].replace(b'"int64"', b'"U9999"')
+    cases = {
+        "not a sapwood model": [b"", pickle.dumps(1)],
+        "truncated": [good[:10], good[:-1], good[:16] + struct.pack("<Q", 2**60) + good[24:]],
+        "checksum": [good[:-1] + bytes([good[-1] ^ 1])],
+        "version 2, newer.*upgrade": [good[:8] + struct.pack("<I", 2) + good[12:]],
+        "damaged": [
+            good + b"\0",
+            good[:12] + struct.pack("<I", zlib.crc32(forged)) + good[16:24] + forged,
+        ],
+    }
+    for message, files in cases.items():
+        for contents in files:
+            path.write_bytes(contents)
+            with pytest.raises(ValueError, match=message):
+                sw.load(path)
+    with pytest.raises(FileNotFoundError, match="absent"):
+        sw.load(tmp_path / "absent")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+@pytest.mark.parametrize("on_limit", ["SIG_IGN", "SIG_DFL"], ids=["full disk", "killed"])
+def test_a_failed_save_leaves_the_old_file(tmp_path, on_limit):
+    path = tmp_path / "model"
+    sw.NaiveBayes().fit(*numeric_problem("bayes")).save(path)
+    old = path.read_bytes()
+    code = f"""
+        import resource, signal, sapwood as sw, support
+        model = sw.RandomForestClassifier(50).fit(*support.numeric_problem("forest"))
+        signal.signal(signal.SIGXFSZ, signal.{on_limit})
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+        print("saving", flush=True)
+        model.save({str(path)!r})
+    """
+    with pytest.raises(AssertionError, match="saving") as caught:
+        run_python(code)
+    assert path.read_bytes() == old
+    if on_limit == "SIG_IGN":
+        assert "OSError" in str(caught.value) and list(tmp_path.iterdir()) == [path]
+
+
+def run_example(name, *arguments):
+    command = [
+        "cargo",
+        "run",
+        "--quiet",
+        "--locked",
+        "-p",
+        "sapwood",
+        "--example",
+        name,
+        "--",
+        *map(str, arguments),
+    ]
+    return subprocess.run(
+        command, cwd=ROOT, check=True, capture_output=True, text=True
+    ).stdout.splitlines()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_rust_predicts_what_python_does(name, tmp_path):
+    X, y = mixed_problem(name)
+    model, rows = MODELS[name]().fit(X, y), X[:6].astype({"new": int})
+    if name in USE_MISSING:
+        rows.loc[0, "size"], rows.loc[1, "colour"] = np.nan, "unseen"
+    model.save(tmp_path / "model")
+    arguments = [
+        f"colour={colour},new={new},size={'' if np.isnan(size) else size}"
+        for size, colour, new in rows.to_numpy()
+    ]
+    lines = run_example("serve", tmp_path / "model", *arguments)
+    if hasattr(model, "classes_"):
+        labels, lines = zip(*(line.split(" ", 1) for line in lines), strict=True)
+        assert list(labels) == model.predict(rows).tolist()
+    assert_allclose([json.loads(line) for line in lines], outputs(model, rows), rtol=1e-14)
+
+
+def test_python_loads_what_rust_trained(tmp_path):
+    lines = run_example("train", tmp_path / "model")
+    forest = sw.load(tmp_path / "model")
+    assert repr(forest) == "RandomForestClassifier(n_estimators=200, random_state=1)"
+    assert lines == [
+        f"out-of-bag accuracy: {forest.oob_score_:.3f}",
+        f"the origin is {forest.predict({'north': [0], 'east': [0]})[0]}",
+    ]

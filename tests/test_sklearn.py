@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+import sklearn
+from numpy.testing import assert_allclose
+from sklearn import calibration, ensemble, inspection, model_selection, pipeline, preprocessing
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import CLASSIFIERS, MODELS, WEIGHTED, numeric_problem, outputs
+
+import sapwood as sw
+from sapwood._load import ESTIMATORS
+
+LDA, QDA = sw.LinearDiscriminantAnalysis, sw.QuadraticDiscriminantAnalysis
+REPEATS = "check_sample_weight_equivalence_on_dense_data"
+pytestmark = pytest.mark.filterwarnings("ignore::sapwood.SeparationWarning")
+
+
+def expected_failures(estimator):
+    if isinstance(estimator, sw.RandomForestClassifier | sw.RandomForestRegressor):
+        return {REPEATS: "a bootstrap of weighted rows draws differently from one of repeated rows"}
+    if getattr(estimator, "min_samples_split", 2) > 2:
+        return {REPEATS: "node sizes count rows, and a weighted row counts once"}
+    if isinstance(estimator, LDA | QDA) and estimator.shrinkage == 0:
+        names = [REPEATS, "check_sample_weights_shape", "check_sample_weights_not_overwritten"]
+        return dict.fromkeys(names, "the check's data have a singular covariance")
+    return {}
+
+
+@parametrize_with_checks(
+    [kind(n_estimators=10) if "Forest" in kind.__name__ else kind() for kind in ESTIMATORS]
+    + [
+        LDA(shrinkage=0.1),
+        QDA(shrinkage=0.1),
+        sw.DecisionTreeRegressor(min_samples_split=2),
+        sw.DecisionTreeClassifier(min_samples_split=2),
+    ],
+    expected_failed_checks=expected_failures,
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@parametrize_with_checks(
+    [
+        sw.GridSearch(sw.LinearRegression(), {"l2": [0.1]}, cv=2),
+        sw.GridSearch(sw.LogisticRegression(), {"l2": [0.1]}, cv=2),
+    ]
+)
+def test_grid_search_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture(params=[False, True], ids=["plain", "routing"])
+def routing(request):
+    with sklearn.config_context(enable_metadata_routing=request.param):
+        yield request.param
+
+
+@pytest.mark.parametrize("name", WEIGHTED)
+def test_weights_reach_the_model_through_a_search_and_a_pipeline(name, routing):
+    (X, y), weights = numeric_problem(name), np.random.default_rng(0).random(200)
+    model = (
+        MODELS[name]().set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
+    )
+    steps = pipeline.Pipeline([("same", preprocessing.FunctionTransformer()), ("model", model)])
+    search = model_selection.GridSearchCV(
+        steps, {"model__n_jobs": [1, 2]}, cv=sw.KFold(2), error_score="raise"
+    )
+    search.fit(X, y, **{"sample_weight" if routing else "model__sample_weight": weights})
+    assert_allclose(outputs(search, X), outputs(MODELS[name]().fit(X, y, weights), X))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_meta_estimators_and_inspection(name, routing):
+    X, y = numeric_problem(name)
+    model = MODELS[name]().fit(X, y)
+    stack = ensemble.StackingClassifier if name in CLASSIFIERS else ensemble.StackingRegressor
+    assert stack([("one", model)], cv=3).fit(X, y).score(X, y) > 0.4
+    if name in CLASSIFIERS:
+        assert calibration.CalibratedClassifierCV(model, cv=3).fit(X, y).score(X, y) > 0.5
+    assert (
+        inspection.permutation_importance(model, X, y, random_state=0).importances_mean.argmax() < 2
+    )
+    curve = inspection.partial_dependence(model, X, [0], grid_resolution=4)["average"][-1]
+    assert curve[-1] > curve[0]
