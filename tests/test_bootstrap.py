@@ -3,10 +3,9 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+import sapwood as sw
 from numpy.testing import assert_allclose
 from scipy import stats
-
-import sapwood as sw
 
 SKEWED = np.random.default_rng(0).exponential(size=60)
 

@@ -5,10 +5,9 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+import sapwood as sw
 from numpy.testing import assert_allclose, assert_array_equal
 from support import column, full_tree
-
-import sapwood as sw
 
 
 def impurity(y, weights, n_classes):

@@ -10,11 +10,10 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import sapwood as sw
 from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
 from support import mixed_problem, numeric_problem
-
-import sapwood as sw
 
 pytestmark = pytest.mark.xdist_group("cluster")
 

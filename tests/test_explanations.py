@@ -4,10 +4,9 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+import sapwood as sw
 from numpy.testing import assert_allclose
 from support import full_tree, outputs
-
-import sapwood as sw
 
 
 def messy(n, n_classes, seed=0):

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
+import sapwood as sw
 from numpy.testing import assert_allclose, assert_array_equal
 from support import column, dataset, numeric_problem, reference, split_off
-
-import sapwood as sw
 
 R = reference("forest")
 
@@ -67,7 +66,7 @@ def test_the_error_curve_equals_smaller_forests(n_classes, voting):
 
 def test_rows_never_left_out_stay_out_of_the_score():
     X, y = column(range(6)), np.arange(100.0, 106)
-    forest = sw.RandomForestRegressor(1, random_state=1).fit(X, y)
+    forest = sw.RandomForestRegressor(1, max_samples=4, random_state=1).fit(X, y)
     scored = ~np.isnan(forest.oob_prediction_)
     assert 1 < scored.sum() < 6
     assert forest.oob_score_ == pytest.approx(

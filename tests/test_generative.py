@@ -1,11 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sapwood as sw
 from numpy.testing import assert_allclose
 from scipy import stats
 from support import column, dataset, numeric_problem, reference
-
-import sapwood as sw
 
 R = reference("generative")
 LDA, QDA = sw.LinearDiscriminantAnalysis, sw.QuadraticDiscriminantAnalysis

@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import sapwood as sw
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from support import (
@@ -21,8 +22,6 @@ from support import (
     numeric_problem,
     outputs,
 )
-
-import sapwood as sw
 
 every_model = pytest.mark.parametrize("name", MODELS)
 
@@ -149,10 +148,18 @@ def test_malformed_input_is_refused(name):
     X, y = numeric_problem(name)
     gap = np.where(np.arange(len(y)) == 7, np.nan, y)
     cases = [
-        (X[:, 0], y, "Reshape"), (X[:0], y[:0], "0 sample"), (X[:, :0], y, "0 feature"), (X, y[:-1], "rows"), (X, gap, "row 7"),
-        (X, np.column_stack([y, y]), "several targets"), (scipy.sparse.csr_array(X), y, "sparse"), (X * 1j, y, "Complex"),
-        ([[1, 2], [3]], [0, 1], "differ in length"), (pd.DataFrame(X, columns=[*"abca"]), y, "'a'"), (pl.DataFrame(X).lazy(), y, "lazy"),
-    ]  # fmt: skip
+        (X[:, 0], y, "Reshape"),
+        (X[:0], y[:0], "0 sample"),
+        (X[:, :0], y, "0 feature"),
+        (X, y[:-1], "rows"),
+        (X, gap, "row 7"),
+        (X, np.column_stack([y, y]), "several targets"),
+        (scipy.sparse.csr_array(X), y, "sparse"),
+        (X * 1j, y, "Complex"),
+        ([[1, 2], [3]], [0, 1], "differ in length"),
+        (pd.DataFrame(X, columns=[*"abca"]), y, "'a'"),
+        (pl.DataFrame(X).lazy(), y, "lazy"),
+    ]
     for features, target, message in cases:
         with pytest.raises((ValueError, TypeError), match=message):
             MODELS[name]().fit(features, target)

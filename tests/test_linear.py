@@ -1,11 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sapwood as sw
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 from support import column, dataset, mixed_problem, reference, split_off
-
-import sapwood as sw
 
 R = reference("linear")
 

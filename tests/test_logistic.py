@@ -1,12 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sapwood as sw
 from numpy.testing import assert_allclose
 from sklearn import linear_model
 from support import column, numeric_problem, reference
 from test_linear import assert_coefficients
-
-import sapwood as sw
 
 R = reference("linear")
 pytestmark = pytest.mark.filterwarnings("error")

@@ -1,17 +1,23 @@
 import numpy as np
 import pytest
+import sapwood as sw
 from numpy.testing import assert_allclose
+from sapwood import metrics
 from sklearn import metrics as theirs
 from support import reference
 
-import sapwood as sw
-from sapwood import metrics
-
 R = reference("metrics")
 CARET = {
-    "sensitivity": "Sensitivity", "specificity": "Specificity", "precision": "Pos Pred Value", "negative_predictive_value": "Neg Pred Value",
-    "f1": "F1", "prevalence": "Prevalence", "detection_rate": "Detection Rate", "detection_prevalence": "Detection Prevalence", "balanced_accuracy": "Balanced Accuracy",
-}  # fmt: skip
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "precision": "Pos Pred Value",
+    "negative_predictive_value": "Neg Pred Value",
+    "f1": "F1",
+    "prevalence": "Prevalence",
+    "detection_rate": "Detection Rate",
+    "detection_prevalence": "Detection Prevalence",
+    "balanced_accuracy": "Balanced Accuracy",
+}
 
 
 @pytest.mark.parametrize("case", ["two_classes", "three_classes"])
@@ -69,9 +75,17 @@ def test_agrees_with_scikit_learn(n_classes, seed):
         {"sample_weight": rng.choice([0, 0.4, 2], 90) if seed else None},
     )
     plain = {
-        "accuracy": "accuracy_score", "balanced_accuracy": "balanced_accuracy_score", "kappa": "cohen_kappa_score", "matthews": "matthews_corrcoef",
-        "mse": "mean_squared_error", "rmse": "root_mean_squared_error", "mae": "mean_absolute_error", "r2": "r2_score", "log_loss": "log_loss", "brier": "brier_score_loss",
-    }  # fmt: skip
+        "accuracy": "accuracy_score",
+        "balanced_accuracy": "balanced_accuracy_score",
+        "kappa": "cohen_kappa_score",
+        "matthews": "matthews_corrcoef",
+        "mse": "mean_squared_error",
+        "rmse": "root_mean_squared_error",
+        "mae": "mean_absolute_error",
+        "r2": "r2_score",
+        "log_loss": "log_loss",
+        "brier": "brier_score_loss",
+    }
     for name, other in plain.items():
         prediction = scores if name in ("log_loss", "brier") else guess
         assert getattr(metrics, name)(y, prediction, **w) == pytest.approx(

@@ -8,6 +8,7 @@ import zlib
 
 import numpy as np
 import pytest
+import sapwood as sw
 from numpy.testing import assert_allclose, assert_array_equal
 from support import (
     HERE,
@@ -19,8 +20,6 @@ from support import (
     outputs,
     run_python,
 )
-
-import sapwood as sw
 
 
 @pytest.mark.parametrize("name", MODELS)

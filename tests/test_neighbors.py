@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sapwood as sw
 from numpy.testing import assert_allclose, assert_array_equal
 from support import column, mixed_problem, numeric_problem
-
-import sapwood as sw
 
 pytestmark = pytest.mark.parametrize("algorithm", ["auto", "brute", "kd_tree"])
 

@@ -3,12 +3,11 @@ import functools
 import numpy as np
 import pandas as pd
 import pytest
+import sapwood as sw
 from matplotlib import pyplot
 from matplotlib.text import Text
-from support import mixed_problem
-
-import sapwood as sw
 from sapwood import plot
+from support import mixed_problem
 
 #: Invalid as mathematics, and hidden from a legend by its underscore.
 HOSTILE = r"_$\oops{$"

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
-
 import sapwood as sw
+from numpy.testing import assert_array_equal
 
 LEVELS = [0, 0.05, 0.31, 0.5, 0.95, 1]
 
@@ -46,7 +45,8 @@ def test_quantiles_equal_the_weighted_leaf_distribution(weighted):
 
 def test_a_row_counts_as_often_as_it_was_drawn():
     (X, y), queries = friedman(40, 0), friedman(20, 1)[0]
-    # With the same seed the draws are the same, and a root-only tree predicts a row's share of them.
+    # With the same seed the draws are the same, and a root-only tree predicts a row's share of
+    # them.
     stumps = sw.RandomForestRegressor(8, random_state=5)
     counts = np.array(
         [stumps.fit(X * 0, np.arange(40) == row).predict_trees(X[:1] * 0)[0] for row in range(40)]

@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sapwood as sw
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model, model_selection, pipeline, preprocessing, svm
 from sklearn import metrics as their_metrics
 from support import column, mixed_problem, numeric_problem
-
-import sapwood as sw
 
 FOLDS = sw.KFold(4, random_state=0)
 
@@ -116,7 +115,7 @@ def test_the_632_estimate():
 
 
 def test_skipping_folds_cannot_win():
-    # With many neighbours the rare class is predicted only in its one pure cluster, and in few folds.
+    # The timid tree predicts the rare class only where it is sure, which is in few folds.
     rng = np.random.default_rng(0)
     X, y = column([*rng.random(196), *[9] * 4]), np.append(rng.random(196) < 0.15, [True] * 4)
     cv = [(np.arange(200), test) for test in np.split(np.arange(200), 4)]
@@ -126,7 +125,7 @@ def test_skipping_folds_cannot_win():
     }
     table = sw.compare(models, X, y, cv=cv, scoring="precision")
     assert table["model"].tolist() == ["bold", "timid"] and table["precision"][1] == 1
-    assert "undefined on 3 fold(s): no row is predicted as True" in table["note"][1]
+    assert "undefined on 2 fold(s): no row is predicted as True" in table["note"][1]
 
 
 @pytest.mark.parametrize(

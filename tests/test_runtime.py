@@ -8,10 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import sapwood as sw
 from numpy.testing import assert_array_equal
 from support import MODELS, mixed_problem, numeric_problem, outputs, run_python
-
-import sapwood as sw
 
 posix = pytest.mark.skipif(
     sys.platform != "linux", reason="needs fork, signals and resource limits"
@@ -90,7 +89,8 @@ def test_ctrl_c_stops_every_model_and_changes_nothing():
             before, show = support.outputs(model, X), sw._runtime.Bar.show
             big = wide if name in ("linear", "logistic", "lda", "qda") else tall
             sw._runtime.Bar.show = interrupt
-            for action in (lambda: model.fit(big, np.arange(len(big)) % 3), lambda: model.predict(endless)):
+            labels = np.arange(len(big)) % 3
+            for action in (lambda: model.fit(big, labels), lambda: model.predict(endless)):
                 try:
                     action()
                     print(name, "ran on")
@@ -141,7 +141,11 @@ def test_a_bar_appears_by_itself_for_long_work_on_a_terminal(
 
 @posix
 def test_thread_limits_are_honoured(monkeypatch):
-    code = "import os, sapwood; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); print(sapwood.build_info()['threads'])"
+    code = """
+        import os, sapwood
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        print(sapwood.build_info()["threads"])
+    """
     assert run_python(code) == "1"
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert sw.build_info()["threads"] == 1 <= len(os.sched_getaffinity(0))
@@ -182,7 +186,8 @@ def test_requests_past_memory_or_the_limits_raise():
 def test_it_works_with_nothing_optional_and_imports_little():
     code = """
         import sys
-        sys.modules.update(dict.fromkeys(["sklearn", "pandas", "matplotlib", "polars", "pyarrow", "dask"]))
+        for name in ("sklearn", "pandas", "matplotlib", "polars", "pyarrow", "dask"):
+            sys.modules[name] = None
         import sapwood as sw
         assert not {"scipy", "narwhals", "tqdm"} & set(sys.modules)
         X, y = sw.datasets.load_olive(area=True)

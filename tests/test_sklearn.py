@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
+import sapwood as sw
 import sklearn
 from numpy.testing import assert_allclose
+from sapwood._load import ESTIMATORS
 from sklearn import calibration, ensemble, inspection, model_selection, pipeline, preprocessing
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import CLASSIFIERS, MODELS, WEIGHTED, numeric_problem, outputs
-
-import sapwood as sw
-from sapwood._load import ESTIMATORS
 
 LDA, QDA = sw.LinearDiscriminantAnalysis, sw.QuadraticDiscriminantAnalysis
 REPEATS = "check_sample_weight_equivalence_on_dense_data"
@@ -31,7 +30,6 @@ def expected_failures(estimator):
         LDA(shrinkage=0.1),
         QDA(shrinkage=0.1),
         sw.DecisionTreeRegressor(min_samples_split=2),
-        sw.DecisionTreeClassifier(min_samples_split=2),
     ],
     expected_failed_checks=expected_failures,
 )
@@ -58,9 +56,7 @@ def routing(request):
 @pytest.mark.parametrize("name", WEIGHTED)
 def test_weights_reach_the_model_through_a_search_and_a_pipeline(name, routing):
     (X, y), weights = numeric_problem(name), np.random.default_rng(0).random(200)
-    model = (
-        MODELS[name]().set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
-    )
+    model = MODELS[name]().set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
     steps = pipeline.Pipeline([("same", preprocessing.FunctionTransformer()), ("model", model)])
     search = model_selection.GridSearchCV(
         steps, {"model__n_jobs": [1, 2]}, cv=sw.KFold(2), error_score="raise"

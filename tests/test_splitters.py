@@ -3,10 +3,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import sapwood as sw
 from sklearn import model_selection
 from support import numeric_problem
-
-import sapwood as sw
 
 X = np.arange(200)[:, None]
 LABELS = np.repeat(["a", "b", "c"], [150, 40, 10])

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 import sapwood as sw
 
 

@@ -4,10 +4,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sapwood as sw
 from numpy.testing import assert_allclose, assert_array_equal
 from support import column, dataset, full_tree, reference, split_off
-
-import sapwood as sw
 
 CART = reference("cart")
 BOSTON_TRAIN = reference("splits")["boston_train"]

@@ -131,7 +131,8 @@ class LinearRegression(Regressor):
             ending = f"R²: {fit['r_squared']}\n{cause} has no standard errors or tests."
         else:
             ending = (
-                f"Residual standard error (sigma): {fit['sigma']} on {fit['residual_df']} degrees of freedom\n"
+                f"Residual standard error (sigma): {fit['sigma']} on {fit['residual_df']} degrees "
+                "of freedom\n"
                 f"R²: {fit['r_squared']}; adjusted R²: {fit['adj_r_squared']}\n"
                 f"F statistic: {fit['f_statistic']} on {fit['model_df']} and {fit['residual_df']} "
                 f"degrees of freedom; p-value: {fit['f_p_value']}"

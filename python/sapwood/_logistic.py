@@ -26,7 +26,8 @@ class ConvergenceWarning(UserWarning):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class LogisticRegression(Classifier):
-    """Maximum-likelihood logistic regression, as R's `glm` and `multinom` fit it: no hidden penalty.
+    """Maximum-likelihood logistic regression, as R's `glm` and `multinom` fit it: no hidden
+    penalty.
 
     `l2` is scikit-learn's `1 / C`. `coefficients_` gives log odds against the class `reference`
     (the first, by default), or with `multi_class="ovr"` against the rest. Wide data are fitted by a
@@ -76,8 +77,10 @@ class LogisticRegression(Classifier):
             if outcome["separated_by"] is not None:
                 terms = listing([report["terms"][term] for term in outcome["separated_by"]], 5)
                 message = (
-                    f"{subject} separated, completely or in part, by {terms}: no finite estimate exists. "
-                    "Predictions are usable, but coefficients are arbitrary and have no standard errors "
+                    f"{subject} separated, completely or in part, by {terms}: no finite estimate "
+                    "exists. "
+                    "Predictions are usable, but coefficients are arbitrary and have no standard "
+                    "errors "
                     "or p-values. Set l2 above 0 for finite ones."
                 )
                 found.append((SeparationWarning, message))
@@ -129,7 +132,9 @@ class LogisticRegression(Classifier):
 
     @property
     def coefficients_(self) -> Table:
-        """Each term's estimate, z test, 95% limits and odds ratio; by `class` if there are over two."""
+        """Each term's estimate, z test, 95% limits and odds ratio; by `class` if there are over
+        two.
+        """
         report = self._report()
         equations, terms = report["equations"], report["terms"]
         columns: dict[str, Any] = {}

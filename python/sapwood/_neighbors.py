@@ -57,7 +57,8 @@ class Neighbors(Estimator):
         scaling = "standardised" if params["standardize"] else "in their own units"
         return Report.of(
             self._heading("Nearest neighbours", count(n_rows, "row")),
-            f"Neighbours: {params['n_neighbors']} and any tied with the last, {params['weights']} weights\n"
+            f"Neighbours: {params['n_neighbors']} and any tied with the last, {params['weights']} "
+            "weights\n"
             f"Distance: {params['metric']}, with numeric columns {scaling}\n"
             f"Search: {'k-d tree' if uses_tree else 'brute force'}",
         )

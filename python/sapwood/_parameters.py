@@ -144,7 +144,7 @@ def decoded(value: Any, rule: Rule) -> Any:
 
 
 @cache
-def _defaults(cls: type) -> dict[str, Any]:
+def _constructor_defaults(cls: type) -> dict[str, Any]:
     return {name: p.default for name, p in inspect.signature(cls).parameters.items()}
 
 
@@ -155,9 +155,13 @@ def _is_estimator(value: Any) -> bool:
 class Parameterised:
     """scikit-learn's protocol for the arguments of a constructor."""
 
+    def _defaults(self) -> dict[str, Any]:
+        cls: type = type(self)
+        return _constructor_defaults(cls)
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters by name; with `deep`, those of inner estimators too."""
-        params = {name: getattr(self, name) for name in _defaults(self.__class__)}
+        params = {name: getattr(self, name) for name in self._defaults()}
         for name, inner in list(params.items()):
             if deep and _is_estimator(inner):
                 params |= {f"{name}__{key}": value for key, value in inner.get_params().items()}
@@ -165,7 +169,7 @@ class Parameterised:
 
     def set_params(self, **params: Any) -> Self:
         """Changes parameters. They take effect at the next `fit`."""
-        known = _defaults(self.__class__)
+        known = self._defaults()
         for key in params:
             if key.partition("__")[0] not in known:
                 owner = type(self).__name__
@@ -181,7 +185,7 @@ class Parameterised:
     def __repr__(self) -> str:
         changed = (
             f"{name}={getattr(self, name)!r}"
-            for name, default in _defaults(self.__class__).items()
+            for name, default in self._defaults().items()
             if repr(getattr(self, name)) != repr(default)
         )
         return f"{type(self).__name__}({', '.join(changed)})"

@@ -13,9 +13,9 @@ _MOST_COLUMNS_SHOWN = 20
 
 
 def format_cell(value: Any) -> str:
-    """A value as a table shows it: four digits for small numbers, and every digit before the point."""
+    """A value as a table shows it: four digits, or all those before the point."""
     if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+        return f"{value:.0f}" if 1e4 <= abs(float(value)) < 1e10 else f"{value:.4g}"
     return str(value).replace("\n", "\\n")
 
 

@@ -1,6 +1,6 @@
 """Classification and regression trees, pruned as rpart prunes them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
@@ -15,13 +15,27 @@ from ._table import Table
 from ._tree_view import TreeView
 from ._types import Array, Data, Floats, Label, Seed
 
+_GIVEN_FOLDS = p.Form(
+    "a list of (training rows, test rows)",
+    lambda value: (
+        isinstance(value, list | tuple)
+        and all(isinstance(fold, list | tuple) and len(fold) == 2 for fold in value)
+        and all(
+            np.asarray(rows).dtype.kind in "iu" and np.min(rows) >= 0
+            for fold in value
+            for rows in fold
+        )
+    ),
+    lambda value: [tuple(np.ravel(rows).tolist() for rows in fold) for fold in value],
+    tag="given",
+)
 _RULES: dict[str, p.Rule] = {
     "cp": (p.real(0),),
     "min_samples_split": (p.integer(2),),
     "min_samples_leaf": (p.integer(1), p.NONE),
     "max_depth": (p.integer(1), p.NONE),
     "max_leaf_nodes": (p.integer(2), p.NONE),
-    "cv": (p.integer(2), p.NONE),
+    "cv": (p.integer(2, tag="count"), _GIVEN_FOLDS, p.NONE),
     "random_state": p.RANDOM_STATE,
 }
 
@@ -33,7 +47,7 @@ class DecisionTree(TreeBased):
     min_samples_leaf: int | None = None
     max_depth: int | None = None
     max_leaf_nodes: int | None = None
-    cv: int | None = None
+    cv: int | Sequence[tuple[Any, Any]] | None = None
     random_state: Seed = None
 
     _kind = "DecisionTree"
@@ -135,13 +149,16 @@ class DecisionTree(TreeBased):
             )
         if self._is_classifier() and params["prune_by"] == "errors":
             return (
-                f"Pruning left only the root: no splits remove enough errors to be worth cp={params['cp']:g}. "
-                f"The commonest class has {max(root['outputs']):.1%} of the weight, and a split counts "
+                "Pruning left only the root: no splits remove enough errors to be worth "
+                f"cp={params['cp']:g}. "
+                f"The commonest class has {max(root['outputs']):.1%} of the weight, and a split "
+                "counts "
                 "only if it makes another class the majority somewhere. Try prune_by='impurity', "
                 "class_weight='balanced', a lower cp or a lower min_samples_leaf."
             )
         return (
-            f"Pruning left only the root: no splits lower the risk enough to be worth cp={params['cp']:g}. "
+            "Pruning left only the root: no splits lower the risk enough to be worth "
+            f"cp={params['cp']:g}. "
             "Try a lower cp or a lower min_samples_leaf."
         )
 
@@ -154,9 +171,9 @@ class DecisionTree(TreeBased):
 class DecisionTreeClassifier(DecisionTree, Classifier):
     """A classification tree with rpart's defaults.
 
-    The tree is the smallest subtree that minimises `risk + cp * root risk * leaves`. The risk is the
-    weight misclassified, or with `prune_by="impurity"` the criterion. `min_samples_leaf=None` is a
-    third of `min_samples_split`. `cv` cross-validates every subtree, for `prune(rule=...)`.
+    The tree is the smallest subtree that minimises `risk + cp * root risk * leaves`. The risk is
+    the weight misclassified, or with `prune_by="impurity"` the criterion. `min_samples_leaf=None`
+    is a third of `min_samples_split`. `cv` cross-validates every subtree, for `prune(rule=...)`.
     """
 
     criterion: Literal["gini", "entropy"] = "gini"

@@ -90,7 +90,8 @@ class TreeView:
             ending = " *" if node["split"] is None else " ..." if node["depth"] == max_depth else ""
             rule = format_cell(node["rule"])
             lines.append(
-                f"{'  ' * node['depth']}{rule}: {count(node['rows'], 'row')}, {self.fitted(node)}{ending}"
+                f"{'  ' * node['depth']}{rule}: {count(node['rows'], 'row')}, "
+                f"{self.fitted(node)}{ending}"
             )
         is_cut = len(lines) < len(self.nodes)
         key = "* is a leaf." + (

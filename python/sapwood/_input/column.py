@@ -66,10 +66,10 @@ def _as_level(value: Any) -> Label:
 
 def read_array(array: Array, name: str) -> Column:
     if isinstance(array, np.ma.MaskedArray) and array.dtype.kind in "biuf":
-        array = array.astype(np.float64).filled(np.nan)
+        array = np.ma.filled(array.astype(np.float64), np.nan)
     match array.dtype.kind:
         case "b" | "i" | "u" | "f":
-            return Column("number", np.require(array, np.float64, "AE"))
+            return Column("number", np.require(np.asarray(array), np.float64, "A"))
         case "M" | "m":
             # Whole days and the rest apart, so that the unit cannot change the rounding.
             days = array.astype(f"{array.dtype.kind}8[D]")

@@ -13,7 +13,9 @@ from .source import as_array, as_narwhals
 def count_rows(data: Any) -> int:
     if hasattr(data, "shape"):
         return int(data.shape[0])
-    return len(next(iter(data.values()), ())) if isinstance(data, Mapping) else len(data)
+    if isinstance(data, Mapping):
+        return len(next(iter(data.values()), ()))
+    return len(data if hasattr(data, "__len__") else np.asarray(data))
 
 
 def take_rows(data: Any, rows: Indices) -> Any:
@@ -22,6 +24,8 @@ def take_rows(data: Any, rows: Indices) -> Any:
         return None
     if isinstance(data, Table):
         return data.take(rows)
+    if hasattr(data, "tocsr"):
+        return data.tocsr()[rows]
     if isinstance(data, Mapping):
         return {name: take_rows(column, rows) for name, column in data.items()}
     if isinstance(data, list | tuple | range):
@@ -30,8 +34,6 @@ def take_rows(data: Any, rows: Indices) -> Any:
         return data.iloc[rows]
     if (wrapped := as_narwhals(data)) is not None:
         return wrapped[rows].to_native()
-    if hasattr(data, "tocsr"):
-        return data.tocsr()[rows]
     return np.asanyarray(data)[rows]
 
 

@@ -100,7 +100,8 @@ def learn(X: Data, categorical: Iterable[str | int] | None = None) -> tuple[Sche
         if position in declared:
             if column.kind in ("date", "duration"):
                 raise ValueError(
-                    f"column {names[position]!r} holds {column.kind}s: make it text to use it as categories"
+                    f"column {names[position]!r} holds {column.kind}s: make it text to use it as "
+                    "categories"
                 )
             column = column.as_categories(names[position])
         elif column.kind == "text":
@@ -161,7 +162,8 @@ def encode(X: Data, schema: Schema, model_name: str) -> Matrix:
         positions = [found[name] for name in schema.names]
     elif source.n_columns != width:
         raise ValueError(
-            f"X has {source.n_columns} features, but {model_name} is expecting {width} features as input"
+            f"X has {source.n_columns} features, but {model_name} is expecting {width} features as "
+            "input"
         )
     if schema.is_numeric and (matrix := source.numeric_matrix()) is not None:
         return matrix if is_in_order else matrix[:, list(positions)]
@@ -190,5 +192,6 @@ def _conform(column: Column, expected: dict[str, Any]) -> Floats:
 
 
 def _as_matrix(columns: list[Floats]) -> Matrix:
-    # Separate columns spare a copy, but the core borrows each at a cost that grows with their number.
+    # Separate columns spare a copy, but the core borrows each at a cost that grows with their
+    # number.
     return columns if len(columns) <= 256 else np.array(columns).T

@@ -54,7 +54,7 @@ def is_table(data: Any) -> bool:
 def readable(matrix: Array) -> Array:
     """A numeric matrix in a type that the core reads; copied only if it is in another."""
     if isinstance(matrix, np.ma.MaskedArray):
-        return np.asarray(matrix.astype(np.float64).filled(np.nan))
+        return np.asarray(np.ma.filled(matrix.astype(np.float64), np.nan))
     if matrix.dtype in _NATIVE_TYPES and matrix.flags.aligned:
         return matrix
     # float32 holds every 16-bit value exactly.
@@ -89,7 +89,8 @@ class Source:
             self._array = as_array(X, "X")
             if self._array.ndim != 2:
                 raise ValueError(
-                    f"X must be a table of rows and columns, but has {self._array.ndim} dimension(s). "
+                    f"X must be a table of rows and columns, but has {self._array.ndim} "
+                    "dimension(s). "
                     "Reshape your data: reshape(-1, 1) makes one column, reshape(1, -1) one row"
                 )
             self.names, (self.n_rows, self.n_columns) = None, self._array.shape

@@ -27,7 +27,8 @@ def _as_vector(values: Vector, name: str) -> Array:
         return array[:, 0]
     if array.ndim != 1:
         raise ValueError(
-            f"{name} should be a 1d array with one entry for each row, but has shape {array.shape}; "
+            f"{name} should be a 1d array with one entry for each row, but has shape "
+            f"{array.shape}; "
             "several targets are not supported"
         )
     return array
@@ -66,6 +67,8 @@ def read_labels(y: Vector, name: str = "y") -> tuple[Array, Indices]:
         if len(is_text) > 1:
             raise ValueError(f"Unknown label type: {name} mixes text with other values")
         array = np.array([plain(value) for value in values])
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported, in {name}")
     if array.dtype.kind not in "biufUS" or (
         array.dtype == np.uint64 and array.max(initial=0) >= 2**63
     ):
@@ -76,7 +79,8 @@ def read_labels(y: Vector, name: str = "y") -> tuple[Array, Indices]:
         read_values(array, name)
         if (fractional := array != np.floor(array)).any():
             raise ValueError(
-                f"Unknown label type: continuous. {name} has values such as {array[fractional][0]}, "
+                f"Unknown label type: continuous. {name} has values such as "
+                f"{array[fractional][0]}, "
                 "which are not classes; to predict a quantity, use a regressor"
             )
     if array.dtype.kind == "S":
@@ -114,8 +118,7 @@ def read_weights(sample_weight: Vector, n_rows: int) -> Floats | None:
     """One weight for each row, or None."""
     if sample_weight is None:
         return None
-    if np.ndim(sample_weight) != 1 or len(sample_weight) != n_rows:
-        shape = np.shape(sample_weight)
+    if (shape := np.asarray(sample_weight).shape) != (n_rows,):
         raise ValueError(f"sample_weight has shape {shape}, but there are {n_rows} rows")
     weights = read_values(sample_weight, "sample_weight")
     if (negative := weights < 0).any():

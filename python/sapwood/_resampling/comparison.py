@@ -29,9 +29,10 @@ def compare(
 ) -> Table:
     """Cross-validates each named model on the same folds, and lists them best first.
 
-    The columns are `model`, the first metric's mean and `std_error`, the paired `difference` from the
-    best with its `difference_error`, any other metrics, the seconds for each fold, and a `note`. A
-    model that cannot take the data comes last, with the reason. Arguments are as in `cross_validate`.
+    The columns are `model`, the first metric's mean and `std_error`, the paired `difference` from
+    the best with its `difference_error`, any other metrics, the seconds for each fold, and a
+    `note`. A model that cannot take the data comes last, with the reason. Arguments are as in
+    `cross_validate`.
     """
     if not isinstance(estimators, Mapping) or not estimators:
         raise TypeError("compare takes a mapping from names to estimators")

@@ -56,8 +56,8 @@ class GridSearch(Compatible):
 
     `param_grid` maps names to lists of values, or is a list of such mappings. One search serves all
     `n_neighbors`, one tree all `cp`, and one forest all `n_estimators`. `cv="oob"` scores a forest
-    on its out-of-bag rows. `rule="one_se"` takes the simplest candidate within one standard error of
-    the best. The other arguments are as in `cross_validate`; the first metric decides.
+    on its out-of-bag rows. `rule="one_se"` takes the simplest candidate within one standard error
+    of the best. The other arguments are as in `cross_validate`; the first metric decides.
     """
 
     estimator: Any
@@ -139,7 +139,6 @@ class GridSearch(Compatible):
             ],
         )
 
-    @property
     def _best(self) -> Any:
         if "best_estimator_" not in vars(self):
             raise not_fitted(self)
@@ -148,37 +147,34 @@ class GridSearch(Compatible):
     def __getattr__(self, name: str) -> Any:
         if name not in _DELEGATED or "estimator" not in vars(self):
             raise AttributeError(f"GridSearch has no attribute {name!r}")
-        if (
-            name.endswith("_")
-            or "best_estimator_" in vars(self)
-            or not hasattr(self.estimator, name)
-        ):
-            return getattr(
-                vars(self).get("best_estimator_", self.estimator if name[-1] != "_" else None), name
-            )
+        if "best_estimator_" in vars(self) or name.endswith("_"):
+            return getattr(self._best(), name)
+        # Before fitting, a method exists if the estimator has it, and says that it is not fitted.
+        getattr(self.estimator, name)
 
         def method(*arguments: Any, **options: Any) -> Any:
-            return getattr(self._best, name)(*arguments, **options)
+            return getattr(self._best(), name)(*arguments, **options)
 
         method.__name__ = name
         return method
 
     def predict(self, X: Data) -> Any:
         """The best estimator's prediction."""
-        return self._best.predict(X)
+        return self._best().predict(X)
 
     def score(self, X: Data, y: Vector, sample_weight: Vector = None) -> float:
         """The best estimator's own score: accuracy or R²."""
-        return float(self._best.score(X, y, sample_weight=sample_weight))
+        return float(self._best().score(X, y, sample_weight=sample_weight))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Saves the best estimator."""
-        self._best.save(path)
+        self._best().save(path)
 
     def summary(self) -> Report:
         """The choice, and every candidate's score."""
         heading = (
-            f"Grid search of {type(self._best).__name__}: {count(len(self.results_), 'candidate')}"
+            f"Grid search of {type(self._best()).__name__}: "
+            f"{count(len(self.results_), 'candidate')}"
         )
         chosen = ", ".join(f"{name}={value!r}" for name, value in self.best_params_.items())
         return Report.of(

@@ -73,7 +73,8 @@ class Metric:
         """Times a value, this is larger for the better one."""
         if self.greater_is_better is None:
             raise ValueError(
-                f"cannot tell whether a larger {self.name} is better: set its greater_is_better attribute"
+                f"cannot tell whether a larger {self.name} is better: set its greater_is_better "
+                "attribute"
             )
         return 1 if self.greater_is_better else -1
 
@@ -95,6 +96,7 @@ def resolve(scoring: Any, y: Vector, classes: Array | None, positive: Label | No
 
 
 def _metric(given: Any, y: Vector, classes: Array | None, positive: Label | None) -> Metric:
+    options: dict[str, Any]
     function = getattr(given, "func", given)
     if isinstance(given, str):
         name, _, average = (

@@ -37,7 +37,9 @@ def _units(groups: Vector, n_rows: int) -> Indices:
 def _deal_groups(
     units: Indices, strata: Indices, shares: Array, rng: "np.random.Generator | None"
 ) -> Indices:
-    """Gives each group, largest first, to the part that is furthest short of its share of the group's strata."""
+    """Gives each group, largest first, to the part that is furthest short of its share of the
+    group's strata.
+    """
     n_units, sizes = units.max() + 1, np.bincount(units)
     if n_units < len(shares):
         raise ValueError(f"{n_units} group(s) cannot be divided into {len(shares)} parts")
@@ -108,7 +110,8 @@ class KFold(Splitter):
         strata = _strata(y if self.stratify else None, n_rows)
         for _ in range(self.n_repeats):
             if groups is None:
-                # Dealing in stratum order evens out the folds; sorting keeps unshuffled ones in blocks.
+                # Dealing in stratum order evens out the folds; sorting keeps unshuffled ones in
+                # blocks.
                 order = (
                     np.argsort(strata, kind="stable")
                     if rng is None
@@ -168,7 +171,8 @@ class BootstrapSplit(Splitter):
 class TimeSeriesSplit(Splitter):
     """A rolling origin: each test block follows its training rows, `gap` rows later.
 
-    Rows must be in time order. With `groups`, sizes count groups, in the order that they first occur.
+    Rows must be in time order. With `groups`, sizes count groups, in the order that they first
+    occur.
     """
 
     n_splits: int = 5

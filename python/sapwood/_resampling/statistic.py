@@ -53,7 +53,8 @@ class _Statistic:
             twice = self._function(*(np.stack([vector] * 2) for vector in vectors), axis=-1)
         except (TypeError, ValueError):
             return None
-        # It must mean by `axis` what NumPy does, and treat an array as it treats the data's own type.
+        # It must mean by `axis` what NumPy does, and treat an array as it treats the data's own
+        # type.
         return (
             vectors
             if np.shape(twice) == (2,) and np.allclose(twice, self.estimate, 1e-9, 0)
@@ -176,6 +177,7 @@ def bootstrap(
             bar.show(batch.stop, n_resamples)
     if n_undefined := int(np.isnan(replicates).reshape(n_resamples, -1).any(axis=1).sum()):
         raise ValueError(
-            f"the statistic is NaN on {n_undefined} of {n_resamples} resamples: make it handle gaps and ties"
+            f"the statistic is NaN on {n_undefined} of {n_resamples} resamples: make it handle "
+            "gaps and ties"
         )
     return Bootstrap(computed, replicates)

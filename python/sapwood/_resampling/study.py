@@ -57,13 +57,15 @@ class Study:
         random_state: Seed,
         more_classes: Any = None,
     ) -> None:
-        classes, codes = (
-            _input.read_labels(y) if is_classifier(estimator) else (None, _input.read_values(y))
-        )
+        classes = None
+        if is_classifier(estimator):
+            classes, codes = _input.read_labels(y)
+            target = classes[codes]
+        else:
+            target = _input.read_values(y)
         self.n_rows = _input.count_rows(X)
-        if len(codes) != self.n_rows:
-            raise ValueError(f"X has {self.n_rows} rows, but y has {len(codes)}")
-        target = codes if classes is None else classes[codes]
+        if len(target) != self.n_rows:
+            raise ValueError(f"X has {self.n_rows} rows, but y has {len(target)}")
         if more_classes is not None:
             classes = np.array(align(None, y=classes, classes_=more_classes)[0])
         weights = _input.read_weights(sample_weight, self.n_rows)
@@ -81,7 +83,8 @@ class Study:
             cv = clone(cv).set_params(random_state=self.seed)
         if isinstance(cv, str) or not (hasattr(cv, "split") or hasattr(cv, "__iter__")):
             raise ValueError(
-                f"cv must be a number of folds, a splitter, or pairs of training and test rows, not {cv!r}"
+                "cv must be a number of folds, a splitter, or pairs of training and test rows, "
+                f"not {cv!r}"
             )
         problem, rows = self.problem, np.arange(self.n_rows)
         for train, test in (

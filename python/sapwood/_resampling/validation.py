@@ -76,9 +76,9 @@ def cross_validate(
 ) -> CrossValidation:
     """Scores an estimator on held-out rows. A fold that fails is an error.
 
-    `cv` is a number of shuffled, stratified folds, a splitter, or pairs of row numbers. `scoring` is
-    a metric's name, a callable or a list; by default accuracy or RMSE. Weights count in both fitting
-    and scoring. `random_state` seeds the folds, and any model that has no seed of its own.
+    `cv` is a number of shuffled, stratified folds, a splitter, or pairs of row numbers. `scoring`
+    is a metric's name, a callable or a list; by default accuracy or RMSE. Weights count in both
+    fitting and scoring. `random_state` seeds the folds, and any model that has no seed of its own.
     """
     study = Study(
         estimator,

@@ -96,7 +96,7 @@ def _fit_on_shares(
         n_shares or _shares.enough_shares(survey, client), params["n_estimators"], survey.n_rows
     )
     shares = _shares.deal(partitions, survey, n_shares, params["random_state"] if shuffle else None)
-    parts = []
+    parts: list[Any] = []
     for share, trees in zip(shares, _ranges(params["n_estimators"], len(shares)), strict=True):
         for some in _ranges(len(trees), max(threads)):
             seed = int(np.random.default_rng([params["random_state"], len(parts)]).integers(2**62))

@@ -1,4 +1,5 @@
-"""Real data sets from the R package dslabs 0.9.1, by Rafael A. Irizarry and Amy Gill (Artistic-2.0).
+"""Real data sets from the R package dslabs 0.9.1, by Rafael A. Irizarry and Amy Gill
+(Artistic-2.0).
 
 Each loader returns `(X, y)`. `X` is a `Table` and `y` a NumPy array, or with `frame="pandas"` or
 `"polars"`, that library's frame and series.

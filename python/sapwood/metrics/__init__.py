@@ -1,8 +1,8 @@
 """Measures of prediction. Each takes the truth, then the prediction, and optional weights.
 
-The positive class is 1 or True if the labels are {0, 1}, {-1, 1} or booleans. Otherwise name it with
-`positive=`, or cover all classes with `average=` ("macro", "weighted" or "micro"). A value that is
-undefined is NaN, with an `UndefinedMetricWarning` that gives the reason.
+The positive class is 1 or True if the labels are {0, 1}, {-1, 1} or booleans. Otherwise name it
+with `positive=`, or cover all classes with `average=` ("macro", "weighted" or "micro"). A value
+that is undefined is NaN, with an `UndefinedMetricWarning` that gives the reason.
 """
 
 from ._classes import (

@@ -40,7 +40,8 @@ class Counts:
             by_class(guess, truth != guess),
             by_class(truth, truth != guess),
         )
-        # Subtraction leaves dust where weights are not whole, so count whether any row is a true negative.
+        # Subtraction leaves dust where weights are not whole, so count whether any row is a true
+        # negative.
         involved = np.bincount(truth, weights > 0, n_classes) + np.bincount(
             guess, (weights > 0) & (truth != guess), n_classes
         )

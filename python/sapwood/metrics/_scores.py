@@ -1,7 +1,7 @@
 """Metrics of probabilities and scores.
 
-The prediction is a vector for the positive class, or a matrix with a column for each label: those in
-`labels`, or else those in the truth, sorted, which is the order of `predict_proba`.
+The prediction is a vector for the positive class, or a matrix with a column for each label: those
+in `labels`, or else those in the truth, sorted, which is the order of `predict_proba`.
 """
 
 from collections.abc import Callable
@@ -39,7 +39,7 @@ class _Scored:
     ) -> "_Scored":
         found, (truth,) = align(labels, y_true=y_true)
         given = np.asarray(y_pred)
-        scores = read_values(given.ravel(), "the predicted score").reshape(given.shape)
+        scores: Floats = read_values(given.ravel(), "the predicted score").reshape(given.shape)
         if scores.ndim == 2 and scores.shape[1] == 1 and len(found) > 1:
             scores = scores[:, 0]
         if scores.ndim not in (1, 2) or (scores.ndim == 2 and scores.shape[1] != len(found)):
@@ -200,7 +200,9 @@ def threshold_table(
     labels: Labels = None,
     sample_weight: Vector = None,
 ) -> Table:
-    """Sensitivity, specificity, precision and F1 if scores from each `threshold` up count as positive."""
+    """Sensitivity, specificity, precision and F1 if scores from each `threshold` up count as
+    positive.
+    """
     thresholds, tp, fp = _cutoffs(
         *_Scored.read(y_true, y_pred, labels, sample_weight).binary(positive)
     )
@@ -225,7 +227,9 @@ def roc_curve(
     labels: Labels = None,
     sample_weight: Vector = None,
 ) -> Table:
-    """The `false_positive_rate` and `true_positive_rate` at each `threshold`, from (0, 0) to (1, 1)."""
+    """The `false_positive_rate` and `true_positive_rate` at each `threshold`, from (0, 0) to (1,
+    1).
+    """
     table = threshold_table(
         y_true, y_pred, positive=positive, labels=labels, sample_weight=sample_weight
     )

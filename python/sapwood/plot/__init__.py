@@ -1,6 +1,7 @@
 """Pictures of models and results. It needs the extra: `pip install "sapwood[plot]"`.
 
-Each function draws on `ax`, or on a new figure, and returns the Axes. Colours are colour-blind safe.
+Each function draws on `ax`, or on a new figure, and returns the Axes. Colours are colour-blind
+safe.
 """
 
 from ._evaluation import (

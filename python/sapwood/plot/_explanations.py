@@ -31,14 +31,16 @@ def importance(source: Any, *, top: int = 20, ax: Axes | None = None) -> Axes:
         source = Table({"feature": names, "importance": source.feature_importances_})
     table = source.take(np.argsort(-source["importance"], kind="stable")[:top])
     ax = axes(ax, "importance", size=rows_size(len(table)))
-    errors = table["std_error"] if "std_error" in table else None
+    errors = table["std_error"] if "std_error" in table.columns else None
     ax.barh(range(len(table)), table["importance"], xerr=errors, color=BLUE, ecolor=GREY)
     name_rows(ax, table["feature"].tolist())
     return ax
 
 
 def importance_image(source: Any, shape: tuple[int, int], *, ax: Axes | None = None) -> Axes:
-    """The importance of pixel columns as an image, from a tree, a forest or a vector in column order."""
+    """The importance of pixel columns as an image, from a tree, a forest or a vector in column
+    order.
+    """
     ax = axes(ax, size=(5.2, 4.4))
     image = ax.imshow(np.reshape(getattr(source, "feature_importances_", source), shape), "viridis")
     ax.figure.colorbar(image, ax=ax, label="importance")

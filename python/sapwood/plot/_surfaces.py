@@ -68,12 +68,15 @@ class _Slice:
         unit = {"date": "datetime64[s]", "duration": "timedelta64[s]"}.get(column.kind)
         return (middle * 86_400).astype(np.int64).astype(unit) if unit else middle
 
+    def axes(self, ax: Axes | None) -> Axes:
+        return axes(ax, self.names[0], self.names[1])
+
     def mesh(self) -> list[Array]:
         return list(np.meshgrid(self.span(0, _RESOLUTION), self.span(1, _RESOLUTION)))
 
     def scatter(self, ax: Axes, y: Vector, classes: Array) -> None:
         labels = None if y is None else np.asarray(y)
-        size, handles = float(np.clip(12_000 / len(self.values[0]), 3, 22)), []
+        size, handles = float(np.clip(16_000 / len(self.values[0]), 9, 22)), []
         for index, label in enumerate(classes):
             x, height = (
                 values[:0] if labels is None else values[labels == label] for values in self.values
@@ -91,7 +94,7 @@ def decision_regions(
 ) -> Axes:
     """The class that is predicted over two columns. Any others are held at typical values."""
     view, classes = _Slice(X, columns, 2), model.classes_
-    ax, mesh = axes(ax, *view.names), view.mesh()
+    ax, mesh = view.axes(ax), view.mesh()
     codes = np.searchsorted(classes, model.predict(view.table(*mesh))).reshape(mesh[0].shape)
     palette = ListedColormap([colour(index) for index in range(len(classes))])
     extent = (mesh[0].min(), mesh[0].max(), mesh[1].min(), mesh[1].max())
@@ -125,7 +128,7 @@ def probability_surface(
         raise ValueError(f"label is {label!r}, but the classes are {classes}")
     index, ax, mesh = (
         len(classes) - 1 if label is None else classes.index(label),
-        axes(ax, *view.names),
+        view.axes(ax),
         view.mesh(),
     )
     chances = model.predict_proba(view.table(*mesh))[:, index].reshape(mesh[0].shape)
@@ -134,7 +137,7 @@ def probability_surface(
     )
     extent = (mesh[0].min(), mesh[0].max(), mesh[1].min(), mesh[1].max())
     image = ax.imshow(
-        chances, palette, vmin=0, vmax=1, alpha=0.6, extent=extent, origin="lower", aspect="auto"
+        chances, palette, vmin=0, vmax=1, alpha=0.4, extent=extent, origin="lower", aspect="auto"
     )
     if chances.min() < 0.5 < chances.max():
         ax.contour(*mesh, chances, levels=[0.5], colors="black", linewidths=1)
@@ -158,7 +161,7 @@ def class_ellipses(
     names = (
         view.names if model._schema.named else [model._schema.names[at] for at in view.positions]
     )
-    terms, ax = [model.terms_.index(name) for name in names], axes(ax, *view.names)
+    terms, ax = [model.terms_.index(name) for name in names], view.axes(ax)
     covariances = (
         model.covariances_
         if hasattr(model, "covariances_")

@@ -23,12 +23,12 @@ def tree(model: Any, *, max_depth: int | None = 4, ax: Axes | None = None) -> Ax
     across = {index: float(position) for position, index in enumerate(tips)}
     for index in reversed(shown):
         across.setdefault(
-            index, np.mean([across.get(child, 0) for child in shown[index]["children"]] or [0])
+            index, sum(across.get(child, 0) for child in shown[index]["children"]) / 2
         )
     depth = max(node["depth"] for node in shown.values())
     ax = axes(ax, size=(min(max(5, 1.35 * len(tips)), 40), min(1.6 + 1.1 * depth, 30)))
     inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / len(tips)
-    size = float(np.clip(9 * inches, 4, 9))
+    size = float(np.clip(11 * inches, 4, 9))
     means = [node["outputs"][0] for node in shown.values()]
     for index, node in shown.items():
         label = f"{view.fitted(node)}\n{count(node['rows'], 'row')}"

@@ -35,6 +35,7 @@ mod structure;
 pub(crate) mod walk;
 
 // The single-tree model.
+mod cross_validation;
 mod fit;
 mod model;
 mod params;
@@ -42,7 +43,7 @@ mod params;
 pub(crate) use grow::{Grower, Limits, Plan};
 pub(crate) use leaves::{average_into, channels};
 pub use model::{DecisionTree, NodeReport, SplitReport, Subtree};
-pub use params::{PruneBy, TreeParams};
+pub use params::{Folds, PruneBy, TreeParams};
 pub(crate) use samples::{MAX_COUNT, Samples};
 pub use shap::Explanation;
 pub(crate) use structure::{Link, Tree};

@@ -15,6 +15,16 @@ pub enum PruneBy {
     Impurity,
 }
 
+/// How rows are divided for cross-validation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Folds {
+    /// So many random folds, stratified by class.
+    Count(usize),
+    /// The training rows and the test rows of each fold.
+    Given(Vec<(Vec<usize>, Vec<usize>)>),
+}
+
 /// The parameters of a single tree. Start from [`Self::classifier`] or [`Self::regressor`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -35,8 +45,8 @@ pub struct TreeParams {
     pub class_weight: Option<ClassWeight>,
     /// The risk that pruning uses.
     pub prune_by: PruneBy,
-    /// The number of folds on which every subtree's error is estimated.
-    pub cv: Option<usize>,
+    /// The folds on which every subtree's error is estimated.
+    pub cv: Option<Folds>,
     /// The seed for the folds. `None` takes a fresh one.
     pub random_state: Option<u64>,
 }
@@ -66,7 +76,7 @@ impl TreeParams {
     setters! {
         criterion: Criterion, cp: f64, min_samples_split: usize, prune_by: PruneBy;
         optional min_samples_leaf: usize, max_depth: usize, max_leaf_nodes: usize,
-        class_weight: ClassWeight, cv: usize, random_state: u64,
+        class_weight: ClassWeight, cv: Folds, random_state: u64,
     }
 
     pub(super) fn counts_errors(&self) -> bool {
@@ -80,7 +90,7 @@ impl TreeParams {
             "cp must be at least 0, not {}",
             self.cp
         );
-        ensure!(self.cv.is_none_or(|folds| folds >= 2), Parameter, "cv must be at least 2");
+        ensure!(!matches!(self.cv, Some(Folds::Count(0 | 1))), Parameter, "cv must be at least 2");
         let min_leaf =
             self.min_samples_leaf.unwrap_or(self.min_samples_split.saturating_add(1) / 3);
         Limits::new(self.min_samples_split, min_leaf, self.max_depth, self.max_leaf_nodes)
