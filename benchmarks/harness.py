@@ -56,7 +56,7 @@ class Result:
 
 @dataclass
 class Section:
-    """A suite's part of the docs, and its headline ratios: the job, the fastest peer, and our lead."""
+    """A suite's part of the docs, and its headlines: the job, the fastest peer, and our lead."""
 
     parts: list[str] = field(default_factory=list)
     headlines: list[tuple[str, str, float]] = field(default_factory=list)

@@ -31,7 +31,7 @@ def test_out_of_bag_error_is_no_worse_than_r(case, params):
 
 
 def distinct_problem(n=60):
-    """Each row has its own target, so a full tree predicts a row exactly if and only if it saw it."""
+    """Each row has its own target, so a full tree predicts it exactly only if it saw the row."""
     rng = np.random.default_rng(0)
     return rng.random((n, 3)), rng.normal(size=n)
 

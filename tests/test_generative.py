@@ -165,3 +165,40 @@ def test_naive_bayes_smooths_levels_and_skips_gaps():
     assert_allclose(
         model.predict_proba(gappy)[::3], sw.NaiveBayes().fit(X[:, :1], y).predict_proba(X[::3, :1])
     )
+
+
+@pytest.mark.parametrize("kind", [LDA, QDA])
+def test_nearly_and_wholly_redundant_columns(kind):
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        start, length = 1.7e9 + rng.integers(0, 3e7, 60), rng.integers(1, 120, 60)
+        y, plain = length + 20 * rng.normal(size=60) > 60, np.column_stack([start, length])
+        model = kind().fit(plain, y)
+        for X in (
+            np.column_stack([start, start + length]),
+            np.column_stack([start, start + length, length]),
+        ):
+            assert_allclose(kind().fit(X, y).log_density(X), model.log_density(plain), rtol=1e-6)
+
+
+def test_a_class_with_no_more_rows_than_columns_is_always_singular():
+    for seed in range(300):
+        with pytest.raises(ValueError, match="class 0 is singular"):
+            QDA().fit(np.random.default_rng(seed).normal(size=(30, 8)), [0] * 8 + [1] * 22)
+
+
+@pytest.mark.parametrize("n_far", [3, 9])
+def test_a_distant_class_costs_no_precision(n_far):
+    x = [-1, 0, 1, 0, 1, 2, *(1e9 + np.resize([-1, 0, 1], n_far))]
+    model = LDA().fit(column(x), [0, 0, 0, 1, 1, 1] + [2] * n_far)
+    assert model.predict_proba([[0.4]])[0, 0] == pytest.approx(
+        1 / (1 + np.exp(-0.1 / model.covariance_[0, 0]))
+    )
+
+
+@pytest.mark.parametrize(
+    "model", [LDA(), QDA(), sw.NaiveBayes(), sw.KNeighborsClassifier(1, standardize=True)], ids=repr
+)
+def test_a_column_that_differs_only_by_rounding_is_constant(model):
+    X = np.column_stack([[0, 1, 2, 9, 10, 11], [0.3] * 3 + [0.1 + 0.2] * 3])
+    assert model.fit(X, [0, 0, 0, 1, 1, 1]).predict([[7, 0.3]]) == [1]

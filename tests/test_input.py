@@ -299,3 +299,43 @@ def test_whole_weights_equal_repeats_and_equal_weights_equal_none(name):
 def test_bad_weights_are_refused(weights):
     with pytest.raises(ValueError, match="sample_weight"):
         full_tree().fit(column(range(3)), range(3), weights)
+
+
+def test_records():
+    X, y = mixed_problem("linear")
+    model = sw.LinearRegression().fit(X.to_dict("records"), y)
+    assert_array_equal(model.predict(X.iloc[3].to_dict()), model.predict(X)[3:4])
+
+
+def test_rows_that_pandas_would_pair_differently_get_a_warning():
+    X, y = mixed_problem("linear")
+    with pytest.warns(UserWarning, match="paired by position"):
+        sw.LinearRegression().fit(X.sort_values("size"), pd.Series(y))
+
+
+def test_large_integers_stay_distinct_as_levels():
+    ids = [2**53 + 1, 2**53 + 2, 2**53, 2**53 + 3]
+    forms = [
+        pd.DataFrame({"a": ids}),
+        pa.table({"a": ids}),
+        pl.DataFrame({"a": ids}),
+        {"a": ids},
+        {"a": pd.Categorical(ids)},
+    ]
+    for form in forms:
+        tree = full_tree(categorical_features=["a"]).fit(form, range(4))
+        assert all(tree.predict(other).tolist() == [0, 1, 2, 3] for other in forms)
+        assert tree.predict(pl.DataFrame({"a": [*ids, None]}))[:4].tolist() == [0, 1, 2, 3]
+
+
+def test_arrow_dictionaries():
+    gappy = pa.chunked_array([pa.array(["b", None, "a", "b"]).dictionary_encode()])
+    with pytest.raises(ValueError, match=r"y is missing.* in row 1"):
+        sw.DecisionTreeClassifier().fit(column(range(4)), gappy)
+    X = pd.DataFrame({"x": pd.arrays.ArrowExtensionArray(gappy)})
+    assert full_tree().fit(X, [0, 1, 2, 0]).predict(X).tolist() == [0, 1, 2, 0]
+
+
+def test_a_mask_hides_a_date():
+    dates = np.ma.array(np.arange(4).astype("datetime64[D]"), mask=[0, 1, 0, 1])
+    assert "t is missing" in full_tree().fit({"t": dates}, [0, 1, 0, 1]).nodes_["rule"]

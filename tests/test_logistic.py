@@ -1,8 +1,11 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 import sapwood as sw
 from numpy.testing import assert_allclose
+from scipy import optimize
 from sklearn import linear_model
 from support import column, numeric_problem, reference
 from test_linear import assert_coefficients
@@ -163,3 +166,49 @@ def test_failure_to_converge_is_not_silent():
 def test_standard_errors_can_be_declined():
     model = sw.LogisticRegression(standard_errors=False).fit(*sw.datasets.load_mnist_27())
     assert "standard_errors=True" in model.summary()
+
+
+def is_separated(X, y):
+    """By linear programming: some direction raises a row's margin and lowers none."""
+    signed = (
+        np.column_stack([np.ones(len(y)), X / abs(X).max(axis=0)]) * np.where(y, 1, -1)[:, None]
+    )
+    return (
+        optimize.linprog(-signed.sum(axis=0), -signed, np.zeros(len(y)), bounds=(-1, 1)).fun < -1e-7
+    )
+
+
+def test_the_verdict_on_separation_is_that_of_linear_programming():
+    rng, verdicts = np.random.default_rng(0), []
+    for _ in range(300):
+        n, p = rng.integers(8, 40), rng.integers(1, 5)
+        X = rng.integers(0, 4, (n, p)) ** rng.integers(1, 6, p) + 1.0
+        y = np.append(
+            [False, True], rng.logistic(size=n - 2) < 3 * (X[2:, 0] > 1) + np.log(X[2:, -1]) - 1
+        )
+        with warnings.catch_warnings(action="ignore", category=sw.SeparationWarning):
+            verdicts.append(sw.LogisticRegression().fit(X, y).separated_)
+        assert verdicts[-1] == is_separated(X, y)
+    assert 0.2 < np.mean(verdicts) < 0.8
+
+
+@pytest.mark.parametrize("share_of_zeros", [0.1, 0.7])
+def test_partial_separation_on_a_skewed_column(share_of_zeros):
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        cents = np.ceil(rng.lognormal(7, 2.5, 500)) * (rng.random(500) > share_of_zeros)
+        with pytest.warns(sw.SeparationWarning):
+            sw.LogisticRegression().fit(column(cents), (cents > 0) | (rng.random(500) < 0.3))
+
+
+@pytest.mark.parametrize("sentinel", [1e5, 99999999, 9999999999, 1e12])
+def test_a_sentinel_on_its_own_side_changes_nothing(sentinel):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=200)
+    y = 2 * x + rng.logistic(size=200) > 0
+    plain = sw.LogisticRegression().fit(column(x), y).coefficients_
+    table = sw.LogisticRegression().fit(column([sentinel, *x]), [True, *y]).coefficients_
+    assert_allclose(
+        [table["estimate"], table["std_error"]], [plain["estimate"], plain["std_error"]], rtol=1e-7
+    )
+    assert not sw.LogisticRegression().fit(column([sentinel, *x]), [False, *y]).separated_

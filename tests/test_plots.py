@@ -2,6 +2,7 @@ import functools
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import sapwood as sw
 from matplotlib import pyplot
@@ -75,4 +76,17 @@ def test_a_fitted_curve_draws_the_predictions():
     model = sw.DecisionTreeRegressor().fit(X, y)
     days, margins = plot.fitted_curve(model, X, y).lines[0].get_data()
     assert margins.tolist() == model.predict(pd.DataFrame({"day": days})).tolist()
+    pyplot.close("all")
+
+
+def test_a_search_on_a_polars_frame_with_dates():
+    days = np.arange(40).astype("datetime64[D]")
+    X, y = pl.DataFrame({"a": np.arange(40.0), "b": np.ones(40), "t": days}), np.arange(40) // 20
+    search = sw.GridSearch(sw.DecisionTreeClassifier(), {"cp": [0.1]}, cv=2).fit(X, y)
+    assert np.unique(
+        plot.decision_regions(search, X, y, columns=["a", "b"]).images[0].get_array()
+    ).tolist() == [0, 1]
+    assert plot.importance(search).get_yticklabels()[0].get_text() == "a"
+    assert plot.shap_row(search, X, 39).get_title() == "from an expected 0.5 to 1"
+    assert plot.partial_dependence(search, X, "t").lines[0].get_xdata()[0] == days[0]
     pyplot.close("all")

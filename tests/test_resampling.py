@@ -291,3 +291,46 @@ def test_permutation_importance(make):
     assert table["feature"].tolist() == ["x1", "x0"]
     assert_allclose(table["importance"], [18, 2], rtol=0.06)
     assert_array_equal(np.asarray(X), columns.T)
+
+
+def test_an_error_names_the_row_of_the_users_table():
+    X, y = mixed_problem("linear")
+    X.loc[217, "size"] = np.nan
+    for seed in range(4):
+        with pytest.raises(ValueError, match="in row 217"):
+            sw.cross_validate(sw.LinearRegression(), X, y, cv=2, random_state=seed)
+
+
+def test_macro_averages_survive_folds_that_lack_a_class():
+    X, y = numeric_problem("bayes")
+    y[:2] = 9
+    result = sw.cross_validate(sw.NaiveBayes(), X, y, scoring=["f1_macro", "roc_auc_macro"])
+    assert result.n_undefined == {"f1_macro": 0, "roc_auc_macro": 0}
+    with pytest.raises(ValueError, match="scoring='f1_macro'"):
+        sw.cross_validate(sw.NaiveBayes(), X, y, scoring="f1")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [["a"] + [None] * 59, ["1", "2", "3+", "none"] * 15, [f"u{i % 186}" for i in range(200)]],
+)
+def test_columns_are_judged_on_the_whole_table(values):
+    for seed in range(3):
+        result = sw.cross_validate(
+            sw.DecisionTreeRegressor(),
+            pl.DataFrame({"x": values}),
+            np.arange(len(values)),
+            cv=2,
+            random_state=seed,
+        )
+        assert np.isfinite(result["rmse"]).all()
+    with pytest.raises(ValueError, match="like an id"):
+        sw.cross_validate(
+            sw.DecisionTreeRegressor(), {"x": [f"u{i}" for i in range(105)]}, range(105)
+        )
+
+
+@pytest.mark.parametrize("metric", [their_metrics.log_loss, their_metrics.roc_auc_score])
+def test_a_function_of_probabilities_is_not_given_labels(metric):
+    with pytest.raises(ValueError, match="needs probabilities"):
+        sw.cross_validate(sw.NaiveBayes(), *mixed_problem("bayes"), scoring=metric)

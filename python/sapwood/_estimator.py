@@ -9,10 +9,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from . import _core, _input
+from ._dependence import partial_dependence
 from ._parameters import N_JOBS, NONE, PROGRESS, Form, Rule, checked, is_integer, plain
 from ._report import count
 from ._runtime import Job
 from ._sklearn import Compatible, not_fitted
+from ._table import Table
 from ._types import Array, Data, Floats, Progress, Vector
 
 _COLUMNS = Form(
@@ -52,6 +54,15 @@ class Estimator(Compatible):
             model = _core.fit(self._kind, params, data, job.handle)
         return self._adopt(model, note)
 
+    def partial_dependence(self, X: Data, column: str | int, n_points: int = 50) -> Table:
+        """The mean prediction over the rows of `X`, with `column` set to each of some values.
+
+        The values are its levels, or its distinct values, or if those are many `n_points` from its
+        2.5% to its 97.5% quantile. They are in the column `value`; beside it is `prediction`, or
+        `probability_<label>` for each class.
+        """
+        return partial_dependence(self, X, column, n_points)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the fitted model to a file that `sapwood.load` and the Rust crate can read."""
         try:
@@ -89,6 +100,7 @@ class Estimator(Compatible):
     def _training(self, X: Data, y: Vector, sample_weight: Vector) -> tuple[Any, dict[str, Any]]:
         """The training data as the core takes them, and the note to keep with the model."""
         params = self._host_params()
+        _input.check_alignment(X, y)
         schema, matrix = _input.learn(X, params["categorical_features"])
         target, label_type = self._target(y, schema)
         weights = _input.read_weights(sample_weight, len(target))

@@ -76,7 +76,7 @@ class NaiveBayes(Generative):
 
     @property
     def variances_(self) -> Floats:
-        """The variance of each column in each class. Like `means_`, NaN for a categorical column."""
+        """Each class's variance in each column. Like `means_`, NaN for a categorical one."""
         return np.asarray(self._facts()["variances"])
 
     @property
@@ -132,7 +132,7 @@ class LinearDiscriminantAnalysis(Discriminant):
         return np.array(_core.discriminant_axis_shares(self._model))
 
     def transform(self, X: Data) -> Floats:
-        """The rows' coordinates on the discriminant axes, which have unit variance within classes."""
+        """Coordinates on the discriminant axes, which have unit variance within classes."""
         return np.asarray(self._apply(_core.discriminant_transform, X))
 
     def fit_transform(self, X: Data, y: Vector, sample_weight: Vector = None) -> Floats:

@@ -9,7 +9,7 @@ from . import _core
 from . import _parameters as p
 from ._estimator import Regressor
 from ._report import Report, count, listing
-from ._table import Table, format_cell
+from ._table import Table, format_cell, without_blanks
 from ._types import Data, Floats
 
 
@@ -33,13 +33,6 @@ def wald_columns(estimates: Any, std_errors: Any, aliased: Any, df: float) -> di
         "conf_high": estimates + margin,
     }
     return {name: values.ravel() for name, values in columns.items()}
-
-
-def without_blanks(table: Table) -> Table:
-    """Drops the columns that are NaN in every row."""
-    return table.drop(
-        *(n for n in table if table[n].dtype.kind == "f" and np.isnan(table[n]).all())
-    )
 
 
 def aliasing_note(names: list[str]) -> str:

@@ -10,9 +10,9 @@ import numpy as np
 from . import _core
 from . import _parameters as p
 from ._estimator import Classifier
-from ._linear import aliasing_note, wald_columns, without_blanks
+from ._linear import aliasing_note, wald_columns
 from ._report import Report, count, listing
-from ._table import Table
+from ._table import Table, without_blanks
 from ._types import Array, Data, Floats, Label, Vector
 
 
@@ -56,7 +56,7 @@ class LogisticRegression(Classifier):
     }
 
     def fit(self, X: Data, y: Vector, sample_weight: Vector = None) -> Self:
-        """Learns from `X` and `y`. Warns if the classes are separated or the fit does not converge."""
+        """Learns from `X` and `y`. Warns of separated classes, or of failure to converge."""
         # On a copy, so that a warning raised as an error leaves this one as it was.
         fitted = Classifier.fit(self._twin(), X, y, sample_weight)
         for category, message in fitted._troubles():
@@ -121,7 +121,7 @@ class LogisticRegression(Classifier):
 
     @property
     def statistics_(self) -> dict[str, float]:
-        """`deviance`, `null_deviance` and `aic`; with `multi_class="ovr"`, summed over the classes."""
+        """`deviance`, `null_deviance` and `aic`; for one versus the rest, summed over classes."""
         report = self._report()
         totals = {
             name: sum(o[name] for o in report["outcomes"])

@@ -126,6 +126,13 @@ class Table:
         return f"<table>{''.join(lines)}</table>{self._footer(_MOST_ROWS_SHOWN)}"
 
 
+def without_blanks(table: Table) -> Table:
+    """Drops the columns that are NaN in every row."""
+    return table.drop(
+        *(n for n in table if table[n].dtype.kind == "f" and np.isnan(table[n]).all())
+    )
+
+
 def _as_column(values: Any) -> Array:
     if isinstance(values, list | tuple) and not all(
         isinstance(v, int | float | np.number) for v in values

@@ -23,6 +23,8 @@ class Column:
     #: Numbers, days, or positions in `levels`.
     values: Floats
     levels: list[Label] = field(default_factory=list)
+    #: The integers as given, since float64 would merge large ones that serve as levels.
+    exact: Any = None
 
     @property
     def is_categorical(self) -> bool:
@@ -46,8 +48,9 @@ class Column:
         if (infinite := np.isinf(self.values)).any():
             raise ValueError(f"column {name!r} has an infinite value in row {infinite.argmax()}")
         missing = np.isnan(self.values)
-        distinct = np.unique(self.values[~missing])
-        codes = np.where(missing, np.nan, np.searchsorted(distinct, self.values))
+        present = (self.values if self.exact is None else np.asarray(self.exact))[~missing]
+        distinct, codes = np.unique(present), np.full(len(missing), np.nan)
+        codes[~missing] = np.searchsorted(distinct, present)
         return Column("text", codes, [_as_level(number) for number in distinct.tolist()])
 
 
@@ -65,11 +68,14 @@ def _as_level(value: Any) -> Label:
 
 
 def read_array(array: Array, name: str) -> Column:
-    if isinstance(array, np.ma.MaskedArray) and array.dtype.kind in "biuf":
-        array = np.ma.filled(array.astype(np.float64), np.nan)
+    if isinstance(array, np.ma.MaskedArray) and array.dtype.kind in "biufMm":
+        column = read_array(array.data, name)
+        column.values = np.where(np.ma.getmaskarray(array), np.nan, column.values)
+        return column
     match array.dtype.kind:
         case "b" | "i" | "u" | "f":
-            return Column("number", np.require(np.asarray(array), np.float64, "A"))
+            exact = array if array.dtype.kind in "iu" else None
+            return Column("number", np.require(array, np.float64, "A"), exact=exact)
         case "M" | "m":
             # Whole days and the rest apart, so that the unit cannot change the rounding.
             days = array.astype(f"{array.dtype.kind}8[D]")
@@ -87,6 +93,19 @@ def read_series(series: Any, name: str) -> Column:
     import narwhals.stable.v2 as nw
 
     dtype = series.dtype
+    native = series.to_native()
+    if dtype == nw.Categorical and hasattr(getattr(native, "dtype", None), "pyarrow_dtype"):
+        return read_series(nw.from_native(native.array.__arrow_array__(), series_only=True), name)
+    if (
+        dtype in (nw.Int64, nw.UInt64, nw.Int128)
+        and not series.is_null().all()
+        and max(series.max(), -int(series.min())) > 2**53
+    ):
+        return (
+            _read_objects(series.to_list(), name)
+            if series.null_count()
+            else read_array(series.to_numpy(), name)
+        )
     if dtype.is_numeric() or dtype == nw.Boolean:
         return read_array(series.cast(nw.Float64).to_numpy(), name)
     if dtype.is_temporal():
@@ -94,7 +113,6 @@ def read_series(series: Any, name: str) -> Column:
     values = series.to_list()
     if dtype not in (nw.Categorical, nw.Enum):
         return _read_objects(values, name)
-    native = series.to_native()
     if dtype == nw.Enum:
         declared = list(dtype.categories)
     elif series.implementation.is_pyarrow():
@@ -124,10 +142,15 @@ def _read_objects(values: list[Any], name: str) -> Column:
         raise TypeError(
             f"in {name}, each argument must be a string, a number or a date ({error})"
         ) from None
-    if kinds <= {"number"} or kinds in ({"date"}, {"duration"}):
-        column = Column(kinds.pop() if kinds else "number", np.empty(0))
+    if kinds in ({"number"}, {"date"}, {"duration"}):
+        column = Column(kinds.pop(), np.empty(0))
+        if (
+            all(isinstance(value, numbers.Integral) for value in distinct)
+            and column.kind == "number"
+        ):
+            column.exact = np.array(values, dtype=object)
         codes = {value: _as_number(value) for value in distinct}
-    elif "text" in kinds:
+    elif "text" in kinds or not kinds:
         texts = {value: str(_as_level(value)) for value in distinct}
         column = Column("text", np.empty(0), [*sorted(set(texts.values()))])
         positions = {level: float(code) for code, level in enumerate(column.levels)}

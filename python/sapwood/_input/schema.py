@@ -24,7 +24,7 @@ _UNSEEN = -1.0
 _NUMBER = re.compile(r"\s*[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?\s*")
 _ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d([T ].*)?")
 
-_whole_table: ContextVar[Any] = ContextVar("whole_table", default=None)
+_whole_table: ContextVar["_WholeTable | None"] = ContextVar("whole_table", default=None)
 
 
 @dataclass
@@ -57,14 +57,44 @@ def find_column(column: Any, names: list[str], argument: str) -> int:
         return int(column) % len(names)
     if isinstance(column, str) and column in names:
         return names.index(column)
-    raise ValueError(f"{argument} has {column!r}, but the columns are {listing(names)}")
+    raise ValueError(
+        f"{argument} has {column!r}, which is not one of the columns: {listing(names)}"
+    )
+
+
+class _WholeTable:
+    """The table that a fold was cut from."""
+
+    def __init__(self, X: Data) -> None:
+        self._X = X
+
+    @cached_property
+    def _source(self) -> Source | None:
+        return Source(self._X) if is_table(self._X) else None
+
+    def widen(self, column: Column, name: str) -> tuple[Column, Column]:
+        """A fold's column with the kind and levels of the whole, and the column to judge it by."""
+        is_blank = bool(np.isnan(column.values).all())
+        source = self._source if column.is_categorical or is_blank else None
+        if source is None or name not in (names := source.all_names()):
+            return column, column
+        whole = source.column(names.index(name))
+        whole = whole.as_categories(name) if column.levels else whole
+        codes = {level: code for code, level in enumerate(whole.levels)}
+        if not all(level in codes for level in column.levels):
+            # A step of a pipeline has made another column of this name.
+            return column, column
+        values = column.recoded([codes[level] for level in column.levels])
+        return Column(
+            whole.kind if is_blank else column.kind, values, whole.levels
+        ), whole if column.kind == "text" or is_blank else column
 
 
 @contextmanager
 def declared_levels(X: Data) -> Iterator[None]:
     """Inside this, a model fitted on some rows of `X` knows the levels of all of them."""
     outer = _whole_table.get()
-    token = _whole_table.set(X if outer is None else outer)
+    token = _whole_table.set(outer or _WholeTable(X))
     try:
         yield
     finally:
@@ -104,9 +134,10 @@ def learn(X: Data, categorical: Iterable[str | int] | None = None) -> tuple[Sche
                     "categories"
                 )
             column = column.as_categories(names[position])
-        elif column.kind == "text":
-            refuse_false_categories(column.levels, column.counts(), names[position])
-        column = _with_whole_levels(column, names[position])
+        whole = _whole_table.get()
+        column, judged = whole.widen(column, names[position]) if whole else (column, column)
+        if position not in declared and judged.kind == "text" and judged.levels:
+            refuse_false_categories(judged.levels, judged.counts(), names[position])
         description |= {"kind": column.kind.replace("text", "category"), "levels": column.levels}
         columns.append(column.values)
     return schema, _as_matrix(columns)
@@ -132,22 +163,6 @@ def refuse_false_categories(texts: list[Label], counts: Array, name: str) -> Non
     else:
         return
     raise ValueError(f"column {name!r} {cause}, or list it in categorical_features")
-
-
-def _with_whole_levels(column: Column, name: str) -> Column:
-    """Widens a fold's levels to those of the table that it was cut from."""
-    whole = _whole_table.get()
-    if whole is None or not column.is_categorical or not is_table(whole):
-        return column
-    source = Source(whole)
-    names = source.all_names()
-    if name not in names:
-        return column
-    levels = source.column(names.index(name)).as_categories(name).levels
-    codes = {level: code for code, level in enumerate(levels)}
-    if not all(level in codes for level in column.levels):
-        return column
-    return Column(column.kind, column.recoded([codes[level] for level in column.levels]), levels)
 
 
 def encode(X: Data, schema: Schema, model_name: str) -> Matrix:

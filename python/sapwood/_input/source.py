@@ -37,7 +37,7 @@ def as_array(data: Any, name: str) -> Array:
         array = np.asanyarray(data)
     except ValueError:
         raise ValueError(f"the rows of {name} differ in length") from None
-    if array.dtype.kind in "US" and not isinstance(data, np.ndarray):
+    if array.dtype.kind in "USm" and not isinstance(data, np.ndarray):
         return np.array(data, dtype=object)
     return array if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
 
@@ -61,6 +61,21 @@ def readable(matrix: Array) -> Array:
     return matrix.astype(np.float32 if matrix.dtype.itemsize <= 2 else np.float64)
 
 
+def _by_column(X: Data) -> Data:
+    """Records as a dict of columns, and anything else as it is."""
+    if isinstance(X, str):
+        raise TypeError(f"X is the text {X!r}: pass a table, since there are no formulas")
+    if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
+        return {name: X[name] for name in X.dtype.names}
+    if type(X) is dict and X and all(np.ndim(value) == 0 for value in X.values()):
+        X = [X]
+    if isinstance(X, list) and X and isinstance(X[0], Mapping):
+        if any(not isinstance(record, Mapping) or record.keys() != X[0].keys() for record in X):
+            raise ValueError("the records of X must have the same keys; None marks a gap")
+        return {name: [record[name] for record in X] for name in X[0]}
+    return X
+
+
 class Source:
     """A table whose columns can be read by position."""
 
@@ -73,8 +88,7 @@ class Source:
         self._frame = as_narwhals(X)
         self._array: Array | None = None
         self._columns: list[Any] = []
-        if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
-            X = {name: X[name] for name in X.dtype.names}
+        X = _by_column(X)
         if hasattr(self._frame, "columns"):
             self._keys, self.n_rows = self._frame.columns, len(self._frame)
         elif isinstance(X, Mapping | Table) and not hasattr(X, "toarray"):
@@ -91,7 +105,8 @@ class Source:
                 raise ValueError(
                     f"X must be a table of rows and columns, but has {self._array.ndim} "
                     "dimension(s). "
-                    "Reshape your data: reshape(-1, 1) makes one column, reshape(1, -1) one row"
+                    "Reshape your data: reshape(-1, 1) or frame[[name]] makes one column, "
+                    "and reshape(1, -1) or frame.iloc[[row]] one row"
                 )
             self.names, (self.n_rows, self.n_columns) = None, self._array.shape
             return
@@ -122,7 +137,9 @@ class Source:
             return read_array(self._array[:, position], name)
         if self._frame is not None:
             return read_series(self._frame.get_column(self._keys[position]), name)
-        series = as_narwhals(self._columns[position])
+        values = self._columns[position]
+        is_pandas_array = type(values).__module__.startswith("pandas")
+        series = as_narwhals(sys.modules["pandas"].Series(values) if is_pandas_array else values)
         if series is not None:
             return read_series(series, name)
-        return read_array(as_array(self._columns[position], name), name)
+        return read_array(as_array(values, name), name)

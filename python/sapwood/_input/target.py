@@ -7,7 +7,7 @@ import numpy as np
 
 from .._parameters import plain
 from .._sklearn import conversion_warning
-from .._types import Array, Floats, Indices, Label, Vector
+from .._types import Array, Data, Floats, Indices, Label, Vector
 from .column import is_missing, read_array
 from .source import as_array, as_narwhals
 
@@ -15,7 +15,13 @@ from .source import as_array, as_narwhals
 def _as_vector(values: Vector, name: str) -> Array:
     if values is None:
         raise ValueError(f"this requires {name} to be passed, but the target {name} is None")
+    if isinstance(values, str):
+        raise ValueError(f"{name} is the text {values!r}: pass the column itself, not its name")
     wrapped = as_narwhals(values)
+    if wrapped is not None and wrapped.shape[1:] in ((), (1,)):
+        # Converting to NumPy would give a null in a pyarrow dictionary some level.
+        series = wrapped[:, 0] if len(wrapped.shape) == 2 else wrapped
+        _refuse_gaps(series.is_null().to_numpy(), name)
     array = as_array(values, name) if wrapped is None else np.asarray(wrapped.to_numpy())
     if isinstance(array, np.ma.MaskedArray):
         array = np.array(array.tolist(), dtype=object)
@@ -39,20 +45,32 @@ def _refuse_gaps(is_gap: Array, name: str, what: str = "missing (NaN)") -> None:
         raise ValueError(f"{name} is {what} in row {is_gap.argmax()}: drop that row")
 
 
+def check_alignment(X: Data, y: Vector) -> None:
+    """Warns if pandas would pair the rows of `X` and `y` otherwise than their positions do."""
+    first, second = (data.index if hasattr(data, "iloc") else None for data in (X, y))
+    if first is None or second is None or len(first) != len(second) or first.equals(second):
+        return
+    if first.isin(second).all():
+        message = (
+            "X and y have the same index labels in different orders; rows are paired by position"
+        )
+        warnings.warn(message, stacklevel=4)
+
+
 def read_values(y: Vector, name: str = "y") -> Floats:
     """A numeric vector with no gaps or infinities."""
     column = read_array(_as_vector(y, name), name)
-    if column.kind != "number":
+    _refuse_gaps(np.isnan(column.values), name)
+    if column.kind != "number" and len(column.values):
         found = f"text such as {column.levels[0]!r}" if column.levels else f"{column.kind}s"
         advice = "; to predict classes, use a classifier" if name == "y" and column.levels else ""
         raise ValueError(f"{name} must be numbers, but holds {found}{advice}")
-    _refuse_gaps(np.isnan(column.values), name)
     _refuse_gaps(np.isinf(column.values), name, "infinite")
     return column.values
 
 
 def read_labels(y: Vector, name: str = "y") -> tuple[Array, Indices]:
-    """The sorted distinct labels, in the type that they came in, and each row's position in them."""
+    """The sorted distinct labels, in their own type, and each row's position in them."""
     array = _as_vector(y, name)
     if array.dtype.kind in "OT":
         values = array.tolist()

@@ -64,7 +64,7 @@ def compare(
     best, rows = scores[ranked[0]][0], []
     for name in ranked:
         main, *others = scores[name]
-        paired_error = mean_and_error(main.by_fold - best.by_fold)[1]
+        paired_error = mean_and_error(main.replicates - best.replicates)[1]
         row = {"model": name, main.metric.name: main.mean, "std_error": main.std_error}
         row |= {"difference": main.mean - best.mean, "difference_error": paired_error}
         row |= {other.metric.name: other.mean for other in others}

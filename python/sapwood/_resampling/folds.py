@@ -1,8 +1,11 @@
 """Fits and scores candidates on one fold."""
 
 import inspect
+import re
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,7 +49,7 @@ class Fold:
 
 @dataclass
 class Family:
-    """Candidates that one fit serves: `estimator`, with each of `values` for its shared parameter."""
+    """Candidates that one fit serves: `estimator`, with its shared parameter at each value."""
 
     estimator: Any
     values: list[Any] | None = None
@@ -142,10 +145,29 @@ def run_fold(problem: Problem, task: tuple[Family, Fold]) -> list[Outcome] | Exc
     except Exception as error:
         if family.may_fail:
             return error
-        error.add_note(
-            f"This happened in {fold.name} of {family.estimator!r}. Row numbers count within it."
-        )
+        error.add_note(f"This happened in {fold.name} of {family.estimator!r}.")
         raise
+
+
+@contextmanager
+def _numbered_as(rows: Indices) -> Iterator[None]:
+    """Makes an error name a row of the user's table, and not its place in the fold."""
+    try:
+        yield
+    except ValueError as error:
+        found = re.fullmatch(r"(column '.*' has .* in row )(\d+)(.*)", str(error))
+        if found and int(found[2]) < len(rows):
+            error.args = (f"{found[1]}{rows[int(found[2])]}{found[3]}",)
+        raise
+
+
+def _predict_each(problem: Problem, family: Family, model: Any, X: Data) -> list[Prediction]:
+    if family.values is None:
+        return [predict(model, X, problem.classes, problem.needs)]
+    final = last_step(model)[1]
+    inputs = model[:-1].transform(X) if len(getattr(model, "steps", ())) > 1 else X
+    outputs = final._outputs_for_each(inputs, family.values)
+    return [from_outputs(final, one, problem.classes) for one in outputs]
 
 
 def _run_fold(problem: Problem, family: Family, fold: Fold) -> list[Outcome]:
@@ -154,18 +176,11 @@ def _run_fold(problem: Problem, family: Family, fold: Fold) -> list[Outcome]:
     training = [_input.take_rows(part, train) for part in whole]
     X, y, weights = (_input.take_rows(part, fold.test) for part in whole[:3])
     started = time.perf_counter()
-    with _input.declared_levels(problem.X):
+    with _input.declared_levels(problem.X), _numbered_as(train):
         model = fit(family.estimator, *training)
     fitted = time.perf_counter()
-    if family.values is None:
-        predictions = [predict(model, X, problem.classes, problem.needs)]
-    else:
-        final = last_step(model)[1]
-        inputs = model[:-1].transform(X) if len(getattr(model, "steps", ())) > 1 else X
-        predictions = [
-            from_outputs(final, one, problem.classes)
-            for one in final._outputs_for_each(inputs, family.values)
-        ]
+    with _numbered_as(fold.test):
+        predictions = _predict_each(problem, family, model, X)
     times = fitted - started, time.perf_counter() - fitted
     return [
         Outcome(

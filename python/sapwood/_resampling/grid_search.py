@@ -14,7 +14,7 @@ from .._estimator import Estimator
 from .._forest import Forest
 from .._report import Report, count
 from .._sklearn import Compatible, clone, is_classifier, not_fitted
-from .._table import Table
+from .._table import Table, format_cell, without_blanks
 from .._types import Data, Label, Progress, Seed, Vector
 from . import folds
 from .folds import Family, Outcome, Problem
@@ -38,15 +38,6 @@ _SIMPLER = dict.fromkeys(
 ) | dict.fromkeys(
     ("max_depth", "max_leaf_nodes", "n_estimators", "max_features", "C", "degree", "n_components"),
     -1,
-)
-#: What a fitted search hands on to its best estimator.
-_DELEGATED = (
-    "predict_proba",
-    "decision_function",
-    "predict_interval",
-    "classes_",
-    "n_features_in_",
-    "feature_names_in_",
 )
 
 
@@ -93,7 +84,7 @@ class GridSearch(Compatible):
             study.divide(self.cv)
             outcomes = study.run(families, self.n_jobs, self.progress, self.client)
         scores = [study.summarise(outcomes[position]) for position in np.argsort(order)]
-        best = self._choose(candidates, [by_metric[0] for by_metric in scores])
+        best = self._choose(candidates, [by_metric[0] for by_metric in scores], X)
         winner = _with_params(self.estimator, candidates[best])
         winner = winner if self.random_state is None else study.seeded(winner)
         self.best_estimator_ = folds.fit(winner, X, study.problem.y, study.problem.weights, groups)
@@ -122,7 +113,7 @@ class GridSearch(Compatible):
         )
         return [[outcome] for family in results for outcome in family]
 
-    def _choose(self, candidates: list[dict[str, Any]], scores: list[Scores]) -> int:
+    def _choose(self, candidates: list[dict[str, Any]], scores: list[Scores], X: Data) -> int:
         best = min(range(len(scores)), key=lambda index: scores[index].rank_key())
         (n_undefined, loss), top = scores[best].rank_key(), scores[best]
         if np.isnan(top.mean):
@@ -135,7 +126,7 @@ class GridSearch(Compatible):
         return min(
             close,
             key=lambda index: [
-                _complexity(name, candidates[index].get(name, "")) for name in names
+                _complexity(name, candidates[index].get(name, ""), X) for name in names
             ],
         )
 
@@ -145,12 +136,14 @@ class GridSearch(Compatible):
         return self.best_estimator_
 
     def __getattr__(self, name: str) -> Any:
-        if name not in _DELEGATED or "estimator" not in vars(self):
+        """Public names that a search lacks are those of its best estimator."""
+        if name.startswith(("_", "fit")) or "estimator" not in vars(self):
             raise AttributeError(f"GridSearch has no attribute {name!r}")
         if "best_estimator_" in vars(self) or name.endswith("_"):
             return getattr(self._best(), name)
         # Before fitting, a method exists if the estimator has it, and says that it is not fitted.
-        getattr(self.estimator, name)
+        if not callable(getattr(self.estimator, name)):
+            raise not_fitted(self)
 
         def method(*arguments: Any, **options: Any) -> Any:
             return getattr(self._best(), name)(*arguments, **options)
@@ -178,8 +171,8 @@ class GridSearch(Compatible):
         )
         chosen = ", ".join(f"{name}={value!r}" for name, value in self.best_params_.items())
         return Report.of(
-            f"{heading}\nChosen: {chosen}, with {self.metric_} {self.best_score_:.4g}",
-            self.results_,
+            f"{heading}\nChosen: {chosen}, with {self.metric_} {format_cell(self.best_score_)}",
+            without_blanks(self.results_),
         )
 
     def _is_classifier(self) -> bool:
@@ -278,9 +271,13 @@ def _score_out_of_bag(problem: Problem, family: Family) -> list[Outcome]:
     return outcomes
 
 
-def _complexity(name: str, value: Any) -> float:
+def _complexity(name: str, value: Any, X: Data) -> float:
     """Smaller is simpler. Where that is not known, all are equal and the earlier candidate wins."""
     direction = _SIMPLER.get(name.rpartition("__")[2], 0)
+    if name.endswith("max_features") and isinstance(value, str | float) and value:
+        n_columns = _input.Source(X).n_columns
+        named = {"sqrt": np.sqrt(n_columns), "log2": np.log2(n_columns)}
+        value = int(named.get(value, 0) if isinstance(value, str) else value * n_columns)
     if value is None:
         return np.inf if direction < 0 else 0.0
     return -direction * float(value) if isinstance(value, int | float) else 0.0

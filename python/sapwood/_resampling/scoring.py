@@ -1,6 +1,7 @@
 """Turns `scoring` into metrics that know their direction and what they need from a model."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -141,7 +142,11 @@ def _metric(given: Any, y: Vector, classes: Array | None, positive: Label | None
     )
     if classes is not None:
         # A missing positive= is reported now, and not as the failure of a fold.
-        metric.of(classes, Prediction(classes, np.eye(len(classes))), None)
+        try:
+            metric.of(classes, Prediction(classes, np.eye(len(classes))), None)
+        except ValueError as error:
+            advice = f"scoring='{name}_macro', '{name}_weighted' or '{name}_micro'"
+            raise ValueError(f"for {name}, {re.sub('average=.*', advice, str(error))}") from None
     return metric
 
 
@@ -157,6 +162,13 @@ def _custom(function: Callable[..., Any], y: Vector) -> Metric:
     if len(required) == 3 or (required and required[0].name == "estimator"):
         return Metric(
             ("neg_" if getattr(function, "_sign", 1) < 0 else "") + name, function, "estimator"
+        )
+    if name == "log_loss" or (
+        len(required) == 2 and required[1].name.startswith(("y_score", "y_prob"))
+    ):
+        raise ValueError(
+            f"{name} needs probabilities, but a function is given predictions: name one of "
+            f"{', '.join(_OF_SCORES + _OF_PROBABILITIES)}, or pass a scikit-learn scorer"
         )
     direction = getattr(function, "greater_is_better", None)
     if direction is None:

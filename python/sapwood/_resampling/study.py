@@ -27,6 +27,8 @@ class Scores:
     std_error: float
     n_undefined: int
     reason: str
+    #: Values whose standard error is the mean's, and which pair up between candidates.
+    replicates: Floats
 
     def rank_key(self) -> tuple[int, float]:
         """Smaller is better. Skipping folds never helps a candidate."""
@@ -57,6 +59,7 @@ class Study:
         random_state: Seed,
         more_classes: Any = None,
     ) -> None:
+        _input.check_alignment(X, y)
         classes = None
         if is_classifier(estimator):
             classes, codes = _input.read_labels(y)
@@ -104,7 +107,7 @@ class Study:
         return len(self.folds) > 1 and all(len(fold.test) == 1 for fold in self.folds)
 
     def seeded(self, estimator: Any) -> Any:
-        """A copy whose unset seeds follow this study's, so that the whole result is reproducible."""
+        """A copy whose unset seeds follow this study's, so that the result is reproducible."""
         params = estimator.get_params()
         unset = [
             name
@@ -150,7 +153,7 @@ class Study:
             values = np.array([outcome.scores[index][0] for outcome in outcomes])
             reason = next((o.scores[index][1] for o in outcomes if o.scores[index][1]), "")
             scores = Scores(
-                metric, values, *mean_and_error(values), int(np.isnan(values).sum()), reason
+                metric, values, *mean_and_error(values), int(np.isnan(values).sum()), reason, values
             )
             summaries.append(
                 self._pooled(scores, outcomes)
@@ -160,7 +163,7 @@ class Study:
         return summaries
 
     def _pooled(self, scores: Scores, outcomes: list[Outcome]) -> Scores:
-        """The metric of all rows together, with a standard error by the jackknife over 50 blocks."""
+        """The metric of all rows together, with its error by a jackknife over 50 blocks."""
         rows, problem = np.concatenate([fold.test for fold in self.folds]), self.problem
         predictions = [outcome.prediction for outcome in outcomes if outcome.prediction]
         values = np.concatenate([one.values for one in predictions])
@@ -178,10 +181,10 @@ class Study:
             [of(np.flatnonzero(blocks != block))[0] for block in range(blocks.max() + 1)]
         )
         mean, reason = of(np.arange(len(rows)))
-        error = float(partial.std() * np.sqrt(len(partial) - 1))
-        return Scores(
-            scores.metric, scores.by_fold, mean, error, len(rows) * bool(np.isnan(mean)), reason
-        )
+        pseudovalues = len(partial) * mean - (len(partial) - 1) * partial
+        error = float(pseudovalues.std(ddof=1) / np.sqrt(len(partial)))
+        n_undefined = len(rows) * bool(np.isnan(mean))
+        return Scores(scores.metric, scores.by_fold, mean, error, n_undefined, reason, pseudovalues)
 
 
 def _has_own_threads(estimator: Any) -> bool:

@@ -11,7 +11,7 @@ from ._shares import whole_rows
 
 
 def predict(model: Any, X: Any, *, method: Literal["predict", "predict_proba"] = "predict") -> Any:
-    """Lazy predictions: a Dask array for an array, or for a frame a series or frame with its index."""
+    """Lazy predictions: an array for an array, or for a frame a series or frame with its index."""
     from dask import delayed
 
     p.checked("method", method, p.one_of("predict", "predict_proba"))

@@ -71,7 +71,7 @@ RATES: dict[str, tuple[Callable[[Counts], tuple[Floats, Floats]], str]] = {
 def read(
     y_true: Vector, y_pred: Vector, labels: Labels, sample_weight: Vector
 ) -> tuple[list[Label], Indices, Indices, Floats]:
-    """The labels, and the true and predicted positions and weight of each row that has any weight."""
+    """The labels, and the truth, prediction and weight of each row that has any weight."""
     found, (truth, guess) = align(labels, y_true=y_true, y_pred=y_pred)
     weights = weights_for(sample_weight, len(truth), len(guess))
     if weights.all():
@@ -160,7 +160,7 @@ def f_beta(
     labels: Labels = None,
     sample_weight: Vector = None,
 ) -> float:
-    """The harmonic mean of precision and sensitivity, with `beta` times the weight on the second."""
+    """The harmonic mean of precision and sensitivity, the second counting `beta` times."""
     square = checked("beta", beta, real(0)) ** 2
 
     def parts(c: Counts) -> tuple[Floats, Floats]:

@@ -103,7 +103,10 @@ def find_positive(labels: list[Label], positive: Label | None, can_average: bool
 
 
 def averaged(values: Floats, totals: Floats, average: Average) -> tuple[float, int | None]:
-    """The macro or weighted mean over classes, and the first class that leaves it undefined."""
-    shares = totals if average == "weighted" else np.ones(len(totals))
+    """The macro or weighted mean over classes, and the first class that leaves it undefined.
+
+    A class that does not truly occur, as in a fold that lacks it, counts only if it has a value.
+    """
+    shares = totals if average == "weighted" else (totals > 0) | ~np.isnan(values)
     blanks = np.flatnonzero(np.isnan(values) & (shares > 0))
     return float(np.nansum(values * shares) / shares.sum()), int(blanks[0]) if len(blanks) else None

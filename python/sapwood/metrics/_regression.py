@@ -39,7 +39,7 @@ def mae(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> floa
 
 
 def r2(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> float:
-    """The share of the variance that the prediction explains. It is negative if the mean is better."""
+    """The share of the variance that the prediction explains. Negative if the mean is better."""
     truth, errors, shares = _read(y_true, y_pred, sample_weight)
     offsets = truth - truth[0]
     spread = _root_mean_square(offsets - np.sum(shares * offsets), shares)

@@ -48,7 +48,13 @@ class _Scored:
                 "name its columns with labels=model.classes_"
             )
         weights = weights_for(sample_weight, len(truth), len(scores))
-        return cls(found, truth[weights > 0], scores[weights > 0], weights[weights > 0])
+        kept = weights > 0
+        if scores.ndim == 1 and not kept.all():
+            # The labels of rows with no weight go too.
+            return cls.read(
+                np.array(found, object)[truth[kept]], scores[kept], labels, weights[kept]
+            )
+        return cls(found, truth[kept], scores[kept], weights[kept])
 
     def binary(
         self, positive: Label | None, can_average: bool = False
@@ -271,7 +277,7 @@ def log_loss(
     labels: Labels = None,
     sample_weight: Vector = None,
 ) -> float:
-    """Minus the mean log probability of the true class. A probability counts as at least 2.2e-16."""
+    """Minus the mean log probability of the true class. Each counts as at least 2.2e-16."""
     data = _Scored.read(y_true, y_pred, labels, sample_weight)
     truth, chances = data.probabilities(positive)
     own = np.clip(chances[np.arange(len(truth)), truth], np.finfo(np.float64).eps, 1)

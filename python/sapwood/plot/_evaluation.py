@@ -141,8 +141,9 @@ def tuning_curve(search: Any, *, parameter: str | None = None, ax: Axes | None =
     values, ax = results[across], axes(ax, across, search.metric_)
     if values.dtype.kind in "iuf":
         x = values
-        if values.min() > 0 and values.max() >= 200 * values.min():
-            ax.set_xscale("log")
+        positive = np.unique(values[values > 0])
+        if len(positive) > 2 and positive.max() > 5 * np.median(positive):
+            ax.set_xscale("symlog", linthresh=positive.min())
     else:
         ticks = list(dict.fromkeys(map(text, values)))
         x = np.array([ticks.index(text(value)) for value in values])
@@ -173,13 +174,21 @@ def tuning_curve(search: Any, *, parameter: str | None = None, ax: Axes | None =
 def comparison(table: Table, *, ax: Axes | None = None) -> Axes:
     """The result of `compare`: each model's mean score, give or take one standard error."""
     metric = table.columns[1]
-    ranked = table.take(~np.isnan(table[metric]))
-    ax = axes(ax, f"{metric} ± one standard error", size=rows_size(len(ranked)))
+    ax = axes(ax, f"{metric} ± one standard error", size=rows_size(len(table)))
     ax.errorbar(
-        ranked[metric], range(len(ranked)), xerr=ranked["std_error"], fmt="o", color=BLUE, capsize=3
+        table[metric], range(len(table)), xerr=table["std_error"], fmt="o", color=BLUE, capsize=3
     )
+    for row in np.flatnonzero(np.isnan(table[metric])).tolist():
+        ax.text(
+            0.02,
+            row,
+            "no score: see its note",
+            color=GREY,
+            va="center",
+            transform=ax.get_yaxis_transform(),
+        )
     ax.grid(axis="x", alpha=0.3)
-    name_rows(ax, ranked["model"].tolist())
+    name_rows(ax, table["model"].tolist())
     return ax
 
 
@@ -191,7 +200,7 @@ def bootstrap_histogram(
     element: int = 0,
     ax: Axes | None = None,
 ) -> Axes:
-    """The replicates, with the estimate and an interval. `element` picks one of a vector statistic."""
+    """The replicates, with the estimate and an interval. `element` picks one of a vector."""
     ax = axes(ax, "statistic", "resamples")
     ax.hist(
         result.replicates.reshape(len(result.replicates), -1)[:, element],

@@ -13,12 +13,13 @@ from ._style import (
     ORANGE,
     Axes,
     axes,
-    colour,
     legend,
+    line_style,
     marker,
     name_rows,
     rows_size,
     text,
+    tuned,
 )
 
 
@@ -49,21 +50,22 @@ def importance_image(source: Any, shape: tuple[int, int], *, ax: Axes | None = N
 
 
 def partial_dependence(model: Any, X: Data, column: str | int, *, ax: Axes | None = None) -> Axes:
-    """The mean prediction of a tree or forest as one column is varied."""
-    table, schema = model.partial_dependence(X, column), model._schema
+    """The mean prediction as one column is varied."""
+    table, schema = model.partial_dependence(X, column), tuned(model)._schema
     described = schema.columns[schema.position(column, "column")]
     ax = axes(ax, described["name"], "mean probability" if schema.classes else "mean prediction")
     x = np.arange(len(table)) if described["levels"] else table["value"]
-    if described["kind"] == "date":
-        x = (x * 86_400).astype("datetime64[s]")
     lines = []
     for index, name in enumerate(table.columns[1:]):
-        style: dict[str, Any] = (
-            {"ls": "none", "marker": marker(index)} if described["levels"] else {"lw": 2}
+        points: dict[str, Any] = (
+            {"ls": "none", "marker": marker(index)} if described["levels"] else {}
         )
-        lines += ax.plot(x, table[name], color=colour(index), **style)
+        lines += ax.plot(x, table[name], **line_style(index) | points)
     if described["levels"]:
-        ax.set_xticks(x, [text(level, 20) for level in table["value"]], rotation=40, ha="right")
+        some = slice(None, None, len(x) // 30 + 1)
+        ax.set_xticks(
+            x[some], [text(level, 20) for level in table["value"][some]], rotation=40, ha="right"
+        )
     if schema.classes:
         legend(ax, lines, schema.classes)
     return ax
@@ -71,24 +73,26 @@ def partial_dependence(model: Any, X: Data, column: str | int, *, ax: Axes | Non
 
 def _shap(model: Any, X: Data, label: Label | None) -> tuple[Floats, float, str]:
     """The values and the expected value for one output, and its name."""
-    values, classes = model.shap_values(X), model._schema.classes
+    values, classes = model.shap_values(X), tuned(model)._schema.classes
     if not classes:
         return values, model.expected_value_, "prediction"
     if label is not None and label not in classes:
         raise ValueError(f"label is {label!r}, but the classes are {classes}")
-    index = len(classes) - 1 if label is None else classes.index(label)
+    # With more than two classes, the one that these rows are most likely to be.
+    likeliest = int((values.sum(axis=1).mean(axis=0) + model.expected_value_).argmax())
+    index = classes.index(label) if label is not None else 1 if len(classes) == 2 else likeliest
     return values[:, :, index], model.expected_value_[index], f"probability of {classes[index]}"
 
 
 def _numbers(model: Any, X: Data) -> Floats:
-    matrix = model._matrix(X)
+    matrix = tuned(model)._matrix(X)
     return np.asarray(np.transpose(matrix) if isinstance(matrix, list) else matrix, np.float64)
 
 
 def shap_summary(
     model: Any, X: Data, *, label: Label | None = None, top: int = 15, ax: Axes | None = None
 ) -> Axes:
-    """Each row's SHAP value for the `top` columns, coloured by its value there; grey if unordered."""
+    """Each row's SHAP value for the `top` columns, coloured by its value; grey if unordered."""
     (values, _, output), numbers = _shap(model, X, label), _numbers(model, X)
     order = np.argsort(-abs(values).mean(axis=0), kind="stable")[:top]
     ax, rng = (
@@ -98,7 +102,7 @@ def shap_summary(
     ax.axvline(0, color=GREY, lw=1, zorder=0)
     for row, at in enumerate(order):
         own, ordered = numbers[:, at], np.sort(numbers[:, at][~np.isnan(numbers[:, at])])
-        is_grey = np.isnan(own) | (model._schema.columns[at]["kind"] == "category")
+        is_grey = np.isnan(own) | (tuned(model)._schema.columns[at]["kind"] == "category")
         ranks = (np.searchsorted(ordered, own, "left") + np.searchsorted(ordered, own, "right")) / (
             2 * len(ordered) or 1
         )
@@ -121,7 +125,7 @@ def shap_summary(
     ax.figure.colorbar(points, ax=ax, label="the column's value", aspect=30).set_ticks(
         [0, 1], labels=["low", "high"]
     )
-    name_rows(ax, [model._schema.names[at] for at in order])
+    name_rows(ax, [tuned(model)._schema.names[at] for at in order])
     return ax
 
 
@@ -138,7 +142,7 @@ def shap_row(
     chosen = _input.take_rows(X, np.array([row % _input.count_rows(X)]))
     (values, expected, output), numbers = _shap(model, chosen, label), _numbers(model, chosen)[0]
     order = np.argsort(-abs(values[0]), kind="stable")
-    names = [_describe(model._schema.columns[at], numbers[at]) for at in order[:top]]
+    names = [_describe(tuned(model)._schema.columns[at], numbers[at]) for at in order[:top]]
     steps = values[0, order[:top]].tolist()
     if len(order) > top:
         names, steps = (
@@ -152,9 +156,15 @@ def shap_row(
         left=ends - steps,
         color=[ORANGE if step > 0 else BLUE for step in steps],
     )
-    ax.bar_label(bars, [f"{step:+.3g}" for step in steps], padding=3, size=8)
+    ax.bar_label(
+        bars, ["+" * (step > 0) + text(float(f"{step:.3g}")) for step in steps], padding=3, size=8
+    )
     ax.axvline(expected, color=GREY, ls=":", zorder=0)
-    ax.set_title(f"from an expected {expected:.4g} to {ends[-1]:.4g}", size=10)
+    ax.set_title(
+        f"from an expected {text(expected)} to "
+        f"{text(ends[-1] * (abs(ends[-1]) > 1e-12 * abs(expected)))}",
+        size=10,
+    )
     ax.use_sticky_edges = False
     ax.margins(x=0.15)
     name_rows(ax, names)
@@ -167,7 +177,5 @@ def _describe(column: dict[str, Any], number: float) -> str:
     elif column["levels"]:
         shown = column["levels"][int(number)] if number >= 0 else "unseen"
     else:
-        shown = (
-            str(np.datetime64(int(number), "D")) if column["kind"] == "date" else f"{number:.4g}"
-        )
+        shown = str(np.datetime64(int(number), "D")) if column["kind"] == "date" else text(number)
     return f"{column['name']} = {shown}"

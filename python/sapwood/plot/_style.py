@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from .._table import format_cell
+
 try:
     from matplotlib.axes import Axes as Axes
 except ImportError as error:
@@ -18,13 +20,23 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
+def line_style(index: int) -> dict[str, Any]:
+    """Dashes tell lines apart once the colours come round again."""
+    return {"color": colour(index), "lw": 2, "ls": ("-", "--", ":")[index // len(COLOURS) % 3]}
+
+
+def tuned(model: Any) -> Any:
+    """The model itself, or the best of a search."""
+    return getattr(model, "best_estimator_", model)
+
+
 def marker(index: int) -> str:
     return _MARKERS[index % len(_MARKERS)]
 
 
 def text(value: Any, most: int = 40) -> str:
     """A user's value as a label, which matplotlib will not read as mathematics."""
-    label = f"{value:.4g}" if isinstance(value, float) else str(value)
+    label = format_cell(value) if isinstance(value, float) else str(value)
     return (label if len(label) <= most else label[: most - 1] + "…").replace("$", r"\$")
 
 
@@ -50,8 +62,11 @@ def name_rows(ax: Axes, names: Sequence[Any]) -> None:
     ax.set_ylim(len(names) - 0.4, -0.6)
 
 
-def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[Any], title: str = "") -> None:
+def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[Any]) -> None:
     # Labels are passed outright, since matplotlib hides those that it finds to begin with "_".
-    box = ax.legend(handles, ["-"] * len(labels), title=text(title) or None, framealpha=0.9)
+    beside: dict[str, Any] = (
+        {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(labels) > 5 else {}
+    )
+    box = ax.legend(handles, ["-"] * len(labels), framealpha=0.9, **beside)
     for entry, label in zip(box.get_texts(), labels, strict=True):
         entry.set_text(text(label))

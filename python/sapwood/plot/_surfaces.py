@@ -10,7 +10,7 @@ from matplotlib.patches import Ellipse
 from .. import _input
 from .._table import Table
 from .._types import Array, Data, Floats, Label, Vector
-from ._style import BLUE, GREY, ORANGE, Axes, axes, colour, legend, marker, text
+from ._style import BLUE, GREY, ORANGE, Axes, axes, colour, legend, line_style, marker, text, tuned
 
 Columns = Sequence[str | int] | None
 _RESOLUTION = 200
@@ -33,8 +33,11 @@ class _Slice:
             )
         self.positions, self.names = list(chosen), [names[at] for at in chosen]
         read = [self._source.column(at) for at in chosen]
-        if any(column.kind != "number" for column in read):
-            raise ValueError(f"this plot needs numeric columns, which {self.names} are not")
+        for name, column in zip(self.names, read, strict=True):
+            if column.kind != "number":
+                raise ValueError(
+                    f"this plot needs numeric columns, and {name!r} is not: see partial_dependence"
+                )
         self.values = [column.values for column in read]
 
     def span(self, index: int, n_points: int) -> Floats:
@@ -65,11 +68,16 @@ class _Slice:
         present = np.sort(column.values[~np.isnan(column.values)])
         # An actual value, in case the model takes this column's numbers as categories.
         middle = present[len(present) // 2 :][:1] if len(present) else np.array([np.nan])
-        unit = {"date": "datetime64[s]", "duration": "timedelta64[s]"}.get(column.kind)
-        return (middle * 86_400).astype(np.int64).astype(unit) if unit else middle
+        unit = {"date": "datetime64[ms]", "duration": "timedelta64[ms]"}.get(column.kind)
+        return (middle * 86_400e3).astype(np.int64).astype(unit) if unit else middle
 
     def axes(self, ax: Axes | None) -> Axes:
-        return axes(ax, self.names[0], self.names[1])
+        return axes(ax, self.x_label, self.names[1])
+
+    @property
+    def x_label(self) -> str:
+        has_others = self._source.n_columns > len(self.names)
+        return self.names[0] + (" (other columns at typical values)" if has_others else "")
 
     def mesh(self) -> list[Array]:
         return list(np.meshgrid(self.span(0, _RESOLUTION), self.span(1, _RESOLUTION)))
@@ -122,7 +130,7 @@ def probability_surface(
     columns: Columns = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The probability of `label` (by default the last class) over two columns, with a line at 0.5."""
+    """The probability of `label` (or the last class) over two columns, with a line at 0.5."""
     view, classes = _Slice(X, columns, 2), model.classes_.tolist()
     if label is not None and label not in classes:
         raise ValueError(f"label is {label!r}, but the classes are {classes}")
@@ -157,11 +165,11 @@ def class_ellipses(
     ax: Axes | None = None,
 ) -> Axes:
     """For LDA or QDA, the ellipse that holds `level` of each class over two columns."""
-    view = _Slice(X, columns, 2)
+    view, model = _Slice(X, columns, 2), tuned(model)
     names = (
         view.names if model._schema.named else [model._schema.names[at] for at in view.positions]
     )
-    terms, ax = [model.terms_.index(name) for name in names], view.axes(ax)
+    terms, ax = [model.terms_.index(name) for name in names], axes(ax, view.names[0], view.names[1])
     covariances = (
         model.covariances_
         if hasattr(model, "covariances_")
@@ -190,16 +198,19 @@ def fitted_curve(
     level: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The prediction, or each class's probability, over one column. `level` adds an interval."""
+    """The prediction, or each class's probability, over one column.
+
+    Any others are held at typical values. `level` adds a prediction interval.
+    """
     view = _Slice(X, None if column is None else [column], 1)
     grid, classes = view.span(0, 2 * _RESOLUTION), getattr(model, "classes_", None)
     ax, table = (
-        axes(ax, view.names[0], "prediction" if classes is None else "probability"),
+        axes(ax, view.x_label, "prediction" if classes is None else "probability"),
         view.table(grid),
     )
     if classes is not None:
         lines = [
-            ax.plot(grid, chances, color=colour(index), lw=2)[0]
+            ax.plot(grid, chances, **line_style(index))[0]
             for index, chances in enumerate(model.predict_proba(table).T)
         ]
         legend(ax, lines, classes.tolist())

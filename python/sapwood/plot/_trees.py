@@ -8,12 +8,12 @@ from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 
 from .._report import count
-from ._style import BLUE, GREY, ORANGE, Axes, axes, colour, legend, text
+from ._style import BLUE, GREY, ORANGE, Axes, axes, colour, legend, text, tuned
 
 
 def tree(model: Any, *, max_depth: int | None = 4, ax: Axes | None = None) -> Axes:
     """A fitted tree, down to `max_depth`. Rows that meet a node's condition go left."""
-    view = model._view()
+    view = tuned(model)._view()
     shown = dict(view.down_to(max_depth))
     tips = [
         index
@@ -28,7 +28,7 @@ def tree(model: Any, *, max_depth: int | None = 4, ax: Axes | None = None) -> Ax
     depth = max(node["depth"] for node in shown.values())
     ax = axes(ax, size=(min(max(5, 1.35 * len(tips)), 40), min(1.6 + 1.1 * depth, 30)))
     inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / len(tips)
-    size = float(np.clip(11 * inches, 4, 9))
+    size = float(np.clip(10 * inches, 4, 9))
     means = [node["outputs"][0] for node in shown.values()]
     for index, node in shown.items():
         label = f"{view.fitted(node)}\n{count(node['rows'], 'row')}"

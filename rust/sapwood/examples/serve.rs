@@ -2,6 +2,8 @@
 //!
 //! `cargo run --example serve -- model.sapwood "size=1.5,colour=red" "colour=blue,size="`
 
+use std::process::ExitCode;
+
 use sapwood::{Model, Predict, Schema, Value};
 
 /// Reads `name=value` pairs. An empty value is missing; a column of text takes digits as text.
@@ -13,17 +15,28 @@ fn parse<'a>(row: &'a str, schema: &Schema) -> Vec<(&'a str, Value)> {
     };
     let cell = |(name, text): (&'a str, &str)| match text.parse::<f64>() {
         _ if text.is_empty() => (name, Value::Missing),
-        Ok(number) if !holds_text(name) => (name, number.into()),
-        _ => (name, text.into()),
+        _ if holds_text(name) => (name, text.into()),
+        Ok(number) => (name, number.into()),
+        Err(_) => (name, text.to_lowercase().parse::<bool>().map_or(text.into(), Value::from)),
     };
     row.split(',').filter_map(|pair| pair.split_once('=')).map(cell).collect()
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> ExitCode {
+    serve().map_or_else(
+        |error| {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn serve() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let (path, rows) =
         arguments.split_first().ok_or("usage: serve MODEL name=value,name=value ...")?;
-    let model = Model::load(path)?;
+    let model = Model::load(path).map_err(|error| format!("{path}: {error}"))?;
     let rows: Vec<_> = rows.iter().map(|row| parse(row, model.schema())).collect();
     let x = model.schema().encode(&rows)?;
     if model.schema().is_classifier() {

@@ -3,7 +3,7 @@
 //! Columns are taken in their own order, as R takes them, so it is always the later one that is
 //! called aliased. Libraries pivot by size instead.
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView1};
 
 use super::{cells, invert_upper, view};
 use crate::numeric::{add_scaled, dot};
@@ -95,6 +95,20 @@ impl Triangle {
             .zip(inverse.rows())
             .for_each(|(&column, row)| whitener.row_mut(column).assign(&row));
         whitener
+    }
+
+    /// The first column whose variance the others inflate more than `most` times. `squares` is the
+    /// diagonal of the cross products. Rounding can hide a dependence from the pivots, but not from this.
+    pub(crate) fn inflated(
+        whitener: &Array2<f64>,
+        squares: ArrayView1<'_, f64>,
+        most: f64,
+    ) -> Option<usize> {
+        whitener
+            .rows()
+            .into_iter()
+            .zip(squares)
+            .position(|(row, square)| row.dot(&row) * square > most)
     }
 
     /// The columns that were skipped.

@@ -23,7 +23,8 @@ enum Term {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Design {
     terms: Vec<Term>,
-    /// Near each term's mean, and exactly its value if it is constant.
+    /// Each term's median in a sample: within a standard deviation of its mean, unmoved by an
+    /// outlier, and exactly its value if it is constant.
     pub(crate) shifts: Vec<f64>,
     /// Powers of two.
     pub(crate) scales: Vec<f64>,
@@ -92,11 +93,20 @@ impl Design {
         for &term in &terms {
             let values: Vec<f64> =
                 sample.iter().map(|&row| term.value(|column| x.get(row, column))).collect();
-            let offset =
-                |(value, &row): (&f64, &usize)| (value - values[0]) * (weight(row) / total);
-            let mean = values[0] + values.iter().zip(&sample).map(offset).sum::<f64>();
-            let shift =
-                if is_centred && term != Term::Intercept && mean.is_finite() { mean } else { 0.0 };
+            let mut weighted: Vec<(f64, f64)> =
+                values.iter().copied().zip(sample.iter().map(|&row| weight(row))).collect();
+            weighted.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let mut below = 0.0;
+            let is_middle = |&&(_, weight): &&(f64, f64)| {
+                below += weight;
+                below >= total / 2.0
+            };
+            let median = weighted.iter().find(is_middle).map_or(0.0, |pair| pair.0);
+            let shift = if is_centred && term != Term::Intercept && median.is_finite() {
+                median
+            } else {
+                0.0
+            };
             let offsets: Vec<f64> = values.iter().map(|value| value - shift).collect();
             shifts.push(shift);
             scales.push(if matches!(term, Term::Number { .. }) {
@@ -117,6 +127,7 @@ impl Design {
     }
 
     /// Rows in a block: few enough to stay in the cache, and enough to keep a matrix product busy.
+    /// A product of this many factors below 2 is finite.
     pub(crate) fn block_rows(&self) -> usize {
         (8192 / self.width().max(1)).clamp(32, 512)
     }

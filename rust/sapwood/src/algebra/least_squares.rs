@@ -12,7 +12,7 @@ use crate::runtime::{memory, parallel};
 use crate::{Control, Dataset, Result};
 
 /// Cholesky loses about this factor in accuracy, at most, where it is used.
-const MOST_INFLATION: f64 = 1e5;
+pub(crate) const MOST_INFLATION: f64 = 1e5;
 
 /// The rows of a design, each with a weight and a target.
 #[derive(Clone, Copy)]
@@ -130,12 +130,7 @@ impl WeightedRows<'_> {
         let residual = squares[width] - dot(&projection, &projection);
         let is_accurate = triangle.skipped().iter().all(|&column| squares[column] == 0.0)
             && residual * MOST_INFLATION >= squares[width]
-            && triangle
-                .whitener()
-                .rows()
-                .into_iter()
-                .zip(squares)
-                .all(|(row, square)| row.dot(&row) * square <= MOST_INFLATION);
+            && Triangle::inflated(&triangle.whitener(), squares, MOST_INFLATION).is_none();
         Ok(is_accurate.then_some(Factor {
             triangle,
             projection,

@@ -70,7 +70,12 @@ impl Column {
             Data,
             "column '{}' held {} in training, but now holds {}",
             self.name,
-            if holds_text { "text" } else { "numbers" },
+            match self.kind {
+                _ if holds_text => "text",
+                ColumnKind::Date => "dates, which are given as days since 1970,",
+                ColumnKind::Duration => "durations, which are given as days,",
+                _ => "numbers",
+            },
             value.quoted()
         );
         Ok(match value.as_number() {
@@ -122,6 +127,7 @@ impl Schema {
         for (index, (row, mut cells)) in rows.iter().zip(matrix.rows_mut()).enumerate() {
             let by_name: HashMap<&str, &Value> =
                 row.as_ref().iter().map(|(name, value)| (name.as_ref(), value)).collect();
+            ensure!(by_name.len() == row.as_ref().len(), Data, "row {index} names a column twice");
             for (column, cell) in self.columns.iter().zip(&mut cells) {
                 let value = by_name.get(column.name.as_str()).ok_or_else(|| {
                     Error::Data(format!("row {index} has no column '{}'", column.name))

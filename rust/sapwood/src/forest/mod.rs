@@ -19,8 +19,10 @@ mod permutation;
 mod quantiles;
 mod sampling;
 mod shards;
+mod stored;
 
 use ndarray::Array2;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use self::out_of_bag::OutOfBag;
@@ -36,6 +38,7 @@ pub struct Forest {
     params: ForestParams,
     seed: u64,
     schema: Schema,
+    #[serde(with = "stored")]
     trees: Vec<Tree>,
     /// The impurity decrease of each column, over all trees.
     gains: Vec<f64>,
@@ -131,7 +134,7 @@ impl Forest {
                 && is_regression != self.schema.is_classifier(),
             "forest",
         )?;
-        self.trees.iter().try_for_each(|tree| tree.validate(&self.schema))?;
+        self.trees.par_iter().try_for_each(|tree| tree.validate(&self.schema))?;
         self.distributions.iter().try_for_each(|kept| kept.validate(&self.trees))?;
         self.out_of_bag
             .iter()

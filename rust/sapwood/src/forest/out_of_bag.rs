@@ -11,7 +11,7 @@ use crate::error::{ensure, sound};
 use crate::model::first_maximum;
 use crate::runtime::{memory, parallel};
 use crate::tree::walk::Block;
-use crate::tree::{Tree, average_into, channels};
+use crate::tree::{Link, Tree, average_into, channels};
 use crate::{Control, Dataset, Result, Schema};
 
 /// A forest's estimate of its own error. Rows count by their sample weights.
@@ -49,17 +49,19 @@ impl OutOfBag {
     ) -> Result<Option<Self>> {
         let (n_rows, n_outputs) = (data.n_rows(), data.schema.n_outputs());
         let mut outputs = memory::matrix(n_rows, n_outputs)?;
-        // Not by the number of threads, which would change how the curve's sums are rounded.
-        let block_rows = Block::rows_for(&data.features, 16).max(64);
+        // The curve is summed over parts that the table alone decides, so threads do not change its rounding.
+        let part_rows =
+            n_rows.div_ceil(8).clamp(200, 4096).min((65_536 / data.features.n_columns()).max(16));
+        let block_rows = Block::rows_for(&data.features, trees).next_multiple_of(part_rows);
         control.begin(n_rows);
         let cells = outputs.as_slice_mut().expect("a new matrix is contiguous");
-        let changes: Vec<Changes> = cells
+        let changes: Vec<Vec<Changes>> = cells
             .par_chunks_mut(block_rows * n_outputs)
             .enumerate()
             .map_init(<(Block, Tally)>::default, |(block, tally), (index, cells)| {
                 let rows = index * block_rows..index * block_rows + cells.len() / n_outputs;
                 block.load(&data.features, &data.schema, rows.clone(), control)?;
-                let changes = tally.run(trees, left_out, data, block, rows.clone(), control)?;
+                let changes = tally.run(trees, left_out, data, block, part_rows, control)?;
                 let sums = tally.sums.chunks_exact(channels(n_outputs));
                 for ((outputs, sums), row) in
                     cells.chunks_exact_mut(n_outputs).zip(sums).zip(&tally.rows)
@@ -71,7 +73,7 @@ impl OutOfBag {
             })
             .collect::<Result<_>>()?;
         let mut total = vec![0.0; 2 * trees.len()];
-        changes.iter().for_each(|block| parallel::add_to(&mut total, block));
+        changes.iter().flatten().for_each(|part| parallel::add_to(&mut total, part));
         let (mut loss, mut weight) = (0.0, 0.0);
         let error = |change: &[f64]| {
             (loss, weight) = (loss + change[0], weight + change[1]);
@@ -171,68 +173,83 @@ impl Forest {
         ensure!(
             data.schema.classes == self.schema.classes && weights == tree.leaves.weights,
             Data,
-            "this needs the rows and weights that the forest was fitted on, in the same order"
+            "this needs the rows and weights that the forest was fitted on, in the same order; for other rows, use sapwood.permutation_importance"
         );
         Ok(bootstrap)
     }
 }
 
 impl Tally {
+    /// The changes for each part of the block.
     fn run(
         &mut self,
         trees: &[Tree],
         left_out: &[LeftOut],
         data: &Dataset<'_>,
         block: &Block,
-        range: std::ops::Range<usize>,
+        part_rows: usize,
         control: &Control,
-    ) -> Result<Changes> {
-        let (n_outputs, first) = (data.schema.n_outputs(), range.start);
-        let channels = channels(n_outputs);
+    ) -> Result<Vec<Changes>> {
+        let range = block.rows();
         self.sums.clear();
-        self.sums.resize(range.len() * channels, 0.0);
+        self.sums.resize(range.len() * channels(data.schema.n_outputs()), 0.0);
         self.rows.clear();
         self.rows.resize(range.len(), (0, 0, 0.0));
-        let (mut changes, mut listed) = (Vec::with_capacity(2 * trees.len()), Vec::new());
+        let (mut changes, mut listed) =
+            (vec![Changes::new(); range.len().div_ceil(part_rows)], Vec::new());
         for (tree, left_out) in trees.iter().zip(left_out) {
             control.check()?;
-            left_out.list(range.clone(), &mut listed);
-            let (mut loss_change, mut new_weight) = (0.0, 0.0);
-            block.walk(&data.features, tree, &listed, |rows, leaves| {
-                for (&row, leaf) in rows.iter().zip(leaves) {
-                    let (row, (n_trees, leader, last_loss)) =
-                        (row as usize, &mut self.rows[row as usize]);
-                    let sums = &mut self.sums[row * channels..][..channels];
-                    // Sums only grow, so only a class of this leaf can take the lead.
-                    tree.leaves.for_each(leaf.index(), |channel, value| {
-                        sums[channel] += value;
-                        if channels > 1
-                            && (sums[channel], *leader) > (sums[*leader as usize], channel as u32)
-                        {
-                            *leader = channel as u32;
-                        }
-                    });
-                    let weight = data.weight(first + row);
-                    new_weight += weight * f64::from(*n_trees == 0);
-                    *n_trees += 1;
-                    let loss = match &data.target {
-                        Target::Values(values) => {
-                            (sums[0] / f64::from(*n_trees) - values[first + row]).powi(2)
-                        }
-                        Target::Classes(codes) => {
-                            let guess = if n_outputs == 2 {
-                                u32::from(2.0 * sums[0] > f64::from(*n_trees))
-                            } else {
-                                *leader
-                            };
-                            f64::from(guess != codes[first + row])
-                        }
-                    };
-                    loss_change += weight * (loss - std::mem::replace(last_loss, loss));
-                }
-            });
-            changes.extend([loss_change, new_weight]);
+            for (part, changes) in parallel::blocks(range.clone(), part_rows).zip(&mut changes) {
+                left_out.list(part, range.start, &mut listed);
+                let mut change = [0.0; 2];
+                block.walk(&data.features, tree, &listed, |rows, leaves| {
+                    parallel::add_to(&mut change, &self.add(tree, data, range.start, rows, leaves));
+                });
+                changes.extend(change);
+            }
         }
         Ok(changes)
+    }
+
+    /// Adds one tree's leaves for some rows. Returns the changes in loss and in weight.
+    fn add(
+        &mut self,
+        tree: &Tree,
+        data: &Dataset<'_>,
+        first_row: usize,
+        rows: &[u32],
+        leaves: &[Link],
+    ) -> [f64; 2] {
+        let n_outputs = data.schema.n_outputs();
+        let channels = channels(n_outputs);
+        // A pass of its own, in which the cache misses on the leaves overlap.
+        tree.leaves.add_to_rows(rows, leaves, &mut self.sums, channels);
+        let (mut loss_change, mut new_weight) = (0.0, 0.0);
+        for (&row, leaf) in rows.iter().zip(leaves) {
+            let (row, (n_trees, leader, last_loss)) = (row as usize, &mut self.rows[row as usize]);
+            let weight = data.weight(first_row + row);
+            new_weight += weight * f64::from(*n_trees == 0);
+            *n_trees += 1;
+            let loss = match &data.target {
+                Target::Values(values) => {
+                    (self.sums[row] / f64::from(*n_trees) - values[first_row + row]).powi(2)
+                }
+                Target::Classes(codes) if n_outputs == 2 => f64::from(
+                    u32::from(2.0 * self.sums[row] > f64::from(*n_trees)) ^ codes[first_row + row],
+                ),
+                Target::Classes(codes) => {
+                    // Sums only grow, so only a class of this leaf can take the lead.
+                    let sums = &self.sums[row * channels..][..channels];
+                    tree.leaves.for_each(leaf.index(), |class, _| {
+                        if (sums[class], *leader) > (sums[*leader as usize], class as u32) {
+                            *leader = class as u32;
+                        }
+                    });
+                    f64::from(*leader != codes[first_row + row])
+                }
+            };
+            loss_change += weight * (loss - std::mem::replace(last_loss, loss));
+        }
+        [loss_change, new_weight]
     }
 }

@@ -27,7 +27,7 @@ pub(super) struct LeafRows {
 impl LeafRows {
     /// From samples that growth has left in the order of the leaves.
     pub(super) fn new(samples: &Samples, leaf_sizes: &[u32], are_drawn: bool) -> Self {
-        let span = samples.span(0..samples.len());
+        let span = samples.span(0, samples.len());
         let mut drawn = span.rows().iter().zip(span.counts());
         let mut listed = Self { rows: Vec::new(), bounds: vec![0] };
         for &size in leaf_sizes {
@@ -116,7 +116,7 @@ impl Distributions {
         // For each row: the mass at or below its target, that at or above it, and the trees.
         let masses = parallel::fill_rows(
             (data.n_rows(), 3),
-            Block::rows_for(x, 2),
+            Block::rows_for(x, trees),
             control,
             |(block, listed): &mut (Block, Vec<u32>), rows: Range<usize>, cells: &mut [f64]| {
                 block.load(x, &data.schema, rows.clone(), control)?;
@@ -129,7 +129,7 @@ impl Distributions {
                     .collect();
                 for ((tree, members), left_out) in trees.iter().zip(&self.leaves).zip(left_out) {
                     control.check()?;
-                    left_out.list(rows.clone(), listed);
+                    left_out.list(rows.clone(), rows.start, listed);
                     listed.retain(|row| (first + row).is_multiple_of(step));
                     block.walk(x, tree, listed, |rows, leaves| {
                         for (&row, leaf) in rows.iter().zip(leaves) {
@@ -195,8 +195,7 @@ impl Forest {
         );
         x.check_width(&self.schema)?;
         let n_trees = self.trees.len();
-        let block_rows =
-            Block::rows_for(x, rayon::current_num_threads()).min((1 << 19) / n_trees).max(1);
+        let block_rows = Block::rows_for(x, &self.trees).min((1 << 19) / n_trees).max(1);
         parallel::fill_rows(
             (x.n_rows(), levels.len()),
             block_rows,

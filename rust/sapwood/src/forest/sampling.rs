@@ -131,14 +131,14 @@ impl LeftOut {
         Self(counts.chunks(64).map(word).collect())
     }
 
-    /// Lists those of `rows` that were left out, counting from the start of the range.
-    pub(super) fn list(&self, rows: std::ops::Range<usize>, listed: &mut Vec<u32>) {
+    /// Lists those of `rows` that were left out, counting from the row `origin`.
+    pub(super) fn list(&self, rows: std::ops::Range<usize>, origin: usize, listed: &mut Vec<u32>) {
         listed.clear();
         for word in rows.start / 64..rows.end.div_ceil(64) {
             let mut bits = self.0[word];
             bits &= u64::MAX << rows.start.saturating_sub(word * 64);
             bits &= u64::MAX >> (word * 64 + 64).saturating_sub(rows.end);
-            let first = (word * 64).wrapping_sub(rows.start) as u32;
+            let first = (word * 64).wrapping_sub(origin) as u32;
             listed.extend((0..bits.count_ones()).map(|_| {
                 let bit = bits.trailing_zeros();
                 bits &= bits - 1;

@@ -84,8 +84,11 @@ impl Predict for Discriminant {
         let n_classes = self.means.nrows();
         let offsets: Vec<f64> =
             self.white_means.rows().into_iter().map(|mean| -0.5 * mean.dot(&mean)).collect();
+        // A class very far from the centre would cancel the digits that tell its neighbours apart.
+        let is_linear = self.params.covariance == Covariance::Pooled
+            && offsets.iter().all(|offset| *offset > -1e6);
         self.design.map_rows(x, &self.schema, n_classes, control, |terms, scratch, outputs| {
-            if self.params.covariance == Covariance::Pooled {
+            if is_linear {
                 // The quadratic part is the same in every class.
                 multiply(scratch, by_rows(terms, outputs.len() / n_classes), view(&self.slopes));
                 outputs.copy_from_slice(scratch);

@@ -1,35 +1,17 @@
 //! Fits LDA and QDA.
 
-use std::ops::Range;
-
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array2, s};
 
 use super::discriminant::Spread;
 use super::prevalence::Prevalence;
-use super::{Covariance, Discriminant, DiscriminantParams, divisor};
-use crate::algebra::{
-    CrossProducts, Design, Triangle, WeightedRows, add_product, cells, product, view,
-};
+use super::scatter::{Scatter, within};
+use super::{Covariance, Discriminant, DiscriminantParams};
+use crate::algebra::{Design, MOST_INFLATION, Triangle, WeightedRows, product, view};
 use crate::error::ensure;
-use crate::numeric::add_scaled;
 use crate::{Control, Dataset, Error, Fit, Result};
 
-/// A term is determined by the earlier ones if they leave less than this share of its variance.
-const SINGULAR: f64 = 1e-10;
-
-/// The sums that a fit needs, over the design's scaled terms.
-struct Scatter {
-    means: Array2<f64>,
-    /// About the class means: one in all, or one for each class.
-    within: Vec<Array2<f64>>,
-    /// What each of those is divided by.
-    divisors: Vec<f64>,
-    /// About the overall mean.
-    total: Array2<f64>,
-    total_divisor: f64,
-    /// The variance that rounding alone gives each term.
-    noise: Vec<f64>,
-}
+/// A covariance is singular if the other terms leave less than this share of one's variance.
+const SINGULAR: f64 = 1e-11;
 
 impl Fit for DiscriminantParams {
     type Model = Discriminant;
@@ -41,22 +23,25 @@ impl Fit for DiscriminantParams {
             "shrinkage must be from 0 to 1, not {}",
             self.shrinkage
         );
-        data.codes("discriminant analysis")?;
-        let totals = data.check_classes(data.weights.as_deref(), "discriminant analysis")?;
+        let (codes, weights) = (data.codes("discriminant analysis")?, data.weights.as_deref());
+        let totals = data.check_classes(weights, "discriminant analysis")?;
         let prevalence = Prevalence::new(totals.clone(), self.priors.as_ref(), &data.schema)?;
         let design = Design::for_density(data, control)?;
-        let scatter = Scatter::new(data, &design, &totals, self.covariance, control)?;
-        let used = self.informative_terms(&scatter, control)?;
-        let spread = |group| {
-            self.spread(&scatter, group, &used, &design, control)?
-                .map_err(|term| self.singular(data, &design, &scatter, group, term))
+        let class_of = |row: usize| f64::from(codes[row]);
+        let rows = WeightedRows {
+            data,
+            design: &design,
+            weights,
+            target: &class_of,
+            thinning: 1,
+            control,
         };
-        let spreads: Vec<Spread> = (0..scatter.within.len()).map(spread).collect::<Result<_>>()?;
-        let mut white_means = Array2::zeros((totals.len(), used.len()));
+        let n_groups = if self.covariance == Covariance::Pooled { 1 } else { totals.len() };
+        let scatter = Scatter::new(&rows, &totals, n_groups)?;
+        let spreads = Fitting { params: self, rows, scatter: &scatter }.spreads()?;
+        let mut white_means = Array2::zeros((totals.len(), spreads[0].whitener.ncols()));
         for (class, mut white) in white_means.rows_mut().into_iter().enumerate() {
-            white.assign(
-                &scatter.means.row(class).dot(&spreads[class.min(spreads.len() - 1)].whitener),
-            );
+            white.assign(&scatter.means.row(class).dot(&spreads[class.min(n_groups - 1)].whitener));
         }
         let slopes = match self.covariance {
             Covariance::Pooled => {
@@ -77,164 +62,134 @@ impl Fit for DiscriminantParams {
     }
 }
 
-impl Scatter {
-    fn new(
-        data: &Dataset<'_>,
-        design: &Design,
-        totals: &[f64],
-        covariance: Covariance,
-        control: &Control,
-    ) -> Result<Self> {
-        let (codes, n_classes, width) =
-            (data.codes("discriminant analysis")?, totals.len(), design.width());
-        let n_groups = if covariance == Covariance::Pooled { 1 } else { n_classes };
-        CrossProducts::reserve(n_groups, width)?;
-        crate::runtime::memory::reserve(100.0 * n_classes as f64 * width as f64, || {
-            format!("{n_classes} classes by {width} terms")
-        })?;
-        let class_of = |row: usize| f64::from(codes[row]);
-        let rows = WeightedRows {
-            data,
-            design,
-            weights: data.weights.as_deref(),
-            target: &class_of,
-            thinning: 1,
-            control,
-        };
-        let sums = |part: Range<usize>| {
-            let mut sums = vec![0.0; n_classes * width];
-            rows.for_each(part, |weight, terms, class| {
-                add_scaled(&mut sums[class as usize * width..], weight, terms)
-            })?;
-            Ok(Array2::from_shape_vec((n_classes, width), sums).expect("the sizes agree"))
-        };
-        let weights = Array1::from(totals.to_vec()).insert_axis(Axis(1));
-        let means = rows.sum(sums, |sums, other| *sums += &other)? / &weights;
-        let products = |part: Range<usize>| {
-            let (mut products, mut centred) =
-                (CrossProducts::new(n_groups, width), vec![0.0; width]);
-            rows.for_each(part, |weight, terms, class| {
-                let mean = &cells(&means)[class as usize * width..];
-                centred
-                    .iter_mut()
-                    .zip(terms.iter().zip(mean))
-                    .for_each(|(centred, (term, mean))| *centred = term - mean);
-                products.add((class as usize).min(n_groups - 1), weight, &centred, None);
-            })?;
-            Ok(products.finish())
-        };
-        let within = rows.sum(products, |sums, others| CrossProducts::merge(sums, &others))?;
-
-        let total_weight = weights.sum();
-        let offsets =
-            (&means - (&means * &weights).sum_axis(Axis(0)) / total_weight) * weights.sqrt();
-        let mut total =
-            within.iter().fold(Array2::zeros((width, width)), |total, group| total + group);
-        add_product(&mut total, view(&offsets).transpose(), view(&offsets));
-        ensure!(
-            total.diag().sum().is_finite(),
-            Data,
-            "X has values so far from the rest that their squares overflow: check it for outliers"
-        );
-        let mut sizes = vec![0.0; n_classes];
-        (0..codes.len())
-            .filter(|&row| data.weight(row) > 0.0)
-            .for_each(|row| sizes[codes[row] as usize] += 1.0);
-        let mut divisors = vec![0.0; n_groups];
-        (0..n_classes).for_each(|class| {
-            divisors[class.min(n_groups - 1)] += divisor(totals[class], sizes[class])
-        });
-        let total_divisor = divisor(total_weight, sizes.iter().sum());
-        let noise = |term: usize| {
-            (4.0 * f64::EPSILON * design.shifts[term] * design.scales[term]).powi(2)
-                + 1e-24 * total[[term, term]] / total_divisor
-        };
-        Ok(Self {
-            noise: (0..width).map(noise).collect(),
-            means,
-            within,
-            divisors,
-            total,
-            total_divisor,
-        })
-    }
+struct Fitting<'a> {
+    params: &'a DiscriminantParams,
+    rows: WeightedRows<'a>,
+    scatter: &'a Scatter,
 }
 
-impl DiscriminantParams {
-    /// All but the constant terms and, with no shrinkage, those that others determine in every row.
-    fn informative_terms(&self, scatter: &Scatter, control: &Control) -> Result<Vec<usize>> {
-        let (total, width) = (&scatter.total, scatter.total.nrows());
-        let noise = |term: usize| scatter.noise[term] * scatter.total_divisor;
-        if self.shrinkage > 0.0 {
-            return Ok((0..width).filter(|&term| total[[term, term]] > noise(term)).collect());
+impl Fitting<'_> {
+    fn spreads(&self) -> Result<Vec<Spread>> {
+        let Scatter { within, variances, noise, .. } = self.scatter;
+        let varying: Vec<usize> =
+            (0..noise.len()).filter(|&term| variances[term] > noise[term]).collect();
+        let is_shrunk = self.params.shrinkage > 0.0;
+        let (mut spreads, least_share) =
+            (Vec::new(), if is_shrunk { 1e-14 } else { 1.0 / MOST_INFLATION });
+        for (group, products) in within.iter().enumerate() {
+            let covariance = self.covariance(group, products);
+            let floor = |term: usize| {
+                if varying.binary_search(&term).is_err() {
+                    f64::INFINITY
+                } else if is_shrunk {
+                    0.0
+                } else {
+                    noise[term]
+                }
+            };
+            match self.whiten(&covariance, floor, least_share)? {
+                Ok((whitener, logs)) => {
+                    spreads.push(self.spread(covariance, whitener, &varying, logs))
+                }
+                Err(term) if is_shrunk => return Err(self.singular(group, term)),
+                Err(_) => return self.spreads_by_qr(),
+            }
         }
-        // Relative to the spread within classes, since two terms can both separate them almost perfectly.
-        let within =
-            |term: usize| scatter.within.iter().map(|group| group[[term, term]]).sum::<f64>();
-        Ok(Triangle::cholesky(
-            total,
-            width,
-            |term| SINGULAR * within(term) + 1e-13 * total[[term, term]] + noise(term),
-            control,
-        )?
-        .kept)
+        Ok(spreads)
     }
 
-    /// One group's covariance, or the first term that makes it singular.
-    fn spread(
-        &self,
-        scatter: &Scatter,
-        group: usize,
-        used: &[usize],
-        design: &Design,
-        control: &Control,
-    ) -> Result<std::result::Result<Spread, usize>> {
-        let divisor = scatter.divisors[group];
-        let mut covariance = &scatter.within[group]
-            * if divisor > 0.0 { (1.0 - self.shrinkage) / divisor } else { 0.0 };
-        covariance
-            .diag_mut()
-            .scaled_add(self.shrinkage / scatter.total_divisor, &scatter.total.diag());
-        let floor = |term: usize| match used.binary_search(&term) {
-            Err(_) => f64::INFINITY,
-            Ok(_) if self.shrinkage > 0.0 => 1e-14 * covariance[[term, term]],
-            Ok(_) => SINGULAR * covariance[[term, term]] + scatter.noise[term],
+    /// For terms that are nearly or wholly redundant. QR finds those that others determine in every
+    /// row, as least squares does, and the covariances are summed again in an orthonormal basis of the rest.
+    fn spreads_by_qr(&self) -> Result<Vec<Spread>> {
+        let WeightedRows { data, weights, control, .. } = self.rows;
+        let design = Design::for_regression(data, weights, true, control)?;
+        let factor = WeightedRows { design: &design, target: &|_| 0.0, ..self.rows }
+            .factorise(&vec![0.0; design.width()])?;
+        let used: Vec<usize> = factor.triangle.kept[1..].iter().map(|term| term - 1).collect();
+        if let Some(group) =
+            self.scatter.divisors.iter().position(|&(_, most_rank)| most_rank < used.len())
+        {
+            return Err(self.singular(group, used[self.scatter.divisors[group].1]));
+        }
+        let basis =
+            factor.triangle.whitener().slice(s![1.., 1..]).as_standard_layout().into_owned();
+        let basis_logs: f64 =
+            factor.triangle.diagonal().skip(1).map(|length| length.abs().ln()).sum();
+        let noise = self.scatter.noise.dot(&basis.pow2());
+        let turned =
+            within(&self.rows, &self.scatter.means, self.scatter.within.len(), Some(&basis))?;
+        let spread = |(group, products): (usize, &Array2<f64>)| {
+            let whitened =
+                self.whiten(&self.covariance(group, products), |axis| noise[axis], SINGULAR)?;
+            let (whitener, logs) = whitened.map_err(|axis| self.singular(group, used[axis]))?;
+            let covariance = self.covariance(group, &self.scatter.within[group]);
+            Ok(self.spread(
+                covariance,
+                product(view(&basis), view(&whitener)),
+                &used,
+                logs + basis_logs,
+            ))
         };
-        let triangle = Triangle::cholesky(&covariance, design.width(), floor, control)?;
-        if let Some(&term) = used.iter().find(|term| triangle.kept.binary_search(term).is_err()) {
+        turned.iter().enumerate().map(spread).collect()
+    }
+
+    fn covariance(&self, group: usize, products: &Array2<f64>) -> Array2<f64> {
+        let (divisor, shrinkage) = (self.scatter.divisors[group].0, self.params.shrinkage);
+        let mut covariance =
+            products * if divisor > 0.0 { (1.0 - shrinkage) / divisor } else { 0.0 };
+        if shrinkage > 0.0 {
+            covariance.diag_mut().scaled_add(shrinkage, &self.scatter.variances);
+        }
+        covariance
+    }
+
+    /// The whitener and the log determinant of the root, over the terms whose floor is finite. Or
+    /// else a term of which the others leave less than its floor, or `least_share` of its variance.
+    fn whiten(
+        &self,
+        covariance: &Array2<f64>,
+        floor: impl Fn(usize) -> f64,
+        least_share: f64,
+    ) -> Result<std::result::Result<(Array2<f64>, f64), usize>> {
+        let least = |term: usize| floor(term) + least_share * covariance[[term, term]];
+        let triangle =
+            Triangle::cholesky(covariance, covariance.nrows(), least, self.rows.control)?;
+        if let Some(term) = triangle.skipped().into_iter().find(|&term| floor(term).is_finite()) {
             return Ok(Err(term));
         }
-        let log_determinant = triangle
-            .diagonal()
-            .zip(used)
-            .map(|(root, &term)| 2.0 * (root.ln() - design.scales[term].ln()))
-            .sum();
-        Ok(Ok(Spread { whitener: triangle.whitener(), covariance, log_determinant }))
+        let whitener = triangle.whitener();
+        let inflated = Triangle::inflated(&whitener, covariance.diag(), 1.0 / least_share);
+        Ok(inflated.map_or(Ok((whitener, triangle.diagonal().map(f64::ln).sum())), Err))
     }
 
-    fn singular(
+    fn spread(
         &self,
-        data: &Dataset<'_>,
-        design: &Design,
-        scatter: &Scatter,
-        group: usize,
-        term: usize,
-    ) -> Error {
-        let (whose, place) = match self.covariance {
+        covariance: Array2<f64>,
+        whitener: Array2<f64>,
+        used: &[usize],
+        root_logs: f64,
+    ) -> Spread {
+        let scale_logs: f64 = used.iter().map(|&term| self.rows.design.scales[term].ln()).sum();
+        Spread { covariance, whitener, log_determinant: 2.0 * (root_logs - scale_logs) }
+    }
+
+    fn singular(&self, group: usize, term: usize) -> Error {
+        let (schema, scatter) = (&self.rows.data.schema, self.scatter);
+        let (whose, place) = match self.params.covariance {
             Covariance::Pooled => ("the pooled covariance".to_owned(), "within every class"),
             Covariance::PerClass => (
-                format!("the covariance of class {}", data.schema.classes[group].quoted()),
+                format!("the covariance of class {}", schema.classes[group].quoted()),
                 "in that class",
             ),
         };
         let is_constant =
-            scatter.within[group][[term, term]] <= scatter.noise[term] * scatter.divisors[group];
+            scatter.within[group][[term, term]] <= scatter.noise[term] * scatter.divisors[group].0;
         let fault = if is_constant {
             "constant"
         } else {
-            "determined by the columns before it (as when there are too few rows)"
+            "determined by other columns (as when there are too few rows)"
         };
-        let name = &design.names(&data.schema)[term];
+        let name = &self.rows.design.names(schema)[term];
         Error::Data(format!(
             "{whose} is singular: column '{name}' is {fault} {place}. Set shrinkage, such as shrinkage=0.1, or drop columns"
         ))

@@ -18,6 +18,7 @@ mod discriminant_fit;
 mod naive_bayes;
 mod naive_bayes_fit;
 mod prevalence;
+mod scatter;
 
 pub use discriminant::{Covariance, Discriminant, DiscriminantParams};
 pub use naive_bayes::{NaiveBayes, NaiveBayesParams};

@@ -135,6 +135,8 @@ fn gaussians(
             "column '{}' has values so far apart that their squares overflow",
             described.name
         );
+        // A column that differs only by rounding is constant.
+        let varies = overall.sqrt() > 4.0 * f64::EPSILON * (origins[column] * unit).abs();
         for class in 0..n_classes {
             let [weight, n_rows, squares] = [WEIGHT, ROWS, SQUARES].map(|kind| of(kind)[class]);
             // A class in which the column is always missing is taken to be like the rest.
@@ -146,7 +148,8 @@ fn gaussians(
             } else {
                 overall * f64::from(weight == 0.0)
             };
-            deviations[[class, column]] = own.max(VARIANCE_FLOOR * overall).sqrt() / unit;
+            deviations[[class, column]] =
+                f64::from(varies) * own.max(VARIANCE_FLOOR * overall).sqrt() / unit;
         }
     }
     Ok((means, deviations))

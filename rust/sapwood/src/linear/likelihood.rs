@@ -149,21 +149,42 @@ impl Likelihood<'_> {
             let (mut slopes, mut chances) = (Vec::new(), vec![0.0; self.n_classes]);
             self.for_blocks(part, |rows, terms| {
                 self.log_odds(&mut slopes, terms, rows.len(), coefficients);
+                let mut factors = 1.0f64;
                 for (index, (row, slopes)) in rows.clone().zip(slopes.chunks_exact_mut(n_others)).enumerate() {
                     let (class, weight) = (self.classes[row] as usize, self.weight(row));
                     if weight == 0.0 {
                         slopes.fill(0.0);
                         continue;
                     }
+                    let terms = &terms[index * width..][..width];
+                    if let ([odds], Curvature::None | Curvature::Pairs) = (&mut *slopes, curvature) {
+                        // The same as below, with one exponential.
+                        let sign = 2.0 * class as f64 - 1.0;
+                        let (margin, small) = (sign * *odds, (-odds.abs()).exp());
+                        let likelier = 1.0 / (1.0 + small);
+                        loss -= weight * margin.min(0.0);
+                        // One logarithm serves a block of equal weights, unless the term is too small for a product.
+                        if self.weights.is_none() && small > 1e-3 {
+                            factors *= 1.0 + small;
+                        } else {
+                            loss += weight * small.ln_1p();
+                        }
+                        *odds = -sign * weight * likelier * if margin > 0.0 { small } else { 1.0 };
+                        if curvature == Curvature::Pairs {
+                            products.add(0, weight * small * likelier * likelier, terms, None);
+                        }
+                        continue;
+                    }
                     // Against the row's own class, so that a tiny loss keeps its digits.
                     let own = if class == 0 { 0.0 } else { slopes[class - 1] };
                     chances.iter_mut().zip([0.0].iter().chain(&*slopes)).for_each(|(chance, odds)| *chance = odds - own);
                     loss += weight * softmax(&mut chances);
-                    self.add_curvature(&mut products, curvature, row, &chances, &terms[index * width..][..width]);
+                    self.add_curvature(&mut products, curvature, row, &chances, terms);
                     chances[class] = 0.0;
                     chances[class] = -chances.iter().sum::<f64>();
                     slopes.iter_mut().zip(&chances[1..]).for_each(|(slope, excess)| *slope = weight * excess);
                 }
+                loss += self.thinning as f64 * factors.ln();
                 match gradient.as_slice_mut().filter(|_| n_others == 1 && width > 0) {
                     Some(gradient) => dispatch!(self.control.instruction_set(), _ => for (&slope, terms) in slopes.iter().zip(terms.chunks_exact(width)) {
                         add_scaled(gradient, slope, terms);

@@ -36,7 +36,7 @@ pub struct LogisticParams {
     /// The most steps of the optimiser.
     pub max_iter: usize,
     /// It stops when a step would change the log odds by less than this, in weighted root mean
-    /// square. `None` is 1e-9 for Newton's method and 1e-6 for the quasi-Newton one on wide data.
+    /// square. `None` is 1e-9, or 1e-6 on large data.
     pub tol: Option<f64>,
     /// Whether to compute standard errors. `None` does so unless the data are wide.
     pub standard_errors: Option<bool>,

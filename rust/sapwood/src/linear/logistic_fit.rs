@@ -165,10 +165,12 @@ impl LogisticParams {
         let is_narrow =
             (n_classes <= 4 && width <= 128) || step_cost <= if self.l2 > 0.0 { 2e9 } else { 1e11 };
         likelihood.control.begin(if is_narrow { 12 } else { 200 });
+        // Either is tighter than R's glm. The last digits of standard errors are not worth a long step.
+        let tolerance = self.tol.unwrap_or(if is_narrow && step_cost < 1e9 { 1e-9 } else { 1e-6 });
         let optimum = if is_narrow {
-            likelihood.newton(start, self.tol.unwrap_or(1e-9), self.max_iter)?
+            likelihood.newton(start, tolerance, self.max_iter)?
         } else {
-            likelihood.quasi_newton(start, self.tol.unwrap_or(1e-6), self.max_iter)?
+            likelihood.quasi_newton(start, tolerance, self.max_iter)?
         };
         let Optimum { coefficients, loss, n_iterations, converged, escape, hessian } = optimum;
         ensure!(

@@ -67,7 +67,7 @@ impl Likelihood<'_> {
         let escape = if self.is_penalised() {
             None
         } else {
-            self.escape(&coefficients, &coefficients - &checkpoints[0], 1e-2)?
+            self.escape(&coefficients, &coefficients - &checkpoints[0])?
         };
         Ok(Optimum {
             coefficients,
@@ -77,6 +77,22 @@ impl Likelihood<'_> {
             escape,
             hessian: None,
         })
+    }
+
+    /// A direction that shows separation: the coefficients themselves, or their `drift` over the later
+    /// iterations if that raises some rows' odds and lowers next to none.
+    fn escape(
+        &self,
+        coefficients: &Array2<f64>,
+        drift: Array2<f64>,
+    ) -> Result<Option<Array2<f64>>> {
+        /// Beyond these log odds a rival's probability is lost in rounding.
+        const DECIDED: f64 = 36.0;
+        if self.separates(coefficients)? {
+            return Ok(Some(coefficients.clone()));
+        }
+        let (least, most) = self.margins(&drift, coefficients, DECIDED)?;
+        Ok((most > 0.1 && least >= -1e-2 * most).then_some(drift))
     }
 
     fn preconditioner(&self, blocks: Vec<Array2<f64>>, factor: f64) -> Result<Preconditioner> {

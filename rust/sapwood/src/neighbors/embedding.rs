@@ -74,8 +74,8 @@ impl Embedding {
                 all.iter_mut().zip(part).for_each(|(a, b)| *a = add(*a, b))
             })
         };
-        // Offsets from the first row, scaled to at most 1: a constant column is exactly zero.
-        let offset = |column: usize, value: f64| value - x.get(0, column);
+        // Half offsets from the first row, scaled to at most 1, so that nothing overflows.
+        let offset = |column: usize, value: f64| value / 2.0 - x.get(0, column) / 2.0;
         let units: Vec<f64> = over_rows(&|column, value| offset(column, value).abs(), f64::max)?
             .iter()
             .map(|most| normaliser([most]))
@@ -89,11 +89,12 @@ impl Embedding {
             |a, b| a + b,
         )?;
         let scale = |column: usize| {
-            let deviation = (squares[column] / (n_rows - 1) as f64).sqrt() / units[column];
-            (
-                x.get(0, column) + means[column] / units[column],
-                if deviation.is_normal() { 1.0 / deviation } else { 0.0 },
-            )
+            let centre = 2.0 * (x.get(0, column) / 2.0 + means[column] / units[column]);
+            let half_deviation = (squares[column] / (n_rows - 1) as f64).sqrt() / units[column];
+            // A column that differs only by rounding is constant.
+            let varies =
+                half_deviation.is_normal() && half_deviation > 2.0 * f64::EPSILON * centre.abs();
+            (centre, if varies { 0.5 / half_deviation } else { 0.0 })
         };
         Ok(Self { scaling: (0..n_columns).map(scale).collect(), unit: 1.0 })
     }

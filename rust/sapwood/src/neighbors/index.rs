@@ -75,7 +75,7 @@ impl Index {
                 brute.search(points, metric, queries, &mut all, control)?;
                 all.iter_mut()
                     .enumerate()
-                    .for_each(|(index, nearest)| visit(index, nearest.settle(points.groups)));
+                    .for_each(|(index, nearest)| visit(index, nearest.finish(points.groups)));
             }
             Self::KdTree(tree) => {
                 let mut order: Vec<(usize, usize)> = queries
@@ -95,7 +95,7 @@ impl Index {
                         &mut nearest,
                         &mut gaps,
                     );
-                    visit(index, nearest.settle(points.groups));
+                    visit(index, nearest.finish(points.groups));
                 }
             }
         }

@@ -7,6 +7,10 @@ use crate::numeric::sum_pairs;
 /// Distances within this share of the k-th are tied with it, so that rounding does not decide a vote.
 pub(super) const TIE: f64 = 1e-9;
 
+/// Covers [`TIE`] for a measure that is a square, and the rounding of its root.
+const MARGIN: f64 = 1.0 + 3.0 * TIE;
+const MOST_IN_ORDER: usize = 32;
+
 impl Metric {
     /// The distance, but squared if it is Euclidean. Every algorithm's answers come from this.
     #[inline(always)]
@@ -25,9 +29,10 @@ impl Metric {
 
 #[derive(Clone, Default)]
 pub(super) struct Nearest {
-    /// Measures with their groups, in order up to `n_sorted`.
+    /// Measures with their groups.
     found: Vec<(f64, u32)>,
-    n_sorted: usize,
+    /// How many of them were left when the limit was last tightened.
+    n_kept: usize,
     k: usize,
     /// No group with a greater measure is among the k nearest or tied with them.
     pub(super) limit: f64,
@@ -36,40 +41,69 @@ pub(super) struct Nearest {
 impl Nearest {
     pub(super) fn reset(&mut self, k: usize) {
         self.found.clear();
-        (self.n_sorted, self.k, self.limit) = (0, k, f64::INFINITY);
+        (self.n_kept, self.k, self.limit) = (0, k, f64::INFINITY);
     }
 
     #[inline(always)]
     pub(super) fn offer(&mut self, measure: f64, group: u32, groups: &Groups) {
-        if measure <= self.limit {
+        if measure > self.limit {
+            return;
+        }
+        // A short list is kept in order. A long one is thinned in batches, with no sort.
+        if self.found.len() == self.n_kept && self.n_kept < MOST_IN_ORDER {
+            self.insert((measure, group), groups);
+        } else {
             self.found.push((measure, group));
-            // Long lists are sorted in batches, which keeps a large k or a mass of ties cheap.
-            if self.found.len() > self.n_sorted + self.n_sorted / 32 * 8 {
-                self.settle(groups);
+            if 2 * self.found.len() >= 3 * self.n_kept.max(self.k) {
+                self.thin();
             }
         }
     }
 
-    /// Sorts the list, tightens the limit, and drops what is beyond it.
-    pub(super) fn settle(&mut self, groups: &Groups) -> &[(f64, u32)] {
-        if self.found.len() == self.n_sorted + 1 {
-            let (mut index, new) = (self.n_sorted, self.found[self.n_sorted]);
-            while index > 0 && new < self.found[index - 1] {
-                self.found[index] = self.found[index - 1];
-                index -= 1;
-            }
-            self.found[index] = new;
-        } else {
-            self.found.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    fn insert(&mut self, new: (f64, u32), groups: &Groups) {
+        let mut index = self.found.len();
+        self.found.push(new);
+        while index > 0 && new < self.found[index - 1] {
+            self.found[index] = self.found[index - 1];
+            index -= 1;
         }
+        self.found[index] = new;
+        self.trim(groups);
+    }
+
+    /// Tightens the limit from a sorted list, and drops what is beyond it.
+    #[inline]
+    fn trim(&mut self, groups: &Groups) {
         if let Some(last) = kth(&self.found, self.k, groups) {
-            // A measure may be a square, and its root is rounded.
-            self.limit = last * (1.0 + 3.0 * TIE);
+            self.limit = last * MARGIN;
             while self.found.pop_if(|entry| entry.0 > self.limit).is_some() {}
         }
-        self.n_sorted = self.found.len();
+        self.n_kept = self.found.len();
+    }
+
+    fn thin(&mut self) {
+        // The k-th group is no nearer than the k-th row.
+        self.limit = self
+            .limit
+            .min(self.found.select_nth_unstable_by_key(self.k - 1, sort_key).1.0 * MARGIN);
+        self.found.retain(|entry| entry.0 <= self.limit);
+        self.n_kept = self.found.len();
+        if self.n_kept < MOST_IN_ORDER {
+            self.found.sort_unstable_by_key(sort_key);
+        }
+    }
+
+    /// The k nearest rows' groups and any tied with them, in order.
+    pub(super) fn finish(&mut self, groups: &Groups) -> &[(f64, u32)] {
+        self.found.sort_unstable_by_key(sort_key);
+        self.trim(groups);
         &self.found
     }
+}
+
+/// The bits of floats that are not negative sort as the floats do.
+fn sort_key(&(measure, group): &(f64, u32)) -> (u64, u32) {
+    (measure.to_bits(), group)
 }
 
 /// The measure of the k-th row, in a sorted list of groups that holds so many.

@@ -27,5 +27,25 @@ pub(crate) fn reserve(bytes: f64, purpose: impl FnOnce() -> String) -> Result<()
 pub(crate) fn matrix<T: Clone + Default>(rows: usize, columns: usize) -> Result<Array2<T>> {
     let bytes = rows as f64 * columns as f64 * size_of::<T>() as f64;
     reserve(bytes, || format!("a table of {rows} by {columns} numbers"))?;
-    Ok(Array2::from_elem((rows, columns), T::default()))
+    let matrix = Array2::from_elem((rows, columns), T::default());
+    #[cfg(target_os = "linux")]
+    ask_for_huge_pages(matrix.as_ptr().cast(), bytes as usize);
+    Ok(matrix)
+}
+
+/// As NumPy does for large arrays. It spares most page faults, and misses in address translation.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(start: *const u8, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = start.align_offset(HUGE_PAGE);
+    if let Some(length) = bytes.checked_sub(skipped).filter(|&length| length >= HUGE_PAGE) {
+        // SAFETY: the range lies within one allocation, and this advice changes none of its contents.
+        unsafe {
+            libc::madvise(
+                start.add(skipped).cast_mut().cast(),
+                length / HUGE_PAGE * HUGE_PAGE,
+                libc::MADV_HUGEPAGE,
+            )
+        };
+    }
 }

@@ -31,24 +31,23 @@ impl Grower {
             for node in fresh.drain(..) {
                 let mut trial = None;
                 // On a copy, because a node that stays a leaf must keep its classes sorted.
-                let mut copy = samples.copy_of(node.range.clone());
+                let mut copy = samples.copy_of(node.start, node.len);
                 if n_leaves < max_leaves
                     && let Some(division) =
-                        self.divide(plan, &mut copy, &node.moved_to_start(), false, false)
+                        self.divide(plan, &mut copy, &node.moved_to_start(), false)
                 {
-                    let mut impurity = |range| {
+                    let mut impurity = |start, len| {
                         NodeView::new(
                             baseline(),
                             plan.training,
-                            copy.span(range),
-                            None,
+                            copy.span(start, len),
                             &mut self.runs,
                         )
                         .tree_impurity()
                     };
                     let gain = division.impurity
-                        - impurity(0..division.n_left)
-                        - impurity(division.n_left..copy.len());
+                        - impurity(0, division.n_left)
+                        - impurity(division.n_left, node.len - division.n_left);
                     // The bits of floats that are not negative sort as the floats do.
                     queue.push((gain.max(0.0).abs().to_bits(), Reverse(nodes.len())));
                     trial = Some((division, self.divider.levels.clone(), copy));
@@ -61,7 +60,7 @@ impl Grower {
             };
             nodes[best].first_child = Some(nodes.len());
             if let Candidate { node, trial: Some((division, _, ordered)), .. } = &mut nodes[best] {
-                samples.overwrite(node.range.start, &std::mem::take(ordered));
+                samples.overwrite(node.start, &std::mem::take(ordered));
                 fresh.extend(node.children(division.n_left));
             }
         }
@@ -74,12 +73,11 @@ impl Grower {
                 self.growth.push_split(division, levels);
                 stack.extend([child + 1, *child]);
             } else {
-                let span = samples.span(nodes[index].node.range.clone());
+                let span = samples.span(nodes[index].node.start, nodes[index].node.len);
                 self.growth.push_leaf(&NodeView::new(
                     baseline(),
                     plan.training,
                     span,
-                    None,
                     &mut self.runs,
                 ));
             }

@@ -53,7 +53,7 @@ impl Divider {
         let is_top = plan.limits.max_features.is_none()
             && node.samples.len >= (plan.root_size / 3).max(1 << 14);
         let mut choice = if is_top {
-            search_in_parallel(plan, node)
+            search_in_parallel(plan, &{ *node })
         } else {
             self.draw_and_search(simd, plan, node, seed)
         }?;
@@ -103,8 +103,8 @@ impl Divider {
         choice: &Choice,
     ) -> Division {
         let Choice { lane, cut, .. } = *choice;
-        let keys = self.search.keys(choice);
-        let (n, column) = (node.samples.len, lane.column as usize);
+        let keys = self.search.keys(choice, node.samples.len);
+        let (n, rows, column) = (node.samples.len, node.samples.rows(), lane.column as usize);
         let (mut low, mut high) = (i32x8::splat(simd, i32::MIN), i32x8::splat(simd, i32::MAX));
         let (mut n_left, mut counts) = (0, i32x8::splat(simd, 0));
         for at in vector::starts(n) {
@@ -140,10 +140,7 @@ impl Divider {
             Keys::Ranks if ranked.kind == ColumnKind::Ordered => Rule::BelowLevel(halfway),
             Keys::Ranks if fixed.is_some() => Rule::Below(halfway),
             Keys::Ranks if ranked.values.is_empty() => {
-                between = Some([
-                    node.row(position(simd, keys, low)),
-                    node.row(position(simd, keys, high)),
-                ]);
+                between = Some([rows[position(simd, keys, low)], rows[position(simd, keys, high)]]);
                 Rule::Below(f64::NAN)
             }
             Keys::Ranks => {
@@ -151,8 +148,8 @@ impl Divider {
             }
             Keys::TreeOrder => Rule::Before(halfway),
             Keys::NodeOrder => {
-                let levels = side(!heavier_left)
-                    .map(|sample| node.training.ranks.get(node.row(sample), column));
+                let levels =
+                    side(!heavier_left).map(|sample| node.training.ranks.get(rows[sample], column));
                 distinct_sorted(levels, &mut self.levels);
                 missing_left ^=
                     self.levels.pop_if(|level| *level as usize == ranked.n_levels).is_some();
@@ -172,10 +169,12 @@ impl Divider {
         &mut self,
         simd: S,
         samples: &mut Samples,
-        range: std::ops::Range<usize>,
+        start: usize,
+        len: usize,
         choice: &Choice,
     ) {
-        samples.partition(simd, range, self.search.keys(choice), choice.cut, &mut self.right);
+        let keys = self.search.keys(choice, len);
+        samples.partition(simd, (start, len), keys, choice.cut, &mut self.right);
     }
 }
 

@@ -49,8 +49,7 @@ impl TreeParams {
     ) -> Result<(Prunable, ByNode<Contents>)> {
         let (mut samples, mut limits, mut runs) =
             (training.weighted(weights), self.limits()?, Vec::new());
-        let root =
-            NodeView::new(baseline(), training, samples.span(0..samples.len()), None, &mut runs);
+        let root = NodeView::new(baseline(), training, samples.span(0, samples.len()), &mut runs);
         let majority = root.runs.iter().fold(0.0, |most: f64, run| most.max(run.weight));
         let risk = if self.counts_errors() { root.weight - majority } else { root.tree_impurity() };
         // No branch saves more than its node's risk, and neither impurity is below the errors.
@@ -70,7 +69,7 @@ impl TreeParams {
             impurities: grower
                 .growth
                 .impurities
-                .map(|&impurity| samples.span(0..0).unscaled(impurity)),
+                .map(|&impurity| samples.span(0, 0).unscaled(impurity)),
             leaf_rows: grower.growth.leaf_rows,
             complexities: Vec::new(),
         };

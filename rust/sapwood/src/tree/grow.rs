@@ -3,17 +3,15 @@
 //! A node's random draws come from a seed that is a hash of its path. So depth-first, best-first and
 //! parallel growth all make the same splits.
 
-use std::ops::Range;
-
 use fearless_simd::Simd;
 
 use super::divide::{Divider, Division};
 use super::growth::Growth;
-use super::ranks::Excerpt;
 use super::samples::Samples;
 use super::search::{LevelSorter, NodeView, Run, Settings};
 use super::structure::{LevelOrder, Tree};
 use super::training::Training;
+use super::vector::WIDTH;
 use crate::error::ensure;
 use crate::runtime::random::derive;
 use crate::runtime::simd::{self, dispatch};
@@ -102,8 +100,7 @@ impl<'a> Plan<'a> {
             let root = NodeView::new(
                 simd::baseline(),
                 self.training,
-                samples.span(0..samples.len()),
-                None,
+                samples.span(0, samples.len()),
                 &mut runs,
             );
             let order = |&column: &u32| {
@@ -127,9 +124,10 @@ impl<'a> Plan<'a> {
 }
 
 /// A node that is yet to be divided.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(super) struct Pending {
-    pub(super) range: Range<usize>,
+    pub(super) start: usize,
+    pub(super) len: usize,
     depth: usize,
     seed: u64,
 }
@@ -137,15 +135,18 @@ pub(super) struct Pending {
 impl Pending {
     /// The same node, in a copy that holds its samples alone.
     pub(super) fn moved_to_start(&self) -> Self {
-        Self { range: 0..self.range.len(), ..*self }
+        Self { start: 0, ..*self }
     }
 
     #[inline(always)]
     pub(super) fn children(&self, n_left: usize) -> [Self; 2] {
-        let middle = self.range.start + n_left;
-        let child =
-            |range, side| Self { range, depth: self.depth + 1, seed: derive(self.seed, side) };
-        [child(self.range.start..middle, 0), child(middle..self.range.end, 1)]
+        let child = |start, len, side| Self {
+            start,
+            len,
+            depth: self.depth + 1,
+            seed: derive(self.seed, side),
+        };
+        [child(self.start, n_left, 0), child(self.start + n_left, self.len - n_left, 1)]
     }
 }
 
@@ -154,7 +155,6 @@ impl Pending {
 pub(crate) struct Grower {
     pub(super) divider: Divider,
     pub(super) runs: Vec<Run>,
-    excerpt: Excerpt,
     /// The last tree that was grown.
     pub(crate) growth: Growth,
 }
@@ -167,11 +167,11 @@ impl Grower {
         samples: &mut Samples,
         seed: u64,
     ) -> Result<Tree> {
-        let root = Pending { range: 0..samples.len(), depth: 0, seed };
+        let root = Pending { start: 0, len: samples.len(), depth: 0, seed };
         self.growth.clear();
         self.divider.start(&plan);
         match plan.limits.max_leaves {
-            None => self.depth_first(&plan, samples, root, false)?,
+            None => self.depth_first(&plan, samples, root)?,
             Some(max_leaves) => self.best_first(&plan, samples, root, max_leaves)?,
         }
         // A search that was cancelled may have left a leaf too early.
@@ -179,41 +179,26 @@ impl Grower {
         self.growth.finish(plan.training.features, plan.orders)
     }
 
-    /// The recursion is shallow: an excerpt is made once on a path, and forks only of large pairs.
-    fn depth_first(
-        &mut self,
-        plan: &Plan<'_>,
-        samples: &mut Samples,
-        root: Pending,
-        in_excerpt: bool,
-    ) -> Result<()> {
-        let (ranks, control) = (&plan.training.ranks, plan.training.control);
-        let least_to_fork =
-            if plan.forks && !in_excerpt { (plan.root_size / 256).max(256) } else { usize::MAX };
-        let columns_per_node = plan.limits.max_features.unwrap_or(plan.columns.len());
-        let mut stack = vec![root];
+    /// Forking only large pairs bounds the depth of this recursion, at 256.
+    fn depth_first(&mut self, plan: &Plan<'_>, samples: &mut Samples, root: Pending) -> Result<()> {
+        let control = plan.training.control;
+        let least_to_fork = if plan.forks { (plan.root_size / 256).max(256) } else { usize::MAX };
+        let (mut stack, mut unreported) = (vec![root], 0);
         while let Some(node) = stack.pop() {
             control.check()?;
-            let mut finished = node.range.len();
-            if !in_excerpt && ranks.suits_excerpt(node.range.len(), columns_per_node) {
-                ranks.excerpt(samples.rows_mut(node.range.clone()), &mut self.excerpt);
-                self.depth_first(plan, samples, node.clone(), true)?;
-                samples
-                    .rows_mut(node.range)
-                    .iter_mut()
-                    .for_each(|row| *row = self.excerpt.rows[*row as usize]);
-            } else if let Some(division) = self.divide(plan, samples, &node, in_excerpt, true) {
-                finished = 0;
+            if let Some(division) = self.divide(plan, samples, &node, true) {
                 self.growth.push_split(&division, &self.divider.levels);
                 let [left, right] = node.children(division.n_left);
-                if left.range.len().min(right.range.len()) < least_to_fork {
+                if left.len.min(right.len) < least_to_fork {
                     stack.extend([right, left]);
                 } else {
                     self.fork(plan, samples, left, right)?;
                 }
+            } else if plan.reports {
+                unreported += node.len;
             }
-            if plan.reports && !in_excerpt {
-                control.advance(finished)?;
+            if unreported > 0 && (unreported > 1024 || stack.is_empty()) {
+                control.advance(std::mem::take(&mut unreported))?;
             }
         }
         Ok(())
@@ -226,19 +211,17 @@ impl Grower {
         left: Pending,
         right: Pending,
     ) -> Result<()> {
-        let mut copy = samples.copy_of(right.range.clone());
+        let mut copy = samples.copy_of(right.start, right.len);
         let (on_left, on_right) = rayon::join(
-            || self.depth_first(plan, samples, left, false),
+            || self.depth_first(plan, samples, left),
             || {
                 let mut other = Self::default();
                 other.divider.start(plan);
-                other
-                    .depth_first(plan, &mut copy, right.moved_to_start(), false)
-                    .map(|()| other.growth)
+                other.depth_first(plan, &mut copy, right.moved_to_start()).map(|()| other.growth)
             },
         );
         self.growth.append(&on_left.and(on_right)?);
-        samples.overwrite(right.range.start, &copy);
+        samples.overwrite(right.start, &copy);
         Ok(())
     }
 
@@ -248,10 +231,14 @@ impl Grower {
         plan: &Plan<'_>,
         samples: &mut Samples,
         node: &Pending,
-        in_excerpt: bool,
         records_leaf: bool,
     ) -> Option<Division> {
-        dispatch!(plan.training.control.instruction_set(), simd => self.divide_on(simd, plan, samples, node, in_excerpt, records_leaf))
+        let set = plan.training.control.instruction_set();
+        // Most nodes fit in one vector. In a copy compiled for them alone, the loops vanish.
+        if node.len <= WIDTH {
+            return dispatch!(set, simd => self.divide_on(simd, plan, samples, &Pending { len: node.len.clamp(1, WIDTH), ..*node }, records_leaf));
+        }
+        dispatch!(set, simd => self.divide_on(simd, plan, samples, node, records_leaf))
     }
 
     #[inline(always)]
@@ -261,15 +248,12 @@ impl Grower {
         plan: &Plan<'_>,
         samples: &mut Samples,
         pending: &Pending,
-        in_excerpt: bool,
         records_leaf: bool,
     ) -> Option<Division> {
-        let excerpt = in_excerpt.then_some(&self.excerpt);
         let node = NodeView::new(
             simd,
             plan.training,
-            samples.span(pending.range.clone()),
-            excerpt,
+            samples.span(pending.start, pending.len),
             &mut self.runs,
         );
         let limits = &plan.limits;
@@ -286,7 +270,7 @@ impl Grower {
             return None;
         };
         let division = self.divider.describe(simd, &node, &choice);
-        self.divider.partition(simd, samples, pending.range.clone(), &choice);
+        self.divider.partition(simd, samples, pending.start, pending.len, &choice);
         Some(division)
     }
 }

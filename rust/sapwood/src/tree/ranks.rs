@@ -73,45 +73,12 @@ impl Ranks {
         n_samples > (self.n_rows / 16).clamp(512, 8192)
     }
 
-    /// Whether a subtree gains by having its rows copied side by side: they must fit in the
-    /// second-level cache, and it must read a fair part of them.
-    pub(super) fn suits_excerpt(&self, n_samples: usize, columns_per_node: usize) -> bool {
-        let row_bytes = unpack!(&self.by_row, ranks => size_of_val(&ranks[..self.columns.len()]));
-        let is_cached = row_bytes * self.n_rows < EXCERPT_BYTES;
-        !is_cached
-            && (8..=EXCERPT_BYTES / row_bytes).contains(&n_samples)
-            && row_bytes <= 64 * columns_per_node
-            && !self.is_dense(n_samples)
-    }
-
-    /// Copies `rows` into `excerpt`, and renumbers them to their places there.
-    pub(super) fn excerpt(&self, rows: &mut [i32], excerpt: &mut Excerpt) {
-        fn copy<T: Copy>(all: &[T], width: usize, rows: &[i32], mut copy: Vec<T>) -> Vec<T> {
-            copy.clear();
-            rows.iter()
-                .for_each(|&row| copy.extend_from_slice(&all[row as usize * width..][..width]));
-            copy
-        }
-        let width = self.columns.len();
-        excerpt.ranks = Some(match (&self.by_row, excerpt.ranks.take()) {
-            (Packed::U8(all), Some(Packed::U8(old))) => Packed::U8(copy(all, width, rows, old)),
-            (Packed::U16(all), Some(Packed::U16(old))) => Packed::U16(copy(all, width, rows, old)),
-            (Packed::U32(all), Some(Packed::U32(old))) => Packed::U32(copy(all, width, rows, old)),
-            (Packed::U8(all), _) => Packed::U8(copy(all, width, rows, Vec::new())),
-            (Packed::U16(all), _) => Packed::U16(copy(all, width, rows, Vec::new())),
-            (Packed::U32(all), _) => Packed::U32(copy(all, width, rows, Vec::new())),
-        });
-        excerpt.rows.clear();
-        excerpt.rows.extend((0..).zip(rows).map(|(place, row)| std::mem::replace(row, place)));
-    }
-
     /// Writes the rank of `rows[i]` in `columns[c]` to `keys[c * stride + i]`, where `stride` is `n`
     /// rounded up to whole vectors. The padding repeats the first key.
     #[inline(always)]
     pub(super) fn gather<S: Simd>(
         &self,
         simd: S,
-        excerpt: Option<&Excerpt>,
         rows: &[i32],
         n: usize,
         columns: &[u32],
@@ -119,11 +86,10 @@ impl Ranks {
     ) {
         if self.is_dense(n) {
             for (&column, keys) in columns.iter().zip(keys.chunks_mut(n.next_multiple_of(WIDTH))) {
-                unpack!(&self.columns[column as usize].ranks, ranks => gather(simd, ranks, 1, rows, n, &[0], keys));
+                unpack!(&self.columns[column as usize].ranks, ranks => gather(simd, ranks, (self.n_rows, 1), rows, n, &[0], keys));
             }
         } else {
-            let by_row = excerpt.and_then(|excerpt| excerpt.ranks.as_ref()).unwrap_or(&self.by_row);
-            unpack!(by_row, ranks => gather(simd, ranks, self.columns.len(), rows, n, columns, keys));
+            unpack!(&self.by_row, ranks => gather(simd, ranks, (self.n_rows, self.columns.len()), rows, n, columns, keys));
         }
     }
 
@@ -133,46 +99,35 @@ impl Ranks {
     }
 }
 
-/// The ranks of one subtree's rows.
-#[derive(Default)]
-pub(super) struct Excerpt {
-    ranks: Option<Packed>,
-    /// The row of the table at each place.
-    pub(super) rows: Vec<i32>,
-}
-
-const EXCERPT_BYTES: usize = 256 << 10;
-
 /// `ranks` is row-major, `width` to a row.
 #[inline(always)]
 fn gather<S: Simd, T: Copy + Into<u32>>(
     simd: S,
     ranks: &[T],
-    width: usize,
+    (n_rows, width): (usize, usize),
     rows: &[i32],
     n: usize,
     columns: &[u32],
     keys: &mut [i32],
 ) {
     let (n_vectors, keys) = (n.div_ceil(WIDTH), keys.as_chunks_mut::<WIDTH>().0);
-    let last_row = fearless_simd::u32x8::splat(simd, (ranks.len() / width - 1) as u32);
-    assert!(
-        !ranks.is_empty()
-            && columns.iter().fold(0, |most, &column| most.max(column as usize)) < width
-    );
+    let last_row = n_rows as u32 - 1;
+    assert!(n_rows > 0 && ranks.len() == n_rows * width);
+    let (keys, rows) = (&mut keys[..columns.len() * n_vectors], &rows[..n_vectors * WIDTH]);
     for index in 0..n_vectors {
         let at = index * WIDTH;
-        let rows = vector::before(simd, at, n)
+        let chunk = vector::before(simd, at, n)
             .select(vector::load(simd, rows, at), i32x8::splat(simd, rows[0]));
-        let rows = rows.cast_unsigned().min(last_row).to_array();
+        // Through memory, since loading a lane is cheaper than extracting it.
+        let chunk = chunk.cast_unsigned().min(last_row).to_array();
+        let starts = std::hint::black_box(&chunk)
+            .map(|row| ranks.as_ptr().wrapping_add(row as usize * width));
         for (slot, &column) in columns.iter().enumerate() {
-            let mut chunk = [0; WIDTH];
-            for (key, row) in chunk.iter_mut().zip(rows) {
+            assert!((column as usize) < width);
+            for (key, start) in keys[slot * n_vectors + index].iter_mut().zip(starts) {
                 // SAFETY: the row is at most `last_row`, and the assertion bounds the column.
-                *key = widen(unsafe { ranks.get_unchecked(row as usize * width + column as usize) })
-                    as i32;
+                *key = widen(unsafe { &*start.add(column as usize) }) as i32;
             }
-            i32x8::load_array(simd, chunk).store_array(&mut keys[slot * n_vectors + index]);
         }
     }
 }

@@ -4,11 +4,9 @@
 //! them all. In a classification, samples stay sorted by class: the kernels see one run for each
 //! class, and none for an absent one.
 
-use std::ops::Range;
-
 use fearless_simd::{Simd, f64x8, i32x8, prelude::*};
 
-use super::vector::{self, WIDTH};
+use super::vector::{self, Picks, WIDTH};
 
 /// Sums of counts must fit in an `i32`.
 pub(crate) const MAX_COUNT: usize = 1 << 30;
@@ -83,7 +81,7 @@ impl Samples {
             let rows = vector::load(simd, &all.words, at);
             let counts =
                 i32x8::load_array(simd, rows.to_array().map(|row| counts[row as usize] as i32));
-            let drawn = counts.simd_gt(0) & vector::before(simd, at, all.len);
+            let drawn = (counts.simd_gt(0) & vector::before(simd, at, all.len)).to_bitmask();
             for plane in 0..all.n_planes {
                 let words = if plane == COUNTS {
                     counts
@@ -91,12 +89,12 @@ impl Samples {
                     vector::load(simd, &all.words, plane * all.stride + at)
                 };
                 vector::store(
-                    words.compress(drawn),
+                    Picks::new(simd, drawn).of(simd, words),
                     &mut self.words,
                     plane * self.stride + self.len,
                 );
             }
-            self.len += drawn.to_bitmask().count_ones() as usize;
+            self.len += drawn.count_ones() as usize;
         }
     }
 
@@ -113,26 +111,22 @@ impl Samples {
         self.len
     }
 
-    pub(super) fn rows_mut(&mut self, range: Range<usize>) -> &mut [i32] {
-        &mut self.words[range]
-    }
-
     #[inline(always)]
-    pub(crate) fn span(&self, range: Range<usize>) -> Span<'_> {
+    pub(crate) fn span(&self, start: usize, len: usize) -> Span<'_> {
         Span {
-            words: &self.words[range.start..],
+            words: &self.words[start..],
             stride: self.stride,
-            len: range.len(),
+            len,
             weight_scale: self.weight_scale,
         }
     }
 
     /// A copy of some samples, for another thread to work on.
-    pub(super) fn copy_of(&self, range: Range<usize>) -> Self {
+    pub(super) fn copy_of(&self, start: usize, len: usize) -> Self {
         let mut copy = Self { weight_scale: self.weight_scale, ..Self::default() };
-        copy.reset(range.len(), self.n_planes);
+        copy.reset(len, self.n_planes);
         for (to, from) in copy.words.chunks_mut(copy.stride).zip(self.words.chunks(self.stride)) {
-            to[..range.len()].copy_from_slice(&from[range.clone()]);
+            to[..len].copy_from_slice(&from[start..start + len]);
         }
         copy
     }
@@ -144,40 +138,68 @@ impl Samples {
     }
 
     /// Moves the samples whose keys are below `cut` to the front of the range, keeping order on
-    /// both sides. `keys` is padded to whole vectors.
+    /// both sides. The range is a start and a length. `keys` is padded to whole vectors.
     #[inline(always)]
     pub(super) fn partition<S: Simd>(
         &mut self,
         simd: S,
-        range: Range<usize>,
+        range: (usize, usize),
         keys: &[i32],
         cut: i32,
         right: &mut Vec<i32>,
     ) {
-        let n = range.len();
-        if right.len() < n + WIDTH {
-            right.resize(n + WIDTH, 0);
+        if right.len() < self.words.len() {
+            right.resize(self.words.len(), 0);
         }
-        for plane in 0..self.n_planes {
-            let words = &mut self.words[plane * self.stride + range.start..][..n + WIDTH];
-            // Whole vectors are written, so the next node's first words are put back afterwards.
-            let beyond = vector::load(simd, words, n);
-            let mut n_left = 0;
-            for (at, keys) in vector::starts(n).zip(keys.as_chunks::<WIDTH>().0) {
-                let is_left =
-                    i32x8::load_array_ref(simd, keys).simd_lt(cut) & vector::before(simd, at, n);
-                let chunk = vector::load(simd, words, at);
-                vector::store(chunk.compress(is_left), words, n_left);
-                vector::store(chunk.compress(!is_left), right, at - n_left);
-                n_left += is_left.to_bitmask().count_ones() as usize;
-            }
-            let mut at = 0;
-            while n_left + at < n {
-                vector::store(vector::load(simd, right, at), words, n_left + at);
-                at += WIDTH;
-            }
-            vector::store(beyond, words, n);
+        match self.n_planes {
+            3 => self.partition_planes::<S, 3>(simd, range, keys, cut, right),
+            4 => self.partition_planes::<S, 4>(simd, range, keys, cut, right),
+            _ => self.partition_planes::<S, 6>(simd, range, keys, cut, right),
         }
+    }
+
+    #[inline(always)]
+    fn partition_planes<S: Simd, const N: usize>(
+        &mut self,
+        simd: S,
+        (start, n): (usize, usize),
+        keys: &[i32],
+        cut: i32,
+        right: &mut [i32],
+    ) {
+        let stride = self.stride;
+        let words = &mut self.words[start..];
+        assert!((N - 1) * stride + n + WIDTH <= words.len().min(right.len()));
+        let (words, right) = (words.as_mut_ptr(), right.as_mut_ptr());
+        // SAFETY: every offset below is in one of `N` planes and at most `n`, as the assertion allows.
+        let read = |from: *mut i32, plane: usize, at: usize| unsafe {
+            from.add(plane * stride + at).cast::<[i32; WIDTH]>().read()
+        };
+        // SAFETY: as above.
+        let write = |to: *mut i32, plane: usize, at: usize, chunk: [i32; WIDTH]| unsafe {
+            to.add(plane * stride + at).cast::<[i32; WIDTH]>().write(chunk)
+        };
+        // Whole vectors are written, so the next node's first words are put back afterwards.
+        let beyond: [_; N] = std::array::from_fn(|plane| read(words, plane, n));
+        let mut n_left = 0;
+        for (at, keys) in vector::starts(n).zip(keys.as_chunks::<WIDTH>().0) {
+            let is_left = (i32x8::load_array_ref(simd, keys).simd_lt(cut)
+                & vector::before(simd, at, n))
+            .to_bitmask();
+            let (to_left, to_right) = (Picks::new(simd, is_left), Picks::new(simd, !is_left));
+            for plane in 0..N {
+                let chunk = i32x8::load_array(simd, read(words, plane, at));
+                write(words, plane, n_left, to_left.of(simd, chunk).to_array());
+                write(right, plane, at - n_left, to_right.of(simd, chunk).to_array());
+            }
+            n_left += is_left.count_ones() as usize;
+        }
+        let mut at = 0;
+        while n_left + at < n {
+            (0..N).for_each(|plane| write(words, plane, n_left + at, read(right, plane, at)));
+            at += WIDTH;
+        }
+        (0..N).for_each(|plane| write(words, plane, n, beyond[plane]));
     }
 }
 

@@ -4,6 +4,7 @@ use fearless_simd::{Simd, f64x8, i32x8, i32x16, mask32x8, prelude::*};
 
 /// Lanes in a vector. It is fixed, so every instruction set does the same arithmetic.
 pub(super) const WIDTH: usize = 8;
+pub(super) const LANES: [i32; WIDTH] = [0, 1, 2, 3, 4, 5, 6, 7];
 
 #[inline(always)]
 pub(super) fn load<S: Simd>(simd: S, values: &[i32], at: usize) -> i32x8<S> {
@@ -15,10 +16,57 @@ pub(super) fn store<S: Simd>(vector: i32x8<S>, values: &mut [i32], at: usize) {
     vector.store_slice(&mut values[at..at + WIDTH]);
 }
 
+/// The lanes of a vector that a mask picks. It is worked out once, and serves many vectors.
+#[derive(Clone, Copy)]
+pub(super) struct Picks<S: Simd>(i32x8<S>);
+
+/// For each mask, its lanes in order.
+static PICKED_LANES: [[i32; WIDTH]; 256] = {
+    let (mut table, mut index) = ([[0; WIDTH]; 256], 0);
+    while index < 256 * WIDTH {
+        let (mask, lane) = (index / WIDTH, index % WIDTH);
+        if (mask >> lane) & 1 == 1 {
+            table[mask][(mask % (1 << lane)).count_ones() as usize] = lane as i32;
+        }
+        index += 1;
+    }
+    table
+};
+
+impl<S: Simd> Picks<S> {
+    #[inline(always)]
+    pub(super) fn new(simd: S, mask: u64) -> Self {
+        Self(i32x8::load_array_ref(simd, &PICKED_LANES[usize::from(mask as u8)]))
+    }
+
+    /// The picked lanes at the front, and any others after them.
+    #[inline(always)]
+    pub(super) fn of(self, simd: S, values: i32x8<S>) -> i32x8<S> {
+        // One instruction, where the portable `compress` takes a dozen.
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = simd.level().as_avx2() {
+            return i32x8::load_array(simd, permute(avx2, values.to_array(), self.0.to_array()));
+        }
+        let values = values.to_array();
+        i32x8::from_fn(simd, |lane| values[self.0[lane] as usize % WIDTH])
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    #[inline(always)]
+    fn permute(_avx2: Avx2, values: [i32; WIDTH], lanes: [i32; WIDTH]) -> [i32; WIDTH] {
+        bytemuck::cast(std::arch::x86_64::_mm256_permutevar8x32_epi32(
+            bytemuck::cast(values),
+            bytemuck::cast(lanes),
+        ))
+    }
+);
+
 /// The lanes of the vector at `at` that lie before `end`.
 #[inline(always)]
 pub(super) fn before<S: Simd>(simd: S, at: usize, end: usize) -> mask32x8<S> {
-    i32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]).simd_lt((end - at) as i32)
+    i32x8::load_array(simd, LANES).simd_lt((end - at) as i32)
 }
 
 /// Where each vector of `n` values starts.

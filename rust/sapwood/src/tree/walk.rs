@@ -9,7 +9,7 @@ use fearless_simd::{Simd, prelude::*};
 use ndarray::Array2;
 
 use super::structure::{Link, Node, Tree};
-use super::vector::{self, WIDTH};
+use super::vector::{self, Picks, WIDTH};
 use crate::data::Gaps;
 use crate::runtime::parallel;
 use crate::runtime::simd::dispatch;
@@ -26,17 +26,21 @@ pub(crate) struct Block {
     first_row: usize,
     /// `0..n_rows`, for callers that walk every row.
     pub(crate) every_row: Vec<u32>,
+    /// Whether rounding changed no value.
+    is_exact: bool,
     buffer: Vec<f64>,
     instruction_set: InstructionSet,
 }
 
 impl Block {
-    /// How many rows to send through one tree before the next. Narrow rows are cheap to stream past
-    /// a tree that stays in the cache; wide ones should stay there themselves.
-    pub(crate) fn rows_for(x: &Features<'_>, pieces: usize) -> usize {
-        let most = if x.n_columns() > 128 { (98_304 / x.n_columns()).max(16) } else { 16_384 };
-        let pieces = x.n_rows().div_ceil(most).next_multiple_of(pieces).max(1);
-        x.n_rows().div_ceil(pieces).max(16)
+    /// How many rows to send through one tree before the next. Each block reads every tree from
+    /// memory, and each tree reads the block, so the two should be of like cost.
+    pub(crate) fn rows_for(x: &Features<'_>, trees: &[Tree]) -> usize {
+        let bytes = (192 * trees[0].nodes.len()).clamp(512 << 10, 16 << 20);
+        let most = (bytes / (4 * x.n_columns() + 8)).max(FEW_ROWS);
+        let pieces =
+            x.n_rows().div_ceil(most).next_multiple_of(rayon::current_num_threads()).max(1);
+        x.n_rows().div_ceil(pieces).max(FEW_ROWS)
     }
 
     pub(crate) fn load(
@@ -51,11 +55,15 @@ impl Block {
         self.every_row.clear();
         self.every_row.extend(0..rows.len() as u32);
         self.values.clear();
+        self.is_exact = true;
         self.values.reserve(rows.len() * self.width);
         for part in parallel::blocks(rows, x.cached_rows()) {
             let cells = x.rows(part.clone(), &mut self.buffer);
             schema.check_rows(cells, part.start, Gaps::Used)?;
             self.values.extend(cells.iter().map(|&value| value as f32));
+            let is_kept = |value: f64| f64::from(value as f32) == value;
+            self.is_exact = self.is_exact
+                && cells.iter().fold(true, |all, &value| all & (is_kept(value) | value.is_nan()));
         }
         for (index, _) in
             schema.columns.iter().enumerate().filter(|(_, column)| column.is_categorical())
@@ -64,6 +72,11 @@ impl Block {
             codes.filter(|code| f64::from(**code) == UNSEEN).for_each(|code| *code = f32::NAN);
         }
         Ok(())
+    }
+
+    /// The rows of the table that it holds.
+    pub(crate) fn rows(&self) -> Range<usize> {
+        self.first_row..self.first_row + self.every_row.len()
     }
 
     /// Finds the leaves of `rows`, which count from the start of the block. Calls
@@ -145,9 +158,9 @@ impl Block {
         rounded: f32,
     ) -> usize {
         let node = &tree.nodes[link.index()];
-        // A level's code survives rounding.
-        let is_level = node.screen.is_nan() && !rounded.is_nan();
-        let value = if is_level {
+        // A level's code always survives rounding. NaN may stand for an unseen level.
+        let is_kept = (self.is_exact || node.screen.is_nan()) && !rounded.is_nan();
+        let value = if is_kept {
             f64::from(rounded)
         } else {
             x.get(self.first_row + row, node.column as usize)
@@ -211,13 +224,15 @@ impl Walks {
                 (vector::load(simd, &self.active.0, at), vector::load(simd, &self.active.1, at));
             // A leaf's link has the sign bit set.
             let (inside, is_leaf) = (vector::before(simd, at, n), links.simd_lt(0));
-            let (stops, goes_on) = (inside & is_leaf, inside & !is_leaf);
-            vector::store(who.compress(stops), &mut self.done.0, n_done);
-            vector::store(links.compress(stops), &mut self.done.1, n_done);
-            vector::store(who.compress(goes_on), &mut self.active.0, kept);
-            vector::store(links.compress(goes_on), &mut self.active.1, kept);
-            n_done += stops.to_bitmask().count_ones() as usize;
-            kept += goes_on.to_bitmask().count_ones() as usize;
+            let (stops, goes_on) =
+                ((inside & is_leaf).to_bitmask(), (inside & !is_leaf).to_bitmask());
+            let (done, active) = (Picks::new(simd, stops), Picks::new(simd, goes_on));
+            vector::store(done.of(simd, who), &mut self.done.0, n_done);
+            vector::store(done.of(simd, links), &mut self.done.1, n_done);
+            vector::store(active.of(simd, who), &mut self.active.0, kept);
+            vector::store(active.of(simd, links), &mut self.active.1, kept);
+            n_done += stops.count_ones() as usize;
+            kept += goes_on.count_ones() as usize;
         }
         (self.n_active, self.n_done) = (kept, n_done);
     }
@@ -232,7 +247,7 @@ pub(crate) fn predict(
 ) -> Result<Array2<f64>> {
     let n_outputs = schema.n_outputs();
     let channels = super::channels(n_outputs);
-    for_blocks(x, schema, n_outputs, control, |block, outputs: &mut [f64]| {
+    for_blocks(trees, x, schema, n_outputs, control, |block, outputs: &mut [f64]| {
         let mut sums = vec![0.0; block.every_row.len() * channels];
         if block.every_row.len() <= FEW_ROWS {
             for (row, sums) in sums.chunks_exact_mut(channels).enumerate() {
@@ -264,7 +279,7 @@ pub(crate) fn by_tree<T: Clone + Default + Send>(
     control: &Control,
     describe: impl Fn(&Tree, usize) -> T + Sync,
 ) -> Result<Array2<T>> {
-    for_blocks(x, schema, trees.len(), control, |block, cells| {
+    for_blocks(trees, x, schema, trees.len(), control, |block, cells| {
         for (index, tree) in trees.iter().enumerate() {
             control.check()?;
             block.walk(x, tree, &block.every_row, |rows, leaves| {
@@ -281,6 +296,7 @@ pub(crate) fn by_tree<T: Clone + Default + Send>(
 pub const FEW_ROWS: usize = 16;
 
 fn for_blocks<T: Clone + Default + Send>(
+    trees: &[Tree],
     x: &Features<'_>,
     schema: &Schema,
     width: usize,
@@ -288,11 +304,7 @@ fn for_blocks<T: Clone + Default + Send>(
     fill: impl Fn(&Block, &mut [T]) -> Result<()> + Sync,
 ) -> Result<Array2<T>> {
     x.check_width(schema)?;
-    let block_rows = if x.n_rows() <= FEW_ROWS {
-        FEW_ROWS
-    } else {
-        Block::rows_for(x, rayon::current_num_threads())
-    };
+    let block_rows = if x.n_rows() <= FEW_ROWS { FEW_ROWS } else { Block::rows_for(x, trees) };
     parallel::fill_rows(
         (x.n_rows(), width),
         block_rows,

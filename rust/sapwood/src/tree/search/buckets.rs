@@ -18,7 +18,7 @@ pub(super) const SPREAD_MARGIN: f32 = 1.0 + 2e-5;
 /// How one lane's keys map to buckets.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Grid {
-    lowest: i32,
+    origin: i32,
     shift: u32,
     /// Rounded up to whole vectors.
     pub(super) n_buckets: usize,
@@ -32,23 +32,25 @@ impl Grid {
         let shift = if span < n_samples.min(MOST_BUCKETS) {
             0
         } else {
-            usize::BITS - (span / (n_samples / 2).clamp(16, MOST_BUCKETS)).leading_zeros()
+            usize::BITS - (span / (n_samples / 2).clamp(15, MOST_BUCKETS - 1)).leading_zeros()
         };
+        // The lowest key gets a bucket of its own, since it is often a zero that most rows have.
+        let lead = (1 << shift) - 1;
         Self {
-            lowest: lane.lowest,
+            origin: lane.lowest - lead as i32,
             shift,
-            n_buckets: ((span >> shift) + 1).next_multiple_of(WIDTH),
+            n_buckets: (((span + lead) >> shift) + 1).next_multiple_of(WIDTH),
         }
     }
 
     #[inline(always)]
     pub(super) fn bucket(self, key: i32) -> usize {
-        usize::from(((key - self.lowest) >> self.shift) as u8)
+        usize::from(((key - self.origin) >> self.shift) as u8)
     }
 
     #[inline(always)]
-    fn first_key(self, bucket: usize) -> i32 {
-        (i64::from(self.lowest) + ((bucket as i64) << self.shift)).min(i32::MAX.into()) as i32
+    pub(super) fn first_key(self, bucket: usize) -> i32 {
+        (i64::from(self.origin) + ((bucket as i64) << self.shift)).min(i32::MAX.into()) as i32
     }
 }
 
@@ -137,7 +139,7 @@ impl Buckets {
         }
         for (index, (lane, profile)) in lanes.lanes.iter().zip(&mut self.profiles).enumerate() {
             profile.grid = Grid::new(lane, n);
-            histogram.fill(simd, node, index, lanes.keys(lane), profile.grid);
+            histogram.fill(simd, node, index, lanes.keys(lane, n), profile.grid);
             shortlist.raise(profile.score(
                 simd,
                 histogram,
@@ -150,7 +152,7 @@ impl Buckets {
             if profile.highest < shortlist.cutoff() {
                 continue;
             }
-            let (grid, keys) = (profile.grid, lanes.keys(lane));
+            let (grid, keys) = (profile.grid, lanes.keys(lane, n));
             let mut next = if grid.shift == 0 { grid.n_buckets } else { 0 };
             while let Some(first) =
                 find(simd, &profile.bounds[..grid.n_buckets], next, shortlist.cutoff())
@@ -224,7 +226,7 @@ impl Profile {
                 let bound = last_score.slide::<7>(score).max(score) + slack;
                 let divisible = edges.rows.min(all_rows - rows_before).simd_gt(min_leaf)
                     & rows_inside.simd_gt(1);
-                let bound = divisible.select(bound, none);
+                let bound = (divisible & rows_before.simd_gt(0)).select(bound, none);
                 bound.store_slice(&mut self.bounds[start..start + WIDTH]);
                 highest = highest.max(bound);
             }
@@ -281,5 +283,5 @@ fn collect<S: Simd>(
             inside &= inside - 1;
         }
     }
-    members.sort_unstable();
+    members.sort_unstable_by_key(|member| member >> 32);
 }

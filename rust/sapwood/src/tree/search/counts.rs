@@ -4,7 +4,7 @@ use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
 
 use super::buckets::{Edges, Grid, Histogram, MOST_BUCKETS, SPREAD_MARGIN, steps};
 use super::node::NodeView;
-use crate::tree::vector::WIDTH;
+use crate::tree::vector::{self, WIDTH};
 
 /// With more classes in a node, sorting is faster than scanning their histograms.
 pub(super) const MOST_CLASSES: usize = 128;
@@ -32,6 +32,36 @@ impl Bins<i32> {
         for (&key, count) in last_keys.iter().zip(last_counts) {
             self.0[grid.bucket(key)] += count;
         }
+    }
+
+    /// As [`Self::add`], where most keys are `lowest`. Adding those one by one would wait on one bin.
+    #[inline(always)]
+    fn add_sparse<S: Simd>(
+        &mut self,
+        simd: S,
+        grid: Grid,
+        keys: &[i32],
+        counts: &[i32],
+        lowest: i32,
+    ) {
+        let ((key_words, last_keys), (count_words, last_counts)) =
+            (keys.as_chunks::<64>(), counts.as_chunks::<64>());
+        let mut common = i32x8::splat(simd, 0);
+        for (keys, counts) in key_words.iter().zip(count_words) {
+            let mut others = 0;
+            for at in vector::starts(64) {
+                let is_lowest = vector::load(simd, keys, at).simd_eq(lowest);
+                common += vector::keep(is_lowest, vector::load(simd, counts, at));
+                others |= (!is_lowest).to_bitmask() << at;
+            }
+            while others != 0 {
+                let index = others.trailing_zeros() as usize;
+                self.0[grid.bucket(keys[index])] += counts[index];
+                others &= others - 1;
+            }
+        }
+        self.0[0] += common.reduce_sum();
+        self.add(grid, last_keys, last_counts);
     }
 
     #[inline(always)]
@@ -84,7 +114,15 @@ impl Histogram for Counts {
     fn fill<S: Simd>(&mut self, simd: S, node: &NodeView<'_>, _: usize, keys: &[i32], grid: Grid) {
         let n_buckets = grid.n_buckets;
         for (index, ((_, range), class)) in node.class_ranges().zip(&mut self.classes).enumerate() {
-            self.bins.add(grid, &keys[range.clone()], &node.samples.counts()[range]);
+            let (keys, counts, lowest) =
+                (&keys[range.clone()], &node.samples.counts()[range], grid.first_key(1) - 1);
+            if keys.len() >= 128
+                && keys[..32].iter().map(|&key| u32::from(key == lowest)).sum::<u32>() >= 24
+            {
+                self.bins.add_sparse(simd, grid, keys, counts, lowest);
+            } else {
+                self.bins.add(grid, keys, counts);
+            }
             let mut carry = i32x8::splat(simd, 0);
             for start in (0..n_buckets).step_by(WIDTH) {
                 let at = start..start + WIDTH;

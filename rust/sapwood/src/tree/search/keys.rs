@@ -47,15 +47,14 @@ pub(crate) struct Lane {
 pub(super) struct Lanes {
     pub(super) lanes: Vec<Lane>,
     keys: Vec<i32>,
-    stride: usize,
     sorter: LevelSorter,
 }
 
 impl Lanes {
     /// A lane's keys, padded to whole vectors with copies of the first.
     #[inline(always)]
-    pub(super) fn keys(&self, lane: &Lane) -> &[i32] {
-        &self.keys[lane.start..][..self.stride]
+    pub(super) fn keys(&self, lane: &Lane, n_samples: usize) -> &[i32] {
+        &self.keys[lane.start..][..n_samples.next_multiple_of(WIDTH)]
     }
 
     /// Whether a lane of the current node is in the batch that was loaded last.
@@ -75,12 +74,11 @@ impl Lanes {
         let (n, training) = (node.samples.len, node.training);
         let stride = n.next_multiple_of(WIDTH);
         let mut end = columns.len() * stride;
-        self.stride = stride;
         self.lanes.clear();
         if self.keys.len() < end {
             self.keys.resize(end, 0);
         }
-        training.ranks.gather(simd, node.excerpt, node.samples.rows(), n, columns, &mut self.keys);
+        training.ranks.gather(simd, node.samples.rows(), n, columns, &mut self.keys);
 
         for (slot, &column) in columns.iter().enumerate() {
             let start = slot * stride;
@@ -100,7 +98,7 @@ impl Lanes {
                         (kind, top) = (Keys::TreeOrder, missing_rank.map(|_| beyond as i32));
                     }
                     _ => {
-                        self.sorter.rekey(node, keys, n_levels, settings.min_leaf);
+                        self.sorter.rekey(*node, keys, n_levels, settings.min_leaf);
                         (kind, top) = (Keys::NodeOrder, None);
                     }
                 }

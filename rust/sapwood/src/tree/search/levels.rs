@@ -40,11 +40,12 @@ impl LevelSorter {
     /// Replaces codes (`n_levels` for missing) by keys on which the best subset is a threshold.
     pub(super) fn rekey(
         &mut self,
-        node: &NodeView<'_>,
+        node: NodeView<'_>,
         codes: &mut [i32],
         n_levels: usize,
         min_leaf: usize,
     ) {
+        let node = &node;
         self.tally(node, codes, n_levels);
         if node.runs.len() > 2 && self.present.len() <= MOST_FOR_EXHAUSTIVE {
             let subset = self.best_subset(node, min_leaf);

@@ -28,6 +28,7 @@ use self::shortlist::Shortlist;
 use self::sweep::Sweep;
 use super::structure::LevelOrder;
 use super::training::Criterion;
+use super::vector::WIDTH;
 
 /// Rounding each weighted residual by at most 1/2 moves any score by at most 1/2, since a gain is
 /// a projection of the residuals. The rest covers `f32` subtraction of the rounded mean.
@@ -162,7 +163,7 @@ impl Search {
                 }
                 _ => {
                     for index in 0..lanes.lanes.len() {
-                        self.sweep_lane(node, index, i32::MIN..=i32::MAX, min_leaf);
+                        self.sweep_lane(*node, index, i32::MIN..=i32::MAX, min_leaf);
                     }
                     continue;
                 }
@@ -190,10 +191,14 @@ impl Search {
                 (Method::Sweep, 0.0)
             }
             _ if Pairs::suits(node) => (Method::Pairs, self.pairs.prepare(simd, node, min_leaf)),
+            _ if node.samples.len <= WIDTH => (Method::Sweep, 0.0),
             0 => (Method::Moments, self.moments.prepare(simd, node, min_leaf)),
             1..=counts::MOST_CLASSES => (Method::Counts, self.counts.prepare(simd, node, min_leaf)),
             _ => (Method::Sweep, 0.0),
         };
+        if method == Method::Sweep {
+            self.sweep.prepare(*node);
+        }
         self.shortlist.reset(error);
         method
     }
@@ -211,8 +216,9 @@ impl Search {
             }
             let index = group[0].lane as usize;
             if group.len() > MOST_TO_SCORE_SINGLY {
+                self.sweep.prepare(*node);
                 self.sweep_lane(
-                    node,
+                    *node,
                     index,
                     group[0].cut - 1..=group[group.len() - 1].cut,
                     min_leaf,
@@ -221,7 +227,7 @@ impl Search {
             }
             let lane = self.lanes.lanes[index];
             for survivor in group {
-                let gain = node.gain(simd, self.lanes.keys(&lane), survivor.cut);
+                let gain = node.gain(simd, self.lanes.keys(&lane, node.samples.len), survivor.cut);
                 self.finalists.offer(Choice { lane, cut: survivor.cut, gain }, node);
             }
         }
@@ -230,14 +236,14 @@ impl Search {
 
     fn sweep_lane(
         &mut self,
-        node: &NodeView<'_>,
+        node: NodeView<'_>,
         index: usize,
         window: std::ops::RangeInclusive<i32>,
         min_leaf: usize,
     ) {
-        let lane = self.lanes.lanes[index];
+        let (node, lane) = (&node, self.lanes.lanes[index]);
         let window = lane.lowest.max(*window.start())..=lane.highest.min(*window.end());
-        let keys = &self.lanes.keys(&lane)[..node.samples.len];
+        let keys = self.lanes.keys(&lane, node.samples.len);
         self.sweep.run(node, keys, window, min_leaf, |cut, gain| {
             self.finalists.offer(Choice { lane, cut, gain }, node)
         });
@@ -257,15 +263,16 @@ impl Search {
         if is_current && self.lanes.holds(&choice.lane) {
             return;
         }
+        let (lanes, node, column) = (&mut self.lanes, *node, choice.lane.column);
         simd.vectorize(
             #[inline(always)]
-            || self.lanes.load(simd, node, &[choice.lane.column], settings),
+            move || lanes.load(simd, &node, &[column], settings),
         );
         choice.lane = self.lanes.lanes[usize::from(choice.lane.missing == Missing::Lowest)];
     }
 
     #[inline(always)]
-    pub(super) fn keys(&self, choice: &Choice) -> &[i32] {
-        self.lanes.keys(&choice.lane)
+    pub(super) fn keys(&self, choice: &Choice, n_samples: usize) -> &[i32] {
+        self.lanes.keys(&choice.lane, n_samples)
     }
 }

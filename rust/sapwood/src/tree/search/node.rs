@@ -3,7 +3,6 @@
 use fearless_simd::{Simd, f64x8, i32x8, prelude::*};
 
 use crate::tree::leaves::Leaves;
-use crate::tree::ranks::Excerpt;
 use crate::tree::samples::Span;
 use crate::tree::training::{Criterion, Training, entropy_term};
 use crate::tree::vector;
@@ -17,11 +16,9 @@ pub(crate) struct Run {
 }
 
 #[derive(Clone, Copy)]
-pub(in crate::tree) struct NodeView<'a> {
+pub(crate) struct NodeView<'a> {
     pub(crate) training: &'a Training<'a>,
     pub(crate) samples: Span<'a>,
-    /// If present, the samples' rows are places in it.
-    pub(crate) excerpt: Option<&'a Excerpt>,
     /// Empty in a regression.
     pub(crate) runs: &'a [Run],
     pub(crate) weight: f64,
@@ -39,13 +36,11 @@ impl<'a> NodeView<'a> {
         simd: S,
         training: &'a Training<'a>,
         samples: Span<'a>,
-        excerpt: Option<&'a Excerpt>,
         runs: &'a mut Vec<Run>,
     ) -> Self {
         let mut node = Self {
             training,
             samples,
-            excerpt,
             runs: &[],
             weight: 0.0,
             mean: 0.0,
@@ -84,20 +79,21 @@ impl<'a> NodeView<'a> {
         self.is_pure = any_bits.simd_eq(0).all_true();
         let is_tiny = !self.is_pure & (squares < 1e-200);
         if is_tiny | !self.samples.has_whole_weights() {
-            self.sum_values_carefully(origin, if is_tiny { 1e200 } else { 1.0 });
+            (self.weight, self.mean, self.unit, self.impurity) =
+                self.careful_sums(origin, if is_tiny { 1e200 } else { 1.0 });
         }
     }
 
-    /// For weights or residuals of any size.
-    fn sum_values_carefully(&mut self, origin: f64, unit: f64) {
+    /// The weight, mean, unit and impurity, for weights or residuals of any size.
+    fn careful_sums(self, origin: f64, unit: f64) -> (f64, f64, f64, f64) {
         let weighted = || (0..self.samples.len).map(|index| (index, self.samples.weight(index)));
         let weight: f64 = weighted().map(|(_, weight)| weight).sum();
         let sum: f64 =
             weighted().map(|(index, weight)| weight * (self.samples.value(index) - origin)).sum();
-        let centred = Self { weight, mean: origin + sum / weight, unit, ..*self };
+        let centred = Self { weight, mean: origin + sum / weight, unit, ..self };
         let impurity =
             weighted().map(|(index, weight)| weight * centred.residual(index).powi(2)).sum();
-        *self = Self { impurity, ..centred };
+        (weight, centred.mean, unit, impurity)
     }
 
     #[inline(always)]
@@ -127,13 +123,6 @@ impl<'a> NodeView<'a> {
     pub(super) fn residuals<S: Simd>(&self, simd: S, at: usize) -> (f64x8<S>, i32x8<S>) {
         let (values, counts) = self.samples.values_and_counts(simd, at, self.mean);
         ((values - self.mean) * self.unit, counts)
-    }
-
-    /// A sample's row in the table.
-    #[inline(always)]
-    pub(crate) fn row(&self, sample: usize) -> i32 {
-        let row = self.samples.rows()[sample];
-        self.excerpt.map_or(row, |excerpt| excerpt.rows[row as usize])
     }
 
     #[inline(always)]

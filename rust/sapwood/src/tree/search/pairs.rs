@@ -127,7 +127,7 @@ impl Pairs {
         let (words, totals) = (&self.words[..n], self.totals);
         let mut best = f32x8::splat(simd, 0.0);
         for (lane, squares) in lanes.lanes.iter().zip(self.squares.chunks_exact_mut(stride)) {
-            let keys = lanes.keys(lane);
+            let keys = lanes.keys(lane, n);
             let mut start = 0;
             while start < stride {
                 let at = &mut squares[start..];
@@ -174,7 +174,7 @@ impl Pairs {
         // two groups is tied with it, and loses.
         let mut last_group = 0;
         for (index, lane) in lanes.lanes.iter().enumerate() {
-            let (keys, squares) = (lanes.keys(lane), &self.squares[index * stride..][..stride]);
+            let (keys, squares) = (lanes.keys(lane, n), &self.squares[index * stride..][..stride]);
             let mut survivors = 0;
             for (at, squares) in vector::starts(n).zip(squares.as_chunks::<WIDTH>().0) {
                 survivors |=

@@ -3,23 +3,52 @@
 //! It serves any criterion and any weights. Each side is summed from its own end, so a very light
 //! side is not lost in the rounding of the other.
 
+use std::f64::consts::SQRT_2;
 use std::ops::RangeInclusive;
 
+use fearless_simd::{Simd, i32x8, prelude::*};
+
 use super::node::NodeView;
+use crate::runtime::simd::dispatch;
 use crate::tree::training::Criterion;
+use crate::tree::vector::{self, WIDTH};
 
 #[derive(Default)]
 pub(super) struct Sweep {
+    /// Each sample's weight, and its weighted residual if the target is a single number.
+    terms: Vec<[f64; 2]>,
     /// A key, counted from the lowest, above a sample's index.
     order: Vec<u64>,
     spare: Vec<u64>,
+    /// For the boundary before each position: first the right side's score, then the gain.
     scores: Vec<f64>,
     /// By class: the weight so far, and its entropy term.
     classes: Vec<(f64, f64)>,
 }
 
+/// Whether the impurity is a sum of squares of one number. Two-class Gini is twice that of 0 and 1.
+fn is_scalar(node: &NodeView<'_>) -> bool {
+    node.training.criterion != Criterion::Entropy && node.runs.len() <= 2
+}
+
 impl Sweep {
-    /// Calls `found(cut, gain)` in rising order for each legal split whose sides both reach `window`.
+    pub(super) fn prepare(&mut self, node: NodeView<'_>) {
+        let residual = |sample: usize| match node.runs {
+            [first, second] if sample < first.end as usize => -SQRT_2 * second.weight / node.weight,
+            [first, _] => SQRT_2 * first.weight / node.weight,
+            [] => node.residual(sample),
+            _ => 0.0,
+        };
+        let weights = (0..node.samples.len).map(|sample| node.samples.weight(sample));
+        self.terms.clear();
+        self.terms.extend(
+            weights.enumerate().map(|(sample, weight)| [weight, weight * residual(sample)]),
+        );
+        self.classes.resize(node.training.schema.classes.len(), (0.0, 0.0));
+    }
+
+    /// Scores each legal split whose sides both reach `window`, and calls `found(cut, gain)`, in
+    /// rising order, for those that are near the best of them. `keys` is padded to whole vectors.
     pub(super) fn run(
         &mut self,
         node: &NodeView<'_>,
@@ -28,30 +57,85 @@ impl Sweep {
         min_leaf: usize,
         mut found: impl FnMut(i32, f64),
     ) {
-        let (lowest, highest) = window.into_inner();
-        self.sort(keys, lowest, highest);
-        let Self { order, scores, classes, .. } = self;
-        let n = order.len();
-        let key = |position: usize| (order[position] >> 32) as i32;
-        let sample = |position: usize| order[position] as u32 as usize;
-        classes.resize(node.training.schema.classes.len(), (0.0, 0.0));
-        scores.resize(n, 0.0);
-
-        let mut right = Side::new(node, classes);
-        for position in (0..n).rev() {
-            right.add(sample(position));
-            if position == 0 || key(position - 1) != key(position) {
-                scores[position] = right.score();
-            }
+        let ((lowest, highest), n) = (window.into_inner(), node.samples.len);
+        if n <= 64 && highest - lowest < 1 << 24 {
+            dispatch!(node.training.control.instruction_set(), simd => self.sort_few(simd, keys, n, lowest, highest));
+        } else {
+            self.sort(&keys[..n], lowest, highest);
         }
-        let mut left = Side::new(node, classes);
-        for position in 1..=n - min_leaf {
-            left.add(sample(position - 1));
-            if position >= min_leaf && key(position - 1) != key(position) {
-                found(
-                    lowest + key(position),
-                    (left.score() + scores[position] - scores[0]).max(0.0),
-                );
+        let Self { terms, order, scores, classes, .. } = self;
+        scores.resize(n, 0.0);
+        let class = |sample: usize| node.samples.classes()[sample] as usize;
+        let legal = min_leaf..n - min_leaf + 1;
+        // Each closure adds a sample to a side, and gives minus the side's impurity, up to a constant.
+        let best = if is_scalar(node) {
+            score_boundaries(
+                order,
+                scores,
+                legal.clone(),
+                node,
+                classes,
+                |(weight, sum), _, sample| {
+                    (*weight, *sum) = (*weight + terms[sample][0], *sum + terms[sample][1]);
+                    *sum * (*sum / *weight)
+                },
+            )
+        } else if node.training.criterion == Criterion::Gini {
+            score_boundaries(
+                order,
+                scores,
+                legal.clone(),
+                node,
+                classes,
+                |(weight, unlike_pairs), classes, sample| {
+                    let (added, own) = (terms[sample][0], &mut classes[class(sample)].0);
+                    *unlike_pairs += added * (*weight - *own);
+                    (*weight, *own) = (*weight + added, *own + added);
+                    -2.0 * *unlike_pairs / *weight
+                },
+            )
+        } else {
+            score_boundaries(
+                order,
+                scores,
+                legal.clone(),
+                node,
+                classes,
+                |(weight, class_terms), classes, sample| {
+                    let (added, (own, term)) = (terms[sample][0], &mut classes[class(sample)]);
+                    (*weight, *own) = (*weight + added, *own + added);
+                    let grown = node.entropy_term(*own);
+                    *class_terms += grown - std::mem::replace(term, grown);
+                    *class_terms - node.entropy_term(*weight)
+                },
+            )
+        };
+        let cutoff = (best - 1e-8 * best - 1e-14 * node.impurity).max(0.0);
+        for position in legal.filter(|&position| scores[position] >= cutoff) {
+            found(lowest + (order[position] >> 32) as i32, scores[position]);
+        }
+    }
+
+    /// As [`Self::sort`], by counting for each sample those that come before it.
+    #[inline(always)]
+    fn sort_few<S: Simd>(&mut self, simd: S, keys: &[i32], n: usize, lowest: i32, highest: i32) {
+        let mut words = [0; 64];
+        for at in vector::starts(n) {
+            let keys = vector::load(simd, keys, at).max(lowest).min(highest) - lowest;
+            vector::store(
+                keys << 6 | (i32x8::load_array(simd, vector::LANES) + at as i32),
+                &mut words,
+                at,
+            );
+        }
+        self.order.resize(n, 0);
+        for at in vector::starts(n) {
+            let (own, mut places) = (vector::load(simd, &words, at), i32x8::splat(simd, 0));
+            for &other in &words[..n] {
+                places -= own.simd_gt(other).to_vector();
+            }
+            for (index, place) in (at..n.min(at + WIDTH)).zip(places.to_array()) {
+                self.order[place as usize] = ((words[index] >> 6) as u64) << 32 | index as u64;
             }
         }
     }
@@ -67,12 +151,11 @@ impl Sweep {
         let key_bits = 32 - (highest - lowest).leading_zeros();
         let passes = key_bits.div_ceil(DIGIT).max(1);
         let digit = key_bits.div_ceil(passes);
-        if keys.len() < (passes as usize) << digit >> 3 || keys.len() < 32 {
-            return self.order.sort_unstable();
-        }
         self.spare.resize(keys.len(), 0);
         for pass in 0..passes {
-            let bin = |word: u64| (word >> (32 + pass * digit)) as usize & ((1 << digit) - 1);
+            let bin = |word: u64| {
+                (word >> (32 + pass * digit)) as usize & ((1 << digit) - 1) & ((1 << DIGIT) - 1)
+            };
             let mut starts = [0u32; 1 << DIGIT];
             self.order.iter().for_each(|&word| starts[bin(word)] += 1);
             starts[..1 << digit]
@@ -87,47 +170,32 @@ impl Sweep {
     }
 }
 
-/// A growing side of a split. Up to a constant, its score is minus its impurity.
-struct Side<'a, 'n> {
-    node: &'a NodeView<'n>,
-    classes: &'a mut [(f64, f64)],
-    weight: f64,
-    /// Of residuals, of the weights of pairs that differ in class, or of entropy terms.
-    sum: f64,
-}
-
-impl<'a, 'n> Side<'a, 'n> {
-    fn new(node: &'a NodeView<'n>, classes: &'a mut [(f64, f64)]) -> Self {
+/// Leaves in `scores` the gain at each of the `legal` positions, or -1 between equal keys, and
+/// returns the largest. `add(side, classes, sample)` grows a side and scores it.
+#[inline(always)]
+fn score_boundaries(
+    order: &[u64],
+    scores: &mut [f64],
+    legal: std::ops::Range<usize>,
+    node: &NodeView<'_>,
+    classes: &mut [(f64, f64)],
+    add: impl Fn(&mut (f64, f64), &mut [(f64, f64)], usize) -> f64,
+) -> f64 {
+    let empty_side = |classes: &mut [(f64, f64)]| {
         node.runs.iter().for_each(|run| classes[run.class as usize] = (0.0, 0.0));
-        Self { node, classes, weight: 0.0, sum: 0.0 }
+        (0.0, 0.0)
+    };
+    let mut side = empty_side(classes);
+    for (score, &word) in scores.iter_mut().zip(order).rev() {
+        *score = add(&mut side, classes, word as u32 as usize);
     }
-
-    #[inline(always)]
-    fn add(&mut self, sample: usize) {
-        let weight = self.node.samples.weight(sample);
-        match self.node.training.criterion {
-            Criterion::SquaredError => self.sum += weight * self.node.residual(sample),
-            Criterion::Gini => {
-                let own = &mut self.classes[self.node.samples.classes()[sample] as usize].0;
-                self.sum += weight * (self.weight - *own);
-                *own += weight;
-            }
-            Criterion::Entropy => {
-                let (own, term) = &mut self.classes[self.node.samples.classes()[sample] as usize];
-                *own += weight;
-                let grown = self.node.entropy_term(*own);
-                self.sum += grown - std::mem::replace(term, grown);
-            }
-        }
-        self.weight += weight;
+    let (whole, mut side, mut best) = (scores[0], empty_side(classes), 0.0);
+    for (position, (score, pair)) in
+        (1..legal.end).zip(scores[1..].iter_mut().zip(order.windows(2)))
+    {
+        let gain = (add(&mut side, classes, pair[0] as u32 as usize) + *score - whole).max(0.0);
+        *score = std::hint::select_unpredictable(pair[0] >> 32 != pair[1] >> 32, gain, -1.0);
+        best = if position >= legal.start && *score > best { *score } else { best };
     }
-
-    #[inline(always)]
-    fn score(&self) -> f64 {
-        match self.node.training.criterion {
-            Criterion::SquaredError => self.sum * (self.sum / self.weight),
-            Criterion::Gini => -2.0 * self.sum / self.weight,
-            Criterion::Entropy => self.sum - self.node.entropy_term(self.weight),
-        }
-    }
+    best
 }
