@@ -56,7 +56,7 @@ fuzz:
 	touch $@
 
 .venv-bench/installed: pyproject.toml $(SOURCES) $(shell find python -name '*.py')
-	test -d /usr/share/datasets/fashion-mnist || apt-get install -y dataset-fashion-mnist
+	test -d /usr/share/datasets/fashion-mnist || (apt-get update && apt-get install -y dataset-fashion-mnist)
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install --quiet --upgrade "pip>=25.1"
 	.venv-bench/bin/pip install --quiet --group bench ".[plot,dask]"

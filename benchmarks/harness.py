@@ -18,7 +18,7 @@ import workloads
 
 THREADS = 2
 #: A contender that takes this long runs in the first round only.
-SLOW_SECONDS = 25.0
+SLOW_SECONDS = 15.0
 _CACHE = Path(__file__).resolve().parent.parent / "target" / "workloads"
 _MODULES = {
     "oneDAL": "sklearnex",

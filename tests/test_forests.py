@@ -118,6 +118,10 @@ def test_size_limits():
     assert max(len(set(tree)) for tree in leaves(max_depth=3)) == 8
     assert all(len(set(tree)) == 11 for tree in leaves(max_leaf_nodes=11))
     assert min(np.bincount(tree).min() for tree in leaves(min_samples_leaf=9)) == 9
+    assert_array_equal(
+        leaves(min_samples_leaf=0.021, min_samples_split=0.1),
+        leaves(min_samples_leaf=9, min_samples_split=40),
+    )
     assert_array_equal(leaves(max_leaf_nodes=10**6), leaves())
 
 

@@ -51,6 +51,7 @@ def test_a_loaded_model_is_the_same(name, tmp_path):
             3, max_features=None, class_weight="balanced", random_state=2**64 - 1
         ),
         sw.LogisticRegression(reference="yes", tol=1e-7, progress=False),
+        sw.DecisionTreeClassifier(min_samples_leaf=0.05),
         sw.NaiveBayes(priors={"no": 0.25, "yes": 0.75}),
         sw.QuadraticDiscriminantAnalysis(priors=[0.25, 0.75], shrinkage=0.5),
     ],

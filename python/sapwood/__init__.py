@@ -10,19 +10,6 @@ from ._linear import LinearRegression
 from ._load import load
 from ._logistic import ConvergenceWarning, LogisticRegression, SeparationWarning
 from ._neighbors import KNeighborsClassifier, KNeighborsRegressor
-from ._resampling import (
-    BootstrapSplit,
-    GridSearch,
-    KFold,
-    LeaveOneOut,
-    TimeSeriesSplit,
-    bootstrap,
-    compare,
-    cross_val_predict,
-    cross_validate,
-    permutation_importance,
-    train_test_split,
-)
 from ._runtime import build_info
 from ._table import Table
 from ._tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -32,6 +19,19 @@ if TYPE_CHECKING:
     from . import datasets as datasets
     from . import metrics as metrics
     from . import plot as plot
+    from ._resampling import (
+        BootstrapSplit,
+        GridSearch,
+        KFold,
+        LeaveOneOut,
+        TimeSeriesSplit,
+        bootstrap,
+        compare,
+        cross_val_predict,
+        cross_validate,
+        permutation_importance,
+        train_test_split,
+    )
 
 __all__ = [
     "BootstrapSplit",
@@ -64,14 +64,32 @@ __all__ = [
     "train_test_split",
 ]
 
-# Pickles and documentation then use the public names, which outlast our file layout.
-for _public in __all__:
-    if callable(globals()[_public]):
-        globals()[_public].__module__ = __name__
+_MODULES = ("dask", "datasets", "metrics", "plot")
 
 
-def __getattr__(name: str) -> Any:
-    # These load on first use, so that importing sapwood stays quick.
-    if name in ("dask", "datasets", "metrics", "plot"):
+def _claim(public: Any) -> Any:
+    # Pickles and documentation then use the public name, which outlasts our file layout.
+    public.__module__ = __name__
+    return public
+
+
+for _name in __all__:
+    if callable(globals().get(_name)):
+        _claim(globals()[_name])
+
+
+def _load_on_first_use(name: str) -> Any:
+    """All but the estimators load late, so that importing sapwood stays quick."""
+    if name in _MODULES:
         return import_module(f".{name}", __name__)
+    if name in __all__:
+        return _claim(getattr(import_module("._resampling", __name__), name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_MODULES]
+
+
+if not TYPE_CHECKING:
+    __getattr__ = _load_on_first_use

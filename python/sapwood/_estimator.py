@@ -32,6 +32,11 @@ HOST_RULES: dict[str, Rule] = {
 }
 
 
+def count_live_rows(training: Any) -> int:
+    *_, target, weights = training
+    return len(target) if weights is None else int(np.count_nonzero(weights))
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class Estimator(Compatible):
     n_jobs: int | None = -1
@@ -50,6 +55,7 @@ class Estimator(Compatible):
         """Learns from the table `X` and the target `y`. A zero weight equals dropping the row."""
         params = self._core_params()
         data, note = self._training(X, y, sample_weight)
+        params = self._sized(params, count_live_rows(data))
         with self._job("Fitting") as job:
             model = _core.fit(self._kind, params, data, job.handle)
         return self._adopt(model, note)
@@ -87,6 +93,10 @@ class Estimator(Compatible):
             name: checked(name, getattr(self, name), *rule) for name, rule in self._rules.items()
         }
         return self._fixed | given
+
+    def _sized(self, params: dict[str, Any], n_rows: int) -> dict[str, Any]:
+        """The core's parameters for so many rows of positive weight."""
+        return params
 
     def _host_params(self) -> dict[str, Any]:
         host = {

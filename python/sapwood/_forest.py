@@ -9,9 +9,9 @@ import numpy as np
 from . import _core
 from . import _parameters as p
 from ._estimator import Classifier, Regressor
-from ._explain import TreeBased
 from ._report import Report, count
 from ._table import Table, format_cell
+from ._tree_based import SHARE_OF_ROWS, TreeBased
 from ._types import Array, Data, Floats, Label, Seed, Vector
 
 _Amount = int | float | Literal["sqrt", "log2"] | None
@@ -20,8 +20,11 @@ _RULES: dict[str, p.Rule] = {
     "n_estimators": (p.integer(1),),
     "max_features": _AMOUNT,
     "max_features_per_tree": _AMOUNT,
-    "min_samples_split": (p.integer(2),),
-    "min_samples_leaf": (p.integer(1),),
+    "min_samples_split": (p.integer(2), SHARE_OF_ROWS),
+    "min_samples_leaf": (
+        p.integer(1),
+        SHARE_OF_ROWS,
+    ),
     "max_depth": (p.integer(1), p.NONE),
     "max_leaf_nodes": (p.integer(2), p.NONE),
     "bootstrap": (p.BOOLEAN,),
@@ -36,8 +39,8 @@ class Forest(TreeBased):
     n_estimators: int = field(default=500, kw_only=False)
     max_features: _Amount = "sqrt"
     max_features_per_tree: _Amount = None
-    min_samples_split: int = 2
-    min_samples_leaf: int = 1
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
     max_depth: int | None = None
     max_leaf_nodes: int | None = None
     bootstrap: bool = True
@@ -193,7 +196,7 @@ class RandomForestRegressor(Forest, Regressor):
     """
 
     max_features: _Amount = 1 / 3
-    min_samples_split: int = 4
+    min_samples_split: int | float = 4
     quantiles: bool = False
 
     _rules: ClassVar = _RULES | {"quantiles": (p.BOOLEAN,)}

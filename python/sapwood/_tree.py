@@ -9,9 +9,9 @@ import numpy as np
 from . import _core
 from . import _parameters as p
 from ._estimator import Classifier, Regressor
-from ._explain import TreeBased
 from ._report import Report, count
 from ._table import Table
+from ._tree_based import SHARE_OF_ROWS, TreeBased
 from ._tree_view import TreeView
 from ._types import Array, Data, Floats, Label, Seed
 
@@ -31,8 +31,8 @@ _GIVEN_FOLDS = p.Form(
 )
 _RULES: dict[str, p.Rule] = {
     "cp": (p.real(0),),
-    "min_samples_split": (p.integer(2),),
-    "min_samples_leaf": (p.integer(1), p.NONE),
+    "min_samples_split": (p.integer(2), SHARE_OF_ROWS),
+    "min_samples_leaf": (p.integer(1), SHARE_OF_ROWS, p.NONE),
     "max_depth": (p.integer(1), p.NONE),
     "max_leaf_nodes": (p.integer(2), p.NONE),
     "cv": (p.integer(2, tag="count"), _GIVEN_FOLDS, p.NONE),
@@ -43,8 +43,8 @@ _RULES: dict[str, p.Rule] = {
 @dataclass(kw_only=True, eq=False, repr=False)
 class DecisionTree(TreeBased):
     cp: float = 0.01
-    min_samples_split: int = 20
-    min_samples_leaf: int | None = None
+    min_samples_split: int | float = 20
+    min_samples_leaf: int | float | None = None
     max_depth: int | None = None
     max_leaf_nodes: int | None = None
     cv: int | Sequence[tuple[Any, Any]] | None = None

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import _core
 from .. import _parameters as p
+from .._estimator import count_live_rows
 from .._forest import Forest
 from .._runtime import Job
 from .._types import Data, Vector
@@ -53,6 +54,7 @@ def fit(
                 )
             )
         data, note = forest._training(X, y, sample_weight)
+        params = forest._sized(params, count_live_rows(data))
         # A trial with no trees finds bad parameters and data before anything is sent.
         _core.forest_grow_shard(params, data, 0, 0, job.quiet_handle)
         ranges = _ranges(params["n_estimators"], 2 * sum(worker_threads(client)))
@@ -96,6 +98,7 @@ def _fit_on_shares(
         n_shares or _shares.enough_shares(survey, client), params["n_estimators"], survey.n_rows
     )
     shares = _shares.deal(partitions, survey, n_shares, params["random_state"] if shuffle else None)
+    params = forest._sized(params, survey.n_rows // len(shares))
     parts: list[Any] = []
     for share, trees in zip(shares, _ranges(params["n_estimators"], len(shares)), strict=True):
         for some in _ranges(len(trees), max(threads)):
