@@ -99,6 +99,12 @@ impl Block {
             let fresh =
                 rows.split_off(..rows.len().min(LANES - walks.n_active)).unwrap_or_default();
             walks.start(fresh.iter().map(|&row| (row, tree.root())));
+            if width <= 48 {
+                for &row in &rows[..rows.len().min(fresh.len())] {
+                    let cells = values.as_ptr().wrapping_add(row as usize * width);
+                    (0..width).step_by(16).for_each(|line| prefetch(cells.wrapping_add(line)));
+                }
+            }
             if !nodes.is_empty() {
                 walks.advance(|row, link| {
                     // SAFETY: active links lead to splits, which are in range in every `Tree`. The
@@ -107,7 +113,7 @@ impl Block {
                         let node = nodes.get_unchecked(link.split_index());
                         (node, *values.get_unchecked(row * width + node.column as usize))
                     };
-                    step(node, value, || self.exact_side(x, tree, link, row, value))
+                    step(nodes, node, value, || self.exact_side(x, tree, link, row, value))
                 });
             }
             walks.retire(self.instruction_set);
@@ -137,7 +143,9 @@ impl Block {
                 walks.advance(|tree, link| {
                     let node = &trees[tree].nodes[link.split_index()];
                     let value = values[node.column as usize];
-                    step(node, value, || self.exact_side(x, &trees[tree], link, row, value))
+                    step(&trees[tree].nodes, node, value, || {
+                        self.exact_side(x, &trees[tree], link, row, value)
+                    })
                 });
             }
             for index in 0..std::mem::take(&mut walks.n_done) {
@@ -170,14 +178,28 @@ impl Block {
 }
 
 #[inline(always)]
-fn step(node: &Node, value: f32, exact_side: impl FnOnce() -> usize) -> Link {
+fn step(nodes: &[Node], node: &Node, value: f32, exact_side: impl FnOnce() -> usize) -> Link {
     #[expect(clippy::double_comparisons, reason = "unlike !=, this is false for NaN")]
     let is_clear = value < node.screen || value > node.screen;
-    if is_clear {
+    let next = if is_clear {
         node.children[usize::from(value > node.screen)]
     } else {
         node.children[exact_side() & 1]
+    };
+    // It arrives while the other walks take their steps.
+    prefetch(nodes.as_ptr().wrapping_add(next.index()));
+    next
+}
+
+#[inline(always)]
+fn prefetch<T>(address: *const T) {
+    // SAFETY: a prefetch is a hint, which reads nothing and cannot fault.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
     }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }
 
 /// Who is walking (a row or a tree) and the link that each has reached.
