@@ -74,3 +74,37 @@ proptest! {
         }
     }
 }
+
+/// Many wide points near a plane are first screened on a few axes.
+#[test]
+fn a_screen_on_few_axes_loses_no_neighbour() {
+    let (n_rows, width, k) = (8_300, 130, 7);
+    for (seed, noise, offset) in [(0, 0.0, 0.0), (1, 1e-2, 0.0), (2, 1e-4, 1e6)] {
+        let mut dice = Dice::new(seed);
+        let mut draw = |shape| Array2::from_shape_simple_fn(shape, || dice.unit());
+        let plane = draw((n_rows + N_QUERIES, 3)).dot(&draw((3, width)));
+        let mut all = plane + draw((n_rows + N_QUERIES, width)) * noise + offset;
+        // Outliers, among both the points and the queries, and some that leave the plane.
+        all.slice_mut(s![..;1_039, ..]).mapv_inplace(|value| value * 1e5);
+        all.slice_mut(s![..;5, 7]).mapv_inplace(|value| value + noise * 30.0);
+        let (x, queries) = (all.slice(s![..n_rows, ..]), all.slice(s![n_rows.., ..]));
+        let data = Dataset::regression(x, &vec![0.0; n_rows]).unwrap();
+        let nearest = |query| {
+            let mut naive: Vec<(f64, usize)> = x
+                .rows()
+                .into_iter()
+                .map(|row| distance(Metric::Euclidean, row, query))
+                .zip(0..)
+                .collect();
+            naive.sort_by(|a, b| a.0.total_cmp(&b.0));
+            naive.into_iter().take(k).map(|(_, row)| row)
+        };
+        let expected: Vec<usize> = queries.rows().into_iter().flat_map(nearest).collect();
+        for control in controls() {
+            let params = NeighborsParams::new().n_neighbors(k).algorithm(Algorithm::Brute);
+            let model = params.fit_with(&data, &control).unwrap();
+            let (_, rows) = model.kneighbors(Some(&queries.into()), k, &control).unwrap();
+            assert_eq!(rows.iter().map(|&row| row as usize).collect::<Vec<_>>(), expected);
+        }
+    }
+}

@@ -1,14 +1,19 @@
 //! Brute-force search: an integer screen of every pair, fused with the test against each query's
 //! k-th distance. Survivors are measured in float64.
+//!
+//! Where a [`Sketch`] is selective, that screen reads the sketches, and its survivors face a second
+//! one on the whole points.
 
 use fearless_simd::{Simd, prelude::*};
 use rayon::prelude::*;
 
-use super::Metric;
 use super::index::Points;
 use super::nearest::Nearest;
 use super::quantiser::Quantiser;
+use super::sketch::{PADDING, Sketch, squared_distance};
+use super::{Metric, NeighborsParams};
 use crate::runtime::memory;
+use crate::runtime::random::Stream;
 use crate::runtime::simd::dispatch;
 use crate::{Control, Result};
 
@@ -20,32 +25,112 @@ const TILE: usize = 6;
 #[derive(Clone, Debug)]
 pub(super) struct Brute {
     quantiser: Quantiser,
-    /// By panel, pair of dimensions and point. There is an even number of panels.
+    sketch: Option<Sketch>,
+    /// With a sketch, the quantised points one after another.
+    whole: Vec<i16>,
+    /// What the screen reads, by panel, pair of dimensions and point. There is an even number of panels.
     panels: Vec<i32>,
-    /// Half of each point's squared length, rounded down.
+    /// Half of each point's squared length in `panels`, rounded down.
     half_squares: Vec<i32>,
     n_pairs: usize,
 }
 
+fn sketch_for(
+    points: Points<'_>,
+    quantiser: &Quantiser,
+    params: &NeighborsParams,
+    control: &Control,
+) -> Option<Sketch> {
+    const SAMPLE: usize = 1024;
+    // Past the upper limit, rounding lengthens the axes too much.
+    if params.metric != Metric::Euclidean
+        || !(128..=65_536).contains(&points.width)
+        || points.len < 8 * SAMPLE
+    {
+        return None;
+    }
+    let (mut stream, set) = (Stream::new(0), control.instruction_set());
+    let draw = |_| {
+        let (point, mut whole) =
+            (points.get(stream.below(points.len)), vec![0; points.width.next_multiple_of(PADDING)]);
+        dispatch!(set, _ => quantiser.quantise(point, &mut whole));
+        whole
+    };
+    Sketch::new(
+        &(0..SAMPLE).map(draw).collect::<Vec<_>>(),
+        params.n_neighbors * SAMPLE / points.len,
+        set,
+    )
+}
+
 impl Brute {
-    pub(super) fn new(points: Points<'_>, metric: Metric, control: &Control) -> Result<Self> {
-        let (quantiser, n_pairs) = (Quantiser::new(points, metric), points.width.div_ceil(2));
-        let padded = points.len.next_multiple_of(2 * PANEL);
+    pub(super) fn new(
+        points: Points<'_>,
+        params: &NeighborsParams,
+        control: &Control,
+    ) -> Result<Self> {
+        let quantiser = Quantiser::new(points, params.metric);
+        let sketch = sketch_for(points, &quantiser, params, control);
+        let n_pairs = sketch.as_ref().map_or(points.width, |sketch| sketch.n_axes).div_ceil(2);
+        let brute = Self {
+            quantiser,
+            sketch,
+            whole: Vec::new(),
+            panels: Vec::new(),
+            half_squares: Vec::new(),
+            n_pairs,
+        };
+        let (padded, stride) = (points.len.next_multiple_of(2 * PANEL), brute.stride(points));
+        let mut whole = memory::matrix::<i16>(padded, stride)?.into_raw_vec_and_offset().0;
         let mut panels = memory::matrix::<i32>(padded, n_pairs)?.into_raw_vec_and_offset().0;
         let mut half_squares = vec![0; padded];
-        let parts = panels
-            .par_chunks_mut(PANEL * n_pairs)
-            .zip(half_squares.par_chunks_mut(PANEL))
-            .enumerate();
-        parts.try_for_each_init(|| vec![0i32; n_pairs], |pairs, (index, (panel, half_squares))| {
-            for (lane, point) in (index * PANEL..points.len).take(PANEL).enumerate() {
-                let coordinates = bytemuck::cast_slice_mut(pairs);
-                half_squares[lane] = dispatch!(control.instruction_set(), _ => quantiser.quantise(points.get(point), coordinates)) / 2;
-                panel.chunks_exact_mut(PANEL).zip(&*pairs).for_each(|(lanes, &pair)| lanes[lane] = pair);
+        let parts = (
+            panels.par_chunks_mut(PANEL * n_pairs),
+            half_squares.par_chunks_mut(PANEL),
+            whole.par_chunks_mut(PANEL * stride),
+        );
+        parts.into_par_iter().enumerate().try_for_each(
+            |(index, (panel, half_squares, whole))| {
+                let mut pairs = vec![0; n_pairs];
+                for (lane, point) in (index * PANEL..points.len).take(PANEL).enumerate() {
+                    half_squares[lane] = brute.encode(
+                        points.get(point),
+                        &mut whole[lane * stride..][..stride],
+                        &mut pairs,
+                        control,
+                    ) / 2;
+                    panel
+                        .chunks_exact_mut(PANEL)
+                        .zip(&pairs)
+                        .for_each(|(lanes, &pair)| lanes[lane] = pair);
+                }
+                control.check()
+            },
+        )?;
+        Ok(Self { whole, panels, half_squares, ..brute })
+    }
+
+    /// The room for one point in `whole`, which only a sketch uses.
+    fn stride(&self, points: Points<'_>) -> usize {
+        if self.sketch.is_some() { points.width.next_multiple_of(PADDING) } else { 1 }
+    }
+
+    /// Writes the pairs that the screen reads, and returns the sum of their squares.
+    fn encode(
+        &self,
+        point: &[f64],
+        whole: &mut [i16],
+        pairs: &mut [i32],
+        control: &Control,
+    ) -> i32 {
+        let coordinates = bytemuck::cast_slice_mut(pairs);
+        dispatch!(control.instruction_set(), simd => match &self.sketch {
+            None => self.quantiser.quantise(point, coordinates),
+            Some(sketch) => {
+                self.quantiser.quantise(point, whole);
+                sketch.project(simd, whole, coordinates)
             }
-            control.check()
-        })?;
-        Ok(Self { quantiser, panels, half_squares, n_pairs })
+        })
     }
 
     /// Queries to search together: they stay in the second-level cache while the points stream past.
@@ -61,21 +146,26 @@ impl Brute {
         nearest: &mut [Nearest],
         control: &Control,
     ) -> Result<()> {
-        let n_tiles = nearest.len().div_ceil(TILE);
+        let (n_tiles, stride) = (nearest.len().div_ceil(TILE), self.stride(points));
         let mut block = Block {
             brute: self,
             points,
             metric,
             queries,
             tiles: vec![[0; TILE]; n_tiles * self.n_pairs],
+            whole: vec![0; nearest.len() * stride],
+            whole_bars: vec![u32::MAX; nearest.len()],
             squares: Vec::new(),
             bars: vec![i32::MIN; n_tiles * TILE],
         };
         let mut pairs = vec![0i32; self.n_pairs];
         for (index, query) in queries.chunks_exact(points.width).enumerate() {
-            block
-                .squares
-                .push(self.quantiser.quantise(query, bytemuck::cast_slice_mut(&mut pairs)));
+            block.squares.push(self.encode(
+                query,
+                &mut block.whole[index * stride..][..stride],
+                &mut pairs,
+                control,
+            ));
             let tile = &mut block.tiles[index / TILE * self.n_pairs..];
             tile.iter_mut().zip(&pairs).for_each(|(lanes, &pair)| lanes[index % TILE] = pair);
             block.bars[index] = i32::MAX;
@@ -109,6 +199,9 @@ struct Block<'a> {
     squares: Vec<i32>,
     /// A point survives if its score is below its query's bar.
     bars: Vec<i32>,
+    /// For the second screen: the quantised queries, and their greatest squared distances.
+    whole: Vec<i16>,
+    whole_bars: Vec<u32>,
 }
 
 impl Block<'_> {
@@ -186,7 +279,7 @@ impl Block<'_> {
         scores: &[[i32; 2 * PANEL]; TILE],
         nearest: &mut [Nearest],
     ) {
-        let (lanes, width) = (S::i32s::LEN, self.points.width);
+        let (lanes, stride) = (S::i32s::LEN, self.brute.stride(self.points));
         for (query, scores) in (tile * TILE..).zip(scores) {
             let mut survivors =
                 S::i32s::from_slice(simd, &scores[..lanes]).simd_lt(self.bars[query]).to_bitmask();
@@ -197,21 +290,36 @@ impl Block<'_> {
             while survivors != 0 {
                 let lane = survivors.trailing_zeros() as usize;
                 survivors &= survivors - 1;
-                if start + lane < self.points.len && scores[lane] < self.bars[query] {
-                    let measure = self.metric.measure(
-                        &self.queries[query * width..][..width],
-                        self.points.get(start + lane),
-                    );
-                    nearest[query].offer(measure, (start + lane) as u32, self.points.groups);
-                    let widened = self.brute.quantiser.widen(nearest[query].limit, self.metric);
-                    let bar = if self.metric == Metric::Euclidean {
-                        (widened - f64::from(self.squares[query])) / 2.0
-                    } else {
-                        widened
-                    };
-                    self.bars[query] = (bar + 2.0) as i32;
+                let point = start + lane;
+                let survives = point < self.points.len
+                    && scores[lane] < self.bars[query]
+                    && (self.brute.sketch.is_none()
+                        || squared_distance(
+                            simd,
+                            &self.whole[query * stride..][..stride],
+                            &self.brute.whole[point * stride..][..stride],
+                        ) <= self.whole_bars[query]);
+                if survives {
+                    self.offer(query, point, &mut nearest[query]);
                 }
             }
         }
+    }
+
+    /// Measures a pair in float64, and tightens the query's bars.
+    #[inline(always)]
+    fn offer(&mut self, query: usize, point: usize, nearest: &mut Nearest) {
+        let width = self.points.width;
+        let measure =
+            self.metric.measure(&self.queries[query * width..][..width], self.points.get(point));
+        nearest.offer(measure, point as u32, self.points.groups);
+        let mut bar = self.brute.quantiser.widen(nearest.limit, self.metric);
+        if let Some(sketch) = &self.brute.sketch {
+            (self.whole_bars[query], bar) = (bar as u32, sketch.widen(bar));
+        }
+        if self.metric == Metric::Euclidean {
+            bar = (bar - f64::from(self.squares[query])) / 2.0;
+        }
+        self.bars[query] = (bar + 2.0) as i32;
     }
 }

@@ -46,7 +46,7 @@ impl Index {
                 return Ok(Self::KdTree(tree));
             }
         }
-        Ok(Self::Brute(Brute::new(points, params.metric, control)?))
+        Ok(Self::Brute(Brute::new(points, params, control)?))
     }
 
     /// The most queries to search together.

@@ -22,6 +22,7 @@ mod kd_tree;
 mod model;
 mod nearest;
 mod quantiser;
+mod sketch;
 
 use serde::{Deserialize, Serialize};
 
