@@ -37,8 +37,11 @@ pub(super) enum Curvature {
     None,
     /// By `p_k p_l`, for each pair of classes. They make up the whole Hessian without cancellation.
     Pairs,
-    /// By `p_k (1 - p_k)`, for each class, from the rows that matter most.
-    Classes,
+    /// By `p_k (1 - p_k)`, for `count` classes from `first` on, from the rows that matter most.
+    Classes {
+        first: usize,
+        count: usize,
+    },
     /// By the weights alone.
     Plain,
 }
@@ -139,7 +142,7 @@ impl Likelihood<'_> {
         let n_groups = match curvature {
             Curvature::None => 0,
             Curvature::Pairs => self.n_classes * n_others / 2,
-            Curvature::Classes => self.n_classes,
+            Curvature::Classes { count, .. } => count,
             Curvature::Plain => 1,
         };
         CrossProducts::reserve(n_groups, width)?;
@@ -223,15 +226,17 @@ impl Likelihood<'_> {
                     products.add(pair, weight * chances[first] * chances[second], terms, None);
                 }
             }
-            Curvature::Classes => {
+            Curvature::Classes { first, count } => {
                 // A row of little curvature is kept by lot, and then counts for those that were not.
                 const SURE: f64 = 0.04;
                 let lot = (row as f64 * 0.618_033_988_749_895).fract() * SURE;
-                for (class, variance) in
-                    chances.iter().map(|chance| chance * (1.0 - chance)).enumerate()
+                for (group, variance) in chances[first..first + count]
+                    .iter()
+                    .map(|chance| chance * (1.0 - chance))
+                    .enumerate()
                 {
                     if variance > lot {
-                        products.add(class, weight * variance.max(SURE), terms, None);
+                        products.add(group, weight * variance.max(SURE), terms, None);
                     }
                 }
             }

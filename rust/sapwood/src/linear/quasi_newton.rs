@@ -9,6 +9,7 @@ use super::likelihood::{Curvature, Likelihood, Optimum};
 use crate::Result;
 use crate::algebra::{Triangle, cells};
 use crate::numeric::dot;
+use crate::runtime::parallel;
 
 const MEMORY: usize = 30;
 /// The iterations at which the blocks are computed anew, as the probabilities settle.
@@ -40,10 +41,14 @@ impl Likelihood<'_> {
             n_iterations += 1;
             self.control.advance(1)?;
             if has_blocks && REFRESHES.contains(&n_iterations) {
-                preconditioner = self.preconditioner(
-                    self.evaluate(&coefficients, Curvature::Classes)?.products,
-                    1.0,
-                )?;
+                preconditioner.0.clear();
+                // A few classes at a time, since every thread holds sums for all that it is given.
+                for classes in parallel::blocks(0..self.n_classes, self.n_classes.div_ceil(4)) {
+                    let curvature =
+                        Curvature::Classes { first: classes.start, count: classes.len() };
+                    let blocks = self.evaluate(&coefficients, curvature)?.products;
+                    preconditioner.0.extend(self.preconditioner(blocks, 1.0)?.0);
+                }
             }
             if n_iterations.is_power_of_two() {
                 checkpoints = [checkpoints[1].clone(), coefficients.clone()];
