@@ -230,6 +230,25 @@ def test_apply_gives_rows_of_the_node_table():
     assert_array_equal(nodes["prediction"][leaves], tree.predict(X))
 
 
+@pytest.mark.parametrize("batch", [1, 25, 3000])
+@pytest.mark.parametrize("kind", ["tree", "forest"])
+def test_rows_that_differ_in_their_last_digits_find_their_own_leaves(kind, batch):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "close": 1 + rng.permutation(3000) * 2.0**-40,
+            "gappy": np.where(rng.random(3000) < 0.3, np.nan, rng.integers(9, size=3000)),
+            "few": rng.choice(["a", "b", "c", None], 3000),
+            "many": pd.Categorical(rng.integers(200, size=3000)),
+        }
+    )
+    y = rng.normal(size=3000)
+    forest = sw.RandomForestRegressor(3, bootstrap=False, min_samples_split=2, random_state=0)
+    model = (full_tree() if kind == "tree" else forest).fit(X, y)
+    for start in range(0, 3000, max(batch, 100)):
+        assert_allclose(model.predict(X[start : start + batch]), y[start : start + batch])
+
+
 def test_names_stay_text_in_dot_and_html():
     X = pd.DataFrame({'<b>"a"\\': ["<i>", "&lt;"] * 5})
     tree = full_tree(sw.DecisionTreeClassifier).fit(X, ["<script>", "x"] * 5)

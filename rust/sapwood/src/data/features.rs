@@ -5,6 +5,7 @@ use ndarray::{ArrayBase, ArrayView1, ArrayView2, Data, Ix1, Ix2, ViewRepr, s};
 use super::{Column, Schema, UNSEEN};
 use crate::error::ensure;
 use crate::runtime::parallel;
+use crate::runtime::simd::prefetch;
 use crate::{Control, Error, Result};
 
 /// A borrowed table of numbers, in any memory order. Models read it in blocks and never copy it
@@ -85,6 +86,17 @@ impl<'a> Features<'a> {
             Source::F32(matrix) => matrix.dim(),
             Source::U8(matrix) => matrix.dim(),
             Source::Columns(columns) => (columns.first().map_or(0, |c| c.len()), columns.len()),
+        }
+    }
+
+    /// Makes a later [`Self::get`] of this cell quick.
+    #[inline]
+    pub(crate) fn prefetch(&self, row: usize, column: usize) {
+        match &self.0 {
+            Source::F64(matrix) => prefetch(&matrix[[row, column]]),
+            Source::F32(matrix) => prefetch(&matrix[[row, column]]),
+            Source::U8(matrix) => prefetch(&matrix[[row, column]]),
+            Source::Columns(columns) => prefetch(&columns[column][row]),
         }
     }
 

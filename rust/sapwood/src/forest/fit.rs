@@ -90,7 +90,7 @@ impl ForestParams {
                 .bootstrap
                 .then(|| Bootstrap::new(self, data, weights.as_deref()))
                 .transpose()?,
-            training: Training::new(data, self.criterion, control)?,
+            training: Training::new(data, self.criterion, &limits, control)?,
             weights: weights.as_deref(),
             limits,
             columns_per_tree: self.column_counts(n_columns)?.0,

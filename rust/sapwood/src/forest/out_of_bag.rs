@@ -34,9 +34,13 @@ type Changes = Vec<f64>;
 /// Running sums for one block of rows.
 #[derive(Default)]
 struct Tally {
+    /// `channels` for each row.
     sums: Vec<f64>,
-    /// For each row: the trees so far, their leading class, and the loss of their prediction.
-    rows: Vec<(u32, u32, f64)>,
+    channels: usize,
+    /// For each row: the trees so far, and the loss of their prediction.
+    rows: Vec<(u32, f64)>,
+    /// With three or more classes, the one that leads in each row.
+    leaders: Vec<u32>,
 }
 
 impl OutOfBag {
@@ -62,7 +66,7 @@ impl OutOfBag {
                 let rows = index * block_rows..index * block_rows + cells.len() / n_outputs;
                 block.load(&data.features, &data.schema, rows.clone(), control)?;
                 let changes = tally.run(trees, left_out, data, block, part_rows, control)?;
-                let sums = tally.sums.chunks_exact(channels(n_outputs));
+                let sums = tally.sums.chunks_exact(tally.channels);
                 for ((outputs, sums), row) in
                     cells.chunks_exact_mut(n_outputs).zip(sums).zip(&tally.rows)
                 {
@@ -192,41 +196,56 @@ impl Tally {
     ) -> Result<Vec<Changes>> {
         let range = block.rows();
         self.sums.clear();
-        self.sums.resize(range.len() * channels(data.schema.n_outputs()), 0.0);
+        self.channels = channels(data.schema.n_outputs());
+        self.sums.resize(range.len() * self.channels, 0.0);
         self.rows.clear();
-        self.rows.resize(range.len(), (0, 0, 0.0));
+        self.rows.resize(range.len(), (0, 0.0));
+        self.leaders.clear();
+        self.leaders.resize(range.len(), 0);
         let (mut changes, mut listed) =
             (vec![Changes::new(); range.len().div_ceil(part_rows)], Vec::new());
         for (tree, left_out) in trees.iter().zip(left_out) {
             control.check()?;
-            for (part, changes) in parallel::blocks(range.clone(), part_rows).zip(&mut changes) {
-                left_out.list(part, range.start, &mut listed);
-                let mut change = [0.0; 2];
-                block.walk(&data.features, tree, &listed, |rows, leaves| {
-                    parallel::add_to(&mut change, &self.add(tree, data, range.start, rows, leaves));
-                });
-                changes.extend(change);
+            left_out.list(range.clone(), range.start, &mut listed);
+            block.walk(&data.features, tree, &listed, |rows, leaves| self.add(tree, rows, leaves));
+            let mut rest = &listed[..];
+            for (part, changes) in changes.iter_mut().enumerate() {
+                let rows;
+                (rows, rest) = rest
+                    .split_at(rest.partition_point(|&row| (row as usize) < (part + 1) * part_rows));
+                changes.extend(self.rescore(data, range.start, rows));
             }
         }
         Ok(changes)
     }
 
-    /// Adds one tree's leaves for some rows. Returns the changes in loss and in weight.
-    fn add(
-        &mut self,
-        tree: &Tree,
-        data: &Dataset<'_>,
-        first_row: usize,
-        rows: &[u32],
-        leaves: &[Link],
-    ) -> [f64; 2] {
-        let n_outputs = data.schema.n_outputs();
-        let channels = channels(n_outputs);
-        // A pass of its own, in which the cache misses on the leaves overlap.
-        tree.leaves.add_to_rows(rows, leaves, &mut self.sums, channels);
-        let (mut loss_change, mut new_weight) = (0.0, 0.0);
+    /// Adds one tree's leaves for some rows.
+    fn add(&mut self, tree: &Tree, rows: &[u32], leaves: &[Link]) {
+        let channels = self.channels;
+        if channels == 1 {
+            return tree.leaves.add_to_rows(rows, leaves, &mut self.sums, 1);
+        }
         for (&row, leaf) in rows.iter().zip(leaves) {
-            let (row, (n_trees, leader, last_loss)) = (row as usize, &mut self.rows[row as usize]);
+            let (sums, leader) = (
+                &mut self.sums[row as usize * channels..][..channels],
+                &mut self.leaders[row as usize],
+            );
+            // Sums only grow, so only a class of this leaf can take the lead.
+            tree.leaves.for_each(leaf.index(), |class, share| {
+                sums[class] += share;
+                let (own, best) = (sums[class], sums[*leader as usize]);
+                let leads = (own > best) | ((own == best) & ((class as u32) < *leader));
+                *leader = std::hint::select_unpredictable(leads, class as u32, *leader);
+            });
+        }
+    }
+
+    /// Scores rows that have gained a tree. Returns the changes in loss and in weight.
+    fn rescore(&mut self, data: &Dataset<'_>, first_row: usize, rows: &[u32]) -> [f64; 2] {
+        let n_outputs = data.schema.n_outputs();
+        let (mut loss_change, mut new_weight) = (0.0, 0.0);
+        for &row in rows {
+            let (row, (n_trees, last_loss)) = (row as usize, &mut self.rows[row as usize]);
             let weight = data.weight(first_row + row);
             new_weight += weight * f64::from(*n_trees == 0);
             *n_trees += 1;
@@ -237,16 +256,7 @@ impl Tally {
                 Target::Classes(codes) if n_outputs == 2 => f64::from(
                     u32::from(2.0 * self.sums[row] > f64::from(*n_trees)) ^ codes[first_row + row],
                 ),
-                Target::Classes(codes) => {
-                    // Sums only grow, so only a class of this leaf can take the lead.
-                    let sums = &self.sums[row * channels..][..channels];
-                    tree.leaves.for_each(leaf.index(), |class, _| {
-                        if (sums[class], *leader) > (sums[*leader as usize], class as u32) {
-                            *leader = class as u32;
-                        }
-                    });
-                    f64::from(*leader != codes[first_row + row])
-                }
+                Target::Classes(codes) => f64::from(self.leaders[row] != codes[first_row + row]),
             };
             loss_change += weight * (loss - std::mem::replace(last_loss, loss));
         }

@@ -70,7 +70,7 @@ impl Grower {
                 trial: Some((division, levels, _)), first_child: Some(child), ..
             } = &nodes[index]
             {
-                self.growth.push_split(division, levels);
+                self.growth.push_split(division, levels, plan.training.features);
                 stack.extend([child + 1, *child]);
             } else {
                 let span = samples.span(nodes[index].node.start, nodes[index].node.len);

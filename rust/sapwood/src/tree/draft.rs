@@ -3,10 +3,13 @@
 //! The grower and the pruner write it, subtrees join by concatenation, and model files hold it.
 //! No stream can describe a cycle or a shared node, so a loaded tree is sound by construction.
 
+use std::hint::select_unpredictable;
+
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::leaves::Leaves;
 use super::structure::{LevelOrder, Link, Node, Rule, Split, Tree, tag};
+use super::walk;
 use crate::error::{damaged, sound};
 use crate::{ColumnKind, Result, Schema};
 
@@ -76,27 +79,12 @@ impl Draft {
             "tree shape",
         )?;
 
-        let mut cuts = self.cuts.clone();
+        let (mut cuts, mut subset) = (self.cuts.clone(), 0);
         let mut nodes: Vec<Node> = Vec::with_capacity(n_splits);
-        let mut tags = Vec::with_capacity(n_splits);
-        // The links that no node has filled yet; the root's has no parent.
-        let mut open = vec![None];
-        let (mut n_leaves, mut subset) = (0, 0);
-        for &bits in &self.tags {
-            let parent = open.pop().ok_or_else(|| damaged("tree shape"))?;
-            let index = nodes.len();
-            let link =
-                if bits == tag::LEAF { Link::to_leaf(n_leaves) } else { Link::to_split(index) };
-            if let Some((parent, side)) = parent {
-                let parent: &mut Node = &mut nodes[parent];
-                parent.children[side] = link;
-            }
-            if bits == tag::LEAF {
-                n_leaves += 1;
-                continue;
-            }
+        let (tags, children) = self.link()?;
+        for (index, (&bits, &children)) in tags.iter().zip(&children[1..]).enumerate() {
             let screen = match bits & tag::RULE {
-                tag::BELOW | tag::BELOW_LEVEL => cuts[index] as f32,
+                tag::BELOW | tag::BELOW_LEVEL => walk::screen(cuts[index]),
                 tag::BEFORE => f32::NAN,
                 rule => {
                     sound(rule == tag::AMONG && subset < self.subsets.len(), "split rule")?;
@@ -105,18 +93,37 @@ impl Draft {
                     f32::NAN
                 }
             };
-            nodes.push(Node {
-                screen,
-                column: self.columns[index],
-                children: [Link::default(); 2],
-            });
-            tags.push(bits);
-            open.extend([Some((index, 1)), Some((index, 0))]);
+            nodes.push(Node { screen, column: self.columns[index], children });
         }
-        sound(open.is_empty() && subset == self.subsets.len(), "tree shape")?;
+        sound(subset == self.subsets.len(), "tree shape")?;
         let width = self.columns.iter().max().map_or(0, |&column| column as usize + 1);
         let (subsets, leaves) = (self.subsets.clone(), self.leaves.clone());
         Ok(Tree { nodes, tags, cuts, subsets, orders: self.orders.clone(), width, leaves })
+    }
+
+    /// The tag of each split, and after one spare entry its children.
+    ///
+    /// Read backwards, a split's children are the last two subtrees. Leaves and splits alternate at
+    /// random, so a leaf does what a split does, in a place that the next split overwrites.
+    fn link(&self) -> Result<(Vec<u8>, Vec<[Link; 2]>)> {
+        let (mut n_splits, mut n_leaves) = (self.columns.len(), self.leaves.weights.len());
+        let (mut tags, mut children) = (vec![0; n_leaves], vec![[Link::default(); 2]; n_leaves]);
+        // Two spare entries lie under the subtrees.
+        let (mut subtrees, mut top) = (vec![Link::default(); n_leaves + 2], 1);
+        for &bits in self.tags.iter().rev() {
+            let is_split = bits != tag::LEAF;
+            (tags[n_splits], children[n_splits]) = (bits, [subtrees[top], subtrees[top - 1]]);
+            (n_splits, n_leaves) =
+                (n_splits - usize::from(is_split), n_leaves - usize::from(!is_split));
+            top = top + 1 - 2 * usize::from(is_split);
+            if top < 2 {
+                return Err(damaged("tree shape"));
+            }
+            subtrees[top] =
+                select_unpredictable(is_split, Link::to_split(n_splits), Link::to_leaf(n_leaves));
+        }
+        tags.remove(0);
+        Ok((tags, children))
     }
 }
 

@@ -13,9 +13,9 @@ impl Fit for TreeParams {
     type Model = DecisionTree;
 
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<DecisionTree> {
-        self.limits()?;
+        let limits = self.limits()?;
         let weights = data.weights_with(self.class_weight.as_ref())?;
-        let training = Training::new(data, self.criterion, control)?;
+        let training = Training::new(data, self.criterion, &limits, control)?;
         memory::reserve(data.n_rows() as f64 * 200.0, || "growing the tree".to_owned())?;
         let n_trees = if let Some(Folds::Count(n_folds)) = self.cv { n_folds } else { 1 };
         control.begin(data.n_rows().saturating_mul(n_trees));

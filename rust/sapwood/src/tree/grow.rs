@@ -187,7 +187,7 @@ impl Grower {
         while let Some(node) = stack.pop() {
             control.check()?;
             if let Some(division) = self.divide(plan, samples, &node, true) {
-                self.growth.push_split(&division, &self.divider.levels);
+                self.growth.push_split(&division, &self.divider.levels, plan.training.features);
                 let [left, right] = node.children(division.n_left);
                 if left.len.min(right.len) < least_to_fork {
                     stack.extend([right, left]);

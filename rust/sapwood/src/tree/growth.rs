@@ -13,8 +13,8 @@ pub(crate) struct Growth {
     pub(crate) impurities: ByNode<f64>,
     /// The distinct rows in each leaf.
     pub(crate) leaf_rows: Vec<u32>,
-    /// Splits whose thresholds are still to be read from two rows. Reading them all at the end
-    /// overlaps the cache misses.
+    /// Splits whose thresholds are still to be read from two rows. They wait for a few
+    /// nodes, while those rows are fetched.
     unread: Vec<(usize, [i32; 2])>,
 }
 
@@ -36,8 +36,17 @@ impl Growth {
 
     /// `levels` completes a [`Rule::Among`].
     #[inline(always)]
-    pub(super) fn push_split(&mut self, division: &Division, levels: &[u32]) {
+    pub(super) fn push_split(
+        &mut self,
+        division: &Division,
+        levels: &[u32],
+        features: &Features<'_>,
+    ) {
         if let Some(rows) = division.between {
+            if self.unread.len() >= 16 {
+                self.read_thresholds(features);
+            }
+            rows.iter().for_each(|&row| features.prefetch(row as usize, division.split.column));
             self.unread.push((self.impurities.splits.len(), rows));
         }
         let rule = if let Rule::Among(_) = division.split.rule {
@@ -47,6 +56,14 @@ impl Growth {
         };
         self.draft.push_split(Split { rule, ..division.split });
         self.impurities.splits.push(division.impurity);
+    }
+
+    fn read_thresholds(&mut self, features: &Features<'_>) {
+        for (split, rows) in self.unread.drain(..) {
+            let column = self.draft.columns[split] as usize;
+            let [low, high] = rows.map(|row| features.get(row as usize, column));
+            self.draft.cuts[split] = threshold(low, high);
+        }
     }
 
     pub(super) fn append(&mut self, subtree: &Self) {
@@ -63,16 +80,7 @@ impl Growth {
         features: &Features<'_>,
         orders: Vec<LevelOrder>,
     ) -> Result<Tree> {
-        let mut values = [[0.0; 2]; 64];
-        for batch in self.unread.chunks(values.len()) {
-            for (values, &(split, rows)) in values.iter_mut().zip(batch) {
-                *values =
-                    rows.map(|row| features.get(row as usize, self.draft.columns[split] as usize));
-            }
-            for (&[low, high], &(split, _)) in values.iter().zip(batch) {
-                self.draft.cuts[split] = threshold(low, high);
-            }
-        }
+        self.read_thresholds(features);
         self.draft.orders = orders;
         self.draft.finish()
     }

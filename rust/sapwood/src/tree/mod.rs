@@ -13,6 +13,7 @@
 //! ```
 
 // The training data.
+mod packing;
 mod ranking;
 mod ranks;
 mod samples;

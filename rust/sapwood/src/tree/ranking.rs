@@ -23,12 +23,26 @@ pub(super) use unpack;
 
 pub(super) struct RankedColumn {
     pub(super) ranks: Packed,
+    /// The bits that a rank needs; at least one.
+    pub(super) bits: u32,
     /// The rank of missing values, which is above all others, if there are any.
     pub(super) missing: Option<i32>,
     /// The value of each rank. Empty if they are many, when a row is the cheaper way to find one.
     pub(super) values: Vec<f64>,
     pub(super) kind: ColumnKind,
     pub(super) n_levels: usize,
+}
+
+impl RankedColumn {
+    #[inline]
+    pub(super) fn rank(&self, row: usize) -> u32 {
+        unpack!(&self.ranks, ranks => widen(&ranks[row]))
+    }
+}
+
+#[inline(always)]
+pub(super) fn widen(rank: &(impl Copy + Into<u32>)) -> u32 {
+    (*rank).into()
 }
 
 /// Scratch space, reused from column to column.
@@ -76,14 +90,16 @@ impl Ranker {
         };
         let has_missing =
             has_missing || (column.is_categorical() && self.ranks.contains(&n_values));
-        let ranks = match n_values + u32::from(has_missing) {
-            0..=0x100 => Packed::U8(self.ranks.iter().map(|&rank| rank as u8).collect()),
-            0x101..=0x1_0000 => Packed::U16(self.ranks.iter().map(|&rank| rank as u16).collect()),
+        let bits = (n_values + u32::from(has_missing)).max(2).next_power_of_two().ilog2();
+        let ranks = match bits {
+            ..=8 => Packed::U8(self.ranks.iter().map(|&rank| rank as u8).collect()),
+            9..=16 => Packed::U16(self.ranks.iter().map(|&rank| rank as u16).collect()),
             _ => Packed::U32(self.ranks.clone()),
         };
         let missing = has_missing.then_some(n_values as i32);
         RankedColumn {
             ranks,
+            bits,
             missing,
             values: distinct,
             kind: column.kind,

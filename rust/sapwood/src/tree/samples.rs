@@ -11,13 +11,15 @@ use super::vector::{self, Picks, WIDTH};
 /// Sums of counts must fit in an `i32`.
 pub(crate) const MAX_COUNT: usize = 1 << 30;
 
+/// The most planes that one pass partitions. There are always three or more.
+const MOST_TOGETHER: usize = 6;
+
 const ROWS: usize = 0;
 /// The weight if it is whole, and otherwise 1.
 const COUNTS: usize = 1;
-/// The class, or the low and high halves of the scaled value.
+/// The class, or the low and high halves of the scaled value. Any carried ranks follow, and last
+/// the halves of a weight that is not whole.
 const TARGET: usize = 2;
-/// The halves of a weight that is not whole.
-const WEIGHT: usize = 4;
 
 #[derive(Clone, Default)]
 pub(crate) struct Samples {
@@ -98,12 +100,19 @@ impl Samples {
         }
     }
 
+    /// Adds a plane that holds `word(row)` for each sample, and returns its number.
+    pub(super) fn push_plane(&mut self, word: impl Fn(usize) -> i32) -> usize {
+        self.words.resize((self.n_planes + 1) * self.stride, 0);
+        let (planes, new) = self.words.split_at_mut(self.n_planes * self.stride);
+        new.iter_mut().zip(&planes[..self.len]).for_each(|(to, &row)| *to = word(row as usize));
+        self.n_planes += 1;
+        self.n_planes - 1
+    }
+
     pub(super) fn set_real_weights(&mut self, by_row: &[f64], scale: f64) {
-        (self.n_planes, self.weight_scale) = (WEIGHT + 2, Some(scale));
-        self.words.resize(self.n_planes * self.stride, 0);
-        for index in 0..self.len {
-            let weight = (by_row[self.words[index] as usize] * scale).max(f64::MIN_POSITIVE);
-            self.write(index, WEIGHT, halves(weight));
+        self.weight_scale = Some(scale);
+        for half in 0..2 {
+            self.push_plane(|row| halves((by_row[row] * scale).max(f64::MIN_POSITIVE))[half]);
         }
     }
 
@@ -117,6 +126,7 @@ impl Samples {
             words: &self.words[start..],
             stride: self.stride,
             len,
+            n_planes: self.n_planes,
             weight_scale: self.weight_scale,
         }
     }
@@ -143,64 +153,91 @@ impl Samples {
     pub(super) fn partition<S: Simd>(
         &mut self,
         simd: S,
-        range: (usize, usize),
+        (start, n): (usize, usize),
         keys: &[i32],
         cut: i32,
         right: &mut Vec<i32>,
     ) {
-        if right.len() < self.words.len() {
-            right.resize(self.words.len(), 0);
-        }
-        match self.n_planes {
-            3 => self.partition_planes::<S, 3>(simd, range, keys, cut, right),
-            4 => self.partition_planes::<S, 4>(simd, range, keys, cut, right),
-            _ => self.partition_planes::<S, 6>(simd, range, keys, cut, right),
-        }
-    }
-
-    #[inline(always)]
-    fn partition_planes<S: Simd, const N: usize>(
-        &mut self,
-        simd: S,
-        (start, n): (usize, usize),
-        keys: &[i32],
-        cut: i32,
-        right: &mut [i32],
-    ) {
-        let stride = self.stride;
-        let words = &mut self.words[start..];
-        assert!((N - 1) * stride + n + WIDTH <= words.len().min(right.len()));
-        let (words, right) = (words.as_mut_ptr(), right.as_mut_ptr());
-        // SAFETY: every offset below is in one of `N` planes and at most `n`, as the assertion allows.
-        let read = |from: *mut i32, plane: usize, at: usize| unsafe {
-            from.add(plane * stride + at).cast::<[i32; WIDTH]>().read()
-        };
-        // SAFETY: as above.
-        let write = |to: *mut i32, plane: usize, at: usize, chunk: [i32; WIDTH]| unsafe {
-            to.add(plane * stride + at).cast::<[i32; WIDTH]>().write(chunk)
-        };
-        // Whole vectors are written, so the next node's first words are put back afterwards.
-        let beyond: [_; N] = std::array::from_fn(|plane| read(words, plane, n));
-        let mut n_left = 0;
-        for (at, keys) in vector::starts(n).zip(keys.as_chunks::<WIDTH>().0) {
-            let is_left = (i32x8::load_array_ref(simd, keys).simd_lt(cut)
-                & vector::before(simd, at, n))
-            .to_bitmask();
-            let (to_left, to_right) = (Picks::new(simd, is_left), Picks::new(simd, !is_left));
-            for plane in 0..N {
-                let chunk = i32x8::load_array(simd, read(words, plane, at));
-                write(words, plane, n_left, to_left.of(simd, chunk).to_array());
-                write(right, plane, at - n_left, to_right.of(simd, chunk).to_array());
+        if n <= WIDTH {
+            // The next node's words count as going right, and so stay where they are.
+            let order = Picks::new(simd, goes_left(simd, keys, cut, 0, n));
+            let mut at = start;
+            while at < self.words.len() {
+                vector::store(
+                    order.of(simd, vector::load(simd, &self.words, at)),
+                    &mut self.words,
+                    at,
+                );
+                at += self.stride;
             }
-            n_left += is_left.count_ones() as usize;
+            return;
         }
-        let mut at = 0;
-        while n_left + at < n {
-            (0..N).for_each(|plane| write(words, plane, n_left + at, read(right, plane, at)));
-            at += WIDTH;
+        if right.len() < MOST_TOGETHER * self.stride {
+            *right = vec![0; MOST_TOGETHER * self.stride];
         }
-        (0..N).for_each(|plane| write(words, plane, n, beyond[plane]));
+        let (stride, mut first) = (self.stride, 0);
+        while first < self.n_planes {
+            let words = &mut self.words[first * stride + start..];
+            macro_rules! divide {
+                ($n_planes:literal) => {
+                    divide::<S, $n_planes>(simd, (words, right), stride, n, keys, cut)
+                };
+            }
+            first += match self.n_planes - first {
+                3 => divide!(3),
+                5 => divide!(5),
+                6 => divide!(6),
+                _ => divide!(4),
+            };
+        }
     }
+}
+
+#[inline(always)]
+fn goes_left<S: Simd>(simd: S, keys: &[i32], cut: i32, at: usize, n: usize) -> u64 {
+    (vector::load(simd, keys, at).simd_lt(cut) & vector::before(simd, at, n)).to_bitmask()
+}
+
+/// Partitions the first `n` words of `N` planes, and returns `N`.
+#[inline(always)]
+fn divide<S: Simd, const N: usize>(
+    simd: S,
+    (words, right): (&mut [i32], &mut [i32]),
+    stride: usize,
+    n: usize,
+    keys: &[i32],
+    cut: i32,
+) -> usize {
+    assert!((N - 1) * stride + n + WIDTH <= words.len().min(right.len()));
+    let (words, right) = (words.as_mut_ptr(), right.as_mut_ptr());
+    // SAFETY: every offset below is in one of `N` planes and at most `n`, as the assertion allows.
+    let read = |from: *mut i32, plane: usize, at: usize| unsafe {
+        from.add(plane * stride + at).cast::<[i32; WIDTH]>().read()
+    };
+    // SAFETY: as above.
+    let write = |to: *mut i32, plane: usize, at: usize, chunk: [i32; WIDTH]| unsafe {
+        to.add(plane * stride + at).cast::<[i32; WIDTH]>().write(chunk)
+    };
+    // Whole vectors are written, so the next node's first words are put back afterwards.
+    let beyond: [_; N] = std::array::from_fn(|plane| read(words, plane, n));
+    let mut n_left = 0;
+    for at in vector::starts(n) {
+        let is_left = goes_left(simd, keys, cut, at, n);
+        let (to_left, to_right) = (Picks::new(simd, is_left), Picks::new(simd, !is_left));
+        for plane in 0..N {
+            let chunk = i32x8::load_array(simd, read(words, plane, at));
+            write(words, plane, n_left, to_left.of(simd, chunk).to_array());
+            write(right, plane, at - n_left, to_right.of(simd, chunk).to_array());
+        }
+        n_left += is_left.count_ones() as usize;
+    }
+    let mut at = 0;
+    while n_left + at < n {
+        (0..N).for_each(|plane| write(words, plane, n_left + at, read(right, plane, at)));
+        at += WIDTH;
+    }
+    (0..N).for_each(|plane| write(words, plane, n, beyond[plane]));
+    N
 }
 
 /// The samples of one node.
@@ -209,19 +246,35 @@ pub(crate) struct Span<'a> {
     words: &'a [i32],
     stride: usize,
     pub(crate) len: usize,
+    n_planes: usize,
     weight_scale: Option<f64>,
 }
 
 impl<'a> Span<'a> {
     /// A plane, with a vector of valid but foreign words after the node's own.
     #[inline(always)]
-    fn plane(self, plane: usize) -> &'a [i32] {
+    pub(super) fn plane(self, plane: usize) -> &'a [i32] {
         &self.words[plane * self.stride..][..self.len + WIDTH]
     }
 
     #[inline(always)]
     pub(crate) fn rows(self) -> &'a [i32] {
         self.plane(ROWS)
+    }
+
+    /// The vector of a plane at `at`. Lanes past the end repeat the first sample.
+    #[inline(always)]
+    pub(super) fn padded<S: Simd>(self, simd: S, plane: usize, at: usize) -> i32x8<S> {
+        let words = self.plane(plane);
+        vector::before(simd, at, self.len)
+            .select(vector::load(simd, words, at), i32x8::splat(simd, words[0]))
+    }
+
+    /// The [`Self::padded`] rows at `at`, each sure to be below `n_rows`.
+    #[inline(always)]
+    pub(super) fn clamped_rows<S: Simd>(self, simd: S, at: usize, n_rows: usize) -> [u32; WIDTH] {
+        assert!(n_rows > 0);
+        self.padded(simd, ROWS, at).cast_unsigned().min(n_rows as u32 - 1).to_array()
     }
 
     #[inline(always)]
@@ -276,7 +329,7 @@ impl<'a> Span<'a> {
         if self.has_whole_weights() {
             f64::from(self.words[COUNTS * self.stride + index])
         } else {
-            self.float(WEIGHT, index)
+            self.float(self.n_planes - 2, index)
         }
     }
 

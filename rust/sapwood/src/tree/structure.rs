@@ -45,8 +45,8 @@ impl Link {
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Node {
-    /// The threshold rounded to `f32`, or NaN if there is none. Rounding keeps order, so a rounded
-    /// value above or below it settles the step; otherwise the exact [`Split`] does.
+    /// The threshold as a [`screen`](super::walk::screen), or NaN if there is none. A rounded value
+    /// above or below it settles the step; otherwise the exact [`Split`] does.
     pub(crate) screen: f32,
     pub(crate) column: u32,
     pub(crate) children: [Link; 2],

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::grow::Limits;
 use super::ranks::Ranks;
 use super::samples::{MAX_COUNT, Samples};
 use crate::error::ensure;
@@ -40,9 +41,10 @@ impl<'a> Training<'a> {
     pub(crate) fn new(
         data: &'a Dataset<'a>,
         criterion: Criterion,
+        limits: &Limits,
         control: &'a Control,
     ) -> Result<Self> {
-        let (value_scale, all_samples) = if criterion == Criterion::SquaredError {
+        let (value_scale, mut all_samples) = if criterion == Criterion::SquaredError {
             let values = data.values("the criterion squared_error")?;
             let sums_fit = values.iter().all(|value| value.abs() < 1e300);
             ensure!(sums_fit, Data, "y has values beyond 1e300: scale it down");
@@ -53,10 +55,11 @@ impl<'a> Training<'a> {
         };
         let n_terms =
             if criterion == Criterion::Entropy { data.n_rows().min(1 << 20) + 1 } else { 0 };
+        let n_searched = limits.max_features.unwrap_or(data.schema.columns.len());
         Ok(Self {
             features: &data.features,
             schema: &data.schema,
-            ranks: Ranks::new(&data.features, &data.schema, control)?,
+            ranks: Ranks::new(&data.features, &data.schema, n_searched, &mut all_samples, control)?,
             criterion,
             value_scale,
             all_samples,

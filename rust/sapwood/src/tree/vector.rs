@@ -20,14 +20,19 @@ pub(super) fn store<S: Simd>(vector: i32x8<S>, values: &mut [i32], at: usize) {
 #[derive(Clone, Copy)]
 pub(super) struct Picks<S: Simd>(i32x8<S>);
 
-/// For each mask, its lanes in order.
+/// For each mask, its lanes in order and then the others in order.
 static PICKED_LANES: [[i32; WIDTH]; 256] = {
     let (mut table, mut index) = ([[0; WIDTH]; 256], 0);
     while index < 256 * WIDTH {
         let (mask, lane) = (index / WIDTH, index % WIDTH);
-        if (mask >> lane) & 1 == 1 {
-            table[mask][(mask % (1 << lane)).count_ones() as usize] = lane as i32;
-        }
+        let picked_before = (mask % (1 << lane)).count_ones() as usize;
+        let is_picked = (mask >> lane) & 1 == 1;
+        let place = if is_picked {
+            picked_before
+        } else {
+            mask.count_ones() as usize + lane - picked_before
+        };
+        table[mask][place] = lane as i32;
         index += 1;
     }
     table
@@ -39,7 +44,7 @@ impl<S: Simd> Picks<S> {
         Self(i32x8::load_array_ref(simd, &PICKED_LANES[usize::from(mask as u8)]))
     }
 
-    /// The picked lanes at the front, and any others after them.
+    /// The picked lanes at the front, and the others after them, both in order.
     #[inline(always)]
     pub(super) fn of(self, simd: S, values: i32x8<S>) -> i32x8<S> {
         // One instruction, where the portable `compress` takes a dozen.

@@ -48,6 +48,28 @@ impl Grid {
         usize::from(((key - self.origin) >> self.shift) as u8)
     }
 
+    /// Calls `add(lane, bucket, value)` for each key and the value beside it.
+    #[inline(always)]
+    pub(super) fn for_each<S: Simd, T>(
+        self,
+        simd: S,
+        keys: &[i32],
+        values: &[T],
+        mut add: impl FnMut(usize, usize, &T),
+    ) {
+        let ((keys, last_keys), (values, last_values)) =
+            (keys.as_chunks::<WIDTH>(), values.as_chunks::<WIDTH>());
+        for (keys, values) in keys.iter().zip(values) {
+            // All eight are in registers first. A load between the additions would wait for them.
+            let buckets = (i32x8::load_array_ref(simd, keys) - self.origin) >> self.shift;
+            let pairs: [u64; 4] = bytemuck::cast(buckets.to_array());
+            for (lane, value) in values.iter().enumerate() {
+                add(lane, usize::from((pairs[lane / 2] >> (32 * (lane % 2))) as u8), value);
+            }
+        }
+        last_keys.iter().zip(last_values).for_each(|(&key, value)| add(0, self.bucket(key), value));
+    }
+
     #[inline(always)]
     pub(super) fn first_key(self, bucket: usize) -> i32 {
         (i64::from(self.origin) + ((bucket as i64) << self.shift)).min(i32::MAX.into()) as i32

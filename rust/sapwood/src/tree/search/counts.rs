@@ -21,17 +21,14 @@ impl<T: Copy + Default> Default for Bins<T> {
 
 impl Bins<i32> {
     #[inline(always)]
-    fn add(&mut self, grid: Grid, keys: &[i32], counts: &[i32]) {
-        let ((keys, last_keys), (counts, last_counts)) =
-            (keys.as_chunks::<4>(), counts.as_chunks::<4>());
-        for (keys, counts) in keys.iter().zip(counts) {
-            for index in 0..4 {
-                self.0[grid.bucket(keys[index])] += counts[index];
-            }
-        }
-        for (&key, count) in last_keys.iter().zip(last_counts) {
-            self.0[grid.bucket(key)] += count;
-        }
+    fn add<S: Simd>(&mut self, simd: S, grid: Grid, keys: &[i32], counts: &[i32]) {
+        grid.for_each(
+            simd,
+            keys,
+            counts,
+            #[inline(always)]
+            |_, bucket, count| self.0[bucket] += count,
+        );
     }
 
     /// As [`Self::add`], where most keys are `lowest`. Adding those one by one would wait on one bin.
@@ -61,7 +58,7 @@ impl Bins<i32> {
             }
         }
         self.0[0] += common.reduce_sum();
-        self.add(grid, last_keys, last_counts);
+        self.add(simd, grid, last_keys, last_counts);
     }
 
     #[inline(always)]
@@ -121,7 +118,7 @@ impl Histogram for Counts {
             {
                 self.bins.add_sparse(simd, grid, keys, counts, lowest);
             } else {
-                self.bins.add(grid, keys, counts);
+                self.bins.add(simd, grid, keys, counts);
             }
             let mut carry = i32x8::splat(simd, 0);
             for start in (0..n_buckets).step_by(WIDTH) {

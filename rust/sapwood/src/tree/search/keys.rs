@@ -78,7 +78,7 @@ impl Lanes {
         if self.keys.len() < end {
             self.keys.resize(end, 0);
         }
-        training.ranks.gather(simd, node.samples.rows(), n, columns, &mut self.keys);
+        training.ranks.gather(simd, node.samples, columns, &mut self.keys);
 
         for (slot, &column) in columns.iter().enumerate() {
             let start = slot * stride;

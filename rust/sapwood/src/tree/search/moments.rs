@@ -91,15 +91,15 @@ impl Histogram for Moments {
 
     #[inline(always)]
     fn fill<S: Simd>(&mut self, simd: S, _: &NodeView<'_>, lane: usize, keys: &[i32], grid: Grid) {
-        let [even, odd] = &mut *self.bins;
-        let (pairs, rest) = self.samples[..self.n_samples].as_chunks::<2>();
-        for (keys, sums) in keys.as_chunks::<2>().0.iter().zip(pairs) {
-            add(simd, &mut even.0[grid.bucket(keys[0])], &sums[0]);
-            add(simd, &mut odd.0[grid.bucket(keys[1])], &sums[1]);
-        }
-        if let [sums] = rest {
-            add(simd, &mut even.0[grid.bucket(keys[self.n_samples - 1])], sums);
-        }
+        let (n, bins) = (self.n_samples, &mut *self.bins);
+        grid.for_each(
+            simd,
+            &keys[..n],
+            &self.samples[..n],
+            #[inline(always)]
+            |lane, bucket, sums| add(simd, &mut bins[lane % 2].0[bucket], sums),
+        );
+        let [even, odd] = bins;
         if self.prefixes.len() <= lane {
             self.prefixes.resize(lane + 1, EMPTY);
         }

@@ -75,10 +75,8 @@ impl Pairs {
         };
         let mut sums = i32x8::splat(simd, 0);
         for at in vector::starts(node.samples.len) {
-            let counts = vector::keep(
-                vector::before(simd, at, node.samples.len),
-                vector::load(simd, node.samples.counts(), at),
-            );
+            let inside = vector::before(simd, at, node.samples.len);
+            let counts = vector::keep(inside, vector::load(simd, node.samples.counts(), at));
             let targets = match node.runs {
                 [] => {
                     vector::round(vector::to_f64(simd, counts) * node.residuals(simd, at).0 * scale)
@@ -90,7 +88,8 @@ impl Pairs {
                 _ => i32x8::splat(simd, 0),
             };
             sums += targets;
-            vector::store(targets << target_shift | counts << ROW_BITS | 1, &mut self.words, at);
+            let words = targets << target_shift | counts << ROW_BITS | 1;
+            vector::store(vector::keep(inside, words), &mut self.words, at);
         }
         let (error, class_squares) = match node.runs {
             [] => (super::ROUNDING_ERROR, 0.0),
@@ -124,7 +123,7 @@ impl Pairs {
         if self.squares.len() < lanes.lanes.len() * stride {
             self.squares.resize(lanes.lanes.len() * stride, 0.0);
         }
-        let (words, totals) = (&self.words[..n], self.totals);
+        let (words, totals) = (&self.words[..stride], self.totals);
         let mut best = f32x8::splat(simd, 0.0);
         for (lane, squares) in lanes.lanes.iter().zip(self.squares.chunks_exact_mut(stride)) {
             let keys = lanes.keys(lane, n);
@@ -138,12 +137,12 @@ impl Pairs {
                     start += WIDTH;
                 } else if start + WIDTH == stride {
                     let left =
-                        sum_below(simd, keys, words, i32x8::from_slice(simd, &keys[start..]));
+                        sum_padded(simd, keys, words, i32x8::from_slice(simd, &keys[start..]));
                     best = best.max(totals.keep(simd, left, totals.square(simd, left), at));
                     start += WIDTH;
                 } else {
                     let cuts = i32x16::from_slice(simd, &keys[start..start + 2 * WIDTH]);
-                    let (first, second) = sum_below(simd, keys, words, cuts).split();
+                    let (first, second) = sum_padded(simd, keys, words, cuts).split();
                     best = best.max(totals.keep(simd, first, totals.square(simd, first), at));
                     best = best.max(totals.keep(
                         simd,
@@ -212,6 +211,22 @@ fn sum_below<S: Simd, V: SimdInt<S, Element = i32, Mask: SimdMask<S, Ints = V>>>
     let mut sum = V::splat(simd, 0);
     for (&key, &word) in keys.iter().zip(words) {
         sum += cuts.simd_gt(key).to_vector() & word;
+    }
+    sum
+}
+
+/// As [`sum_below`], for words that are padded with zeros to whole vectors. The loop is then as long
+/// as the node's other loops, so that its end is predicted.
+#[inline(always)]
+fn sum_padded<S: Simd, V: SimdInt<S, Element = i32, Mask: SimdMask<S, Ints = V>>>(
+    simd: S,
+    keys: &[i32],
+    words: &[i32],
+    cuts: V,
+) -> V {
+    let mut sum = V::splat(simd, 0);
+    for (keys, words) in keys.as_chunks::<WIDTH>().0.iter().zip(words.as_chunks::<WIDTH>().0) {
+        sum += sum_below(simd, keys, words, cuts);
     }
     sum
 }
