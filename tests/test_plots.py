@@ -90,3 +90,13 @@ def test_a_search_on_a_polars_frame_with_dates():
     assert plot.shap_row(search, X, 39).get_title() == "from an expected 0.5 to 1"
     assert plot.partial_dependence(search, X, "t").lines[0].get_xdata()[0] == days[0]
     pyplot.close("all")
+
+
+def test_a_curve_over_dates_has_dates_on_its_axis():
+    X = pd.DataFrame({"day": pd.date_range("2021-01-01", periods=900)})
+    ax = plot.fitted_curve(sw.LinearRegression().fit(X, np.arange(900)), X, np.arange(900))
+    days, predicted = ax.lines[0].get_data()
+    np.testing.assert_allclose(predicted, days - np.datetime64("2021-01-01").astype(int), atol=1e-6)
+    ax.figure.canvas.draw()
+    assert "2022" in [label.get_text() for label in ax.get_xticklabels()]
+    pyplot.close("all")

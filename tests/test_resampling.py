@@ -334,3 +334,11 @@ def test_columns_are_judged_on_the_whole_table(values):
 def test_a_function_of_probabilities_is_not_given_labels(metric):
     with pytest.raises(ValueError, match="needs probabilities"):
         sw.cross_validate(sw.NaiveBayes(), *mixed_problem("bayes"), scoring=metric)
+
+
+def test_a_number_among_text_is_a_level_in_every_fold():
+    y, cv = np.arange(12.0), sw.LeaveOneOut()
+    mixed, text = (pd.DataFrame({"size": ["S", "M", "L", last] * 3}) for last in (42, "42"))
+    assert_array_equal(
+        *(sw.cross_val_predict(sw.LinearRegression(), X, y, cv=cv) for X in (mixed, text))
+    )

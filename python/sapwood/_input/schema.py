@@ -197,6 +197,10 @@ def _conform(column: Column, expected: dict[str, Any]) -> Floats:
     is_categorical = expected["kind"] in ("category", "ordered")
     if np.isnan(column.values).all():
         return column.values
+    if was == "text" and column.kind == "number" and _whole_table.get():
+        # The table's column mixes text and numbers, and this fold got only numbers.
+        column, now = column.as_categories(expected["name"]), was
+        column.levels = [str(level) for level in column.levels]
     if was != now and (expected["levels"] or not is_categorical):
         raise ValueError(f"column {expected['name']!r} held {was} in training, but now holds {now}")
     if not is_categorical:

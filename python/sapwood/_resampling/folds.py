@@ -179,7 +179,7 @@ def _run_fold(problem: Problem, family: Family, fold: Fold) -> list[Outcome]:
     with _input.declared_levels(problem.X), _numbered_as(train):
         model = fit(family.estimator, *training)
     fitted = time.perf_counter()
-    with _numbered_as(fold.test):
+    with _input.declared_levels(problem.X), _numbered_as(fold.test):
         predictions = _predict_each(problem, family, model, X)
     times = fitted - started, time.perf_counter() - fitted
     return [

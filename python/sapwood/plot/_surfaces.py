@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.patches import Ellipse
 
 from .. import _input
@@ -14,6 +15,12 @@ from ._style import BLUE, GREY, ORANGE, Axes, axes, colour, legend, line_style, 
 
 Columns = Sequence[str | int] | None
 _RESOLUTION = 200
+
+
+def _typed(numbers: Array, kind: str) -> Array:
+    """Days as dates or durations, if the column holds those."""
+    unit = {"date": "datetime64[ms]", "duration": "timedelta64[ms]"}.get(kind)
+    return (numbers * 86_400e3).astype(np.int64).astype(unit) if unit else numbers
 
 
 class _Slice:
@@ -34,11 +41,13 @@ class _Slice:
         self.positions, self.names = list(chosen), [names[at] for at in chosen]
         read = [self._source.column(at) for at in chosen]
         for name, column in zip(self.names, read, strict=True):
-            if column.kind != "number":
+            if column.is_categorical:
                 raise ValueError(
-                    f"this plot needs numeric columns, and {name!r} is not: see partial_dependence"
+                    f"this plot needs numbers or dates, and {name!r} is neither: see "
+                    "partial_dependence"
                 )
         self.values = [column.values for column in read]
+        self._kinds = {at: column.kind for at, column in zip(chosen, read, strict=True)}
 
     def span(self, index: int, n_points: int) -> Floats:
         low, high = np.nanmin(self.values[index]), np.nanmax(self.values[index])
@@ -49,10 +58,9 @@ class _Slice:
         """Rows at which the chosen columns have these values, in a form that the model takes."""
         columns = {}
         for at, name in enumerate(self._source.all_names()):
-            is_chosen = at in self.positions
             columns[name] = (
-                grids[self.positions.index(at)].ravel()
-                if is_chosen
+                _typed(grids[self.positions.index(at)].ravel(), self._kinds[at])
+                if at in self.positions
                 else np.repeat(self._typical(at), grids[0].size)
             )
         table = Table(columns)
@@ -68,16 +76,18 @@ class _Slice:
         present = np.sort(column.values[~np.isnan(column.values)])
         # An actual value, in case the model takes this column's numbers as categories.
         middle = present[len(present) // 2 :][:1] if len(present) else np.array([np.nan])
-        unit = {"date": "datetime64[ms]", "duration": "timedelta64[ms]"}.get(column.kind)
-        return (middle * 86_400e3).astype(np.int64).astype(unit) if unit else middle
+        return _typed(middle, column.kind)
 
-    def axes(self, ax: Axes | None) -> Axes:
-        return axes(ax, self.x_label, self.names[1])
-
-    @property
-    def x_label(self) -> str:
-        has_others = self._source.n_columns > len(self.names)
-        return self.names[0] + (" (other columns at typical values)" if has_others else "")
+    def axes(self, ax: Axes | None, y_label: str = "", *, holds_others: bool = True) -> Axes:
+        has_others = holds_others and self._source.n_columns > len(self.names)
+        note = " (other columns at typical values)" if has_others else ""
+        ax = axes(ax, self.names[0] + note, y_label or self.names[1])
+        for axis, kind in zip((ax.xaxis, ax.yaxis), self._kinds.values(), strict=False):
+            if kind == "date":
+                # Matplotlib too counts days from 1970.
+                axis.set_major_locator(locator := AutoDateLocator(maxticks=8))
+                axis.set_major_formatter(ConciseDateFormatter(locator))
+        return ax
 
     def mesh(self) -> list[Array]:
         return list(np.meshgrid(self.span(0, _RESOLUTION), self.span(1, _RESOLUTION)))
@@ -169,7 +179,7 @@ def class_ellipses(
     names = (
         view.names if model._schema.named else [model._schema.names[at] for at in view.positions]
     )
-    terms, ax = [model.terms_.index(name) for name in names], axes(ax, view.names[0], view.names[1])
+    terms, ax = [model.terms_.index(name) for name in names], view.axes(ax, holds_others=False)
     covariances = (
         model.covariances_
         if hasattr(model, "covariances_")
@@ -205,7 +215,7 @@ def fitted_curve(
     view = _Slice(X, None if column is None else [column], 1)
     grid, classes = view.span(0, 2 * _RESOLUTION), getattr(model, "classes_", None)
     ax, table = (
-        axes(ax, view.x_label, "prediction" if classes is None else "probability"),
+        view.axes(ax, "prediction" if classes is None else "probability"),
         view.table(grid),
     )
     if classes is not None:
