@@ -1,7 +1,7 @@
 //! Every split of a grown tree is the one that a naive search takes, on every instruction set.
 //!
 //! Trees of a few thousand rows pass through each kernel on the way down: buckets, then pairs, and
-//! with entropy or fractional weights the sweep.
+//! with entropy or very uneven weights the sweep.
 
 mod support;
 
@@ -43,11 +43,13 @@ impl Case {
                 .filter(|_| dice.below(4) == 0)
                 .for_each(|value| *value = f64::NAN);
         }
-        let kind = dice.below(5);
+        let kind = dice.below(7);
         let weight = |row: usize| match kind {
             0 => dice.below(4) as f64 + f64::from(row == 0),
             1 => 1.0 + dice.below(3000) as f64,
             2 => 0.01 + dice.unit(),
+            3 => (dice.unit() * 12.0 - 6.0).exp(),
+            4 => [0.3, 0.7][dice.below(2)],
             _ => 1.0,
         };
         let weights = (0..n_rows).map(weight).collect();
@@ -205,26 +207,58 @@ proptest! {
     }
 }
 
-/// Fractional weights take the sweep, which the tests above check, so it can check the screens at a
-/// size that a naive search cannot reach.
+/// The best gain in squared error or Gini, by a sort and running sums.
+fn best_by_sorting(case: &Case, rows: &[usize]) -> f64 {
+    let total: f64 = rows.iter().map(|&row| case.weights[row]).sum();
+    let target = |row: usize, class: usize| match case.n_classes {
+        0 => case.y[row] - case.y[rows[0]],
+        _ => f64::from(case.y[row] as usize == class),
+    };
+    let mean =
+        |class| rows.iter().map(|&row| case.weights[row] * target(row, class)).sum::<f64>() / total;
+    let (means, mut best): (Vec<f64>, f64) = ((0..case.n_classes.max(1)).map(mean).collect(), 0.0);
+    for (column, gap) in (0..case.x.ncols()).flat_map(|at| [(at, f64::MIN), (at, f64::MAX)]) {
+        let value =
+            |row| Some(case.x[[row, column]]).filter(|value| !value.is_nan()).unwrap_or(gap);
+        let mut sorted: Vec<(f64, usize)> = rows.iter().map(|&row| (value(row), row)).collect();
+        sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut left, mut sums) = (0.0, vec![0.0; means.len()]);
+        for pair in sorted.windows(2) {
+            let (row, weight) = (pair[0].1, case.weights[pair[0].1]);
+            left += weight;
+            for (class, sum) in sums.iter_mut().enumerate() {
+                *sum += weight * (target(row, class) - means[class]);
+            }
+            if pair[0].0 < pair[1].0 {
+                let deviation: f64 = sums.iter().map(|sum| sum * sum).sum();
+                best = best.max(deviation * total / (left * (total - left)));
+            }
+        }
+    }
+    best
+}
+
 #[test]
-fn screens_agree_with_the_sweep_on_many_rows() {
-    for (seed, n_classes) in [(1, 0), (2, 0), (3, 2), (4, 2), (5, 4), (6, 0)] {
+fn screens_lose_no_split_at_a_size_that_the_naive_search_cannot_reach() {
+    for (seed, n_classes) in
+        [(1, 0), (2, 0), (3, 2), (4, 2), (5, 4), (6, 0), (7, 2), (8, 0), (9, 3)]
+    {
         let mut case = Case::new(seed, 70_000, n_classes);
-        let criterion = if n_classes == 0 { Criterion::SquaredError } else { Criterion::Gini };
-        let params = TreeParams::classifier()
-            .criterion(criterion)
-            .prune_by(PruneBy::Impurity)
-            .cp(0.0)
-            .max_depth(12);
-        let [screened, swept] = [1.0, 0.5].map(|weight| {
-            case.weights.fill(weight);
-            let nodes = params.fit(&case.dataset()).unwrap().nodes().unwrap();
-            nodes
-                .into_iter()
-                .map(|node| node.split.map(|split| (split.column, split.threshold)))
-                .collect::<Vec<_>>()
-        });
-        assert!(screened == swept, "seed {seed}");
+        let mut dice = Dice::new(seed);
+        case.weights.fill_with(|| if seed % 2 == 0 { 1.0 } else { 0.05 + dice.unit() });
+        case.criterion = if n_classes == 0 { Criterion::SquaredError } else { Criterion::Gini };
+        let params = TreeParams::classifier().criterion(case.criterion).prune_by(PruneBy::Impurity);
+        let params = params.cp(0.0).min_samples_leaf(1).max_depth(MAX_DEPTH);
+        let mut pending = vec![(0..case.y.len()).collect::<Vec<_>>()];
+        for node in params.fit(&case.dataset()).unwrap().nodes().unwrap() {
+            let rows = pending.pop().unwrap();
+            let Some(split) = node.split else { continue };
+            let (left, right) =
+                case.sides(&rows, split.column, split.threshold.unwrap(), split.missing_left);
+            let (whole, best) = (case.impurity(&rows), best_by_sorting(&case, &rows));
+            let gain = whole - case.impurity(&left) - case.impurity(&right);
+            assert!(gain >= best * (1.0 - 1e-8) - 1e-11 * whole, "seed {seed}: {gain} of {best}");
+            pending.extend([right, left]);
+        }
     }
 }

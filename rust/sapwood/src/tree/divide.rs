@@ -121,7 +121,11 @@ impl Divider {
         let weight_left = if node.samples.has_whole_weights() {
             f64::from(counts.reduce_sum())
         } else {
-            side(true).map(|sample| node.samples.weight(sample)).sum()
+            node.samples.real_weight(
+                simd,
+                #[inline(always)]
+                |at| vector::load(simd, keys, at).simd_lt(cut),
+            )
         };
         let heavier_left = weight_left >= (0.5 - 1e-12) * node.weight;
         let mut missing_left = match lane.missing {

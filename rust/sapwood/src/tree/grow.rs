@@ -8,7 +8,7 @@ use fearless_simd::Simd;
 use super::divide::{Divider, Division};
 use super::growth::Growth;
 use super::samples::Samples;
-use super::search::{LevelSorter, NodeView, Run, Settings};
+use super::search::{LevelSorter, NodeView, Run, Settings, most_count};
 use super::structure::{LevelOrder, Tree};
 use super::training::Training;
 use super::vector::WIDTH;
@@ -250,6 +250,7 @@ impl Grower {
         pending: &Pending,
         records_leaf: bool,
     ) -> Option<Division> {
+        samples.round_weights(simd, pending.start, pending.len, most_count(pending.len));
         let node = NodeView::new(
             simd,
             plan.training,

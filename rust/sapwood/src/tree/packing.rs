@@ -157,13 +157,12 @@ impl ByRow {
                 std::hint::black_box(&samples.clamped_rows(simd, at, self.n_rows)).map(address);
             for (slot, &column) in columns.iter().enumerate() {
                 let field = self.fields[column as usize];
-                // SAFETY: the rows are clamped, a place is within its row, and a word follows the last row.
                 let word = |row: *const u8| {
-                    i32::from_le(unsafe {
-                        row.add(field.place as usize).cast::<i32>().read_unaligned()
-                    })
+                    // SAFETY: the rows are clamped, a place is within its row, and a word follows the last row.
+                    unsafe { row.add(field.place as usize).cast::<i32>().read_unaligned() }
                 };
-                keys[slot * n_vectors + index] = field.of(i32x8::load_array(simd, rows.map(word)));
+                keys[slot * n_vectors + index] =
+                    field.of(i32x8::load_array(simd, rows.map(word).map(i32::from_le)));
             }
         }
     }

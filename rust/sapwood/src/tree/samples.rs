@@ -4,7 +4,7 @@
 //! them all. In a classification, samples stay sorted by class: the kernels see one run for each
 //! class, and none for an absent one.
 
-use fearless_simd::{Simd, f64x8, i32x8, prelude::*};
+use fearless_simd::{Simd, f64x8, i32x8, mask32x8, prelude::*};
 
 use super::vector::{self, Picks, WIDTH};
 
@@ -15,7 +15,7 @@ pub(crate) const MAX_COUNT: usize = 1 << 30;
 const MOST_TOGETHER: usize = 6;
 
 const ROWS: usize = 0;
-/// The weight if it is whole, and otherwise 1.
+/// The weight if it is whole, and otherwise what [`Samples::round_weights`] last made of it.
 const COUNTS: usize = 1;
 /// The class, or the low and high halves of the scaled value. Any carried ranks follow, and last
 /// the halves of a weight that is not whole.
@@ -113,6 +113,37 @@ impl Samples {
         self.weight_scale = Some(scale);
         for half in 0..2 {
             self.push_plane(|row| halves((by_row[row] * scale).max(f64::MIN_POSITIVE))[half]);
+        }
+    }
+
+    /// If weights are not whole, scales those of a node and rounds them up, to at most `total`.
+    #[inline(always)]
+    pub(super) fn round_weights<S: Simd>(
+        &mut self,
+        simd: S,
+        start: usize,
+        len: usize,
+        total: usize,
+    ) {
+        if self.weight_scale.is_none() {
+            return;
+        }
+        let sum = self.span(start, len).real_weight(
+            simd,
+            #[inline(always)]
+            |_| mask32x8::splat(simd, true),
+        );
+        // Weights can be so small that their inverse overflows. Any lower scale is as sound.
+        let scale = (total.saturating_sub(len + 1) as f64 / sum).min(f64::MAX);
+        for at in vector::starts(len) {
+            let span = self.span(start, len);
+            let counts = vector::round(
+                span.real_weights(simd, at, vector::before(simd, at, len)) * scale + 0.5,
+            )
+            .max(1);
+            let old = vector::load(simd, span.counts(), at);
+            let counts = vector::before(simd, at, len).select(counts, old);
+            vector::store(counts, &mut self.words, COUNTS * self.stride + start + at);
         }
     }
 
@@ -318,7 +349,35 @@ impl<'a> Span<'a> {
         )
     }
 
-    /// Only whole weights can use the integer screens.
+    /// The weights, which are not whole, of the `chosen` lanes of the vector at `at`. Others are zero.
+    #[inline(always)]
+    fn real_weights<S: Simd>(self, simd: S, at: usize, chosen: mask32x8<S>) -> f64x8<S> {
+        let low = vector::keep(chosen, vector::load(simd, self.plane(self.n_planes - 2), at));
+        let high = vector::keep(chosen, vector::load(simd, self.plane(self.n_planes - 1), at));
+        let (first, second) = low.interleave(high);
+        first.combine(second).bitcast()
+    }
+
+    /// The sum of [`Self::real_weights`], where `chosen(at)` picks from each vector.
+    #[inline(always)]
+    pub(super) fn real_weight<S: Simd>(
+        self,
+        simd: S,
+        chosen: impl Fn(usize) -> mask32x8<S>,
+    ) -> f64 {
+        let mut sums = f64x8::splat(simd, 0.0);
+        for at in vector::starts(self.len) {
+            sums += self.real_weights(simd, at, chosen(at) & vector::before(simd, at, self.len));
+        }
+        vector::total(sums)
+    }
+
+    /// The same samples, weighted by their counts.
+    #[inline(always)]
+    pub(super) fn by_counts(self) -> Self {
+        Self { weight_scale: None, ..self }
+    }
+
     #[inline(always)]
     pub(super) fn has_whole_weights(self) -> bool {
         self.weight_scale.is_none()

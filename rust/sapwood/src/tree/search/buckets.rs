@@ -8,7 +8,7 @@ use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
 
 use super::keys::{Lane, Lanes};
 use super::node::NodeView;
-use super::shortlist::Shortlist;
+use super::shortlist::{Scores, Shortlist};
 use crate::tree::vector::WIDTH;
 
 pub(super) const MOST_BUCKETS: usize = 256;
@@ -88,8 +88,7 @@ pub(super) struct Edges<S: Simd> {
 
 /// What a kind of target supplies to the bucket screen.
 pub(super) trait Histogram {
-    /// Returns the greatest error of a score.
-    fn prepare<S: Simd>(&mut self, simd: S, node: &NodeView<'_>, min_leaf: usize) -> f32;
+    fn prepare<S: Simd>(&mut self, simd: S, node: &NodeView<'_>, min_leaf: usize) -> Scores;
 
     /// The node's total in the unit of [`Edges::rows`].
     fn rows(&self) -> i32;

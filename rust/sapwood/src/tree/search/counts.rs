@@ -4,6 +4,7 @@ use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
 
 use super::buckets::{Edges, Grid, Histogram, MOST_BUCKETS, SPREAD_MARGIN, steps};
 use super::node::NodeView;
+use super::shortlist::Scores;
 use crate::tree::vector::{self, WIDTH};
 
 /// With more classes in a node, sorting is faster than scanning their histograms.
@@ -89,7 +90,7 @@ pub(super) struct Counts {
 
 impl Histogram for Counts {
     #[inline(always)]
-    fn prepare<S: Simd>(&mut self, _: S, node: &NodeView<'_>, min_leaf: usize) -> f32 {
+    fn prepare<S: Simd>(&mut self, _: S, node: &NodeView<'_>, min_leaf: usize) -> Scores {
         self.classes.resize_with(self.classes.len().max(node.runs.len()), Bins::default);
         self.left.resize(node.training.schema.classes.len(), (0, 0));
         self.class_weights.clear();
@@ -99,7 +100,7 @@ impl Histogram for Counts {
         self.rows = (min_leaf > 1).then(|| self.rows.take().unwrap_or_default());
         self.total_rows = if min_leaf > 1 { node.samples.len as i32 } else { node.weight as i32 };
         // A deviation is a difference of products, whose rounding moves a score by less than this.
-        4e-7
+        Scores { error: 4e-7, per_gain: node.weight.recip() }
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! Finds the best split of one node.
 //!
-//! [`keys`] turns each candidate column into integer keys. With whole weights and a quadratic
+//! [`keys`] turns each candidate column into integer keys. With a quadratic
 //! criterion, a screen ([`pairs`] or [`buckets`]) rules out nearly every threshold, and float64
 //! decides among the rest. Otherwise [`sweep`] scores them all. Both ways give the same split.
 
@@ -11,6 +11,7 @@ mod levels;
 mod moments;
 mod node;
 mod pairs;
+mod rounded;
 mod shortlist;
 mod sweep;
 
@@ -24,11 +25,14 @@ pub(super) use self::levels::LevelSorter;
 use self::moments::Moments;
 pub(super) use self::node::{NodeView, Run};
 use self::pairs::Pairs;
-use self::shortlist::Shortlist;
+use self::rounded::Rounded;
+pub(super) use self::rounded::most_count;
+use self::shortlist::{Scores, Shortlist};
 use self::sweep::Sweep;
 use super::structure::LevelOrder;
 use super::training::Criterion;
 use super::vector::WIDTH;
+use crate::runtime::simd::dispatch;
 
 /// Rounding each weighted residual by at most 1/2 moves any score by at most 1/2, since a gain is
 /// a projection of the residuals. The rest covers `f32` subtraction of the rounded mean.
@@ -120,6 +124,7 @@ pub(super) struct Search {
     counts: Counts,
     shortlist: Shortlist,
     sweep: Sweep,
+    rounded_runs: Vec<Run>,
     pub(super) finalists: Finalists,
 }
 
@@ -135,8 +140,31 @@ impl Search {
         settings: &Settings<'_>,
         has_rivals: bool,
     ) -> bool {
+        if node.samples.has_whole_weights() {
+            return self.search(simd, node, None, columns, settings, has_rivals);
+        }
+        let (node, mut runs) = (*node, std::mem::take(&mut self.rounded_runs));
+        // A separate copy, which keeps the usual one small.
+        let varies = dispatch!(node.training.control.instruction_set(), simd => {
+            let rounded = Rounded::new(simd, &node, &mut runs);
+            self.search(simd, &node, Some(&rounded), columns, settings, has_rivals)
+        });
+        self.rounded_runs = runs;
+        varies
+    }
+
+    #[inline(always)]
+    fn search<S: Simd>(
+        &mut self,
+        simd: S,
+        node: &NodeView<'_>,
+        rounded: Option<&Rounded<'_>>,
+        columns: &[u32],
+        settings: &Settings<'_>,
+        has_rivals: bool,
+    ) -> bool {
         self.finalists.choices.clear();
-        let min_leaf = settings.min_leaf;
+        let (min_leaf, whole) = (settings.min_leaf, rounded.map_or(node, |rounded| &rounded.node));
         // Scratch space stays within a few keys for each row.
         let batch_size = if node.training.ranks.is_dense(node.samples.len) { 8 } else { 32 };
         let mut method = None;
@@ -149,17 +177,17 @@ impl Search {
                 continue;
             }
             if method.is_none() {
-                method = Some(self.prepare(simd, node, min_leaf));
+                method = Some(self.prepare(simd, node, rounded, min_leaf));
             }
             let Self { lanes, shortlist, buckets, .. } = self;
             shortlist.survivors.clear();
             match method {
-                Some(Method::Pairs) => self.pairs.screen(simd, node, lanes, shortlist),
+                Some(Method::Pairs) => self.pairs.screen(simd, whole, lanes, shortlist),
                 Some(Method::Moments) => {
-                    buckets.screen(simd, &mut self.moments, node, lanes, min_leaf, shortlist)
+                    buckets.screen(simd, &mut self.moments, whole, lanes, min_leaf, shortlist)
                 }
                 Some(Method::Counts) => {
-                    buckets.screen(simd, &mut self.counts, node, lanes, min_leaf, shortlist)
+                    buckets.screen(simd, &mut self.counts, whole, lanes, min_leaf, shortlist)
                 }
                 _ => {
                     for index in 0..lanes.lanes.len() {
@@ -181,25 +209,31 @@ impl Search {
     }
 
     #[inline(always)]
-    fn prepare<S: Simd>(&mut self, simd: S, node: &NodeView<'_>, min_leaf: usize) -> Method {
+    fn prepare<S: Simd>(
+        &mut self,
+        simd: S,
+        exact: &NodeView<'_>,
+        rounded: Option<&Rounded<'_>>,
+        min_leaf: usize,
+    ) -> Method {
+        let node = rounded.map_or(exact, |rounded| &rounded.node);
         let is_quadratic = node.training.criterion != Criterion::Entropy;
         // The fixed-point scale assumes that the mean is the centre of the residuals. It is not
         // when the target varies only in its last digits.
         let is_centred = node.tree_impurity() > 1e-24 * node.weight * node.mean * node.mean;
-        let (method, error) = match node.runs.len() {
-            _ if !(is_quadratic & is_centred & node.samples.has_whole_weights()) => {
-                (Method::Sweep, 0.0)
-            }
+        let swept = (Method::Sweep, Scores::default());
+        let (method, scores) = match node.runs.len() {
+            _ if !(is_quadratic & is_centred & rounded.is_none_or(Rounded::is_precise)) => swept,
             _ if Pairs::suits(node) => (Method::Pairs, self.pairs.prepare(simd, node, min_leaf)),
-            _ if node.samples.len <= WIDTH => (Method::Sweep, 0.0),
+            _ if node.samples.len <= WIDTH => swept,
             0 => (Method::Moments, self.moments.prepare(simd, node, min_leaf)),
             1..=counts::MOST_CLASSES => (Method::Counts, self.counts.prepare(simd, node, min_leaf)),
-            _ => (Method::Sweep, 0.0),
+            _ => swept,
         };
         if method == Method::Sweep {
-            self.sweep.prepare(*node);
+            self.sweep.prepare(*exact);
         }
-        self.shortlist.reset(error);
+        self.shortlist.reset(scores, rounded.map(|rounded| rounded.slack));
         method
     }
 
@@ -215,7 +249,7 @@ impl Search {
                 break;
             }
             let index = group[0].lane as usize;
-            if group.len() > MOST_TO_SCORE_SINGLY {
+            if group.len() > MOST_TO_SCORE_SINGLY || !node.samples.has_whole_weights() {
                 self.sweep.prepare(*node);
                 self.sweep_lane(
                     *node,

@@ -6,6 +6,7 @@ use fearless_simd::{Simd, f32x8, i32x4, i32x8, prelude::*};
 
 use super::buckets::{Edges, Grid, Histogram, MOST_BUCKETS, SPREAD_MARGIN, steps};
 use super::node::NodeView;
+use super::shortlist::Scores;
 use crate::tree::vector::{self, WIDTH};
 
 const ROWS: usize = 0;
@@ -53,7 +54,7 @@ impl Default for Moments {
 
 impl Histogram for Moments {
     #[inline(always)]
-    fn prepare<S: Simd>(&mut self, simd: S, node: &NodeView<'_>, _: usize) -> f32 {
+    fn prepare<S: Simd>(&mut self, simd: S, node: &NodeView<'_>, _: usize) -> Scores {
         const RANGE: f64 = (1 << 30) as f64;
         // No partial sum of residuals exceeds half of sqrt(weight * impurity).
         let scale = RANGE / (node.weight * node.impurity).sqrt();
@@ -81,7 +82,7 @@ impl Histogram for Moments {
         self.weight = node.weight as i32;
         self.mean = total.reduce_sum() as f32 / node.weight as f32;
         self.square_unit = (scale * scale / square_scale) as f32 * SPREAD_MARGIN;
-        super::ROUNDING_ERROR
+        Scores { error: super::ROUNDING_ERROR, per_gain: scale * scale / node.weight }
     }
 
     #[inline(always)]

@@ -221,7 +221,7 @@ fn find_runs<'r, S: Simd>(
 ) -> &'r [Run] {
     let (n, classes, counts) = (samples.len, samples.classes(), samples.counts());
     runs.resize(n_classes, Run::default());
-    if n_classes == 2 && samples.has_whole_weights() {
+    if n_classes == 2 {
         let zero = i32x8::splat(simd, 0);
         let (mut all, mut first, mut n_first) = (zero, zero, 0);
         for at in vector::starts(n) {
@@ -233,6 +233,15 @@ fn find_runs<'r, S: Simd>(
         }
         runs[0] = Run { class: classes[0] as u32, end: n_first, weight: first.reduce_sum().into() };
         runs[1] = Run { class: 1, end: n as u32, weight: (all - first).reduce_sum().into() };
+        if !samples.has_whole_weights() {
+            for (run, class) in runs.iter_mut().zip([classes[0], 1 - classes[0]]) {
+                run.weight = samples.real_weight(
+                    simd,
+                    #[inline(always)]
+                    |at| vector::load(simd, classes, at).simd_eq(class),
+                );
+            }
+        }
         return &runs[..1 + usize::from(n_first as usize != n)];
     }
     let (mut last, mut weight) = (0, 0.0);

@@ -8,13 +8,13 @@ use fearless_simd::{Simd, f32x8, i32x8, i32x16, prelude::*};
 
 use super::keys::Lanes;
 use super::node::NodeView;
-use super::shortlist::Shortlist;
+use super::shortlist::{Scores, Shortlist};
 use crate::tree::vector::{self, WIDTH};
 
 const MOST_ROWS: usize = 64;
 const ROW_BITS: u32 = 7;
 /// Leaves at least 12 bits and a sign for the target.
-const MOST_WEIGHT: f64 = 2047.0;
+pub(super) const MOST_WEIGHT: f64 = 2047.0;
 
 /// Up to this weight, a squared score for two classes is a ratio of whole numbers so small that
 /// different ratios round to different `f32`s: (28^2 / 4)^3 < 2^23.
@@ -57,14 +57,14 @@ impl Pairs {
         node.samples.len <= MOST_ROWS && node.weight <= MOST_WEIGHT
     }
 
-    /// Packs the node, and returns the greatest error of a score.
+    /// Packs the node.
     #[inline(always)]
     pub(super) fn prepare<S: Simd>(
         &mut self,
         simd: S,
         node: &NodeView<'_>,
         min_leaf: usize,
-    ) -> f32 {
+    ) -> Scores {
         let (rows, weight) = (node.samples.len as i32, node.weight as i32);
         let target_shift = ROW_BITS + weight.ilog2() + 1;
         // No partial sum of residuals exceeds half of sqrt(weight * impurity).
@@ -91,11 +91,11 @@ impl Pairs {
             let words = targets << target_shift | counts << ROW_BITS | 1;
             vector::store(vector::keep(inside, words), &mut self.words, at);
         }
-        let (error, class_squares) = match node.runs {
-            [] => (super::ROUNDING_ERROR, 0.0),
-            [_, _] => (0.0, 0.0),
+        let (error, per_gain, class_squares) = match node.runs {
+            [] => (super::ROUNDING_ERROR, scale * scale, 0.0),
+            [_, _] => (0.0, 0.5, 0.0),
             // The squared score is a difference of numbers below 1, good to 5e-7.
-            runs => (7e-4, runs.iter().map(|run| run.weight * run.weight).sum::<f64>() as f32),
+            runs => (7e-4, 1.0, runs.iter().map(|run| run.weight * run.weight).sum::<f64>() as f32),
         };
         self.is_exact = node.runs.len() == 2 && weight <= MOST_EXACT_WEIGHT;
         self.totals = Totals {
@@ -107,7 +107,7 @@ impl Pairs {
             class_squares,
         };
         // Scores here are larger than elsewhere by a factor of the weight.
-        error * weight as f32
+        Scores { error: error * weight as f32, per_gain: per_gain * node.weight }
     }
 
     #[inline(always)]

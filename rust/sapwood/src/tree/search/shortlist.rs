@@ -7,6 +7,15 @@
 /// Covers the `f32` rounding of a score, which takes a few operations and a sum over classes.
 const RELATIVE_ERROR: f32 = 1e-5;
 
+/// What a screen's scores mean in one node.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Scores {
+    /// The most that one can be from the truth.
+    pub(super) error: f32,
+    /// The squared score of a gain of 1.
+    pub(super) per_gain: f64,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Survivor {
     pub(super) lane: u32,
@@ -19,13 +28,16 @@ pub(super) struct Shortlist {
     pub(super) survivors: Vec<Survivor>,
     best: f32,
     error: f32,
+    /// In squared scores.
+    slack: Option<f32>,
 }
 
 impl Shortlist {
-    /// Starts a node whose scores are within `error` of the truth.
+    /// Starts a node. The best split may trail others by `slack` in the gains that are scored.
     #[inline(always)]
-    pub(super) fn reset(&mut self, error: f32) {
-        (self.best, self.error) = (0.0, error);
+    pub(super) fn reset(&mut self, scores: Scores, slack: Option<f64>) {
+        (self.best, self.error) = (0.0, scores.error);
+        self.slack = slack.map(|slack| (slack * scores.per_gain) as f32);
     }
 
     /// Notes that a legal split has this score.
@@ -38,7 +50,8 @@ impl Shortlist {
     #[inline(always)]
     pub(super) fn cutoff(&self) -> f32 {
         let cutoff = self.best * (1.0 - 2.0 * RELATIVE_ERROR) - 2.0 * self.error;
-        if cutoff > 0.0 { cutoff } else { 0.0 }
+        let cutoff = if cutoff > 0.0 { cutoff } else { 0.0 };
+        self.slack.map_or(cutoff, |slack| (cutoff * cutoff - slack).max(0.0).sqrt())
     }
 
     #[inline(always)]
