@@ -190,7 +190,7 @@ impl Tally {
         trees: &[Tree],
         left_out: &[LeftOut],
         data: &Dataset<'_>,
-        block: &Block,
+        block: &mut Block,
         part_rows: usize,
         control: &Control,
     ) -> Result<Vec<Changes>> {

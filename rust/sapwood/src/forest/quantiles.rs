@@ -208,7 +208,7 @@ impl Forest {
                 reached.resize(rows.len() * n_trees, (0, 0, 0.0));
                 for (index, (tree, listed)) in self.trees.iter().zip(leaves).enumerate() {
                     control.check()?;
-                    block.walk(x, tree, &block.every_row, |rows, links| {
+                    block.walk_all(x, tree, |rows, links| {
                         for (&row, leaf) in rows.iter().zip(links.iter().map(|link| link.index())) {
                             reached[row as usize * n_trees + index] = (
                                 listed.bounds[leaf],

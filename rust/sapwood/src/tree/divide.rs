@@ -117,7 +117,6 @@ impl Divider {
             counts += vector::keep(is_left, vector::load(simd, node.samples.counts(), at));
         }
         let (low, high) = (low.reduce_max(), high.reduce_min());
-        let side = |left: bool| (0..n).filter(move |&sample| (keys[sample] < cut) == left);
         let weight_left = if node.samples.has_whole_weights() {
             f64::from(counts.reduce_sum())
         } else {
@@ -152,9 +151,10 @@ impl Divider {
             }
             Keys::TreeOrder => Rule::Before(halfway),
             Keys::NodeOrder => {
-                let levels =
-                    side(!heavier_left).map(|sample| node.training.ranks.get(rows[sample], column));
-                distinct_sorted(levels, &mut self.levels);
+                let level = |(&row, &key): (&i32, &i32)| {
+                    (ranked.rank(row as usize), (key < cut) != heavier_left)
+                };
+                distinct_sorted(rows[..n].iter().zip(keys).map(level), &mut self.levels);
                 missing_left ^=
                     self.levels.pop_if(|level| *level as usize == ranked.n_levels).is_some();
                 Rule::Among(&[])
@@ -206,14 +206,17 @@ fn search_in_parallel(plan: &Plan<'_>, node: &NodeView<'_>) -> Option<Choice> {
     all.winner(node)
 }
 
-fn distinct_sorted(values: impl Iterator<Item = u32>, distinct: &mut Vec<u32>) {
+/// Of the values that are marked. Equal values have equal marks.
+fn distinct_sorted(values: impl Iterator<Item = (u32, bool)>, distinct: &mut Vec<u32>) {
     // Levels are few and repeat, so a small filter of recent ones spares nearly all of the sort.
-    let mut recent = [u32::MAX; 128];
+    let mut recent = [u32::MAX; 256];
     distinct.clear();
-    distinct.extend(
-        values
-            .filter(|&value| std::mem::replace(&mut recent[value as usize % 128], value) != value),
-    );
+    for (value, is_marked) in values {
+        if recent[value as usize % 256] != value {
+            recent[value as usize % 256] = value;
+            distinct.extend(is_marked.then_some(value));
+        }
+    }
     distinct.sort_unstable();
     distinct.dedup();
 }

@@ -84,8 +84,7 @@ impl Draft {
         let (tags, children) = self.link()?;
         for (index, (&bits, &children)) in tags.iter().zip(&children[1..]).enumerate() {
             let screen = match bits & tag::RULE {
-                tag::BELOW | tag::BELOW_LEVEL => walk::screen(cuts[index]),
-                tag::BEFORE => f32::NAN,
+                tag::BELOW | tag::BELOW_LEVEL | tag::BEFORE => walk::screen(cuts[index]),
                 rule => {
                     sound(rule == tag::AMONG && subset < self.subsets.len(), "split rule")?;
                     cuts[index] = subset as f64;
@@ -137,13 +136,25 @@ impl Tree {
             match split.rule {
                 Rule::Below(cut) => !cut.is_nan() && !column.is_categorical(),
                 Rule::BelowLevel(cut) => !cut.is_nan() && column.kind == ColumnKind::Ordered,
-                Rule::Before(_) => column.kind == ColumnKind::Category,
+                Rule::Before(_) => {
+                    column.kind == ColumnKind::Category
+                        && LevelOrder::find(&self.orders, split.column).is_some()
+                }
                 Rule::Among(levels) => {
-                    levels.iter().all(|&level| (level as usize) < column.levels.len())
+                    column.kind == ColumnKind::Category
+                        && levels.is_sorted()
+                        && levels.iter().all(|&level| (level as usize) < column.levels.len())
                 }
             }
         };
         sound((0..self.nodes.len()).all(suits_column), "split rule")?;
+        let is_unordered = |order: &LevelOrder| {
+            schema
+                .columns
+                .get(order.column as usize)
+                .is_some_and(|column| column.kind == ColumnKind::Category)
+        };
+        sound(self.orders.iter().all(is_unordered), "order of levels")?;
         self.leaves.validate(schema.classes.len())
     }
 }

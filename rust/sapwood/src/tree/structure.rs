@@ -45,7 +45,7 @@ impl Link {
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Node {
-    /// The threshold as a [`screen`](super::walk::screen), or NaN if there is none. A rounded value
+    /// The threshold as a [`screen`](super::walk::screen), or NaN for a list of levels. A rounded value
     /// above or below it settles the step; otherwise the exact [`Split`] does.
     pub(crate) screen: f32,
     pub(crate) column: u32,

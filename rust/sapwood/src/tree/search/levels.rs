@@ -34,6 +34,8 @@ pub(crate) struct LevelSorter {
     slots: Vec<u32>,
     present: Vec<Level>,
     cells: Vec<Cell>,
+    /// By code, in four copies: the rows, their weight and their weighted target.
+    totals: Vec<[(usize, [f64; 2]); 4]>,
 }
 
 impl LevelSorter {
@@ -76,6 +78,9 @@ impl LevelSorter {
         self.slots.resize(self.slots.len().max(n_levels + 1), 0);
         self.present.clear();
         self.cells.clear();
+        if node.runs.len() <= 2 && node.samples.len >= 16 * n_levels {
+            return self.tally_dense(node, codes, n_levels);
+        }
         let mut run = 0;
         for (index, &code) in codes[..node.samples.len].iter().enumerate() {
             let slot = &mut self.slots[code as usize];
@@ -110,6 +115,31 @@ impl LevelSorter {
                 self.cells.push(Cell { level: slot, run, weight });
             }
         }
+    }
+
+    /// As [`Self::tally`], for a single score and many rows to a level. It has no branch on the data.
+    fn tally_dense(&mut self, node: &NodeView<'_>, codes: &[i32], n_levels: usize) {
+        self.totals.clear();
+        self.totals.resize(n_levels + 1, Default::default());
+        let totals = &mut self.totals[..];
+        let mut add = |sample: usize, target: f64| {
+            // Neighbours go to different copies, so that they do not wait for each other.
+            let (rows, sums) = &mut totals[codes[sample] as usize][sample % 4];
+            let weight = node.samples.weight(sample);
+            (*rows, *sums) = (*rows + 1, [sums[0] + weight, sums[1] + weight * target]);
+        };
+        if node.runs.is_empty() {
+            (0..node.samples.len).for_each(|sample| add(sample, node.residual(sample)));
+        }
+        for (target, (_, samples)) in [0.0, 1.0].into_iter().zip(node.class_ranges()) {
+            samples.for_each(|sample| add(sample, target));
+        }
+        let levels = (0..).zip(&self.totals).map(|(code, copies)| {
+            let [weight, score] = [0, 1].map(|at| copies.iter().map(|copy| copy.1[at]).sum());
+            let rows = copies.iter().map(|copy| copy.0).sum();
+            Level { code, rows, weight, score, last_cell: usize::MAX }
+        });
+        self.present.extend(levels.filter(|level| level.rows > 0));
     }
 
     /// Writes positions into `slots`. Equal scores go by code.

@@ -6,7 +6,7 @@ use super::FEW_ROWS;
 use crate::data::Gaps;
 use crate::runtime::parallel;
 use crate::tree::structure::{Link, Tree};
-use crate::{Control, Features, InstructionSet, Result, Schema, UNSEEN};
+use crate::{ColumnKind, Control, Features, InstructionSet, Result, Schema, UNSEEN};
 
 /// Keeps 21 bits of the fraction, and sets the next if any were lost. This keeps order, leaves the
 /// codes of levels whole, and never makes a value equal to a threshold that lost no bits.
@@ -26,14 +26,23 @@ pub(crate) fn screen(threshold: f64) -> f32 {
     if is_exact { rounded.next_down() } else { rounded }
 }
 
-/// Consecutive rows of a table, checked and rounded, with NaN for unseen levels.
+/// The code of a gap or of an unseen level.
+const NO_LEVEL: u32 = u32::MAX;
+/// With more unordered columns, rewriting them all for each tree would cost more than it saves.
+const MOST_TO_RECODE: usize = 32;
+
+/// Consecutive rows of a table, checked and rounded.
 #[derive(Default)]
 pub(crate) struct Block {
+    /// NaN sends a step to the exact rule. It stands for gaps, for unseen levels, and until
+    /// [`Self::recode`] for all levels that have no order.
     pub(super) values: Vec<f32>,
+    /// For each column, the codes of its levels if they have no order; otherwise empty.
+    pub(super) codes: Vec<Vec<u32>>,
+    n_unordered: usize,
     pub(super) width: usize,
     first_row: usize,
-    /// `0..n_rows`, for callers that walk every row.
-    pub(crate) every_row: Vec<u32>,
+    pub(super) n_rows: usize,
     buffer: Vec<f64>,
     pub(super) instruction_set: InstructionSet,
 }
@@ -59,8 +68,7 @@ impl Block {
         let (n_rows, width) = (rows.len(), x.n_columns());
         (self.width, self.first_row, self.instruction_set) =
             (width, rows.start, control.instruction_set());
-        self.every_row.clear();
-        self.every_row.extend(0..n_rows as u32);
+        self.n_rows = n_rows;
         self.values.clear();
         self.values.reserve(n_rows * width);
         for part in parallel::blocks(rows, x.cached_rows()) {
@@ -68,18 +76,43 @@ impl Block {
             schema.check_rows(cells, part.start, Gaps::Used)?;
             self.values.extend(cells.iter().map(|&value| round(value)));
         }
-        for (index, _) in
+        self.n_unordered = 0;
+        for (index, column) in
             schema.columns.iter().enumerate().filter(|(_, column)| column.is_categorical())
         {
-            let codes = self.values.iter_mut().skip(index).step_by(width);
-            codes.filter(|code| f64::from(**code) == UNSEEN).for_each(|code| *code = f32::NAN);
+            let values = self.values.iter_mut().skip(index).step_by(width);
+            if column.kind == ColumnKind::Category {
+                self.codes.resize(width, Vec::new());
+                self.codes[index] = values
+                    .map(|value| match std::mem::replace(value, f32::NAN) {
+                        code @ 0.0.. => code as u32,
+                        _ => NO_LEVEL,
+                    })
+                    .collect();
+                self.n_unordered += 1;
+            } else {
+                values.filter(|code| f64::from(**code) == UNSEEN).for_each(|code| *code = f32::NAN);
+            }
         }
         Ok(())
     }
 
+    /// Gives the levels in `rows` their positions in the orders of a tree, which its screens compare.
+    pub(super) fn recode(&mut self, tree: &Tree, rows: &[u32]) {
+        for order in tree.orders.iter().filter(|_| self.n_unordered <= MOST_TO_RECODE) {
+            let (codes, values) =
+                (&self.codes[order.column as usize], &mut self.values[order.column as usize..]);
+            for row in rows.iter().map(|&row| row as usize) {
+                let position =
+                    order.positions.get(codes[row] as usize).filter(|&&position| position > 0);
+                values[row * self.width] = position.map_or(f32::NAN, |&position| position as f32);
+            }
+        }
+    }
+
     /// The rows of the table that it holds.
     pub(crate) fn rows(&self) -> Range<usize> {
-        self.first_row..self.first_row + self.every_row.len()
+        self.first_row..self.first_row + self.n_rows
     }
 
     /// Whether a row goes right at a split whose screen did not say.
@@ -92,13 +125,10 @@ impl Block {
         split: Link,
         row: usize,
     ) -> bool {
-        let node = &tree.nodes[split.index()];
-        let rounded = self.values[row * self.width + node.column as usize];
-        // A split with no screen is on levels. NaN may stand for an unseen one.
-        let value = if node.screen.is_nan() && !rounded.is_nan() {
-            f64::from(rounded)
-        } else {
-            x.get(self.first_row + row, node.column as usize)
+        let column = tree.nodes[split.index()].column as usize;
+        let value = match self.codes.get(column).and_then(|codes| codes.get(row)) {
+            Some(&code) if code != NO_LEVEL => f64::from(code),
+            _ => x.get(self.first_row + row, column),
         };
         !tree.goes_left(split.index(), value)
     }

@@ -2,13 +2,13 @@
 //!
 //! The nodes are read once and in order, and a subtree's rows stay in the cache.
 
-use fearless_simd::{Simd, f32x8, prelude::*};
+use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
 
 use super::Block;
 use super::lanes::{LANES, Walks, step};
 use crate::Features;
 use crate::runtime::simd::{dispatch, prefetch};
-use crate::tree::structure::{Link, Tree};
+use crate::tree::structure::{Link, Rule, Tree};
 use crate::tree::vector::{self, Picks, WIDTH};
 
 /// More rows than this are divided; fewer go on in lanes.
@@ -26,24 +26,50 @@ struct Descent<'a> {
 }
 
 impl Block {
+    /// As [`Self::walk`], for every row.
+    pub(crate) fn walk_all(
+        &mut self,
+        x: &Features<'_>,
+        tree: &Tree,
+        visit: impl FnMut(&[u32], &[Link]),
+    ) {
+        self.walk(x, tree, &(0..self.n_rows as u32).collect::<Vec<_>>(), visit);
+    }
+
     /// Finds the leaves of `rows`, which count from the start of the block. Calls
     /// `visit(some rows, their leaves)` until all are done.
     pub(crate) fn walk(
-        &self,
+        &mut self,
         x: &Features<'_>,
         tree: &Tree,
         rows: &[u32],
         mut visit: impl FnMut(&[u32], &[Link]),
     ) {
-        let (n, n_rows) = (rows.len(), self.every_row.len() as u32);
+        let (n, n_rows) = (rows.len(), self.n_rows as u32);
         assert!(
             tree.width <= self.width && rows.iter().fold(true, |all, &row| all & (row < n_rows))
         );
+        self.recode(tree, rows);
         let mut descent =
             Descent { block: self, x, tree, rows: vec![0; 2 * (n + WIDTH)], walks: Walks::new() };
         descent.rows[..n].copy_from_slice(bytemuck::cast_slice(rows));
         dispatch!(self.instruction_set, simd => descent.run(simd, n, &mut visit));
     }
+}
+
+/// For a split on a list of levels, -1 for left and 1 for right, by one more than the code. The first
+/// entry is NaN, and the last serves all later codes. `None` if `n_rows` are too few to pay for it.
+fn sides_of_levels(tree: &Tree, split: Link, n_rows: usize) -> Option<Vec<f32>> {
+    let split = tree.split(split.index());
+    let Rule::Among(levels) = split.rule else { return None };
+    let highest = levels.last().map_or(0, |&level| level as usize);
+    let heavier = if split.heavier_left { -1.0 } else { 1.0 };
+    (highest < 8 * n_rows).then(|| {
+        let mut sides = vec![heavier; highest + 3];
+        sides[0] = f32::NAN;
+        levels.iter().for_each(|&level| sides[level as usize + 1] = -heavier);
+        sides
+    })
 }
 
 impl Descent<'_> {
@@ -59,7 +85,7 @@ impl Descent<'_> {
             } else if n > CROWD {
                 let [left, right] = self.tree.nodes[link.split_index()].children;
                 prefetch(self.tree.nodes.as_ptr().wrapping_add(right.split_index()));
-                let n_left = self.divide(simd, link, start, n, top);
+                let n_left = self.divide(simd, link, (start, n, top));
                 waiting.push((right, n - n_left));
                 (link, start, top, n) = (left, 0, top + n - n_left, n_left);
                 continue;
@@ -84,25 +110,54 @@ impl Descent<'_> {
         &mut self,
         simd: S,
         split: Link,
-        start: usize,
-        n: usize,
-        top: usize,
+        (start, n, top): (usize, usize, usize),
+    ) -> usize {
+        let (block, node) = (self.block, self.tree.nodes[split.split_index()]);
+        if node.screen.is_nan()
+            && let Some(sides) = sides_of_levels(self.tree, split, n)
+        {
+            let (codes, last) = (&block.codes[node.column as usize][..], sides.len() - 1);
+            let side = |row: i32| sides[(codes[row as usize].wrapping_add(1) as usize).min(last)];
+            return self.divide_by(
+                simd,
+                split,
+                (start, n, top),
+                0.0,
+                #[inline(always)]
+                |rows| rows.to_array().map(side),
+            );
+        }
+        let (column, stride) = (&block.values[node.column as usize..], block.width as i32);
+        // SAFETY: by the invariant of `Descent`.
+        let value = |offset: i32| unsafe { *column.get_unchecked(offset as u32 as usize) };
+        // Through memory, since loading a lane is cheaper than extracting it.
+        self.divide_by(
+            simd,
+            split,
+            (start, n, top),
+            node.screen,
+            #[inline(always)]
+            |rows| std::hint::black_box(&(rows * stride).to_array()).map(value),
+        )
+    }
+
+    #[inline(always)]
+    fn divide_by<S: Simd>(
+        &mut self,
+        simd: S,
+        split: Link,
+        (start, n, top): (usize, usize, usize),
+        screen: f32,
+        values_of: impl Fn(i32x8<S>) -> [f32; WIDTH],
     ) -> usize {
         let Self { block, x, tree, .. } = *self;
-        let (node, rows) = (tree.nodes[split.split_index()], &mut self.rows[..]);
-        let (column, stride) = (&block.values[node.column as usize..], block.width as i32);
-        let mut n_left = 0;
+        let (rows, mut n_left) = (&mut self.rows[..], 0);
         for at in vector::starts(n) {
             let chunk = vector::load(simd, rows, start + at);
-            // Through memory, since loading a lane is cheaper than extracting it.
-            let offsets = (chunk * stride).to_array();
-            // SAFETY: by the invariant of `Descent`.
-            let values = std::hint::black_box(&offsets)
-                .map(|offset| unsafe { *column.get_unchecked(offset as u32 as usize) });
-            let (values, inside) =
-                (f32x8::load_array(simd, values), vector::before(simd, at, n).to_bitmask());
-            let mut is_left = values.simd_lt(node.screen).to_bitmask() & inside;
-            let mut unclear = inside & !is_left & !values.simd_gt(node.screen).to_bitmask();
+            let values = f32x8::load_array(simd, values_of(chunk));
+            let inside = vector::before(simd, at, n).to_bitmask();
+            let mut is_left = values.simd_lt(screen).to_bitmask() & inside;
+            let mut unclear = inside & !is_left & !values.simd_gt(screen).to_bitmask();
             while unclear != 0 {
                 let lane = unclear.trailing_zeros() as usize;
                 is_left |=

@@ -94,7 +94,8 @@ pub(super) fn step(
 }
 
 impl Block {
-    /// Sends one row down many trees, and calls `visit(tree number, leaf)` in order.
+    /// Sends one row down many trees, and calls `visit(tree number, leaf)` in order. The block must
+    /// be newly loaded, since [`Self::walk`] recodes it for one tree.
     pub(crate) fn walk_row(
         &self,
         x: &Features<'_>,

@@ -25,8 +25,8 @@ pub(crate) fn predict(
     let n_outputs = schema.n_outputs();
     let channels = super::channels(n_outputs);
     for_blocks(trees, x, schema, n_outputs, control, |block, outputs: &mut [f64]| {
-        let mut sums = vec![0.0; block.every_row.len() * channels];
-        if block.every_row.len() <= FEW_ROWS {
+        let mut sums = vec![0.0; block.n_rows * channels];
+        if block.n_rows <= FEW_ROWS {
             for (row, sums) in sums.chunks_exact_mut(channels).enumerate() {
                 block.walk_row(x, trees, row, |tree, leaf| {
                     trees[tree].leaves.for_each(leaf, |channel, value| sums[channel] += value)
@@ -35,7 +35,7 @@ pub(crate) fn predict(
         } else {
             for tree in trees {
                 control.check()?;
-                block.walk(x, tree, &block.every_row, |rows, leaves| {
+                block.walk_all(x, tree, |rows, leaves| {
                     tree.leaves.add_to_rows(rows, leaves, &mut sums, channels)
                 });
             }
@@ -59,7 +59,7 @@ pub(crate) fn by_tree<T: Clone + Default + Send>(
     for_blocks(trees, x, schema, trees.len(), control, |block, cells| {
         for (index, tree) in trees.iter().enumerate() {
             control.check()?;
-            block.walk(x, tree, &block.every_row, |rows, leaves| {
+            block.walk_all(x, tree, |rows, leaves| {
                 for (&row, leaf) in rows.iter().zip(leaves) {
                     cells[row as usize * trees.len() + index] = describe(tree, leaf.index());
                 }
@@ -78,7 +78,7 @@ fn for_blocks<T: Clone + Default + Send>(
     schema: &Schema,
     width: usize,
     control: &Control,
-    fill: impl Fn(&Block, &mut [T]) -> Result<()> + Sync,
+    fill: impl Fn(&mut Block, &mut [T]) -> Result<()> + Sync,
 ) -> Result<Array2<T>> {
     x.check_width(schema)?;
     let block_rows = if x.n_rows() <= FEW_ROWS { FEW_ROWS } else { Block::rows_for(x, trees) };
