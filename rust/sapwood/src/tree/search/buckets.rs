@@ -106,6 +106,7 @@ pub(super) trait Histogram {
     fn edges<S: Simd>(&self, simd: S, lane: usize, start: usize) -> Edges<S>;
 
     /// Sets the left side to all keys below `cut`, which is where `bucket` begins, and returns its rows.
+    /// If leaves may have any size, zero will do.
     fn seek<S: Simd>(
         &mut self,
         simd: S,

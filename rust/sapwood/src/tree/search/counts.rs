@@ -2,71 +2,14 @@
 
 use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
 
-use super::buckets::{Edges, Grid, Histogram, MOST_BUCKETS, SPREAD_MARGIN, steps};
+use super::bins::Bins;
+use super::buckets::{Edges, Grid, Histogram, SPREAD_MARGIN, steps};
 use super::node::NodeView;
 use super::shortlist::Scores;
 use crate::tree::vector::{self, WIDTH};
 
 /// With more classes in a node, sorting is faster than scanning their histograms.
 pub(super) const MOST_CLASSES: usize = 128;
-
-#[derive(Clone)]
-#[repr(align(64))]
-struct Bins<T>([T; MOST_BUCKETS]);
-
-impl<T: Copy + Default> Default for Bins<T> {
-    fn default() -> Self {
-        Self([T::default(); MOST_BUCKETS])
-    }
-}
-
-impl Bins<i32> {
-    #[inline(always)]
-    fn add<S: Simd>(&mut self, simd: S, grid: Grid, keys: &[i32], counts: &[i32]) {
-        grid.for_each(
-            simd,
-            keys,
-            counts,
-            #[inline(always)]
-            |_, bucket, count| self.0[bucket] += count,
-        );
-    }
-
-    /// As [`Self::add`], where most keys are `lowest`. Adding those one by one would wait on one bin.
-    #[inline(always)]
-    fn add_sparse<S: Simd>(
-        &mut self,
-        simd: S,
-        grid: Grid,
-        keys: &[i32],
-        counts: &[i32],
-        lowest: i32,
-    ) {
-        let ((key_words, last_keys), (count_words, last_counts)) =
-            (keys.as_chunks::<64>(), counts.as_chunks::<64>());
-        let mut common = i32x8::splat(simd, 0);
-        for (keys, counts) in key_words.iter().zip(count_words) {
-            let mut others = 0;
-            for at in vector::starts(64) {
-                let is_lowest = vector::load(simd, keys, at).simd_eq(lowest);
-                common += vector::keep(is_lowest, vector::load(simd, counts, at));
-                others |= (!is_lowest).to_bitmask() << at;
-            }
-            while others != 0 {
-                let index = others.trailing_zeros() as usize;
-                self.0[grid.bucket(keys[index])] += counts[index];
-                others &= others - 1;
-            }
-        }
-        self.0[0] += common.reduce_sum();
-        self.add(simd, grid, last_keys, last_counts);
-    }
-
-    #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, start: usize) -> i32x8<S> {
-        i32x8::from_slice(simd, &self.0[start..start + WIDTH])
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Counts {
@@ -112,19 +55,11 @@ impl Histogram for Counts {
     fn fill<S: Simd>(&mut self, simd: S, node: &NodeView<'_>, _: usize, keys: &[i32], grid: Grid) {
         let n_buckets = grid.n_buckets;
         for (index, ((_, range), class)) in node.class_ranges().zip(&mut self.classes).enumerate() {
-            let (keys, counts, lowest) =
-                (&keys[range.clone()], &node.samples.counts()[range], grid.first_key(1) - 1);
-            if keys.len() >= 128
-                && keys[..32].iter().map(|&key| u32::from(key == lowest)).sum::<u32>() >= 24
-            {
-                self.bins.add_sparse(simd, grid, keys, counts, lowest);
-            } else {
-                self.bins.add(simd, grid, keys, counts);
-            }
+            self.bins.add(simd, grid, &keys[range.clone()], &node.samples.counts()[range]);
             let mut carry = i32x8::splat(simd, 0);
             for start in (0..n_buckets).step_by(WIDTH) {
                 let at = start..start + WIDTH;
-                let (own, prefix) = drain(simd, &mut self.bins.0[at.clone()], &mut carry);
+                let (own, prefix) = self.bins.drain(simd, start, &mut carry);
                 prefix.store_slice(&mut class.0[at.clone()]);
                 let own: f32x8<S> = own.to_float();
                 let (mut weight, mut squares) = (prefix, own * own);
@@ -139,10 +74,8 @@ impl Histogram for Counts {
         if let Some(rows) = &mut self.rows {
             keys[..node.samples.len].iter().for_each(|&key| self.bins.0[grid.bucket(key)] += 1);
             let mut carry = i32x8::splat(simd, 0);
-            for (bins, rows) in
-                self.bins.0[..n_buckets].chunks_exact_mut(WIDTH).zip(rows.0.chunks_exact_mut(WIDTH))
-            {
-                drain(simd, bins, &mut carry).1.store_slice(rows);
+            for start in vector::starts(n_buckets) {
+                vector::store(self.bins.drain(simd, start, &mut carry).1, &mut rows.0, start);
             }
         }
     }
@@ -161,8 +94,7 @@ impl Histogram for Counts {
                 on_left.to_float::<f32x8<S>>() * right - on_right.to_float::<f32x8<S>>() * left;
             deviation += excess * excess;
         }
-        let before = if start == 0 { 0 } else { self.weights.0[start - 1] };
-        let own = steps(simd, before, weight);
+        let own = steps(simd, self.weights.before(start), weight);
         let spread = own * own * SPREAD_MARGIN
             - f32x8::from_slice(simd, &self.spreads.0[start..start + WIDTH]);
         let rows = if let Some(rows) = &self.rows { rows.load(simd, start) } else { weight };
@@ -208,18 +140,4 @@ impl Histogram for Counts {
             self.squares.0 as f64 / weight + self.squares.1 as f64 / (node.weight - weight);
         (((purity - self.node_purity) / node.weight) as f32).max(0.0).sqrt()
     }
-}
-
-/// Clears eight bins. Returns what they held, and its running sum on top of `carry`.
-#[inline(always)]
-fn drain<S: Simd>(simd: S, bins: &mut [i32], carry: &mut i32x8<S>) -> (i32x8<S>, i32x8<S>) {
-    let (own, zero) = (i32x8::from_slice(simd, bins), i32x8::splat(simd, 0));
-    zero.store_slice(bins);
-    let mut sums = own + zero.slide_within_blocks::<3>(own);
-    sums += zero.slide_within_blocks::<2>(sums);
-    let low = fearless_simd::i32x4::splat(simd, sums[3]);
-    sums += zero.split().0.combine(low);
-    let prefix = sums + *carry;
-    *carry += i32x8::splat(simd, sums[WIDTH - 1]);
-    (own, prefix)
 }

@@ -4,6 +4,8 @@
 //! criterion, a screen ([`pairs`] or [`buckets`]) rules out nearly every threshold, and float64
 //! decides among the rest. Otherwise [`sweep`] scores them all. Both ways give the same split.
 
+mod binary;
+mod bins;
 mod buckets;
 mod counts;
 mod keys;
@@ -17,6 +19,7 @@ mod sweep;
 
 use fearless_simd::Simd;
 
+use self::binary::Binary;
 use self::buckets::{Buckets, Histogram};
 use self::counts::Counts;
 use self::keys::Lanes;
@@ -110,6 +113,7 @@ impl Finalists {
 enum Method {
     Pairs,
     Moments,
+    Binary,
     Counts,
     Sweep,
 }
@@ -121,6 +125,7 @@ pub(super) struct Search {
     pairs: Pairs,
     buckets: Buckets,
     moments: Moments,
+    binary: Binary,
     counts: Counts,
     shortlist: Shortlist,
     sweep: Sweep,
@@ -186,6 +191,9 @@ impl Search {
                 Some(Method::Moments) => {
                     buckets.screen(simd, &mut self.moments, whole, lanes, min_leaf, shortlist)
                 }
+                Some(Method::Binary) => {
+                    buckets.screen(simd, &mut self.binary, whole, lanes, min_leaf, shortlist)
+                }
                 Some(Method::Counts) => {
                     buckets.screen(simd, &mut self.counts, whole, lanes, min_leaf, shortlist)
                 }
@@ -227,6 +235,9 @@ impl Search {
             _ if Pairs::suits(node) => (Method::Pairs, self.pairs.prepare(simd, node, min_leaf)),
             _ if node.samples.len <= WIDTH => swept,
             0 => (Method::Moments, self.moments.prepare(simd, node, min_leaf)),
+            _ if Binary::suits(node, min_leaf) => {
+                (Method::Binary, self.binary.prepare(simd, node, min_leaf))
+            }
             1..=counts::MOST_CLASSES => (Method::Counts, self.counts.prepare(simd, node, min_leaf)),
             _ => swept,
         };
