@@ -37,7 +37,7 @@ packages:
 
 fuzz:
 	mkdir -p rust/fuzz/corpus
-	cargo +nightly fuzz run --fuzz-dir rust/fuzz load rust/fuzz/corpus tests/fixtures/v1 -- -max_total_time=$(or $(SECONDS),300)
+	cargo +nightly fuzz run --codegen-units 16 --fuzz-dir rust/fuzz load rust/fuzz/corpus tests/fixtures/v1 -- -max_total_time=$(or $(SECONDS),300)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

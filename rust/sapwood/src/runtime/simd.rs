@@ -72,12 +72,11 @@ impl Default for InstructionSet {
 /// inlined into the expression is compiled for that set, so kernels are `#[inline(always)]`.
 macro_rules! dispatch {
     ($set:expr, $simd:pat => $body:expr) => {{
-        use fearless_simd::Level;
         match $set.level {
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512(token) => $crate::runtime::simd::dispatch!(@on token, $simd => $body),
+            fearless_simd::Level::Avx512(token) => $crate::runtime::simd::dispatch!(@on token, $simd => $body),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2(token) => $crate::runtime::simd::dispatch!(@on token, $simd => $body),
+            fearless_simd::Level::Avx2(token) => $crate::runtime::simd::dispatch!(@on token, $simd => $body),
             _ => {
                 let token = $crate::runtime::simd::baseline();
                 $crate::runtime::simd::dispatch!(@on token, $simd => $body)
