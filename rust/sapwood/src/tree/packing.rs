@@ -133,6 +133,12 @@ impl ByRow {
         Ok(Self { fields, bytes, start, stride, n_rows })
     }
 
+    /// Whether a node is sparse enough to read faster by row than by column. Long rows cost more.
+    #[inline(always)]
+    pub(super) fn suits(&self, n_samples: usize) -> bool {
+        n_samples <= 512 || n_samples * if self.stride > CACHE_LINE { 20 } else { 5 } <= self.n_rows
+    }
+
     #[inline(always)]
     pub(super) fn gather<S: Simd>(
         &self,

@@ -15,7 +15,6 @@ use crate::{Control, Features, Result, Schema};
 pub(crate) struct Ranks {
     columns: Vec<RankedColumn>,
     layout: Layout,
-    n_rows: usize,
 }
 
 enum Layout {
@@ -72,18 +71,12 @@ impl Ranks {
             Some(carried) => Layout::Carried(carried),
             None => Layout::ByRow(ByRow::new(&columns, n_rows)?),
         };
-        Ok(Self { columns, layout, n_rows })
+        Ok(Self { columns, layout })
     }
 
     #[inline(always)]
     pub(super) fn column(&self, column: usize) -> &RankedColumn {
         &self.columns[column]
-    }
-
-    /// Whether a node of this size is read column by column.
-    #[inline(always)]
-    pub(super) fn is_dense(&self, n_samples: usize) -> bool {
-        n_samples > (self.n_rows / 8).max(512)
     }
 
     /// Writes the rank of sample `i` in `columns[c]` to `keys[c * stride + i]`, where `stride` is the
@@ -100,7 +93,7 @@ impl Ranks {
         let keys = &mut keys.as_chunks_mut::<WIDTH>().0[..columns.len() * n_vectors];
         match &self.layout {
             Layout::Carried(carried) => carried.gather(simd, samples, columns, keys),
-            Layout::ByRow(by_row) if !self.is_dense(samples.len) => {
+            Layout::ByRow(by_row) if by_row.suits(samples.len) => {
                 by_row.gather(simd, samples, columns, keys)
             }
             Layout::ByRow(_) => {

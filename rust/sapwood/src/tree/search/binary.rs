@@ -6,6 +6,7 @@ use super::bins::Bins;
 use super::buckets::{Edges, Grid, Histogram, SPREAD_MARGIN};
 use super::node::NodeView;
 use super::shortlist::Scores;
+use crate::runtime::simd::prefetch;
 use crate::tree::vector::{self, WIDTH};
 
 const HALF: u32 = 16;
@@ -91,6 +92,11 @@ impl Histogram for Binary {
     ) -> usize {
         self.left = self.prefixes[lane].before(bucket);
         0
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, _: &NodeView<'_>, sample: usize) {
+        prefetch(&self.words[sample]);
     }
 
     #[inline(always)]

@@ -8,6 +8,7 @@ use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
 
 use super::keys::{Lane, Lanes};
 use super::node::NodeView;
+use super::radix;
 use super::shortlist::{Scores, Shortlist};
 use crate::tree::vector::WIDTH;
 
@@ -117,6 +118,9 @@ pub(super) trait Histogram {
         cut: i32,
     ) -> usize;
 
+    /// Starts to fetch what [`Self::advance`] will read.
+    fn prefetch(&self, node: &NodeView<'_>, sample: usize);
+
     /// Moves a sample to the left side, and returns the score of that split.
     fn advance(&mut self, node: &NodeView<'_>, sample: usize) -> f32;
 }
@@ -136,6 +140,7 @@ pub(super) struct Buckets {
     profiles: Vec<Profile>,
     /// A key above a sample's index.
     members: Vec<u64>,
+    spare: Vec<u64>,
 }
 
 impl Buckets {
@@ -186,8 +191,15 @@ impl Buckets {
                 profile.scores[first..next - 1].fill(-1.0);
                 let (from, to) = (grid.first_key(first), grid.first_key(next));
                 collect(simd, keys, n, from..to, &mut self.members);
+                if self.members.len() > 96 {
+                    radix::sort(&mut self.members, &mut self.spare, to - from);
+                } else {
+                    self.members.sort_unstable_by_key(|member| member >> 32);
+                }
                 let mut rows = histogram.seek(simd, node, index, keys, first, from);
-                for pair in self.members.windows(2) {
+                for (place, pair) in self.members.windows(2).enumerate() {
+                    let later = self.members[(place + 12).min(self.members.len() - 1)];
+                    histogram.prefetch(node, later as u32 as usize);
                     let score = histogram.advance(node, pair[0] as u32 as usize);
                     rows += 1;
                     let legal = (pair[0] >> 32 != pair[1] >> 32) & (rows.min(n - rows) >= min_leaf);
@@ -281,7 +293,7 @@ fn find<S: Simd>(simd: S, values: &[f32], from: usize, cutoff: f32) -> Option<us
     None
 }
 
-/// The samples whose keys are in `range`, sorted, with keys counted from its start.
+/// The samples whose keys are in `range`, with keys counted from its start.
 #[inline(always)]
 fn collect<S: Simd>(
     simd: S,
@@ -305,5 +317,4 @@ fn collect<S: Simd>(
             inside &= inside - 1;
         }
     }
-    members.sort_unstable_by_key(|member| member >> 32);
 }

@@ -6,6 +6,7 @@ use super::bins::Bins;
 use super::buckets::{Edges, Grid, Histogram, SPREAD_MARGIN, steps};
 use super::node::NodeView;
 use super::shortlist::Scores;
+use crate::runtime::simd::prefetch;
 use crate::tree::vector::{self, WIDTH};
 
 /// With more classes in a node, sorting is faster than scanning their histograms.
@@ -125,6 +126,12 @@ impl Histogram for Counts {
             self.squares = (self.squares.0 + left * left, self.squares.1 + right * right);
         }
         rows as usize
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, node: &NodeView<'_>, sample: usize) {
+        prefetch(&node.samples.counts()[sample]);
+        prefetch(&node.samples.classes()[sample]);
     }
 
     #[inline(always)]

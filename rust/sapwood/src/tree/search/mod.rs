@@ -13,6 +13,7 @@ mod levels;
 mod moments;
 mod node;
 mod pairs;
+mod radix;
 mod rounded;
 mod shortlist;
 mod sweep;
@@ -171,7 +172,8 @@ impl Search {
         self.finalists.choices.clear();
         let (min_leaf, whole) = (settings.min_leaf, rounded.map_or(node, |rounded| &rounded.node));
         // Scratch space stays within a few keys for each row.
-        let batch_size = if node.training.ranks.is_dense(node.samples.len) { 8 } else { 32 };
+        let batch_size =
+            if node.samples.len > (node.training.features.n_rows() / 8).max(512) { 8 } else { 32 };
         let mut method = None;
         // The grower reports a cancellation; one large node must not delay it.
         for batch in

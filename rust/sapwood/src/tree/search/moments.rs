@@ -7,6 +7,7 @@ use fearless_simd::{Simd, f32x8, i32x4, i32x8, prelude::*};
 use super::buckets::{Edges, Grid, Histogram, MOST_BUCKETS, SPREAD_MARGIN, steps};
 use super::node::NodeView;
 use super::shortlist::Scores;
+use crate::runtime::simd::prefetch;
 use crate::tree::vector::{self, WIDTH};
 
 const ROWS: usize = 0;
@@ -140,6 +141,11 @@ impl Histogram for Moments {
     ) -> usize {
         self.left = self.prefixes[lane].0[bucket];
         self.left[ROWS] as usize
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, _: &NodeView<'_>, sample: usize) {
+        prefetch(&self.samples[sample]);
     }
 
     #[inline(always)]

@@ -9,6 +9,7 @@ use std::ops::RangeInclusive;
 use fearless_simd::{Simd, i32x8, prelude::*};
 
 use super::node::NodeView;
+use super::radix;
 use crate::runtime::simd::dispatch;
 use crate::tree::training::Criterion;
 use crate::tree::vector::{self, WIDTH};
@@ -142,31 +143,12 @@ impl Sweep {
 
     /// Orders samples by key clamped to the window, then by index.
     fn sort(&mut self, keys: &[i32], lowest: i32, highest: i32) {
-        const DIGIT: u32 = 9;
         let word = |(index, &key): (u64, &i32)| {
             ((key.clamp(lowest, highest) - lowest) as u64) << 32 | index
         };
         self.order.clear();
         self.order.extend((0..).zip(keys).map(word));
-        let key_bits = 32 - (highest - lowest).leading_zeros();
-        let passes = key_bits.div_ceil(DIGIT).max(1);
-        let digit = key_bits.div_ceil(passes);
-        self.spare.resize(keys.len(), 0);
-        for pass in 0..passes {
-            let bin = |word: u64| {
-                (word >> (32 + pass * digit)) as usize & ((1 << digit) - 1) & ((1 << DIGIT) - 1)
-            };
-            let mut starts = [0u32; 1 << DIGIT];
-            self.order.iter().for_each(|&word| starts[bin(word)] += 1);
-            starts[..1 << digit]
-                .iter_mut()
-                .fold(0, |start, count| start + std::mem::replace(count, start));
-            for &word in &self.order {
-                self.spare[starts[bin(word)] as usize] = word;
-                starts[bin(word)] += 1;
-            }
-            std::mem::swap(&mut self.order, &mut self.spare);
-        }
+        radix::sort(&mut self.order, &mut self.spare, highest - lowest);
     }
 }
 

@@ -110,13 +110,14 @@ impl Block {
                 (walks.active.0[index], walks.active.1[index]) =
                     (index as i32, bytemuck::cast(tree.root()));
             }
+            let nodes: Vec<&[Node]> = trees.iter().map(Tree::nodes).collect();
             walks.n_active = trees.len();
             while walks.n_active > 0 {
                 dispatch!(self.instruction_set, simd => walks.retire(simd));
                 walks.advance(|tree, link| {
-                    let (tree, node) = (&trees[tree], &trees[tree].nodes[link.split_index()]);
+                    let (nodes, node) = (nodes[tree], &nodes[tree][link.split_index()]);
                     let value = values[node.column as usize];
-                    step(&tree.nodes, node, value, || self.goes_right(x, tree, link, row))
+                    step(nodes, node, value, || self.goes_right(x, &trees[tree], link, row))
                 });
             }
             let (finished, reached) = walks.take_done();
