@@ -21,10 +21,7 @@ _RULES: dict[str, p.Rule] = {
     "max_features": _AMOUNT,
     "max_features_per_tree": _AMOUNT,
     "min_samples_split": (p.integer(2), SHARE_OF_ROWS),
-    "min_samples_leaf": (
-        p.integer(1),
-        SHARE_OF_ROWS,
-    ),
+    "min_samples_leaf": (p.integer(1), SHARE_OF_ROWS),
     "max_depth": (p.integer(1), p.NONE),
     "max_leaf_nodes": (p.integer(2), p.NONE),
     "bootstrap": (p.BOOLEAN,),

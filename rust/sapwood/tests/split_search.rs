@@ -262,3 +262,26 @@ fn screens_lose_no_split_at_a_size_that_the_naive_search_cannot_reach() {
         }
     }
 }
+
+/// Halved weights are fractional, so they are rounded and confirmed by the sweep. Ties must fall alike.
+#[test]
+fn halved_weights_give_the_same_tree_on_many_rows() {
+    for (seed, n_classes) in [(1, 0), (2, 0), (3, 2), (4, 2), (5, 4), (6, 0)] {
+        let mut case = Case::new(seed, 70_000, n_classes);
+        let criterion = if n_classes == 0 { Criterion::SquaredError } else { Criterion::Gini };
+        let params = TreeParams::classifier()
+            .criterion(criterion)
+            .prune_by(PruneBy::Impurity)
+            .cp(0.0)
+            .max_depth(12);
+        let [whole, halved] = [1.0, 0.5].map(|weight| {
+            case.weights.fill(weight);
+            let nodes = params.fit(&case.dataset()).unwrap().nodes().unwrap();
+            nodes
+                .into_iter()
+                .map(|node| node.split.map(|split| (split.column, split.threshold)))
+                .collect::<Vec<_>>()
+        });
+        assert!(whole == halved, "seed {seed}");
+    }
+}

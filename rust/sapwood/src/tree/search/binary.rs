@@ -3,7 +3,7 @@
 use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
 
 use super::bins::Bins;
-use super::buckets::{Edges, Grid, Histogram, SPREAD_MARGIN};
+use super::buckets::{Edges, Grid, Histogram, SPREAD_MARGIN, steps};
 use super::node::NodeView;
 use super::shortlist::Scores;
 use crate::runtime::simd::prefetch;
@@ -72,7 +72,7 @@ impl Histogram for Binary {
     fn edges<S: Simd>(&self, simd: S, lane: usize, start: usize) -> Edges<S> {
         let (prefixes, total) = (&self.prefixes[lane], self.weight as f32);
         let left = prefixes.load(simd, start);
-        let own = left - i32x8::splat(simd, prefixes.before(start)).slide::<7>(left);
+        let own = steps(simd, prefixes.before(start), left);
         let (weight, own_second) = (left & LOW, own >> HALF);
         let deviation: f32x8<S> = ((left >> HALF) * self.weight - weight * self.second).to_float();
         let unlike_pairs: f32x8<S> = (own_second * ((own & LOW) - own_second)).to_float();

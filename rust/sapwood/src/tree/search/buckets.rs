@@ -273,8 +273,8 @@ impl Profile {
 
 /// What each of eight buckets adds to a running total that was `before` ahead of them.
 #[inline(always)]
-pub(super) fn steps<S: Simd>(simd: S, before: i32, totals: i32x8<S>) -> f32x8<S> {
-    (totals - i32x8::splat(simd, before).slide::<7>(totals)).to_float()
+pub(super) fn steps<S: Simd>(simd: S, before: i32, totals: i32x8<S>) -> i32x8<S> {
+    totals - i32x8::splat(simd, before).slide::<7>(totals)
 }
 
 /// The first index from `from` on whose value reaches `cutoff`.

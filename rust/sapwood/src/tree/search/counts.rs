@@ -95,7 +95,7 @@ impl Histogram for Counts {
                 on_left.to_float::<f32x8<S>>() * right - on_right.to_float::<f32x8<S>>() * left;
             deviation += excess * excess;
         }
-        let own = steps(simd, self.weights.before(start), weight);
+        let own: f32x8<S> = steps(simd, self.weights.before(start), weight).to_float();
         let spread = own * own * SPREAD_MARGIN
             - f32x8::from_slice(simd, &self.spreads.0[start..start + WIDTH]);
         let rows = if let Some(rows) = &self.rows { rows.load(simd, start) } else { weight };

@@ -253,7 +253,7 @@ impl Search {
     /// Scores the survivors in float64.
     #[inline(always)]
     fn confirm<S: Simd>(&mut self, simd: S, node: &NodeView<'_>, min_leaf: usize) {
-        let survivors = std::mem::take(&mut self.shortlist.survivors);
+        let (survivors, mut is_prepared) = (std::mem::take(&mut self.shortlist.survivors), false);
         for group in survivors.chunk_by(|a, b| a.lane == b.lane) {
             // Nothing beats a split that leaves no impurity, as most in tiny nodes do.
             if !self.finalists.choices.is_empty()
@@ -263,7 +263,9 @@ impl Search {
             }
             let index = group[0].lane as usize;
             if group.len() > MOST_TO_SCORE_SINGLY || !node.samples.has_whole_weights() {
-                self.sweep.prepare(*node);
+                if !std::mem::replace(&mut is_prepared, true) {
+                    self.sweep.prepare(*node);
+                }
                 self.sweep_lane(
                     *node,
                     index,

@@ -121,11 +121,15 @@ impl Histogram for Moments {
         let [rows, weight, sum, square] = by_field(simd, &prefixes[1..]);
         let before = &prefixes[0];
         let deviation = sum.to_float::<f32x8<S>>() - weight.to_float::<f32x8<S>>() * self.mean;
-        let own_weight = steps(simd, before[WEIGHT], weight);
+        let own_weight: f32x8<S> = steps(simd, before[WEIGHT], weight).to_float();
         // The least that the bucket's sum can have been before rounding.
-        let own_sum = (steps(simd, before[SUM], sum).abs() - own_weight * 0.5).max(0.0);
-        let spread =
-            steps(simd, before[SQUARE], square) * own_weight * self.square_unit - own_sum * own_sum;
+        let own_sum = (steps(simd, before[SUM], sum).to_float::<f32x8<S>>().abs()
+            - own_weight * 0.5)
+            .max(0.0);
+        let spread = steps(simd, before[SQUARE], square).to_float::<f32x8<S>>()
+            * own_weight
+            * self.square_unit
+            - own_sum * own_sum;
         Edges { rows, weight, deviation: deviation * deviation, spread }
     }
 

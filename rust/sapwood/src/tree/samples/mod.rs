@@ -4,15 +4,14 @@
 //! them all. In a classification, samples stay sorted by class: the kernels see one run for each
 //! class, and none for an absent one.
 
+mod partition;
+
 use fearless_simd::{Simd, f64x8, i32x8, mask32x8, prelude::*};
 
 use super::vector::{self, Picks, WIDTH};
 
 /// Sums of counts must fit in an `i32`.
 pub(crate) const MAX_COUNT: usize = 1 << 30;
-
-/// The most planes that one pass partitions. There are always three or more.
-const MOST_TOGETHER: usize = 6;
 
 const ROWS: usize = 0;
 /// The weight if it is whole, and otherwise what [`Samples::round_weights`] last made of it.
@@ -34,6 +33,12 @@ pub(crate) struct Samples {
 
 fn halves(value: f64) -> [i32; 2] {
     [value.to_bits() as i32, (value.to_bits() >> 32) as i32]
+}
+
+#[inline(always)]
+fn from_halves<S: Simd>(low: i32x8<S>, high: i32x8<S>) -> f64x8<S> {
+    let (first, second) = low.interleave(high);
+    first.combine(second).bitcast()
 }
 
 impl Samples {
@@ -177,98 +182,6 @@ impl Samples {
             to[start..start + other.len].copy_from_slice(&from[..other.len]);
         }
     }
-
-    /// Moves the samples whose keys are below `cut` to the front of the range, keeping order on
-    /// both sides. The range is a start and a length. `keys` is padded to whole vectors.
-    #[inline(always)]
-    pub(super) fn partition<S: Simd>(
-        &mut self,
-        simd: S,
-        (start, n): (usize, usize),
-        keys: &[i32],
-        cut: i32,
-        right: &mut Vec<i32>,
-    ) {
-        if n <= WIDTH {
-            // The next node's words count as going right, and so stay where they are.
-            let order = Picks::new(simd, goes_left(simd, keys, cut, 0, n));
-            let mut at = start;
-            while at < self.words.len() {
-                vector::store(
-                    order.of(simd, vector::load(simd, &self.words, at)),
-                    &mut self.words,
-                    at,
-                );
-                at += self.stride;
-            }
-            return;
-        }
-        if right.len() < MOST_TOGETHER * self.stride {
-            *right = vec![0; MOST_TOGETHER * self.stride];
-        }
-        let (stride, mut first) = (self.stride, 0);
-        while first < self.n_planes {
-            let words = &mut self.words[first * stride + start..];
-            macro_rules! divide {
-                ($n_planes:literal) => {
-                    divide::<S, $n_planes>(simd, (words, right), stride, n, keys, cut)
-                };
-            }
-            first += match self.n_planes - first {
-                3 => divide!(3),
-                5 => divide!(5),
-                6 => divide!(6),
-                _ => divide!(4),
-            };
-        }
-    }
-}
-
-#[inline(always)]
-fn goes_left<S: Simd>(simd: S, keys: &[i32], cut: i32, at: usize, n: usize) -> u64 {
-    (vector::load(simd, keys, at).simd_lt(cut) & vector::before(simd, at, n)).to_bitmask()
-}
-
-/// Partitions the first `n` words of `N` planes, and returns `N`.
-#[inline(always)]
-fn divide<S: Simd, const N: usize>(
-    simd: S,
-    (words, right): (&mut [i32], &mut [i32]),
-    stride: usize,
-    n: usize,
-    keys: &[i32],
-    cut: i32,
-) -> usize {
-    assert!((N - 1) * stride + n + WIDTH <= words.len().min(right.len()));
-    let (words, right) = (words.as_mut_ptr(), right.as_mut_ptr());
-    // SAFETY: every offset below is in one of `N` planes and at most `n`, as the assertion allows.
-    let read = |from: *mut i32, plane: usize, at: usize| unsafe {
-        from.add(plane * stride + at).cast::<[i32; WIDTH]>().read()
-    };
-    // SAFETY: as above.
-    let write = |to: *mut i32, plane: usize, at: usize, chunk: [i32; WIDTH]| unsafe {
-        to.add(plane * stride + at).cast::<[i32; WIDTH]>().write(chunk)
-    };
-    // Whole vectors are written, so the next node's first words are put back afterwards.
-    let beyond: [_; N] = std::array::from_fn(|plane| read(words, plane, n));
-    let mut n_left = 0;
-    for at in vector::starts(n) {
-        let is_left = goes_left(simd, keys, cut, at, n);
-        let (to_left, to_right) = (Picks::new(simd, is_left), Picks::new(simd, !is_left));
-        for plane in 0..N {
-            let chunk = i32x8::load_array(simd, read(words, plane, at));
-            write(words, plane, n_left, to_left.of(simd, chunk).to_array());
-            write(right, plane, at - n_left, to_right.of(simd, chunk).to_array());
-        }
-        n_left += is_left.count_ones() as usize;
-    }
-    let mut at = 0;
-    while n_left + at < n {
-        (0..N).for_each(|plane| write(words, plane, n_left + at, read(right, plane, at)));
-        at += WIDTH;
-    }
-    (0..N).for_each(|plane| write(words, plane, n, beyond[plane]));
-    N
 }
 
 /// The samples of one node.
@@ -342,11 +255,7 @@ impl<'a> Span<'a> {
             inside.select(vector::load(simd, self.plane(TARGET), at), i32x8::splat(simd, low));
         let high =
             inside.select(vector::load(simd, self.plane(TARGET + 1), at), i32x8::splat(simd, high));
-        let (first, second) = low.interleave(high);
-        (
-            first.combine(second).bitcast(),
-            vector::keep(inside, vector::load(simd, self.counts(), at)),
-        )
+        (from_halves(low, high), vector::keep(inside, vector::load(simd, self.counts(), at)))
     }
 
     /// The weights, which are not whole, of the `chosen` lanes of the vector at `at`. Others are zero.
@@ -354,8 +263,7 @@ impl<'a> Span<'a> {
     fn real_weights<S: Simd>(self, simd: S, at: usize, chosen: mask32x8<S>) -> f64x8<S> {
         let low = vector::keep(chosen, vector::load(simd, self.plane(self.n_planes - 2), at));
         let high = vector::keep(chosen, vector::load(simd, self.plane(self.n_planes - 1), at));
-        let (first, second) = low.interleave(high);
-        first.combine(second).bitcast()
+        from_halves(low, high)
     }
 
     /// The sum of [`Self::real_weights`], where `chosen(at)` picks from each vector.
