@@ -2,7 +2,9 @@
 
 import sys
 import time
+from collections.abc import Callable
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any, Self
 
 from . import _core
@@ -10,16 +12,24 @@ from ._types import Progress
 
 _SECONDS_BEFORE_BAR = 2.0
 
-#: Set while a fold runs: the threads that it may use, and a check that raises once it should stop.
-#: Models inside a fold show no bar of their own.
-fold_share: ContextVar[tuple[int, Any] | None] = ContextVar("fold_share", default=None)
+
+@dataclass(frozen=True)
+class Share:
+    """What one of several tasks that run side by side may use. Its models show no bar."""
+
+    n_threads: int
+    #: Raises once the task should stop. The core calls it with the steps done and in all.
+    check: Callable[[int, int], None] | None = None
 
 
-def thread_count(n_jobs: int | None) -> int:
+fold_share: ContextVar[Share | None] = ContextVar("fold_share", default=None)
+
+
+def thread_count(n_jobs: int | None, share: Share | None = None) -> int:
     """The threads that `n_jobs` stands for here. As in scikit-learn, None is one."""
     count = _core.thread_count(int(n_jobs or 1))
-    share = fold_share.get()
-    return min(count, share[0]) if share else count
+    share = share or fold_share.get()
+    return min(count, share.n_threads) if share else count
 
 
 def _has_viewer() -> bool:
@@ -30,9 +40,9 @@ def _has_viewer() -> bool:
 class Bar:
     """A progress bar that costs nothing until the work has run long enough to need it."""
 
-    def __init__(self, title: str, progress: Progress) -> None:
+    def __init__(self, title: str, progress: Progress, share: Share | None = None) -> None:
         self._title = title
-        self._progress = progress if fold_share.get() is None else False
+        self._progress = False if share or fold_share.get() else progress
         self._started = time.monotonic()
         self._bar: Any = None
 
@@ -67,20 +77,32 @@ class Bar:
 class Job(Bar):
     """Tells the core how many threads to use, and shows its progress."""
 
-    def __init__(self, title: str, progress: Progress, n_jobs: int | None) -> None:
-        super().__init__(title, progress)
-        share = fold_share.get()
+    def __init__(
+        self, title: str, progress: Progress, n_jobs: int | None, share: Share | None = None
+    ) -> None:
+        share = share or fold_share.get()
+        super().__init__(title, progress, share)
+        n_threads = thread_count(n_jobs, share) if share else n_jobs or 1
+        #: For a caller that counts the steps itself.
+        self.quiet_handle: tuple[int, Any] = (n_threads, share.check if share else None)
         #: The argument that every long function of the core takes.
-        self.handle = (thread_count(n_jobs), share[1]) if share else (n_jobs or 1, self.show)
-
-    @property
-    def quiet_handle(self) -> tuple[int, Any]:
-        """For a caller that counts the steps itself."""
-        return self.handle if fold_share.get() else (self.handle[0], None)
+        self.handle: tuple[int, Any] = self.quiet_handle if share else (n_threads, self.show)
 
 
 def build_info() -> dict[str, Any]:
-    """The version, the instruction set in use and those available, and the default threads."""
+    """Facts about this installation, as a bug report needs them.
+
+    Returns
+    -------
+    dict
+        The `version`, the `model_format` that `save` writes, the instruction set in use (`simd`)
+        and those that this processor has (`simd_available`), and the default number of `threads`.
+
+    Examples
+    --------
+    >>> sorted(sw.build_info())
+    ['model_format', 'simd', 'simd_available', 'threads', 'version']
+    """
     simd, available = _core.instruction_sets()
     return {
         "version": _core.VERSION,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from .. import _parameters as p
-from .._runtime import Bar, fold_share, thread_count
+from .._runtime import Bar, Share, fold_share, thread_count
 from .._types import Progress
 
 Result = TypeVar("Result")
@@ -20,7 +20,7 @@ class _Stopped(BaseException):
 
 def run_alone(function: Callable[..., Result], *arguments: Any) -> Result:
     """Runs one task in one of a Dask worker's slots."""
-    token = fold_share.set((1, None))
+    token = fold_share.set(Share(1))
     try:
         return function(*arguments)
     finally:
@@ -64,12 +64,12 @@ def _on_threads(
     def check(*_: int) -> None:
         if stop.is_set():
             raise _Stopped
-        if outer and outer[1]:
-            outer[1](0, 0)
+        if outer and outer.check:
+            outer.check(0, 0)
 
     def run(task: Any) -> Result:
         check()
-        fold_share.set((threads_each, check))
+        fold_share.set(Share(threads_each, check))
         return function(task)
 
     # Other libraries' pools: BLAS is limited for the process, and OpenMP for each thread.
