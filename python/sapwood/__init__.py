@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ._core import VERSION as __version__
+from ._docstrings import describe_shared_parameters
 from ._forest import RandomForestClassifier, RandomForestRegressor
 from ._generative import LinearDiscriminantAnalysis, NaiveBayes, QuadraticDiscriminantAnalysis
 from ._linear import LinearRegression
@@ -70,7 +71,7 @@ _MODULES = ("dask", "datasets", "metrics", "plot")
 def _claim(public: Any) -> Any:
     # Pickles and documentation then use the public name, which outlasts our file layout.
     public.__module__ = __name__
-    return public
+    return describe_shared_parameters(public)
 
 
 for _name in __all__:

@@ -4,6 +4,7 @@ Each function draws on `ax`, or on a new figure, and returns the Axes. Colours a
 safe.
 """
 
+from .._docstrings import describe_shared_parameters
 from ._evaluation import (
     bootstrap_histogram,
     comparison,
@@ -38,3 +39,6 @@ __all__ = [
     "tree",
     "tuning_curve",
 ]
+
+for _name in __all__:
+    describe_shared_parameters(globals()[_name])

@@ -1,0 +1,108 @@
+"""The descriptions of parameters that many public names share, each written once.
+
+A docstring names such parameters on a line of their own, with no type and no description.
+"""
+
+import re
+import textwrap
+from typing import Any, TypeVar
+
+Public = TypeVar("Public")
+
+#: Each parameter's type and description.
+SHARED = {
+    "X": (
+        "table",
+        "An array, nested lists, records, or a pandas, polars or pyarrow table. A fitted model "
+        "finds a frame's columns by name.",
+    ),
+    "y": ("vector", "The target of each row: numbers for regression, or class labels."),
+    "sample_weight": (
+        "vector, optional",
+        "The weight of each row. A zero weight equals dropping the row.",
+    ),
+    "groups": (
+        "vector, optional",
+        "The group of each row. Rows of one group stay on the same side of every split.",
+    ),
+    "y_true": ("vector", "The observed values or labels."),
+    "y_pred": ("vector", "The predicted values or labels."),
+    "positive": (
+        "label, optional",
+        "The positive class. It is 1 or True if the labels are {0, 1}, {-1, 1} or booleans, and "
+        "must be given otherwise.",
+    ),
+    "n_jobs": (
+        "int or None, default -1",
+        "The number of threads. -1 is all that the process may use, and None is one. It never "
+        "changes a result.",
+    ),
+    "progress": (
+        '"auto" or bool, default "auto"',
+        'Whether to show a progress bar. With "auto", one appears after two seconds on a terminal '
+        "or in a notebook.",
+    ),
+    "categorical_features": (
+        "list or boolean mask, optional",
+        "Further columns to take as categories, by name or position. Text and categorical columns "
+        "are categories already.",
+    ),
+    "missing": (
+        '{"error", "impute"}, default "error"',
+        'With "impute", a missing number gets the training median and, where training had missing '
+        "values, an indicator; a missing level is a level; and an unseen level gets the average "
+        "effect.",
+    ),
+    "class_weight": (
+        'mapping or "balanced", optional',
+        'The weight of each label, which multiplies those of its rows. "balanced" gives every '
+        "class the same total.",
+    ),
+    "random_state": (
+        "int, optional",
+        "The seed. The same data and seed give the same result on any number of threads.",
+    ),
+    "client": (
+        "distributed.Client, optional",
+        "A Dask cluster to work on, with the same results as without it.",
+    ),
+    "scoring": (
+        "str, function, scorer or list, optional",
+        'A metric\'s name ("f1", "f1_macro"), a function of `(y_true, y_pred)`, a scikit-learn '
+        "scorer, or a list whose first decides. The default is accuracy or RMSE. A function's "
+        "direction is that in which the truth beats the truth shuffled, unless it has a "
+        "`greater_is_better` attribute.",
+    ),
+    "ax": ("matplotlib.axes.Axes, optional", "The axes to draw on. By default, a new figure's."),
+}
+
+_NAME = f"(?:{'|'.join(SHARED)})"
+#: A line of shared names that has no description indented below it.
+_BARE_NAMES = re.compile(rf"^( *)({_NAME}(?:, {_NAME})*)$(?!\n\1 +\S)", re.MULTILINE)
+
+
+def _described(line: re.Match[str]) -> str:
+    indent = line[1]
+    entries = []
+    for name in line[2].split(", "):
+        kind, description = SHARED[name]
+        entries.append(f"{indent}{name} : {kind}")
+        entries.append(textwrap.indent(textwrap.fill(description, 80), f"{indent}    "))
+    return "\n".join(entries)
+
+
+def _complete(documented: Any) -> None:
+    # Python's -OO drops docstrings.
+    if documented.__doc__ and "Parameters\n" in documented.__doc__:
+        documented.__doc__ = _BARE_NAMES.sub(_described, documented.__doc__)
+
+
+def describe_shared_parameters(public: Public) -> Public:
+    """Completes the docstring of a function, or those of a class and its methods."""
+    _complete(public)
+    for base in getattr(public, "__mro__", ()):
+        if base.__module__.startswith("sapwood"):
+            for member in vars(base).values():
+                if callable(member):
+                    _complete(member)
+    return public
