@@ -7,12 +7,16 @@ mod data;
 mod error;
 pub mod forest;
 pub mod generative;
+mod growing;
 pub mod linear;
 mod model;
 mod model_file;
 pub mod neighbors;
 mod numeric;
+mod predictor;
 mod runtime;
+mod splitting;
+mod training;
 pub mod tree;
 
 pub use ndarray;

@@ -9,9 +9,11 @@ use super::quantiles::{Distributions, LeafRows};
 use super::sampling::{Bootstrap, LeftOut, Purpose, tree_seed};
 use super::{Forest, ForestParams, OutOfBag, Voting};
 use crate::error::{ensure, sound};
+use crate::growing::{Grower, Limits, Plan};
+use crate::predictor::Tree;
 use crate::runtime::memory;
 use crate::runtime::random::{Stream, seed_or_entropy};
-use crate::tree::{Grower, Limits, Plan, Samples, Training, Tree};
+use crate::training::{Samples, Training};
 use crate::{Control, Dataset, Fit, Result};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -38,7 +40,7 @@ impl Member {
 }
 
 /// What the trees of one fit share.
-struct Nursery<'a> {
+struct Trainer<'a> {
     params: &'a ForestParams,
     seed: u64,
     training: Training<'a>,
@@ -83,14 +85,19 @@ impl ForestParams {
             "the range of trees goes past n_estimators"
         );
         let weights = data.weights_with(self.class_weight.as_ref())?;
-        let nursery = Nursery {
+        let trainer = Trainer {
             params: self,
             seed,
             bootstrap: self
                 .bootstrap
                 .then(|| Bootstrap::new(self, data, weights.as_deref()))
                 .transpose()?,
-            training: Training::new(data, self.criterion, &limits, control)?,
+            training: Training::new(
+                data,
+                self.criterion,
+                self.column_counts(n_columns)?.1,
+                control,
+            )?,
             weights: weights.as_deref(),
             limits,
             columns_per_tree: self.column_counts(n_columns)?.0,
@@ -110,7 +117,7 @@ impl ForestParams {
                 if index >= trees.end {
                     return Ok(members);
                 }
-                let member = nursery.member(
+                let member = trainer.member(
                     index,
                     &mut scratch,
                     members.is_empty().then_some(trees.end - index),
@@ -165,7 +172,7 @@ impl ForestParams {
     }
 }
 
-impl Nursery<'_> {
+impl Trainer<'_> {
     /// Grows tree `index`. With `n_like_it`, checks that so many more of its size would fit.
     fn member(
         &self,
@@ -193,14 +200,14 @@ impl Nursery<'_> {
         let mut tree = grower.grow(plan, samples, tree_seed(self.seed, index, Purpose::Nodes))?;
         gains.clear();
         gains.resize(schema.columns.len(), 0.0);
-        tree.for_each_gain(&grower.growth.impurities, |column, gain| gains[column] += gain);
+        tree.for_each_gain(&grower.record.impurities, |column, gain| gains[column] += gain);
         if self.params.voting == Voting::Hard {
             tree.leaves = tree.leaves.hardened(schema.classes.len());
         }
         let leaf_rows = self
             .params
             .quantiles
-            .then(|| LeafRows::new(samples, &grower.growth.leaf_rows, self.params.bootstrap));
+            .then(|| LeafRows::new(samples, &grower.record.leaf_rows, self.params.bootstrap));
         if let Some(n_trees) = n_like_it {
             let bytes = (tree.bytes()
                 + counts.len() / 8

@@ -29,7 +29,9 @@ pub use self::out_of_bag::OutOfBag;
 pub use self::params::{Amount, ForestParams, MAX_TREES, Voting};
 use crate::error::{ensure, sound};
 use crate::numeric::shares;
-use crate::tree::{Criterion, Explanation, Tree, shap, walk};
+use crate::predictor::shap::{self, Explanation};
+use crate::predictor::{Tree, walk};
+use crate::training::Criterion;
 use crate::{Control, Features, Predict, Result, Schema};
 
 /// A fitted random forest, for classes or for a numeric target.

@@ -9,9 +9,9 @@ use super::sampling::{Bootstrap, LeftOut};
 use crate::data::{Gaps, Target};
 use crate::error::{ensure, sound};
 use crate::model::first_maximum;
+use crate::predictor::walk::Block;
+use crate::predictor::{Link, Tree, average_into, channels};
 use crate::runtime::{memory, parallel};
-use crate::tree::walk::Block;
-use crate::tree::{Link, Tree, average_into, channels};
 use crate::{Control, Dataset, Result, Schema};
 
 /// A forest's estimate of its own error. Rows count by their sample weights.

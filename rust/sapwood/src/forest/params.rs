@@ -2,7 +2,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::builder::setters;
 use crate::error::ensure;
-use crate::tree::{Criterion, Limits};
+use crate::growing::Limits;
+use crate::training::Criterion;
 use crate::{ClassWeight, Result};
 
 /// The most trees in a forest.

@@ -6,8 +6,8 @@ use super::Forest;
 use super::sampling::{Purpose, tree_seed};
 use crate::data::Target;
 use crate::error::ensure;
+use crate::predictor::{Link, Tree};
 use crate::runtime::random::Stream;
-use crate::tree::{Link, Tree};
 use crate::{Control, Dataset, Result};
 
 impl Forest {

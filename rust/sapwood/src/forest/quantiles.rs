@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::Forest;
 use super::sampling::LeftOut;
 use crate::error::{ensure, sound};
+use crate::predictor::Tree;
+use crate::predictor::walk::Block;
 use crate::runtime::parallel;
-use crate::tree::walk::Block;
-use crate::tree::{Samples, Tree};
+use crate::training::Samples;
 use crate::{Control, Dataset, Error, Features, Result};
 
 /// The training rows in each leaf of one tree. A row that was drawn twice is listed twice.

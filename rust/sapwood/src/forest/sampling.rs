@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::ForestParams;
 use crate::error::ensure;
 use crate::runtime::random::{Stream, derive};
-use crate::tree::MAX_COUNT;
+use crate::training::MAX_COUNT;
 use crate::{Dataset, Result};
 
 /// The independent random streams of one tree.

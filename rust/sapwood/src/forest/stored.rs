@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::tree::Tree;
+use crate::predictor::Tree;
 
 struct Encoded<'a>(&'a Tree);
 

@@ -7,6 +7,7 @@ pub(crate) mod memory;
 pub(crate) mod parallel;
 pub(crate) mod random;
 pub(crate) mod simd;
+pub(crate) mod vector;
 
 pub use control::Control;
 pub use simd::InstructionSet;

@@ -2,16 +2,18 @@
 
 use rayon::prelude::*;
 
+use super::model::Subtree;
+use super::params::{Folds, TreeParams};
 use super::prune::{Contents, survives};
-use super::{Folds, Subtree, Training, TreeParams};
 use crate::data::Target;
 use crate::error::ensure;
 use crate::model::first_maximum;
 use crate::runtime::parallel;
 use crate::runtime::random::{Stream, seed_or_entropy};
+use crate::training::Training;
 use crate::{Dataset, Result};
 
-pub(super) struct Trial<'a> {
+pub(super) struct CrossValidation<'a> {
     pub(super) params: &'a TreeParams,
     pub(super) data: &'a Dataset<'a>,
     pub(super) training: &'a Training<'a>,
@@ -21,7 +23,7 @@ pub(super) struct Trial<'a> {
     pub(super) risk: f64,
 }
 
-impl Trial<'_> {
+impl CrossValidation<'_> {
     /// The relative error of each subtree and its standard error, as rpart defines them.
     pub(super) fn errors(&self, folds: &Folds, subtrees: &[Subtree]) -> Result<Vec<(f64, f64)>> {
         let n_rows = self.weights.len();

@@ -1,21 +1,24 @@
 //! Fits a single tree.
 
-use super::cross_validation::Trial;
+use super::cross_validation::CrossValidation;
+use super::model::DecisionTree;
+use super::params::{Folds, TreeParams};
 use super::prune::{Contents, Prunable};
-use super::search::NodeView;
-use super::structure::ByNode;
-use super::{DecisionTree, Folds, Grower, Plan, Training, TreeParams};
+use crate::growing::{Grower, Plan};
+use crate::predictor::ByNode;
 use crate::runtime::memory;
 use crate::runtime::simd::baseline;
+use crate::splitting::NodeView;
+use crate::training::Training;
 use crate::{Control, Dataset, Fit, Result};
 
 impl Fit for TreeParams {
     type Model = DecisionTree;
 
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<DecisionTree> {
-        let limits = self.limits()?;
+        self.limits()?;
         let weights = data.weights_with(self.class_weight.as_ref())?;
-        let training = Training::new(data, self.criterion, &limits, control)?;
+        let training = Training::new(data, self.criterion, data.schema.columns.len(), control)?;
         memory::reserve(data.n_rows() as f64 * 200.0, || "growing the tree".to_owned())?;
         let n_trees = if let Some(Folds::Count(n_folds)) = self.cv { n_folds } else { 1 };
         control.begin(data.n_rows().saturating_mul(n_trees));
@@ -31,21 +34,27 @@ impl Fit for TreeParams {
             let weights = weights.unwrap_or_else(|| vec![1.0; data.n_rows()]);
             let root = &contents[full.tree.root()];
             let risk = full.risks(&contents, self.counts_errors())[full.tree.root()];
-            let trial =
-                Trial { params: self, data, training: &training, weights: &weights, root, risk };
-            model.cv_errors = trial.errors(folds, &model.cp_table()?)?;
+            let validation = CrossValidation {
+                params: self,
+                data,
+                training: &training,
+                weights: &weights,
+                root,
+                risk,
+            };
+            model.cv_errors = validation.errors(folds, &model.cp_table()?)?;
         }
         Ok(model)
     }
 }
 
 impl TreeParams {
-    /// Grows all that could outlast pruning at `least_cp(root risk)`.
+    /// Grows all that could outlast pruning at `min_cp(root risk)`.
     pub(super) fn grow(
         &self,
         training: &Training<'_>,
         weights: Option<&[f64]>,
-        least_cp: impl Fn(f64) -> f64,
+        min_cp: impl Fn(f64) -> f64,
     ) -> Result<(Prunable, ByNode<Contents>)> {
         let (mut samples, mut limits, mut runs) =
             (training.weighted(weights), self.limits()?, Vec::new());
@@ -53,7 +62,7 @@ impl TreeParams {
         let majority = root.runs.iter().fold(0.0, |most: f64, run| most.max(run.weight));
         let risk = if self.counts_errors() { root.weight - majority } else { root.tree_impurity() };
         // No branch saves more than its node's risk, and neither impurity is below the errors.
-        limits.least_impurity = least_cp(root.samples.unscaled(risk)) * risk;
+        limits.min_impurity = min_cp(root.samples.unscaled(risk)) * risk;
         let mut plan = Plan::new(
             training,
             limits,
@@ -67,10 +76,10 @@ impl TreeParams {
             tree,
             n_classes: training.schema.classes.len(),
             impurities: grower
-                .growth
+                .record
                 .impurities
                 .map(|&impurity| samples.span(0, 0).unscaled(impurity)),
-            leaf_rows: grower.growth.leaf_rows,
+            leaf_rows: grower.record.leaf_rows,
             complexities: Vec::new(),
         };
         let contents = full.contents()?;

@@ -1,4 +1,4 @@
-//! CART: one grower for single trees and forests, and the pruned [`DecisionTree`].
+//! CART: a single tree, pruned as rpart prunes it.
 //!
 //! ```
 //! use sapwood::ndarray::array;
@@ -12,42 +12,15 @@
 //! # Ok::<(), sapwood::Error>(())
 //! ```
 
-// The training data.
-mod packing;
-mod ranking;
-mod ranks;
-mod samples;
-mod training;
-
-// Growth.
-mod best_first;
-mod divide;
-mod grow;
-mod growth;
-mod search;
-mod vector;
-
-// A grown tree, and what can be done with one.
-mod draft;
-mod leaves;
-mod prune;
-pub(crate) mod shap;
-mod structure;
-pub(crate) mod walk;
-
-// The single-tree model.
 mod cross_validation;
 mod fit;
 mod model;
 mod params;
+mod prune;
 
-pub(crate) use grow::{Grower, Limits, Plan};
-pub(crate) use leaves::{average_into, channels};
 pub use model::{DecisionTree, NodeReport, SplitReport, Subtree};
 pub use params::{Folds, PruneBy, TreeParams};
-pub(crate) use samples::{MAX_COUNT, Samples};
-pub use shap::Explanation;
-pub(crate) use structure::{Link, Tree};
-pub use training::Criterion;
-pub(crate) use training::Training;
-pub use walk::FEW_ROWS;
+
+pub use crate::predictor::shap::Explanation;
+pub use crate::predictor::walk::FEW_ROWS;
+pub use crate::training::Criterion;

@@ -3,11 +3,13 @@
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
+use super::params::TreeParams;
 use super::prune::{Prunable, falling};
-use super::structure::Rule;
-use super::{Criterion, Explanation, TreeParams, shap, walk};
 use crate::error::{ensure, sound};
 use crate::numeric::shares;
+use crate::predictor::shap::{self, Explanation};
+use crate::predictor::{Link, Rule, Tree, walk};
+use crate::training::Criterion;
 use crate::{Control, Features, Predict, Result, Schema};
 
 /// A classification or regression tree, with its pruning path.
@@ -81,7 +83,7 @@ impl Predict for DecisionTree {
 }
 
 impl DecisionTree {
-    fn trees(&self) -> &[super::Tree] {
+    fn trees(&self) -> &[Tree] {
         std::slice::from_ref(&self.fitted.tree)
     }
 
@@ -153,7 +155,7 @@ impl DecisionTree {
     /// The structure, in preorder.
     pub fn nodes(&self) -> Result<Vec<NodeReport>> {
         let (tree, contents) = (&self.fitted.tree, self.fitted.contents()?);
-        let report = |(link, depth): (super::Link, usize)| {
+        let report = |(link, depth): (Link, usize)| {
             let node = &contents[link];
             let squares = self.fitted.impurities[link] / self.value_scale / self.value_scale;
             let split = (!link.is_leaf()).then(|| tree.split(link.index())).map(|split| {

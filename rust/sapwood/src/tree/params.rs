@@ -1,8 +1,9 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Criterion, Limits};
 use crate::builder::setters;
 use crate::error::ensure;
+use crate::growing::Limits;
+use crate::training::Criterion;
 use crate::{ClassWeight, Result};
 
 /// The risk that pruning weighs against the number of leaves.

@@ -4,10 +4,9 @@ use std::collections::BinaryHeap;
 
 use serde::{Deserialize, Serialize};
 
-use super::draft::Draft;
-use super::structure::{ByNode, Link, Tree};
 use crate::Result;
 use crate::error::sound;
+use crate::predictor::{ByNode, Link, Node, NodeStream, Tree};
 use crate::runtime::memory;
 
 /// Complexities within this share of each other are equal, so that equal links go together.
@@ -115,7 +114,7 @@ impl Prunable {
     /// What each split takes off the risk, as a share of the root's.
     pub(super) fn savings(&self, contents: &ByNode<Contents>, counts_errors: bool) -> Vec<f64> {
         let risks = self.risks(contents, counts_errors);
-        let saving = |(index, node): (usize, &super::structure::Node)| {
+        let saving = |(index, node): (usize, &Node)| {
             let saving = risks.splits[index] - risks[node.children[0]] - risks[node.children[1]];
             let noise = if self.n_classes == 0 {
                 1e-12 * risks.splits[index]
@@ -170,27 +169,27 @@ impl Prunable {
     /// The subtree for `cp`.
     pub(super) fn pruned(&self, contents: &ByNode<Contents>, cp: f64) -> Result<Self> {
         let stays = |split: usize| survives(self.complexities[split], cp);
-        let (mut draft, mut impurities) = (Draft::default(), ByNode::default());
+        let (mut stream, mut impurities) = (NodeStream::default(), ByNode::default());
         let (mut leaf_rows, mut complexities) = (Vec::new(), Vec::new());
         for (link, _) in self.tree.preorder(stays) {
             if !link.is_leaf() && stays(link.index()) {
-                draft.push_split(self.tree.split(link.index()));
+                stream.push_split(self.tree.split(link.index()));
                 impurities.splits.push(self.impurities[link]);
                 complexities.push(self.complexities[link.index()]);
                 continue;
             }
             let Contents { rows, weight, mean, classes } = &contents[link];
             if classes.is_empty() {
-                draft.push_leaf().push_scalar(*weight, *mean);
+                stream.push_leaf().push_scalar(*weight, *mean);
             } else {
                 let present = (0..).zip(classes.iter().copied()).filter(|&(_, part)| part > 0.0);
-                draft.push_leaf().push_classes(self.n_classes, *weight, present);
+                stream.push_leaf().push_classes(self.n_classes, *weight, present);
             }
             impurities.leaves.push(self.impurities[link]);
             leaf_rows.push(*rows as u32);
         }
         Ok(Self {
-            tree: draft.finish()?,
+            tree: stream.finish()?,
             n_classes: self.n_classes,
             impurities,
             leaf_rows,

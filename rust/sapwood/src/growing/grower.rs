@@ -1,0 +1,170 @@
+//! Grows one tree, for a forest or on its own.
+//!
+//! A node's random draws come from a seed that is a hash of its path. So depth-first, best-first and
+//! parallel growth all make the same splits.
+
+use fearless_simd::Simd;
+
+use super::node_splitter::{AppliedSplit, NodeSplitter};
+use super::plan::Plan;
+use super::record::TreeRecord;
+use crate::Result;
+use crate::predictor::Tree;
+use crate::runtime::random::derive;
+use crate::runtime::simd::dispatch;
+use crate::runtime::vector::WIDTH;
+use crate::splitting::{ClassRun, NodeView, max_count};
+use crate::training::Samples;
+
+/// A node that is yet to be divided.
+#[derive(Clone, Copy)]
+pub(super) struct Pending {
+    pub(super) start: usize,
+    pub(super) len: usize,
+    depth: usize,
+    seed: u64,
+}
+
+impl Pending {
+    /// The same node, in a copy that holds its samples alone.
+    pub(super) fn moved_to_start(&self) -> Self {
+        Self { start: 0, ..*self }
+    }
+
+    #[inline(always)]
+    pub(super) fn children(&self, n_left: usize) -> [Self; 2] {
+        let child = |start, len, side| Self {
+            start,
+            len,
+            depth: self.depth + 1,
+            seed: derive(self.seed, side),
+        };
+        [child(self.start, n_left, 0), child(self.start + n_left, self.len - n_left, 1)]
+    }
+}
+
+/// The scratch space of one thread, reused from tree to tree.
+#[derive(Default)]
+pub(crate) struct Grower {
+    pub(super) splitter: NodeSplitter,
+    pub(super) runs: Vec<ClassRun>,
+    /// The last tree that was grown.
+    pub(crate) record: TreeRecord,
+}
+
+impl Grower {
+    /// Reorders the samples so that each leaf owns a run of them, from left to right.
+    pub(crate) fn grow(
+        &mut self,
+        plan: Plan<'_>,
+        samples: &mut Samples,
+        seed: u64,
+    ) -> Result<Tree> {
+        let root = Pending { start: 0, len: samples.len(), depth: 0, seed };
+        self.record.clear();
+        self.splitter.start(&plan);
+        match plan.limits.max_leaves {
+            None => self.depth_first(&plan, samples, root)?,
+            Some(max_leaves) => self.best_first(&plan, samples, root, max_leaves)?,
+        }
+        // A search that was cancelled may have left a leaf too early.
+        plan.training.control.check()?;
+        self.record.finish(plan.training.features, plan.orders)
+    }
+
+    /// Forking only large pairs bounds the depth of this recursion, at 256.
+    fn depth_first(&mut self, plan: &Plan<'_>, samples: &mut Samples, root: Pending) -> Result<()> {
+        let control = plan.training.control;
+        let min_to_fork = if plan.forks { (plan.root_size / 256).max(256) } else { usize::MAX };
+        let (mut stack, mut unreported) = (vec![root], 0);
+        while let Some(node) = stack.pop() {
+            control.check()?;
+            if let Some(applied) = self.split_node(plan, samples, &node, true) {
+                self.record.push_split(&applied, &self.splitter.levels, plan.training.features);
+                let [left, right] = node.children(applied.n_left);
+                if left.len.min(right.len) < min_to_fork {
+                    stack.extend([right, left]);
+                } else {
+                    self.fork(plan, samples, left, right)?;
+                }
+            } else if plan.reports {
+                unreported += node.len;
+            }
+            if unreported > 0 && (unreported > 1024 || stack.is_empty()) {
+                control.advance(std::mem::take(&mut unreported))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn fork(
+        &mut self,
+        plan: &Plan<'_>,
+        samples: &mut Samples,
+        left: Pending,
+        right: Pending,
+    ) -> Result<()> {
+        let mut copy = samples.copy_of(right.start, right.len);
+        let (on_left, on_right) = rayon::join(
+            || self.depth_first(plan, samples, left),
+            || {
+                let mut other = Self::default();
+                other.splitter.start(plan);
+                other.depth_first(plan, &mut copy, right.moved_to_start()).map(|()| other.record)
+            },
+        );
+        self.record.append(&on_left.and(on_right)?);
+        samples.overwrite(right.start, &copy);
+        Ok(())
+    }
+
+    /// Splits a node and partitions its samples. If it stays a leaf, `records_leaf` adds it to the tree.
+    pub(super) fn split_node(
+        &mut self,
+        plan: &Plan<'_>,
+        samples: &mut Samples,
+        node: &Pending,
+        records_leaf: bool,
+    ) -> Option<AppliedSplit> {
+        let set = plan.training.control.instruction_set();
+        // Most nodes fit in one vector. In a copy compiled for them alone, the loops vanish.
+        if node.len <= WIDTH {
+            return dispatch!(set, simd => self.split_node_on(simd, plan, samples, &Pending { len: node.len.clamp(1, WIDTH), ..*node }, records_leaf));
+        }
+        dispatch!(set, simd => self.split_node_on(simd, plan, samples, node, records_leaf))
+    }
+
+    #[inline(always)]
+    fn split_node_on<S: Simd>(
+        &mut self,
+        simd: S,
+        plan: &Plan<'_>,
+        samples: &mut Samples,
+        pending: &Pending,
+        records_leaf: bool,
+    ) -> Option<AppliedSplit> {
+        samples.round_weights(simd, pending.start, pending.len, max_count(pending.len));
+        let node = NodeView::new(
+            simd,
+            plan.training,
+            samples.span(pending.start, pending.len),
+            &mut self.runs,
+        );
+        let limits = &plan.limits;
+        let may_split = !node.is_pure
+            & (node.samples.len >= limits.min_split)
+            & (pending.depth < limits.max_depth)
+            & (node.tree_impurity() > limits.min_impurity);
+        let choice =
+            if may_split { self.splitter.choose(simd, plan, &node, pending.seed) } else { None };
+        let Some(choice) = choice else {
+            if records_leaf {
+                self.record.push_leaf(&node);
+            }
+            return None;
+        };
+        let applied = self.splitter.describe(simd, &node, &choice);
+        self.splitter.partition(simd, samples, pending.start, pending.len, &choice);
+        Some(applied)
+    }
+}

@@ -1,0 +1,12 @@
+//! Grows one tree from many splits. Single trees, forests and boosting all use this one grower.
+
+mod best_first;
+mod grower;
+mod limits;
+mod node_splitter;
+mod plan;
+mod record;
+
+pub(crate) use grower::Grower;
+pub(crate) use limits::Limits;
+pub(crate) use plan::Plan;

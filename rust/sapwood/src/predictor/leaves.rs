@@ -1,0 +1,189 @@
+//! What the leaves of a tree predict.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::link::Link;
+use crate::Result;
+use crate::error::sound;
+use crate::model::first_maximum;
+
+/// With at most two outputs a leaf is *scalar*: one value, the mean or the second class's share.
+/// With more it lists the classes that it holds, which in a deep tree is usually one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Leaves {
+    #[serde(with = "whole_if_possible")]
+    pub(crate) weights: Vec<f64>,
+    pub(crate) values: Vec<f64>,
+    /// Beside `values`; empty for scalar leaves.
+    classes: Vec<u32>,
+    /// Where each leaf's entries end; empty for scalar leaves.
+    ends: Vec<u32>,
+}
+
+/// The numbers that are summed over trees for a model with `n_outputs` outputs.
+pub(crate) fn channels(n_outputs: usize) -> usize {
+    if n_outputs > 2 { n_outputs } else { 1 }
+}
+
+/// Writes the outputs that correspond to `sums` over `n_trees` trees.
+#[inline]
+pub(crate) fn average_into(outputs: &mut [f64], sums: &[f64], n_trees: f64) {
+    if let [first, second] = outputs {
+        (*first, *second) = ((n_trees - sums[0]) / n_trees, sums[0] / n_trees);
+    } else {
+        outputs.iter_mut().zip(sums).for_each(|(output, sum)| *output = sum / n_trees);
+    }
+}
+
+impl Leaves {
+    #[inline]
+    pub(crate) fn push_scalar(&mut self, weight: f64, value: f64) {
+        self.weights.push(weight);
+        self.values.push(value);
+    }
+
+    /// Adds a leaf from the weights of its classes, in class order.
+    #[inline]
+    pub(crate) fn push_classes(
+        &mut self,
+        n_classes: usize,
+        weight: f64,
+        class_weights: impl Iterator<Item = (u32, f64)>,
+    ) {
+        if n_classes <= 2 {
+            let wanted = n_classes as u32 - 1;
+            let second = class_weights.last().filter(|&(class, _)| class == wanted);
+            return self.push_scalar(weight, second.map_or(0.0, |(_, part)| part / weight));
+        }
+        for (class, part) in class_weights {
+            self.classes.push(class);
+            self.values.push(part / weight);
+        }
+        self.weights.push(weight);
+        self.ends.push(self.values.len() as u32);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.weights.clear();
+        self.values.clear();
+        self.classes.clear();
+        self.ends.clear();
+    }
+
+    pub(crate) fn append(&mut self, other: &Self) {
+        let offset = self.values.len() as u32;
+        self.ends.extend(other.ends.iter().map(|end| end + offset));
+        self.weights.extend(&other.weights);
+        self.values.extend(&other.values);
+        self.classes.extend(&other.classes);
+    }
+
+    #[inline(always)]
+    fn entries(&self, leaf: usize) -> Range<usize> {
+        let start = if leaf == 0 { 0 } else { self.ends[leaf - 1] };
+        start as usize..self.ends[leaf] as usize
+    }
+
+    /// Calls `visit(channel, value)` for each entry of a leaf; those left out are zero.
+    #[inline(always)]
+    pub(crate) fn for_each(&self, leaf: usize, mut visit: impl FnMut(usize, f64)) {
+        if self.ends.is_empty() {
+            return visit(0, self.values[leaf]);
+        }
+        self.entries(leaf)
+            .for_each(|entry| visit(self.classes[entry] as usize, self.values[entry]));
+    }
+
+    /// Adds the leaf that each of `rows` reached to that row's `channels` sums.
+    #[inline]
+    pub(crate) fn add_to_rows(
+        &self,
+        rows: &[u32],
+        reached: &[Link],
+        sums: &mut [f64],
+        channels: usize,
+    ) {
+        let pairs = rows.iter().map(|&row| row as usize).zip(reached);
+        if self.ends.is_empty() {
+            pairs.for_each(|(row, leaf)| sums[row] += self.values[leaf.index()]);
+        } else {
+            for (row, leaf) in pairs {
+                self.for_each(leaf.index(), |class, share| sums[row * channels + class] += share);
+            }
+        }
+    }
+
+    /// The first of the heaviest classes in a leaf of a classification tree.
+    #[inline]
+    pub(crate) fn majority(&self, leaf: usize, n_classes: usize) -> u32 {
+        if self.ends.is_empty() {
+            return u32::from(n_classes == 2 && self.values[leaf] > 0.5);
+        }
+        let entries = self.entries(leaf);
+        self.classes[entries.start + first_maximum(&self.values[entries])]
+    }
+
+    /// The same leaves, each giving its whole vote to its majority.
+    pub(crate) fn hardened(&self, n_classes: usize) -> Self {
+        let mut hard = Self::default();
+        for (leaf, &weight) in self.weights.iter().enumerate() {
+            hard.push_classes(
+                n_classes,
+                weight,
+                [(self.majority(leaf, n_classes), weight)].into_iter(),
+            );
+        }
+        hard
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        8 * (self.weights.len() + self.values.len()) + 4 * (self.classes.len() + self.ends.len())
+    }
+
+    pub(crate) fn validate(&self, n_classes: usize) -> Result<()> {
+        let shaped = if n_classes <= 2 {
+            self.ends.is_empty() && self.values.len() == self.weights.len()
+        } else {
+            self.ends.len() == self.weights.len()
+                && self.ends.first() > Some(&0)
+                && self.ends.is_sorted_by(|a, b| a < b)
+                && self.ends.last() == Some(&(self.values.len() as u32))
+                && self.classes.len() == self.values.len()
+                && self.classes.iter().all(|&class| (class as usize) < n_classes)
+        };
+        let range = if n_classes == 0 { f64::MIN..=f64::MAX } else { 0.0..=1.0 };
+        let values = self.values.iter().all(|value| range.contains(value));
+        sound(shaped && values && self.weights.iter().all(|w| *w > 0.0 && w.is_finite()), "leaves")
+    }
+}
+
+/// Bootstrap weights are small counts, which take one byte each as integers.
+mod whole_if_possible {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    #[derive(Serialize, Deserialize)]
+    enum Weights {
+        Whole(Vec<u32>),
+        Real(Vec<f64>),
+    }
+
+    pub(super) fn serialize<S: Serializer>(
+        weights: &[f64],
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        let whole = weights.iter().map(|&w| (f64::from(w as u32) == w).then_some(w as u32));
+        let whole: Option<Vec<u32>> = whole.collect();
+        whole.map_or_else(|| Weights::Real(weights.to_vec()), Weights::Whole).serialize(serializer)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Vec<f64>, D::Error> {
+        Ok(match Weights::deserialize(deserializer)? {
+            Weights::Whole(weights) => weights.into_iter().map(f64::from).collect(),
+            Weights::Real(weights) => weights,
+        })
+    }
+}

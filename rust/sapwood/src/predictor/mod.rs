@@ -1,0 +1,18 @@
+//! A fitted tree: its nodes and leaves, the walks that send rows down it, and SHAP values.
+//!
+//! Nothing here knows how a tree is trained.
+
+mod leaves;
+mod link;
+mod node_stream;
+mod rounding;
+pub(crate) mod shap;
+mod split;
+mod tree;
+pub(crate) mod walk;
+
+pub(crate) use leaves::{Leaves, average_into, channels};
+pub(crate) use link::{ByNode, Link};
+pub(crate) use node_stream::NodeStream;
+pub(crate) use split::{LevelOrder, Rule, Split};
+pub(crate) use tree::{Node, Tree};

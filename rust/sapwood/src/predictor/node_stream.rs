@@ -1,0 +1,186 @@
+//! A tree as a stream of nodes in preorder, with no links.
+//!
+//! The grower and the pruner write it, subtrees join by concatenation, and model files hold it.
+//! No stream can describe a cycle or a shared node, so a loaded tree is sound by construction.
+
+use std::hint::select_unpredictable;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::leaves::Leaves;
+use super::link::Link;
+use super::rounding::round_threshold;
+use super::split::{LevelOrder, Rule, Split, tag};
+use super::tree::{Node, Tree};
+use crate::error::{damaged, sound};
+use crate::{ColumnKind, Result, Schema};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct NodeStream {
+    /// For each node.
+    tags: Vec<u8>,
+    /// For each split.
+    pub(crate) columns: Vec<u32>,
+    /// For each split: its threshold, or zero for a list of levels.
+    pub(crate) cuts: Vec<f64>,
+    /// Lists of levels, each after its length.
+    subsets: Vec<u32>,
+    pub(crate) orders: Vec<LevelOrder>,
+    leaves: Leaves,
+}
+
+impl NodeStream {
+    #[inline]
+    pub(crate) fn push_split(&mut self, split: Split<'_>) {
+        let (rule, cut) = match split.rule {
+            Rule::Below(cut) => (tag::BELOW, cut),
+            Rule::BelowLevel(cut) => (tag::BELOW_LEVEL, cut),
+            Rule::Before(cut) => (tag::BEFORE, cut),
+            Rule::Among(levels) => {
+                self.subsets.push(levels.len() as u32);
+                self.subsets.extend(levels);
+                (tag::AMONG, 0.0)
+            }
+        };
+        let missing = u8::from(split.missing_left) * tag::MISSING_LEFT;
+        self.tags.push(rule | missing | (u8::from(split.heavier_left) * tag::HEAVIER_LEFT));
+        self.columns.push(split.column as u32);
+        self.cuts.push(cut);
+    }
+
+    /// Starts a leaf. The caller adds exactly one to what this returns.
+    #[inline]
+    pub(crate) fn push_leaf(&mut self) -> &mut Leaves {
+        self.tags.push(tag::LEAF);
+        &mut self.leaves
+    }
+
+    pub(crate) fn append(&mut self, other: &Self) {
+        self.tags.extend(&other.tags);
+        self.columns.extend(&other.columns);
+        self.cuts.extend(&other.cuts);
+        self.subsets.extend(&other.subsets);
+        self.leaves.append(&other.leaves);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.tags.clear();
+        self.columns.clear();
+        self.cuts.clear();
+        self.subsets.clear();
+        self.leaves.clear();
+    }
+
+    /// Links the nodes. Fails unless the stream is exactly one tree.
+    pub(crate) fn finish(&self) -> Result<Tree> {
+        let n_splits = self.columns.len();
+        let sizes = [self.cuts.len() + 1, self.leaves.weights.len(), self.tags.len().div_ceil(2)];
+        sound(sizes == [n_splits + 1; 3] && n_splits < 1 << 30, "tree sizes")?;
+        sound(
+            self.tags.iter().filter(|&&bits| bits != tag::LEAF).count() == n_splits,
+            "tree shape",
+        )?;
+
+        let (mut cuts, mut subset) = (self.cuts.clone(), 0);
+        let mut nodes: Vec<Node> = Vec::with_capacity(n_splits);
+        let (tags, children) = self.link()?;
+        for (index, (&bits, &children)) in tags.iter().zip(&children[1..]).enumerate() {
+            let threshold = match bits & tag::RULE {
+                tag::BELOW | tag::BELOW_LEVEL | tag::BEFORE => round_threshold(cuts[index]),
+                rule => {
+                    sound(rule == tag::AMONG && subset < self.subsets.len(), "split rule")?;
+                    cuts[index] = subset as f64;
+                    subset += 1 + self.subsets[subset] as usize;
+                    f32::NAN
+                }
+            };
+            nodes.push(Node { threshold, column: self.columns[index], children });
+        }
+        sound(subset == self.subsets.len(), "tree shape")?;
+        let width = self.columns.iter().max().map_or(0, |&column| column as usize + 1);
+        let (subsets, leaves) = (self.subsets.clone(), self.leaves.clone());
+        Ok(Tree { nodes, tags, cuts, subsets, orders: self.orders.clone(), width, leaves })
+    }
+
+    /// The tag of each split, and after one spare entry its children.
+    ///
+    /// Read backwards, a split's children are the last two subtrees. Leaves and splits alternate at
+    /// random, so a leaf does what a split does, in a place that the next split overwrites.
+    fn link(&self) -> Result<(Vec<u8>, Vec<[Link; 2]>)> {
+        let (mut n_splits, mut n_leaves) = (self.columns.len(), self.leaves.weights.len());
+        let (mut tags, mut children) = (vec![0; n_leaves], vec![[Link::default(); 2]; n_leaves]);
+        // Two spare entries lie under the subtrees.
+        let (mut subtrees, mut top) = (vec![Link::default(); n_leaves + 2], 1);
+        for &bits in self.tags.iter().rev() {
+            let is_split = bits != tag::LEAF;
+            (tags[n_splits], children[n_splits]) = (bits, [subtrees[top], subtrees[top - 1]]);
+            (n_splits, n_leaves) =
+                (n_splits - usize::from(is_split), n_leaves - usize::from(!is_split));
+            top = top + 1 - 2 * usize::from(is_split);
+            if top < 2 {
+                return Err(damaged("tree shape"));
+            }
+            subtrees[top] =
+                select_unpredictable(is_split, Link::to_split(n_splits), Link::to_leaf(n_leaves));
+        }
+        tags.remove(0);
+        Ok((tags, children))
+    }
+}
+
+impl Tree {
+    /// Checks a loaded tree against the schema of its model.
+    pub(crate) fn validate(&self, schema: &Schema) -> Result<()> {
+        sound(self.width <= schema.columns.len(), "split column")?;
+        let suits_column = |index| {
+            let split = self.split(index);
+            let column = &schema.columns[split.column];
+            match split.rule {
+                Rule::Below(cut) => !cut.is_nan() && !column.is_categorical(),
+                Rule::BelowLevel(cut) => !cut.is_nan() && column.kind == ColumnKind::Ordered,
+                Rule::Before(_) => {
+                    column.kind == ColumnKind::Category
+                        && LevelOrder::find(&self.orders, split.column).is_some()
+                }
+                Rule::Among(levels) => {
+                    column.kind == ColumnKind::Category
+                        && levels.is_sorted()
+                        && levels.iter().all(|&level| (level as usize) < column.levels.len())
+                }
+            }
+        };
+        sound((0..self.nodes.len()).all(suits_column), "split rule")?;
+        let is_unordered = |order: &LevelOrder| {
+            schema
+                .columns
+                .get(order.column as usize)
+                .is_some_and(|column| column.kind == ColumnKind::Category)
+        };
+        sound(self.orders.iter().all(is_unordered), "order of levels")?;
+        self.leaves.validate(schema.classes.len())
+    }
+}
+
+impl Serialize for Tree {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let mut stream = NodeStream {
+            orders: self.orders.clone(),
+            leaves: self.leaves.clone(),
+            ..NodeStream::default()
+        };
+        for (link, _) in self.preorder(|_| true) {
+            if link.is_leaf() {
+                stream.tags.push(tag::LEAF);
+            } else {
+                stream.push_split(self.split(link.index()));
+            }
+        }
+        stream.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Tree {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        NodeStream::deserialize(deserializer)?.finish().map_err(serde::de::Error::custom)
+    }
+}

@@ -1,0 +1,149 @@
+//! The nodes of a fitted tree.
+//!
+//! Splits are numbered in preorder and leaves from left to right, so a child's number is above its
+//! parent's: a forward loop is top-down and a backward loop bottom-up, with no recursion.
+
+use super::leaves::Leaves;
+use super::link::{ByNode, Link};
+use super::split::{LevelOrder, Rule, Split, tag};
+use crate::UNSEEN;
+
+/// All that a step of prediction usually reads: 16 bytes for a split, none for a leaf.
+#[derive(Clone, Copy, Debug)]
+#[repr(C, align(16))]
+pub(crate) struct Node {
+    /// The threshold as [`round_threshold`](super::rounding::round_threshold) gives it, or NaN for a list of levels. A rounded value
+    /// above or below it settles the step; otherwise the exact [`Split`] does.
+    pub(crate) threshold: f32,
+    pub(crate) column: u32,
+    pub(crate) children: [Link; 2],
+}
+
+/// Invariant: every link in `nodes` is in range. Only [`NodeStream::finish`](super::NodeStream::finish)
+/// makes one.
+#[derive(Clone, Debug)]
+pub(crate) struct Tree {
+    pub(super) nodes: Vec<Node>,
+    pub(super) tags: Vec<u8>,
+    /// For each split, its threshold, or for [`Rule::Among`] its offset in `subsets`.
+    pub(super) cuts: Vec<f64>,
+    /// Lists of levels, each after its length.
+    pub(super) subsets: Vec<u32>,
+    pub(super) orders: Vec<LevelOrder>,
+    /// One more than the highest column that a split reads.
+    pub(super) width: usize,
+    pub(crate) leaves: Leaves,
+}
+
+impl Tree {
+    #[inline(always)]
+    pub(crate) fn root(&self) -> Link {
+        if self.nodes.is_empty() { Link::to_leaf(0) } else { Link::to_split(0) }
+    }
+
+    pub(crate) fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub(crate) fn n_leaves(&self) -> usize {
+        self.nodes.len() + 1
+    }
+
+    #[inline]
+    pub(crate) fn split(&self, index: usize) -> Split<'_> {
+        let (bits, cut) = (self.tags[index], self.cuts[index]);
+        let rule = match bits & tag::RULE {
+            tag::BELOW => Rule::Below(cut),
+            tag::BELOW_LEVEL => Rule::BelowLevel(cut),
+            tag::BEFORE => Rule::Before(cut),
+            _ => {
+                let list = &self.subsets[cut as usize..];
+                Rule::Among(&list[1..=list[0] as usize])
+            }
+        };
+        Split {
+            column: self.nodes[index].column as usize,
+            rule,
+            missing_left: bits & tag::MISSING_LEFT != 0,
+            heavier_left: bits & tag::HEAVIER_LEFT != 0,
+        }
+    }
+
+    /// The definition of a split; every faster path agrees with it.
+    #[inline]
+    pub(crate) fn goes_left(&self, index: usize, value: f64) -> bool {
+        let split = self.split(index);
+        match split.rule {
+            _ if value.is_nan() => split.missing_left,
+            Rule::Below(threshold) => value < threshold,
+            _ if value == UNSEEN => split.heavier_left,
+            Rule::BelowLevel(threshold) => value < threshold,
+            Rule::Among(levels) => {
+                levels.binary_search(&(value as u32)).is_ok() != split.heavier_left
+            }
+            Rule::Before(threshold) => {
+                let order = LevelOrder::find(&self.orders, split.column);
+                match order.and_then(|positions| positions.get(value as usize)) {
+                    None | Some(0) => split.heavier_left,
+                    Some(&position) => f64::from(position) < threshold,
+                }
+            }
+        }
+    }
+
+    /// The child of a split that a row goes to, given the row's value in each column.
+    #[inline]
+    pub(crate) fn child(&self, split: Link, value_in: impl Fn(usize) -> f64) -> Link {
+        let node = &self.nodes[split.index()];
+        node.children[usize::from(!self.goes_left(split.index(), value_in(node.column as usize)))]
+    }
+
+    /// The leaf that one row reaches from `link`.
+    pub(crate) fn leaf_below(&self, mut link: Link, value_in: impl Fn(usize) -> f64) -> usize {
+        while !link.is_leaf() {
+            link = self.child(link, &value_in);
+        }
+        link.index()
+    }
+
+    /// Every node in preorder with its depth, leaving out what is below a split that `opens` not.
+    pub(crate) fn preorder<'a>(
+        &'a self,
+        opens: impl Fn(usize) -> bool + 'a,
+    ) -> impl Iterator<Item = (Link, usize)> + 'a {
+        let mut stack = vec![(self.root(), 0)];
+        std::iter::from_fn(move || {
+            let (link, depth) = stack.pop()?;
+            if !link.is_leaf() && opens(link.index()) {
+                let [left, right] = self.nodes[link.index()].children;
+                stack.extend([(right, depth + 1), (left, depth + 1)]);
+            }
+            Some((link, depth))
+        })
+    }
+
+    /// A value for every node, from those of the leaves and a way to merge two children.
+    pub(crate) fn bottom_up<T: Clone + Default>(
+        &self,
+        leaves: Vec<T>,
+        mut merge: impl FnMut(usize, &T, &T) -> T,
+    ) -> ByNode<T> {
+        let mut values = ByNode { splits: vec![T::default(); self.nodes.len()], leaves };
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            values.splits[index] =
+                merge(index, &values[node.children[0]], &values[node.children[1]]);
+        }
+        values
+    }
+
+    /// The training weight that reached each node.
+    pub(crate) fn node_weights(&self) -> ByNode<f64> {
+        self.bottom_up(self.leaves.weights.clone(), |_, left, right| left + right)
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        let levels =
+            self.subsets.len() + self.orders.iter().map(|o| o.positions.len()).sum::<usize>();
+        size_of::<Self>() + 25 * self.nodes.len() + 4 * levels + self.leaves.bytes()
+    }
+}

@@ -1,0 +1,129 @@
+//! Walks that advance one level at a time, and are dropped without a branch when they finish.
+//! Their loads are independent, so the processor overlaps the cache misses.
+
+use fearless_simd::{Simd, i32x8, prelude::*};
+
+use super::block::Block;
+use crate::Features;
+use crate::predictor::link::Link;
+use crate::predictor::tree::{Node, Tree};
+use crate::runtime::simd::{dispatch, prefetch};
+use crate::runtime::vector::{self, Picks, WIDTH};
+
+/// The most walks in flight.
+pub(super) const MAX_WALKS: usize = 256;
+
+/// Who is walking (a row or a tree) and the link that each has reached.
+pub(super) struct Walks {
+    active: ([i32; MAX_WALKS + WIDTH], [i32; MAX_WALKS + WIDTH]),
+    pub(super) n_active: usize,
+    done: ([i32; MAX_WALKS + WIDTH], [i32; MAX_WALKS + WIDTH]),
+    pub(super) n_done: usize,
+}
+
+impl Walks {
+    pub(super) fn new() -> Self {
+        Self { active: ([0; _], [0; _]), n_active: 0, done: ([0; _], [0; _]), n_done: 0 }
+    }
+
+    /// Starts `n` walks from one link. `who` is padded to whole vectors.
+    #[inline(always)]
+    pub(super) fn start<S: Simd>(&mut self, simd: S, who: &[i32], n: usize, link: Link) {
+        let links = i32x8::splat(simd, bytemuck::cast(link));
+        for at in vector::starts(n) {
+            vector::store(vector::load(simd, who, at), &mut self.active.0, self.n_active + at);
+            vector::store(links, &mut self.active.1, self.n_active + at);
+        }
+        self.n_active += n;
+    }
+
+    /// Every active walk must be at a split.
+    #[inline(always)]
+    pub(super) fn advance(&mut self, next: impl Fn(usize, Link) -> Link) {
+        for (&who, link) in self.active.0[..self.n_active].iter().zip(&mut self.active.1) {
+            *link = bytemuck::cast(next(who as u32 as usize, bytemuck::cast(*link)));
+        }
+    }
+
+    /// Sets aside the walks that are at a leaf.
+    #[inline(always)]
+    pub(super) fn retire<S: Simd>(&mut self, simd: S) {
+        let (n, mut kept, mut n_done) = (self.n_active, 0, self.n_done);
+        for at in vector::starts(n) {
+            let (who, links) =
+                (vector::load(simd, &self.active.0, at), vector::load(simd, &self.active.1, at));
+            // A leaf's link has the sign bit set.
+            let (inside, is_leaf) = (vector::before(simd, at, n), links.simd_lt(0));
+            let (stops, goes_on) =
+                ((inside & is_leaf).to_bitmask(), (inside & !is_leaf).to_bitmask());
+            let (done, active) = (Picks::new(simd, stops), Picks::new(simd, goes_on));
+            vector::store(done.of(simd, who), &mut self.done.0, n_done);
+            vector::store(done.of(simd, links), &mut self.done.1, n_done);
+            vector::store(active.of(simd, who), &mut self.active.0, kept);
+            vector::store(active.of(simd, links), &mut self.active.1, kept);
+            n_done += stops.count_ones() as usize;
+            kept += goes_on.count_ones() as usize;
+        }
+        (self.n_active, self.n_done) = (kept, n_done);
+    }
+
+    /// Who has finished since the last call, and at which leaves.
+    #[inline(always)]
+    pub(super) fn take_done(&mut self) -> (&[u32], &[Link]) {
+        let n_done = std::mem::take(&mut self.n_done);
+        (bytemuck::cast_slice(&self.done.0[..n_done]), bytemuck::cast_slice(&self.done.1[..n_done]))
+    }
+}
+
+#[inline(always)]
+pub(super) fn step(
+    nodes: &[Node],
+    node: &Node,
+    value: f32,
+    goes_right: impl FnOnce() -> bool,
+) -> Link {
+    #[expect(clippy::double_comparisons, reason = "unlike !=, this is false for NaN")]
+    let is_clear = value < node.threshold || value > node.threshold;
+    let next = if is_clear {
+        node.children[usize::from(value > node.threshold)]
+    } else {
+        node.children[usize::from(goes_right())]
+    };
+    // It arrives while the other walks take their steps.
+    prefetch(nodes.as_ptr().wrapping_add(next.split_index()));
+    next
+}
+
+impl Block {
+    /// Sends one row down many trees, and calls `visit(tree number, leaf)` in order. The block must
+    /// be newly loaded, since [`Self::walk`] recodes it for one tree.
+    pub(crate) fn walk_row(
+        &self,
+        x: &Features<'_>,
+        trees: &[Tree],
+        row: usize,
+        mut visit: impl FnMut(usize, usize),
+    ) {
+        let values = &self.values[row * self.width..][..self.width];
+        let (mut walks, mut leaves) = (Walks::new(), [Link::default(); MAX_WALKS]);
+        for (chunk, trees) in trees.chunks(MAX_WALKS).enumerate() {
+            for (index, tree) in trees.iter().enumerate() {
+                (walks.active.0[index], walks.active.1[index]) =
+                    (index as i32, bytemuck::cast(tree.root()));
+            }
+            let nodes: Vec<&[Node]> = trees.iter().map(Tree::nodes).collect();
+            walks.n_active = trees.len();
+            while walks.n_active > 0 {
+                dispatch!(self.instruction_set, simd => walks.retire(simd));
+                walks.advance(|tree, link| {
+                    let (nodes, node) = (nodes[tree], &nodes[tree][link.split_index()]);
+                    let value = values[node.column as usize];
+                    step(nodes, node, value, || self.goes_right(x, &trees[tree], link, row))
+                });
+            }
+            let (finished, reached) = walks.take_done();
+            finished.iter().zip(reached).for_each(|(&tree, &leaf)| leaves[tree as usize] = leaf);
+            (0..trees.len()).for_each(|tree| visit(chunk * MAX_WALKS + tree, leaves[tree].index()));
+        }
+    }
+}
