@@ -307,12 +307,6 @@ def test_records():
     assert_array_equal(model.predict(X.iloc[3].to_dict()), model.predict(X)[3:4])
 
 
-def test_rows_that_pandas_would_pair_differently_get_a_warning():
-    X, y = mixed_problem("linear")
-    with pytest.warns(UserWarning, match="paired by position"):
-        sw.LinearRegression().fit(X.sort_values("size"), pd.Series(y))
-
-
 def test_large_integers_stay_distinct_as_levels():
     ids = [2**53 + 1, 2**53 + 2, 2**53, 2**53 + 3]
     forms = [

@@ -1,18 +1,14 @@
 """Partial dependence: a model's mean prediction as one column is varied."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from . import _parameters as p
+from ._internals import Internals
 from ._table import Table
 from ._types import Data
 
-if TYPE_CHECKING:
-    from ._estimator import Estimator
 
-
-def partial_dependence(model: "Estimator", X: Data, column: str | int, n_points: int) -> Table:
+def partial_dependence(model: Internals, X: Data, column: str | int, n_points: int) -> Table:
     position = model._schema.position(column, "column")
     n_points = p.checked("n_points", n_points, p.integer(2))
     columns = model._matrix(X)

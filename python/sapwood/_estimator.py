@@ -1,15 +1,18 @@
 """What every estimator shares: it holds its parameters and an immutable model from the core."""
 
+import functools
 import json
 import os
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
 from . import _core, _input
 from ._dependence import partial_dependence
+from ._fitted import Fitted, Note
 from ._parameters import N_JOBS, NONE, PROGRESS, Form, Rule, checked, is_integer, plain
 from ._report import count
 from ._runtime import Job
@@ -32,9 +35,21 @@ HOST_RULES: dict[str, Rule] = {
 }
 
 
-def count_live_rows(training: Any) -> int:
-    *_, target, weights = training
-    return len(target) if weights is None else int(np.count_nonzero(weights))
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def count_live_rows(training: _input.Training) -> int:
+    return training.n_live_rows
+
+
+def on_snapshot(method: _Method) -> _Method:
+    """For a method that reads the fitted state more than once, while another thread may refit."""
+
+    @functools.wraps(method)
+    def run(self: "Estimator", /, *arguments: Any, **options: Any) -> Any:
+        return method(self._snapshot(), *arguments, **options)
+
+    return cast(_Method, run)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -49,17 +64,13 @@ class Estimator(Compatible):
     #: Parameters of the core that this class does not let users set.
     _fixed: ClassVar[dict[str, Any]] = {}
     #: A parameter for which one fit serves many values, and how to pick the value to fit with.
-    _shared_parameter: ClassVar[tuple[str, Any] | None] = None
+    _shared_parameter: ClassVar[tuple[str, Callable[..., Any]] | None] = None
 
     def fit(self, X: Data, y: Vector, sample_weight: Vector = None) -> Self:
         """Learns from the table `X` and the target `y`. A zero weight equals dropping the row."""
-        params = self._core_params()
-        data, note = self._training(X, y, sample_weight)
-        params = self._sized(params, count_live_rows(data))
-        with self._job("Fitting") as job:
-            model = _core.fit(self._kind, params, data, job.handle)
-        return self._adopt(model, note)
+        return self._fit(X, y, sample_weight)
 
+    @on_snapshot
     def partial_dependence(self, X: Data, column: str | int, n_points: int = 50) -> Table:
         """The mean prediction over the rows of `X`, with `column` set to each of some values.
 
@@ -69,10 +80,11 @@ class Estimator(Compatible):
         """
         return partial_dependence(self, X, column, n_points)
 
+    @on_snapshot
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the fitted model to a file that `sapwood.load` and the Rust crate can read."""
         try:
-            self._model.save(path, json.dumps(self._note))
+            self._model.save(path, json.dumps(self._fitted.note))
         except OSError as error:
             raise type(error)(f"cannot write {os.fspath(path)!r}: {error}") from None
 
@@ -82,11 +94,49 @@ class Estimator(Compatible):
         return len(self._schema.columns)
 
     @property
+    @on_snapshot
     def feature_names_in_(self) -> Array:
         """The column names, if `fit` was given a frame."""
         if not self._schema.named:
             raise AttributeError("feature_names_in_ is set only by fitting on a frame")
         return np.array(self._schema.names, dtype=object)
+
+    @property
+    def schema_(self) -> Table:
+        """What the model expects: each column's `name`, `kind` and `levels`."""
+        columns = self._schema.columns
+        return Table(
+            {
+                "name": [column["name"] for column in columns],
+                "kind": [column["kind"] for column in columns],
+                "levels": [list(column["levels"]) for column in columns],
+            }
+        )
+
+    def _fit(self, X: Data, y: Vector, sample_weight: Vector = None, groups: Vector = None) -> Self:
+        """The body of every public `fit`, whichever of these arguments that one takes."""
+        params = self._core_params()
+        training, note = self._training(X, y, sample_weight, groups)
+        params = self._sized(params, training.n_live_rows)
+        params = self._for_target(params, self._target_from(X, y))
+        with self._job("Fitting") as job:
+            model = _core.fit(self._kind, params, training, job.handle)
+        # On a copy, so that a warning raised as an error leaves this estimator as it was.
+        for category, message in self._snapshot()._adopt(model, note)._troubles():
+            warnings.warn(message, category, stacklevel=3)
+        return self._adopt(model, note)
+
+    def _troubles(self) -> list[tuple[type[Warning], str]]:
+        """The warnings that `fit` gives about the model that it has found."""
+        return []
+
+    def _target_from(self, X: Data, y: Vector) -> Vector:
+        """The target. An estimator with a formula may find it in `X`."""
+        return y
+
+    def _predictors(self, X: Data) -> Data:
+        """The columns to learn from. An estimator with a formula leaves the others unread."""
+        return X
 
     def _core_params(self) -> dict[str, Any]:
         given = {
@@ -98,6 +148,10 @@ class Estimator(Compatible):
         """The core's parameters for so many rows of positive weight."""
         return params
 
+    def _for_target(self, params: dict[str, Any], y: Vector) -> dict[str, Any]:
+        """The core's parameters for this target, whose type may declare an order of classes."""
+        return params
+
     def _host_params(self) -> dict[str, Any]:
         host = {
             name: checked(name, getattr(self, name), *rule) for name, rule in HOST_RULES.items()
@@ -107,88 +161,109 @@ class Estimator(Compatible):
             host if is_integer(getattr(self, "random_state", 0)) else host | {"random_state": None}
         )
 
-    def _training(self, X: Data, y: Vector, sample_weight: Vector) -> tuple[Any, dict[str, Any]]:
+    def _training(
+        self, X: Data, y: Vector, sample_weight: Vector = None, groups: Vector = None
+    ) -> tuple[_input.Training, Note]:
         """The training data as the core takes them, and the note to keep with the model."""
         params = self._host_params()
-        _input.check_alignment(X, y)
-        schema, matrix = _input.learn(X, params["categorical_features"])
-        target, label_type = self._target(y, schema)
-        weights = _input.read_weights(sample_weight, len(target))
-        return (matrix, schema.for_core(), target, weights), {
-            "params": params,
-            "label_type": label_type,
-        }
+        _input.check_alignment(X=X, y=y, sample_weight=sample_weight, groups=groups)
+        schema, matrix = _input.learn(
+            self._predictors(X), params["categorical_features"], self._whole_table
+        )
+        training, label_type = self._with_target(schema, matrix, X, y, sample_weight, groups)
+        return training, {"params": params, "label_type": label_type}
 
-    def _target(self, y: Vector, schema: _input.Schema) -> tuple[Array, str | None]:
-        """The values or class codes, and the NumPy type of any labels, which go into `schema`."""
-        if not self._is_classifier():
-            return _input.read_values(y), None
-        classes, codes = _input.read_labels(y)
-        schema.classes = classes.tolist()
-        return codes.astype(np.uint32), _input.type_name(classes)
+    @on_snapshot
+    def _training_again(
+        self, X: Data, y: Vector, sample_weight: Vector = None, groups: Vector = None
+    ) -> _input.Training:
+        """The training data once more, read by the fitted schema."""
+        _input.check_alignment(X=X, y=y, sample_weight=sample_weight, groups=groups)
+        return self._with_target(self._schema, self._matrix(X), X, y, sample_weight, groups)[0]
 
-    def _adopt(self, model: _core.Model, note: dict[str, Any]) -> Self:
+    def _with_target(
+        self,
+        schema: _input.Schema,
+        matrix: _input.Matrix,
+        X: Data,
+        y: Vector,
+        sample_weight: Vector,
+        groups: Vector,
+    ) -> tuple[_input.Training, str | None]:
+        """The training data for a table that has been read, and the NumPy type of any labels."""
+        target = _input.read_target(self._target_from(X, y), self._is_classifier())
+        training = _input.Training(
+            matrix=matrix,
+            schema=replace(schema, classes=target.classes).for_core(),
+            target=target.values,
+            weights=_input.read_weights(sample_weight, len(target.values)),
+        )
+        return training, target.label_type
+
+    def _adopt(self, model: _core.Model, note: Note) -> Self:
         """The one step that changes the fitted state, so that a failed `fit` leaves it whole."""
-        self._fitted = _Fitted(model, note)
+        vars(self)["_fitted"] = Fitted(model, note)
         return self
 
-    def _training_again(self, X: Data, y: Vector, sample_weight: Vector) -> Any:
-        """The training data once more, read by the fitted schema."""
-        schema = replace(self._schema)
-        target = self._target(y, schema)[0]
-        return (
-            self._matrix(X),
-            schema.for_core(),
-            target,
-            _input.read_weights(sample_weight, len(target)),
-        )
+    def _snapshot(self) -> Self:
+        """A shallow copy, which a later `fit` or `set_params` of this estimator does not change."""
+        snapshot = object.__new__(type(self))
+        snapshot.__dict__ = vars(self).copy()
+        return snapshot
 
-    def _twin(self) -> Self:
-        """An unfitted copy that shares the parameters' values."""
-        return type(self)(**self.get_params(deep=False))
+    def _with_model(self, model: _core.Model, **params: Any) -> Self:
+        """A copy that holds a model derived from this one's, with the parameters that fit it."""
+        return self._snapshot().set_params(**params)._adopt(model, self._fitted.note)
 
-    def _sibling(self, model: _core.Model, **params: Any) -> Self:
-        """A copy of this estimator that holds another model."""
-        return self._twin().set_params(**params)._adopt(model, self._note)
+    def __sapwood_internals__(self) -> Self:
+        return self._snapshot()
 
     @property
-    def _state(self) -> "_Fitted":
-        try:
-            return self._fitted
-        except AttributeError:
-            raise not_fitted(self) from None
+    def _fitted(self) -> Fitted:
+        """A method that reads this, `_model` or `_schema` twice must be `on_snapshot`."""
+        fitted: Fitted | None = vars(self).get("_fitted")
+        if fitted is None:
+            raise not_fitted(self)
+        return fitted
 
     @property
     def _model(self) -> _core.Model:
-        return self._state.model
+        return self._fitted.model
 
     @property
     def _schema(self) -> _input.Schema:
-        return self._state.schema
+        return self._fitted.schema
 
     @property
-    def _note(self) -> dict[str, Any]:
-        return self._state.note
+    def _whole_table(self) -> _input.WholeTable | None:
+        return self._fold.table if self._fold else None
 
     def _job(self, title: str) -> Job:
         n_jobs = self.n_jobs if self.n_jobs == -1 else checked("n_jobs", self.n_jobs, *N_JOBS)
         return Job(title, self.progress, n_jobs)
 
     def _matrix(self, X: Data) -> _input.Matrix:
-        return _input.encode(X, self._schema, type(self).__name__)
+        """The numbers of `X`, in the model's column order and codes."""
+        return _input.encode(X, self._schema, type(self).__name__, self._whole_table)
 
     def _apply(self, function: Any, X: Data, *arguments: Any) -> Any:
         """Calls a function of the core on the model and the rows of `X`."""
-        matrix = self._matrix(X)
+        fitted = self._fitted
+        matrix = _input.encode(X, fitted.schema, type(self).__name__, self._whole_table)
         with self._job("Predicting") as job:
-            return function(self._model, matrix, *arguments, job.handle)
+            return function(fitted.model, matrix, *arguments, job.handle)
 
     def _outputs(self, X: Data) -> Floats:
+        """For each row, the probability of each class, or one predicted value."""
         outputs: Floats = self._apply(_core.Model.predict, X)
         return outputs
 
     def _outputs_for_each(self, X: Data, values: list[Any]) -> list[Floats]:
         """The outputs of separate fits with each value of the shared parameter."""
+        raise NotImplementedError
+
+    def _decide(self, outputs: Floats) -> Array:
+        """The prediction for each row of outputs."""
         raise NotImplementedError
 
     def _heading(self, title: str, *facts: str) -> str:
@@ -202,22 +277,15 @@ class Estimator(Compatible):
 
     def __getstate__(self) -> dict[str, Any]:
         # Only the model file's bytes and plain values, so that a pickle outlives our classes.
-        state = dict(vars(self))
+        state = super().__getstate__()
         if "_fitted" in state:
-            state["_fitted"] = (self._model, self._note)
+            state["_fitted"] = (state["_fitted"].model, state["_fitted"].note)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if "_fitted" in state:
-            self._fitted = _Fitted(*state["_fitted"])
-
-
-class _Fitted:
-    def __init__(self, model: _core.Model, note: dict[str, Any]) -> None:
-        self.model, self.note = model, note
-        self.schema = _input.Schema(**model.schema())
-        self.classes = _input.typed_labels(self.schema.classes, note.get("label_type"))
+            self._adopt(*state["_fitted"])
 
 
 class Classifier(Estimator):
@@ -227,12 +295,13 @@ class Classifier(Estimator):
     @property
     def classes_(self) -> Array:
         """The sorted class labels."""
-        return self._state.classes
+        return self._fitted.classes
 
     def predict_proba(self, X: Data) -> Floats:
         """The probability of each class, in the order of `classes_`."""
         return self._outputs(X)
 
+    @on_snapshot
     def predict(self, X: Data) -> Array:
         """The most probable class; the first in `classes_`, if several are."""
         return self._decide(self._outputs(X))
@@ -241,11 +310,12 @@ class Classifier(Estimator):
         labels: Array = self.classes_[outputs.argmax(axis=1)]
         return labels
 
-    def score(self, X: Data, y: Vector, sample_weight: Vector = None) -> float:
+    def score(self, X: Data, y: Vector = None, sample_weight: Vector = None) -> float:
         """The accuracy of the predictions for `X`."""
         from .metrics import accuracy
 
-        return accuracy(y, self.predict(X), sample_weight=sample_weight)
+        _input.check_alignment(X=X, y=y, sample_weight=sample_weight)
+        return accuracy(self._target_from(X, y), self.predict(X), sample_weight=sample_weight)
 
 
 class Regressor(Estimator):
@@ -254,10 +324,14 @@ class Regressor(Estimator):
 
     def predict(self, X: Data) -> Floats:
         """The predicted value for each row."""
-        return self._outputs(X)[:, 0]
+        return self._decide(self._outputs(X))
 
-    def score(self, X: Data, y: Vector, sample_weight: Vector = None) -> float:
+    def _decide(self, outputs: Floats) -> Floats:
+        return outputs[:, 0]
+
+    def score(self, X: Data, y: Vector = None, sample_weight: Vector = None) -> float:
         """The R² of the predictions for `X`."""
         from .metrics import r2
 
-        return r2(y, self.predict(X), sample_weight=sample_weight)
+        _input.check_alignment(X=X, y=y, sample_weight=sample_weight)
+        return r2(self._target_from(X, y), self.predict(X), sample_weight=sample_weight)

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core
 from . import _parameters as p
-from ._estimator import Classifier, Regressor
+from ._estimator import Classifier, Regressor, on_snapshot
 from ._report import Report, count
 from ._table import Table, format_cell
 from ._tree_based import SHARE_OF_ROWS, TreeBased
@@ -73,9 +73,11 @@ class Forest(TreeBased):
     def _oob_outputs(self) -> Floats:
         return np.asarray(self._out_of_bag(_core.forest_oob_outputs(self._model)))
 
+    @on_snapshot
     def _outputs_for_each(self, X: Data, values: list[Any]) -> list[Floats]:
         return [self._apply(_core.forest_predict_first, X, n_trees) for n_trees in values]
 
+    @on_snapshot
     def _oob_outputs_for_each(
         self, X: Data, y: Vector, weights: Vector, values: list[int]
     ) -> list[Floats]:
@@ -90,6 +92,7 @@ class Forest(TreeBased):
         """The leaf that each row reaches in each tree, with shape (rows, trees)."""
         return np.asarray(self._apply(_core.forest_apply, X))
 
+    @on_snapshot
     def importance(
         self,
         kind: Literal["impurity", "splits", "permutation"] = "impurity",
@@ -119,6 +122,7 @@ class Forest(TreeBased):
         table = Table(columns)
         return table.take(np.argsort(-table["importance"], kind="stable"))
 
+    @on_snapshot
     def summary(self) -> Report:
         """The settings and the out-of-bag error."""
         facts, params = _core.forest_facts(self._model), self._model.describe()[1]
@@ -167,6 +171,7 @@ class RandomForestClassifier(Forest, Classifier):
         """Out-of-bag class probabilities of the training rows; NaN for a row never left out."""
         return self._oob_outputs()
 
+    @on_snapshot
     def predict_trees(self, X: Data) -> Array:
         """Each tree's predicted class, with shape (rows, trees)."""
         return np.asarray(self.classes_[self._apply(_core.forest_predict_trees, X).astype(np.intp)])

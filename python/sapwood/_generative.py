@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core
 from . import _parameters as p
-from ._estimator import Classifier
+from ._estimator import Classifier, on_snapshot
 from ._report import Report
 from ._table import Table
 from ._types import Array, Data, Floats, Label, Vector
@@ -34,10 +34,11 @@ class Generative(Classifier):
         """The mean of each column in each class, with shape (classes, columns)."""
         return np.asarray(self._facts()["means"])
 
+    @on_snapshot
     def with_priors(self, priors: _Priors) -> Self:
         """The same fitted model under another prevalence; None is that of the training rows."""
         model = _core.generative_with_priors(self._model, p.checked("priors", priors, *_PRIORS))
-        return self._sibling(model, priors=priors)
+        return self._with_model(model, priors=priors)
 
     def log_density(self, X: Data) -> Floats:
         """The logarithm of each class's density at each row, with no priors."""
@@ -80,6 +81,7 @@ class NaiveBayes(Generative):
         return np.asarray(self._facts()["variances"])
 
     @property
+    @on_snapshot
     def level_probabilities_(self) -> dict[str, Table]:
         """For each categorical column, the probability of each level in each class."""
         described = ((self._schema.columns[at], table) for at, table in self._facts()["tables"])
@@ -87,6 +89,7 @@ class NaiveBayes(Generative):
             c["name"]: self._by_class(c["name"], c["levels"], table.T) for c, table in described
         }
 
+    @on_snapshot
     def summary(self) -> Report:
         """The priors, and each class's means, standard deviations and level probabilities."""
         numeric = [at for at, column in enumerate(self._schema.columns) if not column["levels"]]
@@ -137,7 +140,9 @@ class LinearDiscriminantAnalysis(Discriminant):
 
     def fit_transform(self, X: Data, y: Vector, sample_weight: Vector = None) -> Floats:
         """`fit`, then `transform`."""
-        return self.fit(X, y, sample_weight).transform(X)
+        fitted = self._snapshot().fit(X, y, sample_weight)
+        self._adopt(fitted._model, fitted._fitted.note)
+        return fitted.transform(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the axes: LD1, LD2, ..."""
@@ -145,6 +150,7 @@ class LinearDiscriminantAnalysis(Discriminant):
             [f"LD{axis + 1}" for axis in range(len(self.explained_variance_ratio_))], dtype=object
         )
 
+    @on_snapshot
     def summary(self) -> Report:
         """The priors, the class means, and each axis's share of the variance between classes."""
         axes = Table(
@@ -167,6 +173,7 @@ class QuadraticDiscriminantAnalysis(Discriminant):
         """Each class's covariance after shrinkage, with shape (classes, columns, columns)."""
         return np.array(_core.discriminant_covariances(self._model))
 
+    @on_snapshot
     def summary(self) -> Report:
         """The priors and the class means."""
         return self._describe("Quadratic discriminant analysis", self._means_table())

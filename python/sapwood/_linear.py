@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _core
 from . import _parameters as p
-from ._estimator import Regressor
+from ._estimator import Regressor, on_snapshot
 from ._report import Report, count, listing
 from ._table import Table, format_cell, without_blanks
 from ._types import Data, Floats
@@ -57,6 +57,7 @@ class LinearRegression(Regressor):
     _kind = "Linear"
     _rules: ClassVar = {"fit_intercept": (p.BOOLEAN,), "l2": (p.real(0),)}
 
+    @on_snapshot
     def _report(self) -> dict[str, Any]:
         return _core.linear_report(self._model) | self._model.describe()[1]
 
@@ -97,6 +98,7 @@ class LinearRegression(Regressor):
         p_value = special.fdtrc(report["model_df"], report["residual_df"], report["f_statistic"])
         return {name: report[name] for name in names} | {"f_p_value": float(p_value)}
 
+    @on_snapshot
     def predict_interval(
         self, X: Data, level: float = 0.95, kind: Literal["prediction", "confidence"] = "prediction"
     ) -> Floats:
@@ -111,6 +113,7 @@ class LinearRegression(Regressor):
         margins = errors * special.stdtrit(report["residual_df"], (1 + level) / 2)
         return np.column_stack([centres - margins, centres + margins])
 
+    @on_snapshot
     def summary(self) -> Report:
         """The coefficients, sigma, R² and the F test."""
         report = self._report()

@@ -1,19 +1,18 @@
 """Logistic regression, with R's summary."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from . import _core
 from . import _parameters as p
-from ._estimator import Classifier
+from ._estimator import Classifier, on_snapshot
 from ._linear import aliasing_note, wald_columns
 from ._report import Report, count, listing
 from ._table import Table, without_blanks
-from ._types import Array, Data, Floats, Label, Vector
+from ._types import Array, Data, Floats, Label
 
 
 class SeparationWarning(UserWarning):
@@ -55,14 +54,7 @@ class LogisticRegression(Classifier):
         "standard_errors": (p.BOOLEAN, p.NONE),
     }
 
-    def fit(self, X: Data, y: Vector, sample_weight: Vector = None) -> Self:
-        """Learns from `X` and `y`. Warns of separated classes, or of failure to converge."""
-        # On a copy, so that a warning raised as an error leaves this one as it was.
-        fitted = Classifier.fit(self._twin(), X, y, sample_weight)
-        for category, message in fitted._troubles():
-            warnings.warn(message, category, stacklevel=2)
-        return self._adopt(fitted._model, fitted._note)
-
+    @on_snapshot
     def _report(self) -> dict[str, Any]:
         return self._model.describe()[1] | _core.logistic_report(self._model)
 
@@ -91,6 +83,7 @@ class LogisticRegression(Classifier):
         return found
 
     @property
+    @on_snapshot
     def coef_(self) -> Floats:
         """The coefficients of `decision_function`: one row with two classes, else one for each."""
         return np.array(_core.logistic_coefficients(self._model))[
@@ -98,6 +91,7 @@ class LogisticRegression(Classifier):
         ]
 
     @property
+    @on_snapshot
     def intercept_(self) -> Floats:
         """The intercept for each row of `coef_`."""
         first = np.array(_core.logistic_coefficients(self._model))[:, 0]
@@ -131,6 +125,7 @@ class LogisticRegression(Classifier):
         return totals | {"aic": aic}
 
     @property
+    @on_snapshot
     def coefficients_(self) -> Table:
         """Each term's estimate, z test, 95% limits and odds ratio; by `class` if there are over
         two.
@@ -153,6 +148,7 @@ class LogisticRegression(Classifier):
         scores: Floats = self._apply(_core.logistic_scores, X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
+    @on_snapshot
     def predict_proba(self, X: Data, *, normalize: bool = True) -> Floats:
         """The probability of each class.
 
@@ -162,6 +158,7 @@ class LogisticRegression(Classifier):
             return super().predict_proba(X)
         return np.exp(-np.logaddexp(0, -self.decision_function(X)))
 
+    @on_snapshot
     def summary(self) -> Report:
         """The coefficients with odds ratios, the deviance and the AIC."""
         report, fit, classes = self._report(), self.statistics_, self._schema.classes

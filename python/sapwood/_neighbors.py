@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _core
 from . import _parameters as p
-from ._estimator import Classifier, Estimator, Regressor
+from ._estimator import Classifier, Estimator, Regressor, on_snapshot
 from ._report import Report, count
 from ._types import Data, Floats, Indices, Vector
 
@@ -32,8 +32,9 @@ class Neighbors(Estimator):
 
     def fit(self, X: Data, y: Vector) -> Self:  # type: ignore[override]
         """Keeps the rows of `X` and the target `y`, and indexes them."""
-        return super().fit(X, y)
+        return self._fit(X, y)
 
+    @on_snapshot
     def kneighbors(self, X: Data = None, n_neighbors: int | None = None) -> tuple[Floats, Indices]:
         """The distances and row numbers of exactly k neighbours, nearest first, ties by row number.
 
@@ -51,6 +52,7 @@ class Neighbors(Estimator):
     def _outputs_for_each(self, X: Data, values: list[Any]) -> list[Floats]:
         return np.hsplit(self._apply(_core.neighbors_predict_each, X, values), len(values))
 
+    @on_snapshot
     def summary(self) -> Report:
         """The settings."""
         (n_rows, uses_tree), params = _core.neighbors_facts(self._model), self._model.describe()[1]

@@ -5,6 +5,7 @@ import inspect
 import sys
 from typing import Any, Self
 
+from ._fold import FoldContext
 from ._parameters import Parameterised
 
 
@@ -18,16 +19,16 @@ def not_fitted(estimator: object) -> Exception:
     return kind(f"this {type(estimator).__name__} is not fitted yet: call fit first")
 
 
-def conversion_warning() -> type[Warning]:
-    return getattr(sys.modules.get("sklearn.exceptions"), "DataConversionWarning", UserWarning)
+def _is_connection(value: Any) -> bool:
+    """Whether it is a Dask client, which copies of an estimator share."""
+    return hasattr(value, "scheduler_info")
 
 
 def clone(estimator: Any) -> Any:
     """An unfitted estimator with the same parameters."""
     if hasattr(estimator, "__sklearn_clone__"):
         return estimator.__sklearn_clone__()
-    if hasattr(estimator, "scheduler_info"):
-        # A Dask client is a connection, to be shared.
+    if _is_connection(estimator):
         return estimator
     if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
         return copy.deepcopy(estimator)
@@ -44,6 +45,8 @@ def is_classifier(estimator: Any) -> bool:
 class Compatible(Parameterised):
     """Tags, cloning and metadata routing."""
 
+    _fold: FoldContext | None = None
+
     def _is_classifier(self) -> bool:
         raise NotImplementedError
 
@@ -53,9 +56,22 @@ class Compatible(Parameterised):
     def __sklearn_clone__(self) -> Self:
         params = self.get_params(deep=False)
         fresh = type(self)(**{name: clone(value) for name, value in params.items()})
-        if "_requests" in vars(self):
-            vars(fresh)["_requests"] = vars(self)["_requests"]
+        for name in vars(self).keys() & {"_requests", "_fold"}:
+            vars(fresh)[name] = vars(self)[name]
         return fresh
+
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
+        duplicate = object.__new__(type(self))
+        memo[id(self)] = duplicate
+        for name, value in vars(self).items():
+            is_shared = name == "_fold" or _is_connection(value)
+            vars(duplicate)[name] = value if is_shared else copy.deepcopy(value, memo)
+        if FoldContext in memo:
+            duplicate._fold = memo[FoldContext]
+        return duplicate
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_fold"}
 
     def __sklearn_tags__(self) -> Any:
         from sklearn import utils

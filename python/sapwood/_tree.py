@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core
 from . import _parameters as p
-from ._estimator import Classifier, Regressor
+from ._estimator import Classifier, Regressor, on_snapshot
 from ._report import Report, count
 from ._table import Table
 from ._tree_based import SHARE_OF_ROWS, TreeBased
@@ -56,7 +56,9 @@ class DecisionTree(TreeBased):
     def _core_params(self) -> dict[str, Any]:
         if self.cv is None and self.random_state is None:
             # Only the folds are random. With none, equal data should give an equal file.
-            return self._twin().set_params(random_state=0)._core_params() | {"random_state": None}
+            return self._snapshot().set_params(random_state=0)._core_params() | {
+                "random_state": None
+            }
         return super()._core_params()
 
     @property
@@ -88,6 +90,7 @@ class DecisionTree(TreeBased):
         """The nodes in preorder. `rule` is the condition that leads to a node from its parent."""
         return self._view().table()
 
+    @on_snapshot
     def _view(self) -> TreeView:
         return TreeView(_core.tree_nodes(self._model), self._schema)
 
@@ -95,6 +98,7 @@ class DecisionTree(TreeBased):
         """The leaf that each row reaches, as a row of `nodes_`."""
         return np.asarray(self._apply(_core.tree_apply, X))
 
+    @on_snapshot
     def prune(
         self,
         *,
@@ -121,13 +125,15 @@ class DecisionTree(TreeBased):
             margin = table["cv_std_error"][best] if rule == "one_se" else 0.0
             cp = table["cp"][errors <= errors[best] + margin + 1e-12][0]
         cp = p.checked("cp", cp, *_RULES["cp"])
-        return self._sibling(_core.tree_prune(self._model, cp), cp=cp)
+        return self._with_model(_core.tree_prune(self._model, cp), cp=cp)
 
+    @on_snapshot
     def _outputs_for_each(self, X: Data, values: list[Any]) -> list[Floats]:
         matrix = self._matrix(X)
         with self._job("Predicting") as job:
             return [_core.tree_prune(self._model, cp).predict(matrix, job.handle) for cp in values]
 
+    @on_snapshot
     def summary(self, max_depth: int = 8) -> Report:
         """The tree as indented rules, down to `max_depth`."""
         view = self._view()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._estimator import Estimator
+from ._estimator import Estimator, on_snapshot
 from ._parameters import FRACTION
 from ._types import Data, Floats
 
@@ -40,6 +40,7 @@ class TreeBased(Estimator):
         return values if self._is_classifier() else values[:, :, 0]
 
     @property
+    @on_snapshot
     def expected_value_(self) -> Any:
         """The mean prediction over the training rows; for a classifier, one for each class."""
         expected = self._apply(_core.shap_values, np.empty((0, self.n_features_in_)))[1]

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._parameters import plain
 from .._types import Array, Floats, Label
+from .errors import CellError
 
 #: "text" is categories whose levels nobody declared.
 Kind = Literal["number", "date", "duration", "text", "category", "ordered"]
@@ -46,7 +47,8 @@ class Column:
         if self.is_categorical:
             return self
         if (infinite := np.isinf(self.values)).any():
-            raise ValueError(f"column {name!r} has an infinite value in row {infinite.argmax()}")
+            template = f"column {name!r} has an infinite value in row {{row}}"
+            raise CellError(name, int(infinite.argmax()), template)
         missing = np.isnan(self.values)
         present = (self.values if self.exact is None else np.asarray(self.exact))[~missing]
         distinct, codes = np.unique(present), np.full(len(missing), np.nan)

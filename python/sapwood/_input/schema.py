@@ -24,7 +24,7 @@ _UNSEEN = -1.0
 _NUMBER = re.compile(r"\s*[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?\s*")
 _ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d([T ].*)?")
 
-_whole_table: ContextVar["_WholeTable | None"] = ContextVar("whole_table", default=None)
+_whole_table: ContextVar["WholeTable | None"] = ContextVar("whole_table", default=None)
 
 
 @dataclass
@@ -62,11 +62,14 @@ def find_column(column: Any, names: list[str], argument: str) -> int:
     )
 
 
-class _WholeTable:
+class WholeTable:
     """The table that a fold was cut from."""
 
     def __init__(self, X: Data) -> None:
         self._X = X
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return WholeTable, (self._X,)
 
     @cached_property
     def _source(self) -> Source | None:
@@ -94,7 +97,7 @@ class _WholeTable:
 def declared_levels(X: Data) -> Iterator[None]:
     """Inside this, a model fitted on some rows of `X` knows the levels of all of them."""
     outer = _whole_table.get()
-    token = _whole_table.set(outer or _WholeTable(X))
+    token = _whole_table.set(outer or WholeTable(X))
     try:
         yield
     finally:
@@ -107,7 +110,9 @@ def declared_positions(source: Source, categorical: Iterable[str | int] | None) 
     return {find_column(column, names, "categorical_features") for column in categorical or ()}
 
 
-def learn(X: Data, categorical: Iterable[str | int] | None = None) -> tuple[Schema, Matrix]:
+def learn(
+    X: Data, categorical: Iterable[str | int] | None = None, whole: WholeTable | None = None
+) -> tuple[Schema, Matrix]:
     """The schema of a training table, and its numbers."""
     source = Source(X)
     for size, unit in ((source.n_rows, "sample"), (source.n_columns, "feature")):
@@ -134,7 +139,7 @@ def learn(X: Data, categorical: Iterable[str | int] | None = None) -> tuple[Sche
                     "categories"
                 )
             column = column.as_categories(names[position])
-        whole = _whole_table.get()
+        whole = whole or _whole_table.get()
         column, judged = whole.widen(column, names[position]) if whole else (column, column)
         if position not in declared and judged.kind == "text" and judged.levels:
             refuse_false_categories(judged.levels, judged.counts(), names[position])
@@ -165,7 +170,7 @@ def refuse_false_categories(texts: list[Label], counts: Array, name: str) -> Non
     raise ValueError(f"column {name!r} {cause}, or list it in categorical_features")
 
 
-def encode(X: Data, schema: Schema, model_name: str) -> Matrix:
+def encode(X: Data, schema: Schema, model_name: str, whole: WholeTable | None = None) -> Matrix:
     """The numbers of a table, in the schema's column order and codes."""
     source, width = Source(X), len(schema.columns)
     positions: Iterable[int] = range(width)
@@ -183,7 +188,12 @@ def encode(X: Data, schema: Schema, model_name: str) -> Matrix:
     if schema.is_numeric and (matrix := source.numeric_matrix()) is not None:
         return matrix if is_in_order else matrix[:, list(positions)]
     pairs = zip(positions, schema.columns, strict=True)
-    return _as_matrix([_conform(source.column(position), expected) for position, expected in pairs])
+    return _as_matrix(
+        [
+            _conform(source.column(position), expected, whole or _whole_table.get())
+            for position, expected in pairs
+        ]
+    )
 
 
 def _holds(kind: str, levels: list[Label]) -> str:
@@ -192,12 +202,12 @@ def _holds(kind: str, levels: list[Label]) -> str:
     return "text" if levels and isinstance(levels[0], str) else "numbers"
 
 
-def _conform(column: Column, expected: dict[str, Any]) -> Floats:
+def _conform(column: Column, expected: dict[str, Any], whole: WholeTable | None) -> Floats:
     was, now = _holds(expected["kind"], expected["levels"]), _holds(column.kind, column.levels)
     is_categorical = expected["kind"] in ("category", "ordered")
     if np.isnan(column.values).all():
         return column.values
-    if was == "text" and column.kind == "number" and _whole_table.get():
+    if was == "text" and column.kind == "number" and whole:
         # The table's column mixes text and numbers, and this fold got only numbers.
         column, now = column.as_categories(expected["name"]), was
         column.levels = [str(level) for level in column.levels]

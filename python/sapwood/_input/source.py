@@ -9,6 +9,7 @@ import numpy as np
 
 from .._table import Table
 from .._types import Array, Data
+from .alignment import check_alignment
 from .column import Column, read_array, read_series
 
 _NATIVE_TYPES = (np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.uint8))
@@ -40,6 +41,11 @@ def as_array(data: Any, name: str) -> Array:
     if array.dtype.kind in "USm" and not isinstance(data, np.ndarray):
         return np.array(data, dtype=object)
     return array if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
+
+
+def is_pandas_array(data: Any) -> bool:
+    """Whether it is a Categorical, an Index or the like, which only a Series can wrap."""
+    return type(data).__module__.startswith("pandas") and not hasattr(data, "iloc")
 
 
 def is_table(data: Any) -> bool:
@@ -98,6 +104,7 @@ class Source:
                 or len(set(map(len, self._columns))) > 1
             ):
                 raise ValueError("the columns of X must be sequences of the same length")
+            check_alignment(X=X)
             self.n_rows = len(self._columns[0]) if self._columns else 0
         else:
             self._array = as_array(X, "X")
@@ -131,6 +138,14 @@ class Source:
                 return readable(native.to_numpy(dtype=None if len(types) == 1 else np.float64))
         return None
 
+    def raw_column(self, position: int) -> Any:
+        """The column as its own library holds it."""
+        if self._array is not None:
+            return self._array[:, position]
+        if self._frame is not None:
+            return self._frame.get_column(self._keys[position]).to_native()
+        return self._columns[position]
+
     def column(self, position: int) -> Column:
         name = f"column {self.name(position)!r}"
         if self._array is not None:
@@ -138,8 +153,9 @@ class Source:
         if self._frame is not None:
             return read_series(self._frame.get_column(self._keys[position]), name)
         values = self._columns[position]
-        is_pandas_array = type(values).__module__.startswith("pandas")
-        series = as_narwhals(sys.modules["pandas"].Series(values) if is_pandas_array else values)
+        series = as_narwhals(
+            sys.modules["pandas"].Series(values) if is_pandas_array(values) else values
+        )
         if series is not None:
             return read_series(series, name)
         return read_array(as_array(values, name), name)

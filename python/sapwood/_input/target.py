@@ -1,15 +1,20 @@
 """Reads targets and weights."""
 
 import re
+import sys
 import warnings
 
 import numpy as np
 
 from .._parameters import plain
-from .._sklearn import conversion_warning
-from .._types import Array, Data, Floats, Indices, Label, Vector
-from .column import is_missing, read_array
-from .source import as_array, as_narwhals
+from .._types import Array, Floats, Indices, Label, Vector
+from .column import is_missing, read_array, read_series
+from .source import as_array, as_narwhals, is_pandas_array
+
+
+def _conversion_warning() -> type[Warning]:
+    """scikit-learn's own category, if anything could be filtering by that."""
+    return getattr(sys.modules.get("sklearn.exceptions"), "DataConversionWarning", UserWarning)
 
 
 def _as_vector(values: Vector, name: str) -> Array:
@@ -29,7 +34,7 @@ def _as_vector(values: Vector, name: str) -> Array:
         message = (
             f"A column-vector {name} was passed when a 1d array was expected; it is read as one"
         )
-        warnings.warn(message, conversion_warning(), stacklevel=5)
+        warnings.warn(message, _conversion_warning(), stacklevel=5)
         return array[:, 0]
     if array.ndim != 1:
         raise ValueError(
@@ -43,18 +48,6 @@ def _as_vector(values: Vector, name: str) -> Array:
 def _refuse_gaps(is_gap: Array, name: str, what: str = "missing (NaN)") -> None:
     if is_gap.any():
         raise ValueError(f"{name} is {what} in row {is_gap.argmax()}: drop that row")
-
-
-def check_alignment(X: Data, y: Vector) -> None:
-    """Warns if pandas would pair the rows of `X` and `y` otherwise than their positions do."""
-    first, second = (data.index if hasattr(data, "iloc") else None for data in (X, y))
-    if first is None or second is None or len(first) != len(second) or first.equals(second):
-        return
-    if first.isin(second).all():
-        message = (
-            "X and y have the same index labels in different orders; rows are paired by position"
-        )
-        warnings.warn(message, stacklevel=4)
 
 
 def read_values(y: Vector, name: str = "y") -> Floats:
@@ -107,6 +100,15 @@ def read_labels(y: Vector, name: str = "y") -> tuple[Array, Indices]:
     return classes, np.searchsorted(classes, array)
 
 
+def declared_classes(y: Vector) -> list[Label]:
+    """The levels of a categorical target in their declared order, used or not; else no levels."""
+    series = as_narwhals(sys.modules["pandas"].Series(y) if is_pandas_array(y) else y)
+    if series is None:
+        return []
+    column = read_series(series[:, 0] if len(series.shape) == 2 else series, "y")
+    return column.levels if column.kind in ("category", "ordered") else []
+
+
 def read_codes(values: Vector, name: str, n_rows: int) -> tuple[Indices, bool]:
     """Each row's rank among the distinct values, of any type, and whether they are text."""
     array = _as_vector(values, name)
@@ -143,4 +145,7 @@ def read_weights(sample_weight: Vector, n_rows: int) -> Floats | None:
         raise ValueError(f"sample_weight is negative in row {negative.argmax()}")
     if n_rows and not weights.any():
         raise ValueError("sample_weight is zero in every row")
+    with np.errstate(over="ignore"):
+        if np.isinf(weights.sum()):
+            raise ValueError("the sum of sample_weight overflows: scale the weights down")
     return weights

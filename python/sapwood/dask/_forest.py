@@ -7,7 +7,6 @@ import numpy as np
 
 from .. import _core
 from .. import _parameters as p
-from .._estimator import count_live_rows
 from .._forest import Forest
 from .._runtime import Job
 from .._types import Data, Vector
@@ -54,7 +53,7 @@ def fit(
                 )
             )
         data, note = forest._training(X, y, sample_weight)
-        params = forest._sized(params, count_live_rows(data))
+        params = forest._sized(params, data.n_live_rows)
         # A trial with no trees finds bad parameters and data before anything is sent.
         _core.forest_grow_shard(params, data, 0, 0, job.quiet_handle)
         ranges = _ranges(params["n_estimators"], 2 * sum(worker_threads(client)))

@@ -191,9 +191,9 @@ def _cut(part: tuple[Any, Any, Any], start: int, n_shares: int, seed: int) -> li
     return [tuple(_input.take_rows(values, rows) for values in part) for rows in chosen]
 
 
-def _join(pieces: list[tuple[Any, Any, Any]], schema: _input.Schema) -> tuple[Any, Any, Any, Any]:
+def _join(pieces: list[tuple[Any, Any, Any]], schema: _input.Schema) -> _input.Training:
     matrix, target, weights = (
         None if values[0] is None else np.concatenate(values)
         for values in zip(*pieces, strict=True)
     )
-    return matrix, schema.for_core(), target, weights
+    return _input.Training(matrix, schema.for_core(), target, weights)
