@@ -38,10 +38,6 @@ HOST_RULES: dict[str, Rule] = {
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
-def count_live_rows(training: _input.Training) -> int:
-    return training.n_live_rows
-
-
 def on_snapshot(method: _Method) -> _Method:
     """For a method that reads the fitted state more than once, while another thread may refit."""
 
@@ -66,7 +62,7 @@ class Estimator(Compatible):
     #: A parameter for which one fit serves many values, and how to pick the value to fit with.
     _shared_parameter: ClassVar[tuple[str, Callable[..., Any]] | None] = None
 
-    def fit(self, X: Data, y: Vector, sample_weight: Vector = None) -> Self:
+    def fit(self, X: Data, y: Vector = None, sample_weight: Vector = None) -> Self:
         """Learns from the table `X` and the target `y`. A zero weight equals dropping the row."""
         return self._fit(X, y, sample_weight)
 
@@ -116,22 +112,24 @@ class Estimator(Compatible):
     def _fit(self, X: Data, y: Vector, sample_weight: Vector = None, groups: Vector = None) -> Self:
         """The body of every public `fit`, whichever of these arguments that one takes."""
         params = self._core_params()
+        y = self._target_from(X, y)
         training, note = self._training(X, y, sample_weight, groups)
-        params = self._sized(params, training.n_live_rows)
-        params = self._for_target(params, self._target_from(X, y))
+        params = self._for_target(self._sized(params, training.n_live_rows), y)
         with self._job("Fitting") as job:
             model = _core.fit(self._kind, params, training, job.handle)
         # On a copy, so that a warning raised as an error leaves this estimator as it was.
-        for category, message in self._snapshot()._adopt(model, note)._troubles():
+        fitted = self._snapshot()._adopt(model, note)
+        for category, message in fitted._troubles():
             warnings.warn(message, category, stacklevel=3)
-        return self._adopt(model, note)
+        vars(self)["_fitted"] = fitted._fitted
+        return self
 
     def _troubles(self) -> list[tuple[type[Warning], str]]:
         """The warnings that `fit` gives about the model that it has found."""
         return []
 
     def _target_from(self, X: Data, y: Vector) -> Vector:
-        """The target. An estimator with a formula may find it in `X`."""
+        """The target. Where `y` is None, an estimator with a formula may find it in `X`."""
         return y
 
     def _predictors(self, X: Data) -> Data:
@@ -168,9 +166,9 @@ class Estimator(Compatible):
         params = self._host_params()
         _input.check_alignment(X=X, y=y, sample_weight=sample_weight, groups=groups)
         schema, matrix = _input.learn(
-            self._predictors(X), params["categorical_features"], self._whole_table
+            self._predictors(X), params["categorical_features"], self._fold.table
         )
-        training, label_type = self._with_target(schema, matrix, X, y, sample_weight, groups)
+        training, label_type = self._with_target(schema, matrix, y, sample_weight, groups)
         return training, {"params": params, "label_type": label_type}
 
     @on_snapshot
@@ -179,29 +177,30 @@ class Estimator(Compatible):
     ) -> _input.Training:
         """The training data once more, read by the fitted schema."""
         _input.check_alignment(X=X, y=y, sample_weight=sample_weight, groups=groups)
-        return self._with_target(self._schema, self._matrix(X), X, y, sample_weight, groups)[0]
+        y = self._target_from(X, y)
+        return self._with_target(self._schema, self._matrix(X), y, sample_weight, groups)[0]
 
     def _with_target(
         self,
         schema: _input.Schema,
         matrix: _input.Matrix,
-        X: Data,
         y: Vector,
         sample_weight: Vector,
         groups: Vector,
     ) -> tuple[_input.Training, str | None]:
         """The training data for a table that has been read, and the NumPy type of any labels."""
-        target = _input.read_target(self._target_from(X, y), self._is_classifier())
+        target = _input.read_target(y, self._is_classifier())
         training = _input.Training(
             matrix=matrix,
             schema=replace(schema, classes=target.classes).for_core(),
             target=target.values,
             weights=_input.read_weights(sample_weight, len(target.values)),
+            groups=_input.read_groups(groups, len(target.values)),
         )
         return training, target.label_type
 
     def _adopt(self, model: _core.Model, note: Note) -> Self:
-        """The one step that changes the fitted state, so that a failed `fit` leaves it whole."""
+        """Replaces the fitted state in one step, so that no call sees half of it."""
         vars(self)["_fitted"] = Fitted(model, note)
         return self
 
@@ -234,22 +233,18 @@ class Estimator(Compatible):
     def _schema(self) -> _input.Schema:
         return self._fitted.schema
 
-    @property
-    def _whole_table(self) -> _input.WholeTable | None:
-        return self._fold.table if self._fold else None
-
     def _job(self, title: str) -> Job:
         n_jobs = self.n_jobs if self.n_jobs == -1 else checked("n_jobs", self.n_jobs, *N_JOBS)
-        return Job(title, self.progress, n_jobs)
+        return Job(title, self.progress, n_jobs, self._fold.share)
 
     def _matrix(self, X: Data) -> _input.Matrix:
         """The numbers of `X`, in the model's column order and codes."""
-        return _input.encode(X, self._schema, type(self).__name__, self._whole_table)
+        return _input.encode(X, self._schema, type(self).__name__, self._fold.table)
 
     def _apply(self, function: Any, X: Data, *arguments: Any) -> Any:
         """Calls a function of the core on the model and the rows of `X`."""
         fitted = self._fitted
-        matrix = _input.encode(X, fitted.schema, type(self).__name__, self._whole_table)
+        matrix = _input.encode(X, fitted.schema, type(self).__name__, self._fold.table)
         with self._job("Predicting") as job:
             return function(fitted.model, matrix, *arguments, job.handle)
 

@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Callable
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -22,13 +21,9 @@ class Share:
     check: Callable[[int, int], None] | None = None
 
 
-fold_share: ContextVar[Share | None] = ContextVar("fold_share", default=None)
-
-
 def thread_count(n_jobs: int | None, share: Share | None = None) -> int:
     """The threads that `n_jobs` stands for here. As in scikit-learn, None is one."""
     count = _core.thread_count(int(n_jobs or 1))
-    share = share or fold_share.get()
     return min(count, share.n_threads) if share else count
 
 
@@ -42,7 +37,7 @@ class Bar:
 
     def __init__(self, title: str, progress: Progress, share: Share | None = None) -> None:
         self._title = title
-        self._progress = False if share or fold_share.get() else progress
+        self._progress = False if share else progress
         self._started = time.monotonic()
         self._bar: Any = None
 
@@ -80,7 +75,6 @@ class Job(Bar):
     def __init__(
         self, title: str, progress: Progress, n_jobs: int | None, share: Share | None = None
     ) -> None:
-        share = share or fold_share.get()
         super().__init__(title, progress, share)
         n_threads = thread_count(n_jobs, share) if share else n_jobs or 1
         #: For a caller that counts the steps itself.

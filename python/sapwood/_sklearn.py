@@ -5,7 +5,7 @@ import inspect
 import sys
 from typing import Any, Self
 
-from ._fold import FoldContext
+from ._fold import NO_FOLD, FoldContext
 from ._parameters import Parameterised
 
 
@@ -45,7 +45,7 @@ def is_classifier(estimator: Any) -> bool:
 class Compatible(Parameterised):
     """Tags, cloning and metadata routing."""
 
-    _fold: FoldContext | None = None
+    _fold = NO_FOLD
 
     def _is_classifier(self) -> bool:
         raise NotImplementedError

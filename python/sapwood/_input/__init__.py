@@ -3,7 +3,7 @@
 from .alignment import check_alignment
 from .errors import CellError
 from .rows import count_rows, take_rows, with_column_shuffled
-from .schema import Matrix, Schema, WholeTable, declared_levels, encode, find_column, learn
+from .schema import Matrix, Schema, WholeTable, encode, find_column, learn
 from .selection import column_names, get_column, select_columns
 from .source import Source
 from .target import (
@@ -28,7 +28,6 @@ __all__ = [
     "column_names",
     "count_rows",
     "declared_classes",
-    "declared_levels",
     "encode",
     "find_column",
     "get_column",

@@ -1,9 +1,7 @@
 """Learns what each column is at fit, and holds later tables to it."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -23,8 +21,6 @@ Matrix: TypeAlias = Array | list[Floats]
 _UNSEEN = -1.0
 _NUMBER = re.compile(r"\s*[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?\s*")
 _ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d([T ].*)?")
-
-_whole_table: ContextVar["WholeTable | None"] = ContextVar("whole_table", default=None)
 
 
 @dataclass
@@ -93,17 +89,6 @@ class WholeTable:
         ), whole if column.kind == "text" or is_blank else column
 
 
-@contextmanager
-def declared_levels(X: Data) -> Iterator[None]:
-    """Inside this, a model fitted on some rows of `X` knows the levels of all of them."""
-    outer = _whole_table.get()
-    token = _whole_table.set(outer or WholeTable(X))
-    try:
-        yield
-    finally:
-        _whole_table.reset(token)
-
-
 def declared_positions(source: Source, categorical: Iterable[str | int] | None) -> set[int]:
     """The columns that `categorical_features` lists."""
     names = source.all_names() if categorical else []
@@ -139,7 +124,6 @@ def learn(
                     "categories"
                 )
             column = column.as_categories(names[position])
-        whole = whole or _whole_table.get()
         column, judged = whole.widen(column, names[position]) if whole else (column, column)
         if position not in declared and judged.kind == "text" and judged.levels:
             refuse_false_categories(judged.levels, judged.counts(), names[position])
@@ -189,10 +173,7 @@ def encode(X: Data, schema: Schema, model_name: str, whole: WholeTable | None = 
         return matrix if is_in_order else matrix[:, list(positions)]
     pairs = zip(positions, schema.columns, strict=True)
     return _as_matrix(
-        [
-            _conform(source.column(position), expected, whole or _whole_table.get())
-            for position, expected in pairs
-        ]
+        [_conform(source.column(position), expected, whole) for position, expected in pairs]
     )
 
 

@@ -15,7 +15,7 @@ from .study import Study, mean_and_error
 def compare(
     estimators: Mapping[str, Any],
     X: Data,
-    y: Vector,
+    y: Vector = None,
     *,
     cv: Any = 10,
     scoring: Any = None,

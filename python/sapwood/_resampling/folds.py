@@ -1,7 +1,6 @@
 """Fits and scores candidates on one fold."""
 
 import inspect
-import re
 import sys
 import time
 from collections.abc import Iterator
@@ -13,6 +12,8 @@ import numpy as np
 
 from .. import _input
 from .._estimator import Estimator
+from .._fold import FoldContext, in_fold
+from .._runtime import Share
 from .._sklearn import clone
 from .._types import Array, Data, Floats, Indices, Vector
 from .scoring import Metric, Prediction
@@ -29,6 +30,8 @@ class Problem:
     #: None for a regression.
     classes: Array | None
     metrics: list[Metric]
+    #: `X`, or in nested resampling the table that it was cut from.
+    table: _input.WholeTable
     keeps_predictions: bool = False
 
     @property
@@ -74,9 +77,12 @@ def last_step(estimator: Any) -> tuple[str, Any]:
     return "", estimator
 
 
-def fit(estimator: Any, X: Data, y: Vector, weights: Vector, groups: Vector) -> Any:
+def fit(
+    estimator: Any, X: Data, y: Vector, weights: Vector, groups: Vector, context: FoldContext
+) -> Any:
     """Fits a copy, handing over the weights, and the groups if it resamples in its turn."""
-    model, sklearn = clone(estimator), sys.modules.get("sklearn")
+    model = in_fold(clone(estimator), context)
+    sklearn = sys.modules.get("sklearn")
     prefix, final = last_step(model)
     if sklearn and sklearn.get_config()["enable_metadata_routing"]:
         prefix = ""
@@ -137,11 +143,13 @@ def score(
     ]
 
 
-def run_fold(problem: Problem, task: tuple[Family, Fold]) -> list[Outcome] | Exception:
+def run_fold(
+    problem: Problem, task: tuple[Family, Fold], share: Share
+) -> list[Outcome] | Exception:
     """An outcome for each candidate in the family."""
     family, fold = task
     try:
-        return _run_fold(problem, family, fold)
+        return _run_fold(problem, family, fold, FoldContext(problem.table, share))
     except Exception as error:
         if family.may_fail:
             return error
@@ -154,11 +162,11 @@ def _numbered_as(rows: Indices) -> Iterator[None]:
     """Makes an error name a row of the user's table, and not its place in the fold."""
     try:
         yield
-    except ValueError as error:
-        found = re.fullmatch(r"(column '.*' has .* in row )(\d+)(.*)", str(error))
-        if found and int(found[2]) < len(rows):
-            error.args = (f"{found[1]}{rows[int(found[2])]}{found[3]}",)
-        raise
+    except _input.CellError as error:
+        if error.row >= len(rows):
+            # A step of a pipeline has added rows.
+            raise
+        raise error.with_row(rows[error.row]) from None
 
 
 def _predict_each(problem: Problem, family: Family, model: Any, X: Data) -> list[Prediction]:
@@ -170,16 +178,16 @@ def _predict_each(problem: Problem, family: Family, model: Any, X: Data) -> list
     return [from_outputs(final, one, problem.classes) for one in outputs]
 
 
-def _run_fold(problem: Problem, family: Family, fold: Fold) -> list[Outcome]:
+def _run_fold(problem: Problem, family: Family, fold: Fold, context: FoldContext) -> list[Outcome]:
     whole = (problem.X, problem.y, problem.weights, problem.groups)
     train = fold.training_rows(_input.count_rows(problem.X))
-    training = [_input.take_rows(part, train) for part in whole]
+    X_train, y_train, weights_train, groups = (_input.take_rows(part, train) for part in whole)
     X, y, weights = (_input.take_rows(part, fold.test) for part in whole[:3])
     started = time.perf_counter()
-    with _input.declared_levels(problem.X), _numbered_as(train):
-        model = fit(family.estimator, *training)
+    with _numbered_as(train):
+        model = fit(family.estimator, X_train, y_train, weights_train, groups, context)
     fitted = time.perf_counter()
-    with _input.declared_levels(problem.X), _numbered_as(fold.test):
+    with _numbered_as(fold.test):
         predictions = _predict_each(problem, family, model, X)
     times = fitted - started, time.perf_counter() - fitted
     return [

@@ -11,8 +11,10 @@ import numpy as np
 from .. import _input
 from .. import _parameters as p
 from .._estimator import Estimator
+from .._fold import FoldContext
 from .._forest import Forest
 from .._report import Report, count
+from .._runtime import Share
 from .._sklearn import Compatible, clone, is_classifier, not_fitted
 from .._table import Table, format_cell, without_blanks
 from .._types import Data, Label, Progress, Seed, Vector
@@ -63,7 +65,9 @@ class GridSearch(Compatible):
     progress: Progress = "auto"
     client: Any = None
 
-    def fit(self, X: Data, y: Vector, sample_weight: Vector = None, groups: Vector = None) -> Self:
+    def fit(
+        self, X: Data, y: Vector = None, sample_weight: Vector = None, groups: Vector = None
+    ) -> Self:
         """Sets `results_`, `best_index_`, `best_params_`, `best_score_` and `best_estimator_`."""
         p.checked("rule", self.rule, p.one_of("best", "one_se"))
         candidates = _expand(self.param_grid)
@@ -76,6 +80,7 @@ class GridSearch(Compatible):
             sample_weight=sample_weight,
             positive=self.positive,
             random_state=self.random_state,
+            outer=self._fold,
         )
         families, order = _share_work(study, self.estimator, candidates)
         if isinstance(self.cv, str) and self.cv == "oob":
@@ -87,7 +92,9 @@ class GridSearch(Compatible):
         best = self._choose(candidates, [by_metric[0] for by_metric in scores], X)
         winner = _with_params(self.estimator, candidates[best])
         winner = winner if self.random_state is None else study.seeded(winner)
-        self.best_estimator_ = folds.fit(winner, X, study.problem.y, study.problem.weights, groups)
+        self.best_estimator_ = folds.fit(
+            winner, X, study.problem.y, study.problem.weights, groups, self._fold
+        )
         self.results_ = _results(candidates, scores)
         self.best_index_, self.best_params_, self.best_score_ = (
             best,
@@ -110,6 +117,7 @@ class GridSearch(Compatible):
             progress=self.progress,
             client=self.client,
             one_at_a_time=True,
+            outer=self._fold.share,
         )
         return [[outcome] for family in results for outcome in family]
 
@@ -155,7 +163,7 @@ class GridSearch(Compatible):
         """The best estimator's prediction."""
         return self._best().predict(X)
 
-    def score(self, X: Data, y: Vector, sample_weight: Vector = None) -> float:
+    def score(self, X: Data, y: Vector = None, sample_weight: Vector = None) -> float:
         """The best estimator's own score: accuracy or R²."""
         return float(self._best().score(X, y, sample_weight=sample_weight))
 
@@ -183,7 +191,7 @@ class GridSearch(Compatible):
 
     def __getstate__(self) -> dict[str, Any]:
         # A connection to a cluster cannot be stored, or sent to that cluster's workers.
-        return vars(self) | {"client": None}
+        return super().__getstate__() | {"client": None}
 
 
 def _expand(grid: Any) -> list[dict[str, Any]]:
@@ -250,13 +258,14 @@ def _share_work(
     ]
 
 
-def _score_out_of_bag(problem: Problem, family: Family) -> list[Outcome]:
+def _score_out_of_bag(problem: Problem, family: Family, share: Share) -> list[Outcome]:
     forest = folds.fit(
         clone(family.estimator).set_params(oob_score=False),
         problem.X,
         problem.y,
         problem.weights,
         None,
+        FoldContext(problem.table, share),
     )
     outcomes = []
     for outputs in forest._oob_outputs_for_each(

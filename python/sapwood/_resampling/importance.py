@@ -6,6 +6,8 @@ import numpy as np
 
 from .. import _input
 from .. import _parameters as p
+from .._fold import FoldContext, in_fold
+from .._runtime import Share
 from .._table import Table
 from .._types import Data, Label, Progress, Seed, Vector
 from . import folds
@@ -16,7 +18,7 @@ from .tasks import run_tasks
 def permutation_importance(
     model: Any,
     X: Data,
-    y: Vector,
+    y: Vector = None,
     *,
     scoring: Any = None,
     n_repeats: int = 5,
@@ -46,24 +48,25 @@ def permutation_importance(
     if len(problem.metrics) > 1:
         raise ValueError("permutation_importance takes one metric")
 
-    def score(table: Data) -> float:
+    def score(model: Any, table: Data) -> float:
         prediction = folds.predict(model, table, problem.classes, problem.needs)
         return (
             problem.metrics[0].sign
             * folds.score(problem, model, table, problem.y, problem.weights, prediction)[0][0]
         )
 
-    def losses(baseline: float, position: int) -> tuple[float, float]:
+    def losses(baseline: float, position: int, share: Share) -> tuple[float, float]:
+        own = in_fold(model, FoldContext(share=share))
         rng = np.random.default_rng([study.seed, position])
         shuffled = (
             _input.with_column_shuffled(X, position, rng.permutation(study.n_rows))
             for _ in range(n_repeats)
         )
-        return mean_and_error(np.array([baseline - score(table) for table in shuffled]))
+        return mean_and_error(np.array([baseline - score(own, table) for table in shuffled]))
 
     positions = range(source.n_columns)
     means, errors = np.array(
-        run_tasks(losses, score(X), positions, n_jobs=n_jobs, progress=progress, client=None)
+        run_tasks(losses, score(model, X), positions, n_jobs=n_jobs, progress=progress, client=None)
     ).T
     table = Table(
         {"feature": [source.name(at) for at in positions], "importance": means, "std_error": errors}

@@ -7,6 +7,8 @@ import numpy as np
 
 from .. import _input
 from .. import _parameters as p
+from .._fold import NO_FOLD, FoldContext
+from .._internals import target_of
 from .._sklearn import clone, is_classifier
 from .._types import Data, Floats, Label, Progress, Seed, Vector
 from ..metrics._common import align
@@ -58,8 +60,10 @@ class Study:
         positive: Label | None,
         random_state: Seed,
         more_classes: Any = None,
+        outer: FoldContext = NO_FOLD,
     ) -> None:
-        _input.check_alignment(X, y)
+        y = target_of(estimator, X, y)
+        _input.check_alignment(X, y, sample_weight=sample_weight, groups=groups)
         classes = None
         if is_classifier(estimator):
             classes, codes = _input.read_labels(y)
@@ -72,9 +76,10 @@ class Study:
         if more_classes is not None:
             classes = np.array(align(None, y=classes, classes_=more_classes)[0])
         weights = _input.read_weights(sample_weight, self.n_rows)
-        self.problem = Problem(
-            X, target, weights, groups, classes, resolve(scoring, target, classes, positive)
-        )
+        metrics = resolve(scoring, target, classes, positive)
+        table = outer.table or _input.WholeTable(X)
+        self.problem = Problem(X, target, weights, groups, classes, metrics, table)
+        self.outer = outer
         self.seed = int(p.checked("random_state", random_state, *p.RANDOM_STATE))
         self.folds: list[Fold] = []
 
@@ -136,6 +141,7 @@ class Study:
             progress=progress,
             client=client,
             one_at_a_time=alone,
+            outer=self.outer.share,
         )
         by_candidate: list[Any] = []
         for start in range(0, len(tasks), len(folds)):

@@ -1,14 +1,14 @@
 """Runs independent tasks on threads that share the cores, or on a Dask cluster, under one bar."""
 
 import contextlib
-import contextvars
+import functools
 import sys
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from .. import _parameters as p
-from .._runtime import Bar, Share, fold_share, thread_count
+from .._runtime import Bar, Share, thread_count
 from .._types import Progress
 
 Result = TypeVar("Result")
@@ -18,17 +18,13 @@ class _Stopped(BaseException):
     """Ends a task once another has failed, or the user has pressed Ctrl-C."""
 
 
-def run_alone(function: Callable[..., Result], *arguments: Any) -> Result:
+def _run_alone(function: Callable[[Any, Any, Share], Result], shared: Any, task: Any) -> Result:
     """Runs one task in one of a Dask worker's slots."""
-    token = fold_share.set(Share(1))
-    try:
-        return function(*arguments)
-    finally:
-        fold_share.reset(token)
+    return function(shared, task, Share(1))
 
 
 def run_tasks(
-    function: Callable[[Any, Any], Result],
+    function: Callable[[Any, Any, Share], Result],
     shared: Any,
     tasks: Sequence[Any],
     *,
@@ -36,30 +32,37 @@ def run_tasks(
     progress: Progress,
     client: Any,
     one_at_a_time: bool = False,
+    outer: Share | None = None,
 ) -> list[Result]:
-    """`function(shared, task)` for each task, in order."""
-    n_threads = thread_count(p.checked("n_jobs", n_jobs, *p.N_JOBS))
-    with Bar("Resampling", p.checked("progress", progress, *p.PROGRESS)) as bar:
+    """`function(shared, task, share)` for each task, in order, all within the share `outer`."""
+    n_threads = thread_count(p.checked("n_jobs", n_jobs, *p.N_JOBS), outer)
+    with Bar("Resampling", p.checked("progress", progress, *p.PROGRESS), outer) as bar:
         if client is not None:
             from ..dask._cluster import map_shared
 
-            return map_shared(client, function, shared, tasks, bar)
+            return map_shared(client, functools.partial(_run_alone, function), shared, tasks, bar)
         n_workers = 1 if one_at_a_time else min(n_threads, len(tasks))
         return _on_threads(
-            lambda task: function(shared, task), tasks, n_workers, n_threads // n_workers, bar
+            functools.partial(function, shared),
+            tasks,
+            n_workers,
+            n_threads // n_workers,
+            bar,
+            outer,
         )
 
 
 def _on_threads(
-    function: Callable[[Any], Result],
+    function: Callable[[Any, Share], Result],
     tasks: Sequence[Any],
     n_workers: int,
     threads_each: int,
     bar: Bar,
+    outer: Share | None,
 ) -> list[Result]:
     from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
-    stop, outer = threading.Event(), fold_share.get()
+    stop = threading.Event()
 
     def check(*_: int) -> None:
         if stop.is_set():
@@ -69,8 +72,7 @@ def _on_threads(
 
     def run(task: Any) -> Result:
         check()
-        fold_share.set(Share(threads_each, check))
-        return function(task)
+        return function(task, Share(threads_each, check))
 
     # Other libraries' pools: BLAS is limited for the process, and OpenMP for each thread.
     pools = (
@@ -90,7 +92,7 @@ def _on_threads(
     with pools.limit(limits=threads_each, user_api="blas") if pools else contextlib.nullcontext():
         executor = ThreadPoolExecutor(n_workers, initializer=start_worker)
         try:
-            futures = [executor.submit(contextvars.copy_context().run, run, task) for task in tasks]
+            futures = [executor.submit(run, task) for task in tasks]
             waiting = set(futures)
             while waiting:
                 done, waiting = wait(waiting, 0.1, FIRST_EXCEPTION)

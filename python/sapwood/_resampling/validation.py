@@ -62,7 +62,7 @@ class CrossValidation:
 def cross_validate(
     estimator: Any,
     X: Data,
-    y: Vector,
+    y: Vector = None,
     *,
     cv: Any = 10,
     scoring: Any = None,
@@ -118,7 +118,7 @@ def cross_validate(
 def cross_val_predict(
     estimator: Any,
     X: Data,
-    y: Vector,
+    y: Vector = None,
     *,
     cv: Any = 10,
     method: Literal["predict", "predict_proba"] = "predict",

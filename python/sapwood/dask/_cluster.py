@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
-from .._resampling.tasks import run_alone
 from .._runtime import Bar
 
 _ATTEMPTS = 4
@@ -32,7 +31,7 @@ def map_shared(
         client.wait_for_workers(1)
         (sent,) = client.scatter([shared], broadcast=True, hash=False)
         futures = {
-            client.submit(run_alone, function, sent, task, pure=False): index
+            client.submit(function, sent, task, pure=False): index
             for index, task in enumerate(tasks)
             if index not in results
         }

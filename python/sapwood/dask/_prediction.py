@@ -5,7 +5,8 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _parameters as p
-from .._resampling.tasks import run_alone
+from .._fold import FoldContext, in_fold
+from .._runtime import Share
 from ._cluster import is_collection
 from ._shares import whole_rows
 
@@ -36,7 +37,8 @@ def predict(model: Any, X: Any, *, method: Literal["predict", "predict_proba"] =
 
 
 def _predict(X: Any, model: Any, method: str) -> Any:
-    return run_alone(getattr(model, method), X)
+    # A task takes one of a worker's slots.
+    return getattr(in_fold(model, FoldContext(share=Share(1))), method)(X)
 
 
 def _predict_frame(X: Any, model: Any, method: str) -> Any:
