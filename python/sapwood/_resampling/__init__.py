@@ -1,9 +1,9 @@
 """Splitting, cross-validation, tuning, comparison and the bootstrap, for any estimator."""
 
+from .._splitters import BootstrapSplit, KFold, LeaveOneOut, TimeSeriesSplit, train_test_split
 from .comparison import compare
 from .grid_search import GridSearch
 from .importance import permutation_importance
-from .splitters import BootstrapSplit, KFold, LeaveOneOut, TimeSeriesSplit, train_test_split
 from .statistic import Bootstrap, bootstrap
 from .validation import CrossValidation, cross_val_predict, cross_validate
 

@@ -11,9 +11,9 @@ from .. import _input
 from .. import _parameters as p
 from .._report import Report, count
 from .._runtime import Bar
+from .._splitters import generator
 from .._table import Table
 from .._types import Floats, Indices, Progress, Seed
-from .splitters import generator
 
 #: Row numbers held at once, which bounds the memory.
 _BATCH_CELLS = 1 << 21

@@ -10,11 +10,11 @@ from .. import _parameters as p
 from .._fold import NO_FOLD, FoldContext
 from .._internals import target_of
 from .._sklearn import clone, is_classifier
+from .._splitters import row_pairs
 from .._types import Data, Floats, Label, Progress, Seed, Vector
 from ..metrics._common import align
 from .folds import Family, Fold, Outcome, Problem, run_fold
 from .scoring import Metric, Prediction, resolve
-from .splitters import KFold, Splitter
 from .tasks import run_tasks
 
 
@@ -85,25 +85,13 @@ class Study:
 
     def divide(self, cv: Any) -> None:
         """Makes the folds from a number, a splitter, or pairs of training and test rows."""
-        if p.is_integer(cv):
-            cv = KFold(p.checked("cv", cv, p.integer(2)))
-        if isinstance(cv, Splitter) and getattr(cv, "random_state", 0) is None:
-            cv = clone(cv).set_params(random_state=self.seed)
-        if isinstance(cv, str) or not (hasattr(cv, "split") or hasattr(cv, "__iter__")):
-            raise ValueError(
-                "cv must be a number of folds, a splitter, or pairs of training and test rows, "
-                f"not {cv!r}"
-            )
-        problem, rows = self.problem, np.arange(self.n_rows)
-        for train, test in (
-            cv.split(problem.X, problem.y, problem.groups) if hasattr(cv, "split") else cv
+        problem = self.problem
+        for train, test in row_pairs(
+            cv, problem.X, problem.y, problem.groups, random_state=self.seed
         ):
-            fold = Fold(f"fold {len(self.folds) + 1}", rows[np.asarray(test)], None)
-            train = rows[np.asarray(train)]
+            fold = Fold(f"fold {len(self.folds) + 1}", test, None)
             fold.train = None if np.array_equal(train, fold.training_rows(self.n_rows)) else train
             self.folds.append(fold)
-        if not self.folds:
-            raise ValueError("cv gives no folds")
         problem.keeps_predictions = self.is_pooled
 
     @property

@@ -7,10 +7,10 @@ import numpy as np
 
 from .. import _parameters as p
 from .._report import Report, count
+from .._splitters import BootstrapSplit
 from .._table import Table
 from .._types import Array, Data, Floats, Label, Progress, Seed, Vector
 from .folds import Family, Fold
-from .splitters import BootstrapSplit
 from .study import Study
 
 

@@ -1,0 +1,108 @@
+"""One split into training and test rows."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import _input
+from .. import _parameters as p
+from .._types import Array, Data, Indices, Seed, Vector
+from .groups import deal_groups, in_blocks
+from .splitters import split_by_mask
+from .strata import Strata
+from .units import generator, read_times, read_units
+
+#: So that a product such as 0.07 * 100, which is a hair over 7, is not rounded up to 8.
+_ROUNDING_ERROR = 1e-12
+
+
+def train_test_split(
+    X: Data,
+    y: Vector,
+    *,
+    test_size: float | int = 0.25,
+    random_state: Seed = None,
+    shuffle: bool = True,
+    stratify: Any = None,
+    groups: Vector = None,
+) -> tuple[Data, Data, Vector, Vector]:
+    """Holds out some rows for testing.
+
+    Parameters
+    ----------
+    X, y
+    test_size : float or int, default 0.25
+        The share of the rows to hold out, or their number.
+    random_state
+    shuffle : bool, default True
+        With False, the last rows are held out; or the latest `groups`, in the order that
+        `TimeSeriesSplit` gives them.
+    stratify : bool or vector, optional
+        Whether each side gets its share of every class, or of every tenth of a numeric target; or
+        another vector to stratify by. By default, only a shuffled split is stratified.
+    groups
+
+    Returns
+    -------
+    X_train, X_test, y_train, y_test
+        Each of the type that it came in, and in its row order.
+
+    Examples
+    --------
+    >>> X, y = sw.datasets.load_olive()
+    >>> X_train, X_test, y_train, y_test = sw.train_test_split(X, y, random_state=1)
+    >>> len(X_train), len(X_test)
+    (429, 143)
+    >>> sw.train_test_split([[0], [1], [2], [3]], [5, 6, 7, 8], shuffle=False)
+    ([[0], [1], [2]], [[3]], [5, 6, 7], [8])
+    """
+    _input.check_alignment(X, y, stratify=stratify, groups=groups)
+    n_rows = _input.count_rows(X)
+    if _input.count_rows(y) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but y has {_input.count_rows(y)}")
+    size = p.checked("test_size", test_size, p.integer(1), p.LEVEL)
+    n_test = size if size >= 1 else math.ceil(size * n_rows * (1 - _ROUNDING_ERROR))
+    if not 0 < n_test < n_rows:
+        raise ValueError(f"test_size={test_size} of {n_rows} rows leaves one side empty")
+    shuffle = p.checked("shuffle", shuffle, p.BOOLEAN)
+    stratify = shuffle if stratify is None else stratify
+    if isinstance(stratify, bool | np.bool_):
+        strata = Strata.of(y if stratify else None, n_rows)
+    else:
+        strata = Strata.of(stratify, n_rows, "stratify")
+
+    rng = generator(random_state) if shuffle else None
+    shares = np.array([n_rows - n_test, n_test]) / n_rows
+    if groups is None and rng is None:
+        is_test = _last_rows(strata.coarse(), n_test)
+    elif groups is None and rng is not None:
+        is_test = _random_rows(strata, n_test, rng)
+    elif shuffle:
+        is_test = deal_groups(read_units(groups, n_rows), strata.coarse(), shares, rng) == 1
+    elif strata.codes.any():
+        raise ValueError("the latest groups cannot be stratified: drop stratify or shuffle=False")
+    else:
+        is_test = in_blocks(read_times(groups, n_rows), shares) == 1
+    train, test = split_by_mask(is_test)
+    take = _input.take_rows
+    return take(X, train), take(X, test), take(y, train), take(y, test)
+
+
+def _random_rows(strata: Strata, n_test: int, rng: "np.random.Generator") -> Array:
+    n_rows = len(strata.codes)
+    picks = (np.arange(n_test) * n_rows + rng.integers(n_rows)) // n_test
+    is_test = np.zeros(n_rows, bool)
+    is_test[strata.shuffled_rows(rng)[picks]] = True
+    return is_test
+
+
+def _last_rows(strata: Indices, n_test: int) -> Array:
+    """The rows that come latest within their own stratum."""
+    counts = np.bincount(strata)
+    order = np.argsort(strata, kind="stable")
+    places = np.arange(len(strata)) - (np.cumsum(counts) - counts)[strata[order]]
+    lateness = (places + 0.5) / counts[strata[order]]
+    is_test = np.zeros(len(strata), bool)
+    is_test[order[np.argsort(lateness, kind="stable")[-n_test:]]] = True
+    return is_test

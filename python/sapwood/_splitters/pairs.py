@@ -1,0 +1,117 @@
+"""Turns any `cv` argument into pairs of training and test rows."""
+
+import copy
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .. import _input
+from .. import _parameters as p
+from .._types import Data, Floats, Indices, Seed, Vector
+from .splitters import KFold, Splitter
+from .splitters import Split as Split
+from .units import by_first_row, first_rows, read_units
+
+#: scikit-learn's splitters that ignore `groups`, although they treat all rows alike.
+_IGNORING_GROUPS = frozenset(
+    (
+        "KFold",
+        "LeaveOneOut",
+        "LeavePOut",
+        "RepeatedKFold",
+        "RepeatedStratifiedKFold",
+        "ShuffleSplit",
+        "StratifiedKFold",
+        "StratifiedShuffleSplit",
+    )
+)
+
+
+def row_pairs(
+    cv: Any,
+    X: Data,
+    y: Vector = None,
+    groups: Vector = None,
+    *,
+    random_state: Seed = None,
+    weights: Floats | None = None,
+    may_use_fewer: bool = False,
+) -> Iterator[Split]:
+    """The checked row numbers of each split, where `cv` is a number, a splitter or row pairs.
+
+    A number stands for shuffled, stratified folds of the rows whose weight is positive, which
+    `may_use_fewer` lets be as few as the rows or groups are. `random_state` seeds them, and any
+    splitter of ours that has no seed.
+    """
+    n_rows = _input.count_rows(X)
+    pairs: Iterable[Any]
+    if p.is_integer(cv):
+        rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
+        units = None if groups is None else read_units(groups, n_rows)[rows]
+        n_folds = p.checked("cv", cv, p.integer(2))
+        if may_use_fewer:
+            n_folds = max(min(n_folds, len(rows if units is None else np.unique(units))), 2)
+        target = y if len(rows) == n_rows else _input.take_rows(y, rows)
+        splits = KFold(n_folds, random_state=random_state).split(rows, target, units)
+        pairs = ((rows[train], rows[test]) for train, test in splits)
+    elif isinstance(cv, str) or not (hasattr(cv, "split") or hasattr(cv, "__iter__")):
+        raise ValueError(
+            "cv must be a number of folds, a splitter, or pairs of training and test rows, "
+            f"not {cv!r}"
+        )
+    elif groups is not None and _ignores_groups(cv):
+        pairs = _split_groups(cv, y, by_first_row(read_units(groups, n_rows)))
+    elif hasattr(cv, "split"):
+        pairs = _seeded(cv, random_state).split(X, y, groups)
+    else:
+        pairs = cv
+    return _checked_pairs(pairs, n_rows)
+
+
+def _seeded(splitter: Any, random_state: Seed) -> Any:
+    if isinstance(splitter, Splitter) and getattr(splitter, "random_state", 0) is None:
+        return copy.copy(splitter).set_params(random_state=random_state)
+    return splitter
+
+
+def _ignores_groups(cv: Any) -> bool:
+    return type(cv).__module__.startswith("sklearn.") and type(cv).__name__ in _IGNORING_GROUPS
+
+
+def _split_groups(splitter: Any, y: Vector, units: Indices) -> Iterator[Split]:
+    """Has the splitter divide the first row of each group, which the group's others follow."""
+    first = first_rows(units)
+    for train, test in splitter.split(first, _input.take_rows(y, first)):
+        yield np.flatnonzero(np.isin(units, train)), np.flatnonzero(np.isin(units, test))
+
+
+def _checked_pairs(pairs: Iterable[Any], n_rows: int) -> Iterator[Split]:
+    number = 0
+    for number, pair in enumerate(pairs, 1):
+        try:
+            train, test = pair
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"fold {number} of cv is not a pair of training rows and test rows"
+            ) from None
+        yield (
+            _checked_rows(train, n_rows, f"the training rows of fold {number} of cv"),
+            _checked_rows(test, n_rows, f"the test rows of fold {number} of cv"),
+        )
+    if number == 0:
+        raise ValueError("cv gives no folds")
+
+
+def _checked_rows(given: Any, n_rows: int, name: str) -> Indices:
+    rows = np.asarray(given)
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        rows = np.flatnonzero(rows)
+    if rows.size == 0:
+        raise ValueError(f"{name} are empty")
+    if rows.ndim != 1 or rows.dtype.kind not in "iu":
+        raise ValueError(f"{name} must be row numbers, or a mask with an entry for each row")
+    for row in (int(rows.min()), int(rows.max())):
+        if not -n_rows <= row < n_rows:
+            raise ValueError(f"{name} include row {row}, but X has {n_rows} rows")
+    return rows.astype(np.intp) % n_rows
