@@ -32,6 +32,20 @@ SHARED = {
         "The positive class. It is 1 or True if the labels are {0, 1}, {-1, 1} or booleans, and "
         "must be given otherwise.",
     ),
+    "average": (
+        '{"macro", "weighted", "micro"}, optional',
+        "Covers all classes, in place of `positive`: by their plain mean, by their mean weighted "
+        "by prevalence, or by pooling their counts.",
+    ),
+    "labels": (
+        "list, optional",
+        "The classes, in the order of any columns. By default, those that occur, sorted.",
+    ),
+    "cv": (
+        "int, splitter or row pairs, default 10",
+        "A number of shuffled, stratified folds, a splitter of sapwood's or scikit-learn's, or "
+        "pairs of training rows and test rows.",
+    ),
     "n_jobs": (
         "int or None, default -1",
         "The number of threads. -1 is all that the process may use, and None is one. It never "

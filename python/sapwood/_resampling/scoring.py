@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _input, metrics
 from .._types import Array, Floats, Label, Vector
-from ..metrics._common import collected_reasons, find_positive
+from ..metrics._common import Undefined, find_positive
 
 _LOWER_IS_BETTER = ("log_loss", "brier", "mse", "rmse", "mae")
 _OF_PROBABILITIES = ("log_loss", "brier")
@@ -52,13 +52,11 @@ class Metric:
     def __call__(self, *arguments: Any, weights: Vector) -> tuple[float, str]:
         """The value, and if it is undefined, the reason."""
         options = self.options if weights is None else self.options | {"sample_weight": weights}
-        reasons: list[str] = []
-        token = collected_reasons.set(reasons)
         try:
             value = float(self.function(*arguments, **options))
-        finally:
-            collected_reasons.reset(token)
-        return value, reasons[0] if reasons else ""
+        except Undefined as reason:
+            return float("nan"), str(reason)
+        return value, "the function gave NaN" if np.isnan(value) else ""
 
     def of(self, truth: Vector, prediction: Prediction, weights: Vector) -> tuple[float, str]:
         if weights is not None and not np.any(weights):
@@ -135,7 +133,7 @@ def _metric(given: Any, y: Vector, classes: Array | None, positive: Label | None
     )
     metric = Metric(
         given if isinstance(given, str) else name,
-        getattr(metrics, name),
+        inspect.unwrap(getattr(metrics, name)),
         needs,
         name not in _LOWER_IS_BETTER,
         options,

@@ -5,6 +5,7 @@ with `positive=`, or cover all classes with `average=` ("macro", "weighted" or "
 that is undefined is NaN, with an `UndefinedMetricWarning` that gives the reason.
 """
 
+from .._docstrings import describe_shared_parameters
 from ._classes import (
     accuracy,
     balanced_accuracy,
@@ -19,17 +20,10 @@ from ._classes import (
 )
 from ._common import UndefinedMetricWarning
 from ._confusion import ConfusionMatrix, confusion_matrix
+from ._probabilities import brier, calibration_table, log_loss
+from ._ranking import average_precision, roc_auc, roc_auc_interval
 from ._regression import mae, mse, r2, rmse
-from ._scores import (
-    average_precision,
-    brier,
-    log_loss,
-    precision_recall_curve,
-    roc_auc,
-    roc_auc_interval,
-    roc_curve,
-    threshold_table,
-)
+from ._thresholds import best_threshold, precision_recall_curve, roc_curve, threshold_table
 
 __all__ = [
     "ConfusionMatrix",
@@ -37,7 +31,9 @@ __all__ = [
     "accuracy",
     "average_precision",
     "balanced_accuracy",
+    "best_threshold",
     "brier",
+    "calibration_table",
     "confusion_matrix",
     "f1",
     "f_beta",
@@ -58,3 +54,6 @@ __all__ = [
     "specificity",
     "threshold_table",
 ]
+
+for _name in __all__:
+    describe_shared_parameters(globals()[_name])

@@ -2,28 +2,51 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from .._input import check_alignment
 from .._parameters import checked, real
 from .._types import Floats, Indices, Label, Vector
 from ._common import (
     Average,
     Labels,
+    Undefined,
     align,
     averaged,
     check_average,
     find_positive,
+    nan_if_undefined,
     ratio,
-    undefined,
+    rescaled,
     weights_for,
 )
 
 
+class Labelled(NamedTuple):
+    """The rows that have any weight, with the truth and the prediction as positions in `labels`."""
+
+    labels: list[Label]
+    truth: Indices
+    guess: Indices
+    weights: Floats
+
+
+def read(y_true: Vector, y_pred: Vector, labels: Labels, sample_weight: Vector) -> Labelled:
+    check_alignment(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
+    found, (truth, guess) = align(labels, y_true=y_true, y_pred=y_pred)
+    weights = weights_for(sample_weight, len(truth), len(guess))
+    if weights.all():
+        return Labelled(found, truth, guess, weights)
+    names = np.array(found, dtype=object)
+    kept = weights > 0
+    return read(names[truth[kept]], names[guess[kept]], labels, weights[kept])
+
+
 @dataclass
 class Counts:
-    """Each class against the rest: true and false positives and negatives."""
+    """Each class against the rest: true and false positives and negatives, in a common unit."""
 
     tp: Floats
     fp: Floats
@@ -31,31 +54,34 @@ class Counts:
     tn: Floats
 
     @classmethod
-    def of(cls, truth: Indices, guess: Indices, weights: Floats, n_classes: int) -> "Counts":
-        def by_class(codes: Indices, chosen: Any) -> Floats:
-            return np.bincount(codes, weights * chosen, n_classes).astype(np.float64)
+    def of(cls, rows: Labelled) -> "Counts":
+        weights = rescaled(rows.weights)
+        is_wrong = rows.truth != rows.guess
 
-        tp, fp, fn = (
-            by_class(truth, truth == guess),
-            by_class(guess, truth != guess),
-            by_class(truth, truth != guess),
-        )
+        def by_class(codes: Indices, amounts: Any) -> Floats:
+            return np.bincount(codes, amounts, len(rows.labels)).astype(np.float64)
+
+        tp = by_class(rows.truth, weights * ~is_wrong)
+        fp = by_class(rows.guess, weights * is_wrong)
+        fn = by_class(rows.truth, weights * is_wrong)
         # Subtraction leaves dust where weights are not whole, so count whether any row is a true
         # negative.
-        involved = np.bincount(truth, weights > 0, n_classes) + np.bincount(
-            guess, (weights > 0) & (truth != guess), n_classes
-        )
-        return cls(
-            tp,
-            fp,
-            fn,
-            np.where(involved < np.count_nonzero(weights), weights.sum() - tp - fp - fn, 0.0),
-        )
+        n_involved = by_class(rows.truth, None) + by_class(rows.guess, is_wrong)
+        tn = np.where(n_involved < len(weights), weights.sum() - tp - fp - fn, 0.0)
+        return cls(tp, fp, fn, tn)
+
+    def shares(self) -> tuple[Floats, Floats]:
+        """Each class's share of the truth, and of the prediction."""
+        total = (self.tp + self.fn).sum()
+        return (self.tp + self.fn) / total, (self.tp + self.fp) / total
+
+    def accuracy(self) -> float:
+        return float(self.tp.sum() / (self.tp.sum() + self.fn.sum()))
 
     def kappa(self) -> float:
-        total = (self.tp + self.fn).sum()
-        actual, predicted = (self.tp + self.fn) / total, (self.tp + self.fp) / total
-        return float(1 - ratio(self.fn.sum() / total, actual @ (1 - predicted)))
+        actual, predicted = self.shares()
+        error_rate = self.fn.sum() / (self.tp + self.fn).sum()
+        return float(1 - ratio(error_rate, actual @ (1 - predicted)))
 
 
 #: The numerator and denominator of each rate, and what an empty denominator means.
@@ -68,45 +94,28 @@ RATES: dict[str, tuple[Callable[[Counts], tuple[Floats, Floats]], str]] = {
 }
 
 
-def read(
-    y_true: Vector, y_pred: Vector, labels: Labels, sample_weight: Vector
-) -> tuple[list[Label], Indices, Indices, Floats]:
-    """The labels, and the truth, prediction and weight of each row that has any weight."""
-    found, (truth, guess) = align(labels, y_true=y_true, y_pred=y_pred)
-    weights = weights_for(sample_weight, len(truth), len(guess))
-    if weights.all():
-        return found, truth, guess, weights
-    names, kept = np.array(found, dtype=object), weights > 0
-    return read(names[truth[kept]], names[guess[kept]], labels, weights[kept])
-
-
-def _counts(y_true: Vector, y_pred: Vector, sample_weight: Vector) -> Counts:
-    labels, *rows = read(y_true, y_pred, None, sample_weight)
-    return Counts.of(*rows, n_classes=len(labels))  # type: ignore[arg-type, misc]
-
-
 def _rate(
-    name: str,
     parts: Callable[[Counts], tuple[Floats, Floats]],
     reason: str,
-    rows: tuple[list[Label], Indices, Indices, Floats],
+    rows: Labelled,
     positive: Label | None,
     average: Average,
 ) -> float:
     check_average(positive, average)
-    labels, truth, guess, weights = rows
-    chosen = None if average else find_positive(labels, positive)
-    counts = Counts.of(truth, guess, weights, len(labels))
+    chosen = 0 if average else find_positive(rows.labels, positive)
+    counts = Counts.of(rows)
     top, bottom = parts(counts)
-    blank: int | None
-    if chosen is not None or average == "micro":
-        value = float(
-            ratio(top.sum(), bottom.sum()) if chosen is None else ratio(top, bottom)[chosen]
-        )
-        blank = (chosen or 0) if np.isnan(value) else None
+    if average is None:
+        value = float(ratio(top, bottom)[chosen])
+    elif average == "micro":
+        value = float(ratio(top.sum(), bottom.sum()))
     else:
         value, blank = averaged(ratio(top, bottom), counts.tp + counts.fn, average)
-    return value if blank is None else undefined(name, reason.format(repr(labels[blank])))
+        if blank is not None:
+            raise Undefined(reason.format(repr(rows.labels[blank])))
+    if np.isnan(value):
+        raise Undefined(reason.format(repr(rows.labels[chosen])))
+    return value
 
 
 class Rate(Protocol):
@@ -122,7 +131,7 @@ class Rate(Protocol):
     ) -> float: ...
 
 
-def _rate_metric(name: str, description: str) -> Rate:
+def _rate_metric(name: str, description: str, example: str) -> Rate:
     def metric(
         y_true: Vector,
         y_pred: Vector,
@@ -132,24 +141,38 @@ def _rate_metric(name: str, description: str) -> Rate:
         labels: Labels = None,
         sample_weight: Vector = None,
     ) -> float:
-        return _rate(
-            name, *RATES[name], read(y_true, y_pred, labels, sample_weight), positive, average
-        )
+        return _rate(*RATES[name], read(y_true, y_pred, labels, sample_weight), positive, average)
 
-    metric.__name__ = metric.__qualname__ = name
-    metric.__doc__ = description
-    return metric
+    metric.__name__ = name
+    metric.__qualname__ = name
+    metric.__doc__ = f"""{description}
+
+    Parameters
+    ----------
+    y_true, y_pred, positive, average, labels, sample_weight
+
+    Examples
+    --------
+    >>> sw.metrics.{name}([0, 0, 1, 1, 1], [0, 0, 0, 1, 1])
+    {example}
+    """
+    return nan_if_undefined(metric)
 
 
-sensitivity = _rate_metric("sensitivity", "The share of positives that are found: the recall.")
-specificity = _rate_metric("specificity", "The share of negatives that are predicted negative.")
-precision = _rate_metric("precision", "The share of predicted positives that are positive.")
-negative_predictive_value = _rate_metric(
-    "negative_predictive_value", "The share of predicted negatives that are negative."
+sensitivity = _rate_metric(
+    "sensitivity", "The share of positives that are found: the recall.", "0.666..."
 )
-f1 = _rate_metric("f1", "The harmonic mean of precision and sensitivity.")
+specificity = _rate_metric(
+    "specificity", "The share of negatives that are predicted negative.", "1.0"
+)
+precision = _rate_metric("precision", "The share of predicted positives that are positive.", "1.0")
+negative_predictive_value = _rate_metric(
+    "negative_predictive_value", "The share of predicted negatives that are negative.", "0.666..."
+)
+f1 = _rate_metric("f1", "The harmonic mean of precision and sensitivity.", "0.8")
 
 
+@nan_if_undefined
 def f_beta(
     y_true: Vector,
     y_pred: Vector,
@@ -160,55 +183,100 @@ def f_beta(
     labels: Labels = None,
     sample_weight: Vector = None,
 ) -> float:
-    """The harmonic mean of precision and sensitivity, the second counting `beta` times."""
+    """A weighted harmonic mean of precision and sensitivity.
+
+    Parameters
+    ----------
+    y_true, y_pred
+    beta : float, default 1
+        How many times as much sensitivity counts.
+    positive, average, labels, sample_weight
+
+    Examples
+    --------
+    >>> sw.metrics.f_beta([0, 0, 1, 1, 1], [0, 0, 0, 1, 1], beta=2)
+    0.714...
+    """
     square = checked("beta", beta, real(0)) ** 2
 
     def parts(c: Counts) -> tuple[Floats, Floats]:
         return (1 + square) * c.tp, (1 + square) * c.tp + square * c.fn + c.fp
 
-    return _rate(
-        "f_beta",
-        parts,
-        RATES["f1"][1],
-        read(y_true, y_pred, labels, sample_weight),
-        positive,
-        average,
-    )
+    rows = read(y_true, y_pred, labels, sample_weight)
+    return _rate(parts, RATES["f1"][1], rows, positive, average)
 
 
 def accuracy(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> float:
-    """The share of rows that are predicted correctly."""
-    counts = _counts(y_true, y_pred, sample_weight)
-    return float(counts.tp.sum() / (counts.tp.sum() + counts.fn.sum()))
+    """The share of rows that are predicted correctly.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight
+
+    Examples
+    --------
+    >>> sw.metrics.accuracy(["a", "b", "b", "c"], ["a", "b", "c", "c"])
+    0.75
+    """
+    rows = read(y_true, y_pred, None, sample_weight)
+    return float(np.sum(rows.weights * (rows.truth == rows.guess)) / rows.weights.sum())
 
 
+@nan_if_undefined
 def balanced_accuracy(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> float:
-    """The mean sensitivity of the classes that truly occur."""
-    counts = _counts(y_true, y_pred, sample_weight)
+    """The mean sensitivity of the classes that truly occur.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight
+
+    Examples
+    --------
+    >>> sw.metrics.balanced_accuracy([0, 0, 0, 1], [0, 0, 0, 0])
+    0.5
+    """
+    counts = Counts.of(read(y_true, y_pred, None, sample_weight))
     sensitivities = ratio(counts.tp, counts.tp + counts.fn)
     if np.isfinite(sensitivities).sum() < 2:
-        return undefined("balanced_accuracy", "only one class truly occurs")
+        raise Undefined("only one class truly occurs")
     return float(np.nanmean(sensitivities))
 
 
+@nan_if_undefined
 def kappa(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> float:
-    """Cohen's kappa: the agreement beyond that of chance, as a share of the most possible."""
-    value = _counts(y_true, y_pred, sample_weight).kappa()
-    return undefined("kappa", "only one class occurs") if np.isnan(value) else value
+    """Cohen's kappa: the agreement beyond that of chance, as a share of the most possible.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight
+
+    Examples
+    --------
+    >>> sw.metrics.kappa([0, 0, 1, 1], [0, 0, 0, 1])
+    0.5
+    """
+    value = Counts.of(read(y_true, y_pred, None, sample_weight)).kappa()
+    if np.isnan(value):
+        raise Undefined("only one class occurs")
+    return value
 
 
+@nan_if_undefined
 def matthews(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> float:
-    """Matthews' correlation between the truth and the prediction."""
-    c = _counts(y_true, y_pred, sample_weight)
-    actual, predicted = c.tp + c.fn, c.tp + c.fp
+    """Matthews' correlation between the truth and the prediction.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight
+
+    Examples
+    --------
+    >>> sw.metrics.matthews([0, 0, 1, 1], [0, 0, 0, 1])
+    0.577...
+    """
+    counts = Counts.of(read(y_true, y_pred, None, sample_weight))
+    actual, predicted = counts.shares()
     if min(np.count_nonzero(actual), np.count_nonzero(predicted)) < 2:
-        return undefined("matthews", "the truth or the prediction is the same in every row")
-    agreement, actual, predicted = (
-        c.tp.sum() / actual.sum(),
-        actual / actual.sum(),
-        predicted / actual.sum(),
-    )
-    return float(
-        (agreement - actual @ predicted)
-        / np.sqrt((1 - actual @ actual) * (1 - predicted @ predicted))
-    )
+        raise Undefined("the truth or the prediction is the same in every row")
+    spread = np.sqrt((1 - actual @ actual) * (1 - predicted @ predicted))
+    return float((counts.accuracy() - actual @ predicted) / spread)

@@ -1,9 +1,9 @@
 """What all metrics share: aligning labels, finding the positive class, and undefined values."""
 
+import functools
 import warnings
-from collections.abc import Sequence
-from contextvars import ContextVar
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, ParamSpec, TypeAlias
 
 import numpy as np
 
@@ -15,22 +15,43 @@ from .._types import Floats, Indices, Label, Vector
 Average: TypeAlias = Literal["macro", "weighted", "micro"] | None
 Labels: TypeAlias = Sequence[Label] | None
 
-#: Resampling collects the reasons here, and reports them with the number of folds.
-collected_reasons: ContextVar[list[str] | None] = ContextVar("collected_reasons", default=None)
+_Arguments = ParamSpec("_Arguments")
 
 
 class UndefinedMetricWarning(UserWarning):
-    """A metric has no value on these data."""
+    """A metric has no value on these data.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     sw.metrics.precision([0, 1], [0, 0])
+    nan
+    >>> print(caught[0].message)
+    precision is undefined: no row is predicted as 1
+    """
 
 
-def undefined(metric: str, reason: str) -> float:
-    """NaN, after giving the reason."""
-    reasons = collected_reasons.get()
-    if reasons is None:
-        warnings.warn(f"{metric} is undefined: {reason}", UndefinedMetricWarning, stacklevel=3)
-    else:
-        reasons.append(reason)
-    return float("nan")
+class Undefined(Exception):
+    """Why a metric has no value. Resampling calls the bare metric, and counts such folds."""
+
+
+def warn_undefined(metric: str, reason: object) -> None:
+    warnings.warn(f"{metric} is undefined: {reason}", UndefinedMetricWarning, stacklevel=3)
+
+
+def nan_if_undefined(metric: Callable[_Arguments, float]) -> Callable[_Arguments, float]:
+    """The public form of a metric that may raise `Undefined`."""
+
+    @functools.wraps(metric)
+    def public(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> float:
+        try:
+            return metric(*arguments, **options)
+        except Undefined as reason:
+            warn_undefined(metric.__name__, reason)
+            return float("nan")
+
+    return public
 
 
 def ratio(top: Any, bottom: Any) -> Any:
@@ -46,6 +67,11 @@ def weights_for(sample_weight: Vector, n_true: int, n_predicted: int) -> Floats:
         raise ValueError("there are no rows to score")
     weights = _input.read_weights(sample_weight, n_true)
     return np.ones(n_true) if weights is None else weights
+
+
+def rescaled(weights: Floats) -> Floats:
+    """The weights times a power of two, which is exact, so that no product of them overflows."""
+    return np.ldexp(weights, -np.frexp(weights.max())[1])
 
 
 def align(labels: Labels, **vectors: Vector) -> tuple[list[Label], list[Indices]]:
