@@ -1,26 +1,54 @@
 //! Turns a request that cannot fit in memory into an error, where Rust would abort.
 
+use std::path::Path;
+
 use ndarray::Array2;
 
+use super::container;
 use crate::{Error, Result};
 
 /// Smaller requests are not worth a system call.
-const SURE_TO_FIT: f64 = (16 << 20) as f64;
+const SURE_TO_FIT: f64 = (1 << 20) as f64;
+/// Smaller requests are not worth reading a container's limit for.
+const WORTH_READING_LIMITS: f64 = (16 << 20) as f64;
+/// Left free for the small allocations that follow a large one, which nothing checks.
+const HEADROOM: f64 = (16 << 20) as f64;
 
 /// Checks that the system would grant `bytes` more. `purpose` completes "... would need 3 GB".
 ///
 /// The size is a float so that callers can multiply counts without overflow.
 pub(crate) fn reserve(bytes: f64, purpose: impl FnOnce() -> String) -> Result<()> {
-    let mut probe = Vec::<u8>::new();
-    if bytes < SURE_TO_FIT || probe.try_reserve_exact(bytes as usize).is_ok() {
-        // Without this the compiler removes the allocation and assumes that it succeeds.
-        std::hint::black_box(&probe);
+    if bytes < SURE_TO_FIT || (is_granted(bytes + HEADROOM) && fits_container(bytes)) {
         return Ok(());
     }
-    let (purpose, gigabytes) = (purpose(), bytes / 1e9);
-    Err(Error::Memory(format!(
-        "{purpose} would need about {gigabytes:.1} GB of memory, which is more than is available"
-    )))
+    Err(shortage(&purpose(), Some(bytes)))
+}
+
+fn is_granted(bytes: f64) -> bool {
+    let mut probe = Vec::<u8>::new();
+    let is_granted = probe.try_reserve_exact(bytes as usize).is_ok();
+    // Without this the compiler removes the allocation and assumes that it succeeds.
+    std::hint::black_box(&probe);
+    is_granted
+}
+
+fn fits_container(bytes: f64) -> bool {
+    bytes < WORTH_READING_LIMITS
+        || !cfg!(target_os = "linux")
+        || container::free_bytes(Path::new("/")).is_none_or(|free| bytes + HEADROOM <= free as f64)
+}
+
+pub(crate) fn shortage(purpose: &str, bytes: Option<f64>) -> Error {
+    let amount = match bytes {
+        None => {
+            return Error::Memory(format!("{purpose} would need more memory than is available"));
+        }
+        Some(bytes) if bytes < 1e9 => format!("{:.0} MB", bytes / 1e6),
+        Some(bytes) => format!("{:.1} GB", bytes / 1e9),
+    };
+    Error::Memory(format!(
+        "{purpose} would need about {amount} of memory, which is more than is available"
+    ))
 }
 
 /// A matrix of zeros whose size the user's input decides.

@@ -2,6 +2,7 @@
 //!
 //! All parallel work runs on the rayon pool of the caller.
 
+mod container;
 mod control;
 pub(crate) mod memory;
 pub(crate) mod parallel;
