@@ -5,7 +5,7 @@ use crate::error::ensure;
 use crate::{Error, Result};
 
 /// What a model learns to predict, one entry for each row.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) enum Target {
     Values(Vec<f64>),
     /// Positions in [`Schema::classes`].
@@ -30,6 +30,8 @@ pub struct Dataset<'a> {
     pub(crate) schema: Schema,
     pub(crate) target: Target,
     pub(crate) weights: Option<Vec<f64>>,
+    /// A code for each row; rows with equal codes are not independent.
+    pub(crate) groups: Option<Vec<u32>>,
 }
 
 /// Weights for classes, which multiply those of their rows.
@@ -98,7 +100,7 @@ impl<'a> Dataset<'a> {
         ensure!(n_targets == n_rows, Data, "X has {n_rows} rows, but y has {n_targets}");
         let schema = Schema { classes, ..Schema::unnamed(features.n_columns()) };
         schema.check_limits()?;
-        Ok(Self { features, schema, target, weights: None })
+        Ok(Self { features, schema, target, weights: None, groups: None })
     }
 
     /// Names the columns and says which hold categories.
@@ -141,6 +143,19 @@ impl<'a> Dataset<'a> {
             self.schema.classes = classes.collect();
         }
         Ok(self)
+    }
+
+    /// Says which rows belong together, such as the visits of one patient, by a code for each row.
+    pub fn with_groups(self, groups: impl IntoIterator<Item = u32>) -> Result<Self> {
+        let groups: Vec<u32> = groups.into_iter().collect();
+        let (n_rows, given) = (self.n_rows(), groups.len());
+        ensure!(given == n_rows, Data, "X has {n_rows} rows, but groups has {given}");
+        Ok(Self { groups: Some(groups), ..self })
+    }
+
+    /// The code of each row's group, if they were given.
+    pub fn groups(&self) -> Option<&[u32]> {
+        self.groups.as_deref()
     }
 
     /// The columns and class labels that a model fitted on these data will have.
