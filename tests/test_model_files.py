@@ -102,6 +102,17 @@ def test_a_forests_file_holds_no_training_row(tmp_path):
     assert not any(value.tobytes() in contents for value in X.ravel())
 
 
+def test_a_trees_file_holds_no_fold_rows(tmp_path):
+    X, y = numeric_problem("tree_regressor", n=5000)
+    rows = np.arange(5000)
+    folds = [(rows[rows % 5 != fold], rows[rows % 5 == fold]) for fold in range(5)]
+    tree = sw.DecisionTreeRegressor(cv=folds).fit(X, y)
+    tree.save(tmp_path / "model")
+    loaded = sw.load(tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < 3000 and loaded.cv is None
+    assert_array_equal(loaded.cp_table_["cv_error"], tree.cp_table_["cv_error"])
+
+
 def test_bad_files_get_clear_errors(tmp_path):
     path = tmp_path / "model"
     sw.NaiveBayes().fit(*numeric_problem("bayes")).save(path)
@@ -111,7 +122,7 @@ def test_bad_files_get_clear_errors(tmp_path):
         "not a sapwood model": [b"", pickle.dumps(1)],
         "truncated": [good[:10], good[:-1], good[:16] + struct.pack("<Q", 2**60) + good[24:]],
         "checksum": [good[:-1] + bytes([good[-1] ^ 1])],
-        "version 2, newer.*upgrade": [good[:8] + struct.pack("<I", 2) + good[12:]],
+        "version 3, newer.*upgrade": [good[:8] + struct.pack("<I", 3) + good[12:]],
         "damaged": [
             good + b"\0",
             good[:12] + struct.pack("<I", zlib.crc32(forged)) + good[16:24] + forged,

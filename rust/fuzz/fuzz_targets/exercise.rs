@@ -2,14 +2,15 @@
 
 use sapwood::generative::Quantity;
 use sapwood::ndarray::Array2;
-use sapwood::{Control, FORMAT_VERSION, Features, Model, Predict};
+use sapwood::{Control, Features, Model, Predict};
 
-/// Loads `payload` under a correct header, and uses the model if it is accepted. Returns whether it was.
-pub fn exercise(payload: &[u8]) -> bool {
+/// Loads `file` with its header mended, but for the version, and uses the model if it is accepted.
+/// Returns whether it was.
+pub fn exercise(file: &[u8]) -> bool {
+    let Some((header, payload)) = file.split_at_checked(24) else { return false };
     let (checksum, length) =
         (crc32fast::hash(payload).to_le_bytes(), (payload.len() as u64).to_le_bytes());
-    let file =
-        [b"SAPWOOD\0", &FORMAT_VERSION.to_le_bytes()[..], &checksum, &length, payload].concat();
+    let file = [b"SAPWOOD\0", &header[8..12], &checksum, &length, payload].concat();
     let Ok((model, note)) = Model::from_bytes(&file) else { return false };
     assert!(Model::from_bytes(&model.to_bytes(&note).unwrap()).is_ok());
     let (width, control) = (model.schema().columns.len(), Control::new());

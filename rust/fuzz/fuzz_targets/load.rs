@@ -5,5 +5,5 @@
 mod exercise;
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
-    exercise::exercise(file.get(24..).unwrap_or_default());
+    exercise::exercise(file);
 });

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2};
-use serde::{Deserialize, Serialize};
 
 use crate::data::Gaps;
 use crate::error::sound;
@@ -12,17 +11,17 @@ use crate::runtime::parallel;
 use crate::runtime::simd::dispatch;
 use crate::{Control, Dataset, Features, Result, Schema};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-enum Term {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Term {
     Intercept,
     Number { column: usize },
     Dummy { column: usize, level: usize },
 }
 
 /// Rows are read as `(term - shift) * scale`, a block at a time; the matrix is never stored.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Design {
-    terms: Vec<Term>,
+    pub(crate) terms: Vec<Term>,
     /// Each term's median in a sample: within a standard deviation of its mean, unmoved by an
     /// outlier, and exactly its value if it is constant.
     pub(crate) shifts: Vec<f64>,

@@ -15,7 +15,7 @@ use ndarray::Array2;
 
 pub(crate) use self::cholesky::Triangle;
 pub(crate) use self::cross_products::CrossProducts;
-pub(crate) use self::design::{Design, Scratch};
+pub(crate) use self::design::{Design, Scratch, Term};
 pub(crate) use self::least_squares::{Factor, MOST_INFLATION, WeightedRows};
 
 /// Row-major `cells` as a matrix with `n_rows` rows.

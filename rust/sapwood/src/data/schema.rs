@@ -14,6 +14,7 @@ pub const UNSEEN: f64 = -1.0;
 /// What the numbers in a column mean. In every kind, NaN is a missing value.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum ColumnKind {
     /// Plain numbers.
     Number,
@@ -25,10 +26,13 @@ pub enum ColumnKind {
     Category,
     /// As `Category`, and the order of the levels has a meaning.
     Ordered,
+    /// 0 for false and 1 for true. It has no levels, and most models read it as a number.
+    Boolean,
 }
 
 /// The name and kind of one column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Column {
     /// How reports and messages refer to the column.
     pub name: String,
@@ -36,12 +40,24 @@ pub struct Column {
     pub kind: ColumnKind,
     /// The categories; empty for the other kinds.
     pub levels: Vec<Value>,
+    /// Whether training is known to have had no missing value. Only then can a missing value stand
+    /// for a level that spells one, such as "NA".
+    #[serde(default)]
+    pub complete: bool,
+    /// Whether the training times had a time zone. `None` for plain dates, or if that is unknown.
+    #[serde(default)]
+    pub zoned: Option<bool>,
 }
 
 impl Column {
+    /// A column of any kind, as yet with no levels.
+    pub fn new(name: impl Into<String>, kind: ColumnKind) -> Self {
+        Self { name: name.into(), kind, levels: Vec::new(), complete: false, zoned: None }
+    }
+
     /// A column of plain numbers.
     pub fn number(name: impl Into<String>) -> Self {
-        Self { name: name.into(), kind: ColumnKind::Number, levels: Vec::new() }
+        Self::new(name, ColumnKind::Number)
     }
 
     /// A column whose numbers are positions in `levels`.
@@ -50,7 +66,7 @@ impl Column {
         levels: impl IntoIterator<Item = impl Into<Value>>,
     ) -> Self {
         let levels = levels.into_iter().map(Into::into).collect();
-        Self { name: name.into(), kind: ColumnKind::Category, levels }
+        Self { levels, ..Self::new(name, ColumnKind::Category) }
     }
 
     /// Whether the column holds categories, ordered or not.

@@ -1,10 +1,13 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::de::{self, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// A class label, a category level, or one cell of a row.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
 pub enum Value {
     /// An absent cell.
     Missing,
@@ -12,6 +15,8 @@ pub enum Value {
     Bool(bool),
     /// A whole number.
     Int(i64),
+    /// A whole number from 2^63, such as a hashed id. `.into()` makes a smaller one an `Int`.
+    UInt(u64),
     /// A real number.
     Float(f64),
     /// Text.
@@ -24,6 +29,7 @@ impl Value {
         match *self {
             Self::Bool(value) => Some(f64::from(value)),
             Self::Int(value) => Some(value as f64),
+            Self::UInt(value) => Some(value as f64),
             Self::Float(value) => Some(value),
             Self::Missing | Self::Text(_) => None,
         }
@@ -33,14 +39,24 @@ impl Value {
         *self == Self::Missing || self.as_number().is_some_and(f64::is_nan)
     }
 
+    /// The whole part of a number, exactly: integers above 2^53 can round to the same float.
+    fn whole(&self) -> Option<i128> {
+        match *self {
+            Self::Int(value) => Some(value.into()),
+            Self::UInt(value) => Some(value.into()),
+            _ => self.as_number().map(|number| number as i128),
+        }
+    }
+
     /// Numbers by size whatever their type, then text by code point.
     pub(crate) fn compare(&self, other: &Self) -> Ordering {
         match (self, other) {
-            (Self::Int(a), Self::Int(b)) => a.cmp(b),
             (Self::Text(a), Self::Text(b)) => a.cmp(b),
             _ => match (self.as_number(), other.as_number()) {
                 // Adding zero turns -0.0 into 0.0.
-                (Some(a), Some(b)) => (a + 0.0).total_cmp(&(b + 0.0)),
+                (Some(a), Some(b)) => {
+                    (a + 0.0).total_cmp(&(b + 0.0)).then(self.whole().cmp(&other.whole()))
+                }
                 (a, b) => b.is_some().cmp(&a.is_some()),
             },
         }
@@ -58,6 +74,7 @@ impl fmt::Display for Value {
             Self::Missing => formatter.pad("missing"),
             Self::Bool(value) => formatter.pad(if *value { "True" } else { "False" }),
             Self::Int(value) => value.fmt(formatter),
+            Self::UInt(value) => value.fmt(formatter),
             Self::Float(value) => value.fmt(formatter),
             Self::Text(value) => value.fmt(formatter),
         }
@@ -87,39 +104,45 @@ impl<T: Into<Value>> From<Option<T>> for Value {
     }
 }
 
-// A model file needs a tag before each value; self-describing formats read better without one.
-macro_rules! serde_form {
-    ($name:ident $(, $option:ident)?) => {
-        #[derive(Serialize, Deserialize)]
-        #[serde(remote = "Value" $(, $option)?)]
-        enum $name {
-            Missing,
-            Bool(bool),
-            Int(i64),
-            Float(f64),
-            Text(String),
-        }
-    };
-}
-serde_form!(Tagged);
-serde_form!(Plain, untagged);
-
-impl Serialize for Value {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if serializer.is_human_readable() {
-            Plain::serialize(self, serializer)
-        } else {
-            Tagged::serialize(self, serializer)
-        }
+impl From<u64> for Value {
+    fn from(value: u64) -> Self {
+        i64::try_from(value).map_or(Self::UInt(value), Self::Int)
     }
 }
 
+impl From<&u64> for Value {
+    fn from(value: &u64) -> Self {
+        Self::from(*value)
+    }
+}
+
+// A derived, untagged form would try each variant in turn, which is slow on many levels.
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        if deserializer.is_human_readable() {
-            Plain::deserialize(deserializer)
-        } else {
-            Tagged::deserialize(deserializer)
-        }
+        deserializer.deserialize_any(ValueVisitor)
     }
+}
+
+struct ValueVisitor;
+
+macro_rules! visits {
+    ($($visit:ident: $type:ty),*) => {$(
+        fn $visit<E: de::Error>(self, value: $type) -> Result<Value, E> {
+            Ok(value.into())
+        }
+    )*};
+}
+
+impl Visitor<'_> for ValueVisitor {
+    type Value = Value;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("text, a boolean, a float or an integer of at most 64 bits")
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Value, E> {
+        Ok(Value::Missing)
+    }
+
+    visits!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
 }

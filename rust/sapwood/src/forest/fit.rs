@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::quantiles::{Distributions, LeafRows};
 use super::sampling::{Bootstrap, LeftOut, Purpose, tree_seed};
@@ -18,14 +17,12 @@ use crate::{Control, Dataset, Fit, Result};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// One tree, with what the forest needs to know of its growth.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Member {
-    tree: Tree,
+pub(crate) struct Member {
+    pub(crate) tree: Tree,
     /// The impurity decrease of each column that the tree uses.
-    gains: Vec<(u32, f64)>,
-    leaf_rows: Option<LeafRows>,
-    #[serde(skip)]
-    pub(super) left_out: Option<LeftOut>,
+    pub(crate) gains: Vec<(u32, f64)>,
+    pub(crate) leaf_rows: Option<LeafRows>,
+    pub(crate) left_out: Option<LeftOut>,
 }
 
 impl Member {

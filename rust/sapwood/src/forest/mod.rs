@@ -19,14 +19,14 @@ mod permutation;
 mod quantiles;
 mod sampling;
 mod shards;
-mod stored;
 
 use ndarray::Array2;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
+pub(crate) use self::fit::Member;
 pub use self::out_of_bag::OutOfBag;
 pub use self::params::{Amount, ForestParams, MAX_TREES, Voting};
+pub(crate) use self::quantiles::{Distributions, LeafRows};
 use crate::error::{ensure, sound};
 use crate::numeric::shares;
 use crate::predictor::shap::{self, Explanation};
@@ -35,17 +35,16 @@ use crate::training::Criterion;
 use crate::{Control, Features, Predict, Result, Schema};
 
 /// A fitted random forest, for classes or for a numeric target.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Forest {
-    params: ForestParams,
-    seed: u64,
-    schema: Schema,
-    #[serde(with = "stored")]
-    trees: Vec<Tree>,
+    pub(crate) params: ForestParams,
+    pub(crate) seed: u64,
+    pub(crate) schema: Schema,
+    pub(crate) trees: Vec<Tree>,
     /// The impurity decrease of each column, over all trees.
-    gains: Vec<f64>,
-    out_of_bag: Option<OutOfBag>,
-    distributions: Option<quantiles::Distributions>,
+    pub(crate) gains: Vec<f64>,
+    pub(crate) out_of_bag: Option<OutOfBag>,
+    pub(crate) distributions: Option<Distributions>,
 }
 
 impl Predict for Forest {

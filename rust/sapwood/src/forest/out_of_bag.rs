@@ -2,7 +2,6 @@
 
 use ndarray::Array2;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::Forest;
 use super::sampling::{Bootstrap, LeftOut};
@@ -15,7 +14,7 @@ use crate::runtime::{memory, parallel};
 use crate::{Control, Dataset, Result, Schema};
 
 /// A forest's estimate of its own error. Rows count by their sample weights.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct OutOfBag {
     /// The prediction or class probabilities of each training row; NaN if every tree saw it.

@@ -6,7 +6,6 @@ use std::ops::Range;
 
 use ndarray::Array2;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::Forest;
 use super::sampling::LeftOut;
@@ -18,11 +17,11 @@ use crate::training::Samples;
 use crate::{Control, Dataset, Error, Features, Result};
 
 /// The training rows in each leaf of one tree. A row that was drawn twice is listed twice.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct LeafRows {
-    rows: Vec<u32>,
+#[derive(Clone, Debug, Default)]
+pub(crate) struct LeafRows {
+    pub(crate) rows: Vec<u32>,
     /// Where each leaf's rows begin, and where the last one's end.
-    bounds: Vec<u32>,
+    pub(crate) bounds: Vec<u32>,
 }
 
 impl LeafRows {
@@ -60,16 +59,16 @@ impl LeafRows {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Distributions {
+#[derive(Clone, Debug)]
+pub(crate) struct Distributions {
     /// The training targets in rising order. Leaves list positions in this.
-    targets: Vec<f64>,
+    pub(crate) targets: Vec<f64>,
     /// Beside `targets`; empty if leaves count draws, or the weights are all 1.
-    weights: Vec<f64>,
-    leaves: Vec<LeafRows>,
+    pub(crate) weights: Vec<f64>,
+    pub(crate) leaves: Vec<LeafRows>,
     /// For the out-of-bag rows, rising: the tail that an interval can cut off on each side and still
     /// hold the row's target, and the share of the weight with a smaller one.
-    tails: Vec<(f64, f64)>,
+    pub(crate) tails: Vec<(f64, f64)>,
 }
 
 impl Distributions {

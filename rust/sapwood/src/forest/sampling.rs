@@ -118,7 +118,7 @@ impl Stratum {
 }
 
 /// One bit for each row, set if a tree's bootstrap left it out.
-pub(super) struct LeftOut(Vec<u64>);
+pub(crate) struct LeftOut(Vec<u64>);
 
 impl LeftOut {
     pub(super) fn new(counts: &[u32]) -> Self {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::fit::Member;
 use super::sampling::Bootstrap;
 use super::{Forest, ForestParams};
-use crate::error::{damaged, ensure};
+use crate::error::ensure;
 use crate::runtime::parallel;
 use crate::{Control, Dataset, Error, Result};
 
@@ -16,29 +16,24 @@ impl ForestParams {
         })
     }
 
-    /// Grows some of the trees, and returns them as bytes for [`Self::join_shards`] of this release.
-    pub fn grow_shard(
+    /// Grows some of the trees, for [`Self::join_members`].
+    pub(crate) fn grow_members(
         &self,
         data: &Dataset<'_>,
         trees: Range<usize>,
         control: &Control,
-    ) -> Result<Vec<u8>> {
-        let members = self.grow(data, self.shared_seed()?, trees, control)?;
-        Ok(postcard::to_stdvec(&members).map_err(std::io::Error::other)?)
+    ) -> Result<Vec<Member>> {
+        self.grow(data, self.shared_seed()?, trees, control)
     }
 
-    /// The forest that [`fit`](crate::Fit::fit) gives, bit for bit, from shards of all its trees in order.
-    pub fn join_shards(
+    /// The forest whose trees, in order, are `members`. They are checked against `data`.
+    pub(crate) fn join_members(
         &self,
         data: &Dataset<'_>,
-        shards: &[&[u8]],
+        mut members: Vec<Member>,
         control: &Control,
     ) -> Result<Forest> {
-        let (seed, mut members) = (self.shared_seed()?, Vec::new());
-        for shard in shards {
-            members
-                .extend(postcard::from_bytes::<Vec<Member>>(shard).map_err(|_| damaged("shard"))?);
-        }
+        let seed = self.shared_seed()?;
         ensure!(
             members.len() == self.n_estimators,
             Parameter,

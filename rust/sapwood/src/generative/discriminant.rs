@@ -49,30 +49,30 @@ impl DiscriminantParams {
 }
 
 /// One covariance of the design's scaled terms.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Spread {
-    pub(super) covariance: Array2<f64>,
+#[derive(Clone, Debug)]
+pub(crate) struct Spread {
+    pub(crate) covariance: Array2<f64>,
     /// Turns terms into independent unit normals. Constant and redundant terms have zero rows.
-    pub(super) whitener: Array2<f64>,
+    pub(crate) whitener: Array2<f64>,
     /// In the user's units, over the terms that are used.
-    pub(super) log_determinant: f64,
+    pub(crate) log_determinant: f64,
 }
 
 /// A multivariate normal distribution for each class.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Discriminant {
-    pub(super) params: DiscriminantParams,
-    pub(super) schema: Schema,
-    pub(super) design: Design,
-    pub(super) prevalence: Prevalence,
+    pub(crate) params: DiscriminantParams,
+    pub(crate) schema: Schema,
+    pub(crate) design: Design,
+    pub(crate) prevalence: Prevalence,
     /// By class and scaled term.
-    pub(super) means: Array2<f64>,
+    pub(crate) means: Array2<f64>,
     /// One in all, or one for each class.
-    pub(super) spreads: Vec<Spread>,
+    pub(crate) spreads: Vec<Spread>,
     /// Each class's mean times its whitener.
-    pub(super) white_means: Array2<f64>,
+    pub(crate) white_means: Array2<f64>,
     /// For LDA, by term and class: the part of the log density that is linear in the terms.
-    pub(super) slopes: Array2<f64>,
+    pub(crate) slopes: Array2<f64>,
 }
 
 impl Predict for Discriminant {

@@ -20,8 +20,10 @@ mod naive_bayes_fit;
 mod prevalence;
 mod scatter;
 
+pub(crate) use discriminant::Spread;
 pub use discriminant::{Covariance, Discriminant, DiscriminantParams};
 pub use naive_bayes::{NaiveBayes, NaiveBayesParams};
+pub(crate) use prevalence::Prevalence;
 pub use prevalence::Priors;
 
 /// What [`NaiveBayes::evaluate`] and [`Discriminant::evaluate`] give for each row and class.

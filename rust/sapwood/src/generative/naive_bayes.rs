@@ -41,18 +41,18 @@ impl NaiveBayesParams {
 
 /// Gaussian numeric columns and smoothed categorical ones, independent within each class.
 /// Missing values, and levels that training did not see, are skipped.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct NaiveBayes {
-    pub(super) params: NaiveBayesParams,
-    pub(super) schema: Schema,
-    pub(super) prevalence: Prevalence,
+    pub(crate) params: NaiveBayesParams,
+    pub(crate) schema: Schema,
+    pub(crate) prevalence: Prevalence,
     /// By class and column; NaN for a categorical column.
-    pub(super) means: Array2<f64>,
+    pub(crate) means: Array2<f64>,
     /// By class and column; zero or NaN for one that is skipped, being constant or categorical.
-    pub(super) deviations: Array2<f64>,
+    pub(crate) deviations: Array2<f64>,
     /// Each categorical column, with the log probability of each level in each class. A level with
     /// no training rows has zeros.
-    pub(super) tables: Vec<(usize, Array2<f64>)>,
+    pub(crate) tables: Vec<(usize, Array2<f64>)>,
 }
 
 impl Predict for NaiveBayes {

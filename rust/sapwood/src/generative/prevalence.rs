@@ -16,11 +16,11 @@ pub enum Priors {
     InOrder(Vec<f64>),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Prevalence {
+#[derive(Clone, Debug)]
+pub(crate) struct Prevalence {
     /// The training weight of each class.
-    totals: Vec<f64>,
-    pub(super) priors: Vec<f64>,
+    pub(crate) totals: Vec<f64>,
+    pub(crate) priors: Vec<f64>,
 }
 
 impl Prevalence {

@@ -70,7 +70,7 @@ impl LogisticParams {
 }
 
 /// How one maximisation of a likelihood ended.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Outcome {
     /// Minus twice the log likelihood.
@@ -88,7 +88,7 @@ pub struct Outcome {
 }
 
 /// The log odds of one class, against the reference or against the rest.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Equation {
     /// A position in [`Schema::classes`].
@@ -100,7 +100,7 @@ pub struct Equation {
 }
 
 /// What R's `summary(glm(...))` holds.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct LogisticReport {
     /// The intercept, if any, then each column; a categorical one has a term for each level but the first.
@@ -118,15 +118,15 @@ pub struct LogisticReport {
 }
 
 /// A fitted logistic regression.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Logistic {
-    pub(super) params: LogisticParams,
-    pub(super) schema: Schema,
-    pub(super) design: Design,
+    pub(crate) params: LogisticParams,
+    pub(crate) schema: Schema,
+    pub(crate) design: Design,
     /// Of the scaled terms, in scikit-learn's shape: a row for each class, or with two classes for
     /// the second alone. Multinomial rows sum to zero.
-    pub(super) coefficients: Array2<f64>,
-    pub(super) report: LogisticReport,
+    pub(crate) coefficients: Array2<f64>,
+    pub(crate) report: LogisticReport,
 }
 
 impl Predict for Logistic {

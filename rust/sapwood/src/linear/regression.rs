@@ -35,21 +35,21 @@ impl LinearParams {
 }
 
 /// A fitted linear regression.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Linear {
-    pub(super) params: LinearParams,
-    pub(super) schema: Schema,
-    pub(super) design: Design,
+    pub(crate) params: LinearParams,
+    pub(crate) schema: Schema,
+    pub(crate) design: Design,
     /// Of the design's scaled terms; zero for an aliased one.
-    pub(super) coefficients: Vec<f64>,
-    pub(super) aliased: Vec<usize>,
+    pub(crate) coefficients: Vec<f64>,
+    pub(crate) aliased: Vec<usize>,
     /// Times its transpose and sigma squared, the covariance of the coefficients. It has no columns
     /// if that is undefined: with a penalty, or no residual degrees of freedom.
-    pub(super) covariance_root: Array2<f64>,
-    pub(super) n_rows: usize,
-    pub(super) sigma: f64,
+    pub(crate) covariance_root: Array2<f64>,
+    pub(crate) n_rows: usize,
+    pub(crate) sigma: f64,
     /// The share of the target's variation that is left: one less R².
-    pub(super) unexplained: f64,
+    pub(crate) unexplained: f64,
 }
 
 /// What R's `summary(lm(...))` holds. Anything undefined is NaN.

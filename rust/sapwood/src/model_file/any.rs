@@ -1,5 +1,4 @@
 use ndarray::Array2;
-use serde::{Deserialize, Serialize};
 
 use crate::forest::Forest;
 use crate::generative::{Discriminant, NaiveBayes};
@@ -11,7 +10,7 @@ use crate::{Control, Features, Predict, Result, Schema};
 macro_rules! any_model {
     ($($kind:ident),*) => {
         /// A fitted model of any kind: what is saved and loaded. Make one with `.into()`.
-        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[derive(Clone, Debug)]
         #[non_exhaustive]
         pub enum Model {
             $(
@@ -43,7 +42,6 @@ macro_rules! any_model {
         impl Model {
             /// Checks all that the prediction kernels take on trust.
             pub(super) fn validate(&mut self) -> Result<()> {
-                self.schema().validate()?;
                 match self {
                     $(Self::$kind(model) => model.validate(),)*
                 }
@@ -52,5 +50,4 @@ macro_rules! any_model {
     };
 }
 
-// A file names the kind by its position here, so new kinds go at the end.
 any_model!(Forest, DecisionTree, Neighbors, Linear, Logistic, NaiveBayes, Discriminant);

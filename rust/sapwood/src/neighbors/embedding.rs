@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use ndarray::Array2;
-use serde::{Deserialize, Serialize};
 
 use crate::data::Gaps;
 use crate::numeric::normaliser;
@@ -11,13 +10,13 @@ use crate::runtime::parallel;
 use crate::{Control, Features, Result, Schema};
 
 /// A number becomes `(value - centre) * factor`, and a category a one-hot run of zeros and ones.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Embedding {
+#[derive(Clone, Debug)]
+pub(crate) struct Embedding {
     /// The centre and factor of each column.
-    pub(super) scaling: Vec<(f64, f64)>,
+    pub(crate) scaling: Vec<(f64, f64)>,
     /// A power of two that all coordinates are multiplied by. It is 1 unless squares would leave
     /// the range of floats.
-    pub(super) unit: f64,
+    pub(crate) unit: f64,
 }
 
 pub(super) fn dimensions(schema: &Schema) -> usize {

@@ -26,6 +26,7 @@ mod sketch;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::embedding::Embedding;
 pub use self::model::Neighbors;
 use crate::builder::setters;
 

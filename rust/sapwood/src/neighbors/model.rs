@@ -1,5 +1,4 @@
 use ndarray::Array2;
-use serde::{Deserialize, Serialize};
 
 use super::embedding::{Embedding, dimensions};
 use super::groups::Groups;
@@ -12,15 +11,14 @@ use crate::runtime::parallel;
 use crate::{Control, Dataset, Features, Fit, Predict, Result, Schema};
 
 /// A fitted nearest-neighbour model. It holds the training rows.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Neighbors {
-    params: NeighborsParams,
-    schema: Schema,
-    embedding: Embedding,
-    points: Array2<f64>,
-    target: Target,
+    pub(crate) params: NeighborsParams,
+    pub(crate) schema: Schema,
+    pub(crate) embedding: Embedding,
+    pub(crate) points: Array2<f64>,
+    pub(crate) target: Target,
     /// Rebuilt on loading, so that the file format does not depend on the algorithms.
-    #[serde(skip)]
     built: Option<(Groups, Index)>,
 }
 
@@ -66,6 +64,17 @@ impl Predict for Neighbors {
 }
 
 impl Neighbors {
+    /// A model that is not ready until [`Self::validate`] has built its index.
+    pub(crate) fn without_index(
+        params: NeighborsParams,
+        schema: Schema,
+        embedding: Embedding,
+        points: Array2<f64>,
+        target: Target,
+    ) -> Self {
+        Self { params, schema, embedding, points, target, built: None }
+    }
+
     /// The parameters that it was fitted with.
     pub fn params(&self) -> &NeighborsParams {
         &self.params

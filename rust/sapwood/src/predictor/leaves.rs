@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use super::link::Link;
 use crate::Result;
 use crate::error::sound;
@@ -11,15 +9,14 @@ use crate::model::first_maximum;
 
 /// With at most two outputs a leaf is *scalar*: one value, the mean or the second class's share.
 /// With more it lists the classes that it holds, which in a deep tree is usually one.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Leaves {
-    #[serde(with = "whole_if_possible")]
     pub(crate) weights: Vec<f64>,
     pub(crate) values: Vec<f64>,
     /// Beside `values`; empty for scalar leaves.
-    classes: Vec<u32>,
+    pub(crate) classes: Vec<u32>,
     /// Where each leaf's entries end; empty for scalar leaves.
-    ends: Vec<u32>,
+    pub(crate) ends: Vec<u32>,
 }
 
 /// The numbers that are summed over trees for a model with `n_outputs` outputs.
@@ -156,34 +153,5 @@ impl Leaves {
         let range = if n_classes == 0 { f64::MIN..=f64::MAX } else { 0.0..=1.0 };
         let values = self.values.iter().all(|value| range.contains(value));
         sound(shaped && values && self.weights.iter().all(|w| *w > 0.0 && w.is_finite()), "leaves")
-    }
-}
-
-/// Bootstrap weights are small counts, which take one byte each as integers.
-mod whole_if_possible {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    #[derive(Serialize, Deserialize)]
-    enum Weights {
-        Whole(Vec<u32>),
-        Real(Vec<f64>),
-    }
-
-    pub(super) fn serialize<S: Serializer>(
-        weights: &[f64],
-        serializer: S,
-    ) -> Result<S::Ok, S::Error> {
-        let whole = weights.iter().map(|&w| (f64::from(w as u32) == w).then_some(w as u32));
-        let whole: Option<Vec<u32>> = whole.collect();
-        whole.map_or_else(|| Weights::Real(weights.to_vec()), Weights::Whole).serialize(serializer)
-    }
-
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(
-        deserializer: D,
-    ) -> Result<Vec<f64>, D::Error> {
-        Ok(match Weights::deserialize(deserializer)? {
-            Weights::Whole(weights) => weights.into_iter().map(f64::from).collect(),
-            Weights::Real(weights) => weights,
-        })
     }
 }

@@ -1,7 +1,5 @@
 //! How the nodes of a tree are named.
 
-use serde::{Deserialize, Serialize};
-
 /// A split's number, or a leaf's with the top bit set.
 #[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(transparent)]
@@ -36,7 +34,7 @@ impl Link {
 }
 
 /// One value for each split and each leaf, indexed by [`Link`].
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct ByNode<T> {
     pub(crate) splits: Vec<T>,
     pub(crate) leaves: Vec<T>,

@@ -5,8 +5,6 @@
 
 use std::hint::select_unpredictable;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
 use super::leaves::Leaves;
 use super::link::Link;
 use super::rounding::round_threshold;
@@ -15,18 +13,18 @@ use super::tree::{Node, Tree};
 use crate::error::{damaged, sound};
 use crate::{ColumnKind, Result, Schema};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct NodeStream {
     /// For each node.
-    tags: Vec<u8>,
+    pub(crate) tags: Vec<u8>,
     /// For each split.
     pub(crate) columns: Vec<u32>,
     /// For each split: its threshold, or zero for a list of levels.
     pub(crate) cuts: Vec<f64>,
     /// Lists of levels, each after its length.
-    subsets: Vec<u32>,
+    pub(crate) subsets: Vec<u32>,
     pub(crate) orders: Vec<LevelOrder>,
-    leaves: Leaves,
+    pub(crate) leaves: Leaves,
 }
 
 impl NodeStream {
@@ -74,8 +72,9 @@ impl NodeStream {
     /// Links the nodes. Fails unless the stream is exactly one tree.
     pub(crate) fn finish(&self) -> Result<Tree> {
         let n_splits = self.columns.len();
-        let sizes = [self.cuts.len() + 1, self.leaves.weights.len(), self.tags.len().div_ceil(2)];
-        sound(sizes == [n_splits + 1; 3] && n_splits < 1 << 30, "tree sizes")?;
+        let sizes = [self.cuts.len(), self.leaves.weights.len(), self.tags.len()];
+        let is_sized = sizes == [n_splits, n_splits + 1, 2 * n_splits + 1];
+        sound(is_sized && n_splits < 1 << 30, "tree sizes")?;
         sound(
             self.tags.iter().filter(|&&bits| bits != tag::LEAF).count() == n_splits,
             "tree shape",
@@ -129,6 +128,19 @@ impl NodeStream {
 }
 
 impl Tree {
+    /// The stream of its tags and splits, without the leaves' contents or the orders of levels.
+    pub(crate) fn shape(&self) -> NodeStream {
+        let mut stream = NodeStream::default();
+        for (link, _) in self.preorder(|_| true) {
+            if link.is_leaf() {
+                stream.tags.push(tag::LEAF);
+            } else {
+                stream.push_split(self.split(link.index()));
+            }
+        }
+        stream
+    }
+
     /// Checks a loaded tree against the schema of its model.
     pub(crate) fn validate(&self, schema: &Schema) -> Result<()> {
         sound(self.width <= schema.columns.len(), "split column")?;
@@ -158,29 +170,5 @@ impl Tree {
         };
         sound(self.orders.iter().all(is_unordered), "order of levels")?;
         self.leaves.validate(schema.classes.len())
-    }
-}
-
-impl Serialize for Tree {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        let mut stream = NodeStream {
-            orders: self.orders.clone(),
-            leaves: self.leaves.clone(),
-            ..NodeStream::default()
-        };
-        for (link, _) in self.preorder(|_| true) {
-            if link.is_leaf() {
-                stream.tags.push(tag::LEAF);
-            } else {
-                stream.push_split(self.split(link.index()));
-            }
-        }
-        stream.serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Tree {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        NodeStream::deserialize(deserializer)?.finish().map_err(serde::de::Error::custom)
     }
 }

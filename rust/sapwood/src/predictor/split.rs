@@ -1,7 +1,5 @@
 //! What a split asks of a row.
 
-use serde::{Deserialize, Serialize};
-
 /// How a split divides the values that are neither missing nor unseen.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rule<'a> {
@@ -36,7 +34,7 @@ pub(crate) mod tag {
 }
 
 /// A tree's own order for the levels of one column.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct LevelOrder {
     pub(crate) column: u32,
     /// By level, counting from 1. Zero marks a level that the tree's sample lacked.

@@ -29,7 +29,7 @@ pub(crate) struct Tree {
     pub(super) cuts: Vec<f64>,
     /// Lists of levels, each after its length.
     pub(super) subsets: Vec<u32>,
-    pub(super) orders: Vec<LevelOrder>,
+    pub(crate) orders: Vec<LevelOrder>,
     /// One more than the highest column that a split reads.
     pub(super) width: usize,
     pub(crate) leaves: Leaves,

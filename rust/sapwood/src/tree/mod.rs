@@ -20,6 +20,7 @@ mod prune;
 
 pub use model::{DecisionTree, NodeReport, SplitReport, Subtree};
 pub use params::{Folds, PruneBy, TreeParams};
+pub(crate) use prune::Prunable;
 
 pub use crate::predictor::shap::Explanation;
 pub use crate::predictor::walk::FEW_ROWS;

@@ -1,7 +1,7 @@
 //! A fitted, pruned tree.
 
 use ndarray::Array2;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::params::TreeParams;
 use super::prune::{Prunable, falling};
@@ -13,15 +13,15 @@ use crate::training::Criterion;
 use crate::{Control, Features, Predict, Result, Schema};
 
 /// A classification or regression tree, with its pruning path.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct DecisionTree {
-    pub(super) params: TreeParams,
-    pub(super) schema: Schema,
-    pub(super) fitted: Prunable,
+    pub(crate) params: TreeParams,
+    pub(crate) schema: Schema,
+    pub(crate) fitted: Prunable,
     /// What the target was multiplied by in the impurities.
-    pub(super) value_scale: f64,
+    pub(crate) value_scale: f64,
     /// For each subtree, if cross-validated: the relative error and its standard error.
-    pub(super) cv_errors: Vec<(f64, f64)>,
+    pub(crate) cv_errors: Vec<(f64, f64)>,
 }
 
 /// One row of the pruning path.

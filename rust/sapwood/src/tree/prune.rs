@@ -2,8 +2,6 @@
 
 use std::collections::BinaryHeap;
 
-use serde::{Deserialize, Serialize};
-
 use crate::Result;
 use crate::error::sound;
 use crate::predictor::{ByNode, Link, Node, NodeStream, Tree};
@@ -13,15 +11,15 @@ use crate::runtime::memory;
 const TIE: f64 = 1e-9;
 
 /// A tree with the statistics that pruning needs.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Prunable {
-    pub(super) tree: Tree,
-    pub(super) n_classes: usize,
+#[derive(Clone, Debug)]
+pub(crate) struct Prunable {
+    pub(crate) tree: Tree,
+    pub(crate) n_classes: usize,
     /// In the user's weights, and the scaled target.
-    pub(super) impurities: ByNode<f64>,
-    pub(super) leaf_rows: Vec<u32>,
+    pub(crate) impurities: ByNode<f64>,
+    pub(crate) leaf_rows: Vec<u32>,
     /// For each split, the least `cp` that prunes it. It never rises along a path.
-    pub(super) complexities: Vec<f64>,
+    pub(crate) complexities: Vec<f64>,
 }
 
 /// What a node holds.

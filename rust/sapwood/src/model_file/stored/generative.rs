@@ -1,0 +1,125 @@
+//! Naive Bayes, LDA and QDA.
+
+use serde::{Deserialize, Serialize};
+
+use super::design::StoredDesign;
+use super::{Array, Matrix, restore_all};
+use crate::generative::{
+    Discriminant, DiscriminantParams, NaiveBayes, NaiveBayesParams, Prevalence, Spread,
+};
+use crate::{Result, Schema};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredPrevalence<'a> {
+    #[serde(borrow)]
+    pub(crate) totals: Array<'a, f64>,
+    pub(crate) priors: Array<'a, f64>,
+}
+
+impl<'a> StoredPrevalence<'a> {
+    fn new(prevalence: &'a Prevalence) -> Self {
+        Self { totals: Array::from(&prevalence.totals), priors: Array::from(&prevalence.priors) }
+    }
+
+    fn restore(self) -> Result<Prevalence> {
+        Ok(Prevalence { totals: self.totals.restore()?, priors: self.priors.restore()? })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredNaiveBayes<'a> {
+    pub(crate) params: NaiveBayesParams,
+    #[serde(borrow)]
+    pub(crate) prevalence: StoredPrevalence<'a>,
+    pub(crate) means: Matrix<'a>,
+    pub(crate) deviations: Matrix<'a>,
+    pub(crate) tables: Vec<(usize, Matrix<'a>)>,
+}
+
+impl<'a> StoredNaiveBayes<'a> {
+    pub(crate) fn new(model: &'a NaiveBayes) -> Self {
+        Self {
+            params: model.params.clone(),
+            prevalence: StoredPrevalence::new(&model.prevalence),
+            means: Matrix::from(&model.means),
+            deviations: Matrix::from(&model.deviations),
+            tables: model.tables.iter().map(|(column, table)| (*column, table.into())).collect(),
+        }
+    }
+
+    pub(crate) fn restore(self, schema: Schema) -> Result<NaiveBayes> {
+        Ok(NaiveBayes {
+            params: self.params,
+            schema,
+            prevalence: self.prevalence.restore()?,
+            means: self.means.restore()?,
+            deviations: self.deviations.restore()?,
+            tables: restore_all(self.tables, |(column, table)| Ok((column, table.restore()?)))?,
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredDiscriminant<'a> {
+    pub(crate) params: DiscriminantParams,
+    #[serde(borrow)]
+    pub(crate) design: StoredDesign<'a>,
+    pub(crate) prevalence: StoredPrevalence<'a>,
+    pub(crate) means: Matrix<'a>,
+    pub(crate) spreads: Vec<StoredSpread<'a>>,
+    pub(crate) white_means: Matrix<'a>,
+    pub(crate) slopes: Matrix<'a>,
+}
+
+impl<'a> StoredDiscriminant<'a> {
+    pub(crate) fn new(model: &'a Discriminant) -> Self {
+        Self {
+            params: model.params.clone(),
+            design: StoredDesign::new(&model.design),
+            prevalence: StoredPrevalence::new(&model.prevalence),
+            means: Matrix::from(&model.means),
+            spreads: model.spreads.iter().map(StoredSpread::new).collect(),
+            white_means: Matrix::from(&model.white_means),
+            slopes: Matrix::from(&model.slopes),
+        }
+    }
+
+    pub(crate) fn restore(self, schema: Schema) -> Result<Discriminant> {
+        Ok(Discriminant {
+            params: self.params,
+            schema,
+            design: self.design.restore()?,
+            prevalence: self.prevalence.restore()?,
+            means: self.means.restore()?,
+            spreads: restore_all(self.spreads, StoredSpread::restore)?,
+            white_means: self.white_means.restore()?,
+            slopes: self.slopes.restore()?,
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredSpread<'a> {
+    #[serde(borrow)]
+    pub(crate) covariance: Matrix<'a>,
+    pub(crate) whitener: Matrix<'a>,
+    pub(crate) log_determinant: f64,
+}
+
+impl<'a> StoredSpread<'a> {
+    fn new(spread: &'a Spread) -> Self {
+        Self {
+            covariance: Matrix::from(&spread.covariance),
+            whitener: Matrix::from(&spread.whitener),
+            log_determinant: spread.log_determinant,
+        }
+    }
+
+    fn restore(self) -> Result<Spread> {
+        Ok(Spread {
+            covariance: self.covariance.restore()?,
+            whitener: self.whitener.restore()?,
+            log_determinant: self.log_determinant,
+        })
+    }
+}

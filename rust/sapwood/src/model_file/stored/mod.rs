@@ -1,0 +1,109 @@
+//! The stored types of the current format: MessagePack, with every field under its name.
+//!
+//! Each has `new`, which borrows from a live model, and `restore`, which builds one. Parameter
+//! structs and [`Column`](crate::Column) are plain data, and are stored as they are.
+//!
+//! Released files must keep their meaning, so the name of a field or variant never changes, and a
+//! new field or parameter has `#[serde(default)]` with the value that older files meant.
+
+mod array;
+pub(super) mod design;
+pub(super) mod forest;
+pub(super) mod generative;
+pub(super) mod linear;
+pub(super) mod neighbors;
+pub(super) mod predictor;
+pub(super) mod schema;
+pub(super) mod tree;
+
+use serde::{Deserialize, Serialize};
+
+pub(super) use self::array::{Array, Matrix};
+use self::schema::StoredSchema;
+use crate::error::damaged;
+use crate::{Error, Model, Predict, Result};
+
+/// Far deeper than any stored type, and shallow enough for a thread's stack.
+const MAX_DEPTH: usize = 64;
+
+/// The whole payload of a file.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Contents<'a> {
+    pub(super) note: &'a str,
+    pub(super) schema: StoredSchema,
+    pub(super) model: StoredModel<'a>,
+}
+
+impl<'a> Contents<'a> {
+    pub(super) fn new(model: &'a Model, note: &'a str) -> Self {
+        Self { note, schema: StoredSchema::new(model.schema()), model: StoredModel::new(model) }
+    }
+
+    /// The only way from a file to a model, so that none escapes validation.
+    pub(super) fn restore(self) -> Result<Model> {
+        self.model.restore(self.schema.restore()?)
+    }
+}
+
+macro_rules! stored_models {
+    ($($kind:ident => $stored:ty),* $(,)?) => {
+        #[derive(Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub(super) enum StoredModel<'a> {
+            $($kind(#[serde(borrow)] Box<$stored>),)*
+        }
+
+        impl<'a> StoredModel<'a> {
+            fn new(model: &'a Model) -> Self {
+                match model {
+                    $(Model::$kind(model) => Self::$kind(Box::new(<$stored>::new(model))),)*
+                }
+            }
+
+            fn restore(self, schema: crate::Schema) -> Result<Model> {
+                let mut model = match self {
+                    $(Self::$kind(stored) => Model::$kind(stored.restore(schema)?),)*
+                };
+                model.validate()?;
+                Ok(model)
+            }
+        }
+    };
+}
+
+stored_models! {
+    Forest => forest::StoredForest<'a>,
+    DecisionTree => tree::StoredDecisionTree<'a>,
+    Neighbors => neighbors::StoredNeighbors<'a>,
+    Linear => linear::StoredLinear<'a>,
+    Logistic => linear::StoredLogistic<'a>,
+    NaiveBayes => generative::StoredNaiveBayes<'a>,
+    Discriminant => generative::StoredDiscriminant<'a>,
+}
+
+/// Reads a stored type. A name that this release does not know is an error, since to skip it could
+/// change the predictions.
+pub(super) fn read<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
+    let newer = |what: &str| {
+        Error::ModelFile(format!(
+            "the model file is damaged, or from a newer release ({what}): try upgrading sapwood"
+        ))
+    };
+    let mut deserializer = rmp_serde::Deserializer::from_read_ref(bytes);
+    deserializer.set_max_depth(MAX_DEPTH);
+    let mut unknown = None;
+    let mut note_unknown = |path: serde_ignored::Path<'_>| {
+        unknown.get_or_insert_with(|| path.to_string().replace("?.", ""));
+    };
+    match (serde_ignored::deserialize(&mut deserializer, &mut note_unknown), unknown) {
+        (_, Some(field)) => Err(newer(&format!("unknown field `{field}`"))),
+        (Ok(stored), None) => Ok(stored),
+        (Err(rmp_serde::decode::Error::Syntax(message)), None) => Err(newer(&message)),
+        (Err(_), None) => Err(damaged("contents")),
+    }
+}
+
+/// Restores each of a list.
+fn restore_all<S, T>(stored: Vec<S>, restore: impl Fn(S) -> Result<T>) -> Result<Vec<T>> {
+    stored.into_iter().map(restore).collect()
+}

@@ -1,0 +1,19 @@
+//! Migrates nearest neighbours.
+
+use super::{by_name, types};
+use crate::Result;
+use crate::model_file::stored::Array;
+use crate::model_file::stored::neighbors::{StoredNeighbors, StoredTarget};
+
+pub(super) fn neighbors(old: types::Neighbors) -> Result<StoredNeighbors<'static>> {
+    Ok(StoredNeighbors {
+        params: by_name(&old.params)?,
+        scaling: Array::from_pairs(&old.scaling),
+        unit: old.unit,
+        points: old.points.into(),
+        target: match old.target {
+            types::Target::Values(values) => StoredTarget::Values(values.into()),
+            types::Target::Classes(codes) => StoredTarget::Classes(codes.into()),
+        },
+    })
+}

@@ -1,0 +1,76 @@
+//! Migrates single trees and forests.
+
+use rayon::prelude::*;
+
+use super::{by_name, types};
+use crate::Result;
+use crate::error::damaged;
+use crate::model_file::stored::Array;
+use crate::model_file::stored::forest::{
+    StoredDistributions, StoredForest, StoredLeafRows, StoredOutOfBag,
+};
+use crate::model_file::stored::predictor::{StoredTree, StoredTrees, sizes};
+use crate::model_file::stored::tree::StoredDecisionTree;
+
+fn tree(old: types::Tree) -> StoredTree<'static> {
+    let weights = match old.weights {
+        types::LeafWeights::Whole(counts) => counts.into_iter().map(f64::from).collect(),
+        types::LeafWeights::Real(weights) => weights,
+    };
+    StoredTree {
+        tags: old.tags.into(),
+        columns: old.columns.into(),
+        cuts: old.cuts.into(),
+        subsets: old.subsets.into(),
+        orders: old.orders.into_iter().map(|(column, order)| (column, order.into())).collect(),
+        weights: weights.into(),
+        values: old.values.into(),
+        classes: old.classes.into(),
+        sizes: sizes(&old.ends).into(),
+    }
+}
+
+pub(super) fn decision_tree(old: types::DecisionTree) -> Result<StoredDecisionTree<'static>> {
+    Ok(StoredDecisionTree {
+        params: by_name(&old.params)?,
+        tree: tree(old.tree),
+        split_impurities: old.split_impurities.into(),
+        leaf_impurities: old.leaf_impurities.into(),
+        leaf_rows: old.leaf_rows.into(),
+        complexities: old.complexities.into(),
+        value_scale: old.value_scale,
+        cv_errors: old.cv_errors,
+    })
+}
+
+pub(super) fn forest(old: types::Forest<'_>) -> Result<StoredForest<'static>> {
+    let read = |bytes: &[u8]| postcard::from_bytes(bytes).map(tree).map_err(|_| damaged("tree"));
+    Ok(StoredForest {
+        params: by_name(&old.params)?,
+        seed: old.seed,
+        trees: StoredTrees::Read(old.trees.into_par_iter().map(read).collect::<Result<_>>()?),
+        gains: old.gains.into(),
+        out_of_bag: old.out_of_bag.map(out_of_bag),
+        distributions: old.distributions.map(distributions),
+    })
+}
+
+fn out_of_bag(old: types::OutOfBag) -> StoredOutOfBag<'static> {
+    StoredOutOfBag {
+        outputs: old.outputs.into(),
+        score: old.score,
+        error_curve: old.error_curve.into(),
+        confusion: old.confusion,
+    }
+}
+
+fn distributions(old: types::Distributions) -> StoredDistributions<'static> {
+    let leaf_rows =
+        |old: types::LeafRows| StoredLeafRows { rows: old.rows.into(), bounds: old.bounds.into() };
+    StoredDistributions {
+        targets: old.targets.into(),
+        weights: old.weights.into(),
+        leaves: old.leaves.into_iter().map(leaf_rows).collect(),
+        tails: Array::from_pairs(&old.tails),
+    }
+}
