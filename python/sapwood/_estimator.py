@@ -79,10 +79,7 @@ class Estimator(Compatible):
     @on_snapshot
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the fitted model to a file that `sapwood.load` and the Rust crate can read."""
-        try:
-            self._model.save(path, json.dumps(self._fitted.note))
-        except OSError as error:
-            raise type(error)(f"cannot write {os.fspath(path)!r}: {error}") from None
+        self._model.save(path, json.dumps(self._fitted.note))
 
     @property
     def n_features_in_(self) -> int:

@@ -31,10 +31,7 @@ ESTIMATORS: tuple[type[Estimator], ...] = (
 
 def load(path: str | os.PathLike[str]) -> Any:
     """The fitted estimator in a file that `save` or the Rust crate wrote. Loading runs no code."""
-    try:
-        model, text = _core.load(path)
-    except OSError as error:
-        raise type(error)(f"cannot read {os.fspath(path)!r}: {error}") from None
+    model, text = _core.load(path)
     kind, params = model.describe()
     classifies = bool(model.schema()["classes"])
     estimator = next(

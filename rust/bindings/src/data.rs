@@ -2,11 +2,20 @@
 
 use numpy::{PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 use sapwood::{Dataset, Features, Schema};
 
 use crate::error::Result;
 
 pub type Floats<'py> = Bound<'py, PyArray2<f64>>;
+
+/// Raises `MemoryError` where `PyBytes::new` would panic.
+pub fn python_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    PyBytes::new_with(py, bytes.len(), |copy| {
+        copy.copy_from_slice(bytes);
+        Ok(())
+    })
+}
 
 #[derive(FromPyObject)]
 pub enum Matrix<'py> {

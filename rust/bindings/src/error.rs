@@ -1,12 +1,42 @@
 //! Maps the crate's errors to the Python exceptions that users expect.
 
-use pyo3::PyErr;
-use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
+use std::io;
+use std::path::Path;
+
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyValueError};
+use pyo3::prelude::*;
 use sapwood::Error;
 
 pub struct Failure(PyErr);
 
 pub type Result<T> = std::result::Result<T, Failure>;
+
+impl Failure {
+    /// As `open` does, gives an `OSError` its `errno` and `filename`.
+    pub fn with_path(py: Python<'_>, error: Error, path: &Path) -> Self {
+        match error {
+            Error::Io(error) => Self(os_error(py, error, path).unwrap_or_else(|error| error)),
+            other => other.into(),
+        }
+    }
+}
+
+fn os_error(py: Python<'_>, error: io::Error, path: &Path) -> PyResult<PyErr> {
+    let filename = path.as_os_str().to_owned();
+    let named = |name: &str| py.import("errno")?.getattr(name)?.extract::<i32>();
+    let errno = match (error.raw_os_error(), error.kind()) {
+        // Python derives `errno` from a Windows code, which is the fourth argument.
+        (Some(code), _) if cfg!(windows) => {
+            return Ok(PyOSError::new_err((0, error.to_string(), filename, code)));
+        }
+        (Some(errno), _) => errno,
+        (None, io::ErrorKind::PermissionDenied) => named("EACCES")?,
+        (None, io::ErrorKind::InvalidInput) => named("EINVAL")?,
+        (None, _) => named("EIO")?,
+    };
+    let reason = py.import("os")?.call_method1("strerror", (errno,))?.unbind();
+    Ok(PyOSError::new_err((errno, reason, filename)))
+}
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {

@@ -10,8 +10,8 @@ use sapwood::tree::FEW_ROWS;
 use sapwood::{Control, Fit, Predict};
 use serde::de::DeserializeOwned;
 
-use crate::data::{Matrix, Training};
-use crate::error::Result;
+use crate::data::{Matrix, Training, python_bytes};
+use crate::error::{Failure, Result};
 use crate::job::Job;
 
 #[pyclass(frozen, module = "sapwood._core")]
@@ -101,15 +101,17 @@ impl Model {
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf, note: &str) -> Result<()> {
-        Ok(py.detach(|| self.0.save_with_note(path, note))?)
+        Job::DEFAULT
+            .run(py, |control| Ok(self.0.save_with(&path, note, control)))?
+            .map_err(|error| Failure::with_path(py, error, &path))
     }
 
     fn __reduce__<'py>(
         &self,
         py: Python<'py>,
     ) -> Result<(Bound<'py, PyAny>, (Bound<'py, PyBytes>,))> {
-        let bytes = py.detach(|| self.0.to_bytes(""))?;
-        Ok((py.get_type::<Self>().into_any(), (PyBytes::new(py, &bytes),)))
+        let bytes = Job::DEFAULT.run(py, |control| self.0.to_bytes_with("", control))?;
+        Ok((py.get_type::<Self>().into_any(), (python_bytes(py, &bytes)?,)))
     }
 
     #[new]
@@ -120,7 +122,9 @@ impl Model {
 
 #[pyfunction]
 fn load(py: Python<'_>, path: PathBuf) -> Result<(Model, String)> {
-    let (model, note) = Job::DEFAULT.run(py, |_| sapwood::Model::load_with_note(path))?;
+    let (model, note) = Job::DEFAULT
+        .run(py, |_| Ok(sapwood::Model::load_with_note(&path)))?
+        .map_err(|error| Failure::with_path(py, error, &path))?;
     Ok((Model(model), note))
 }
 
