@@ -10,13 +10,15 @@ from .. import _parameters as p
 from .._forest import Forest
 from .._runtime import Job
 from .._types import Data, Vector
-from . import _shares
+from . import _partitions, _shares
 from ._cluster import is_collection, map_shared, worker_threads
 
 AnyForest = TypeVar("AnyForest", bound=Forest)
 
 #: Each task takes one of a worker's slots, so it uses one thread.
 _ONE_THREAD = (1, None)
+#: Each task ranks the columns again, but an adaptive cluster grows only if tasks are waiting.
+_MAX_TREES_IN_TASK = 50
 
 
 def fit(
@@ -29,13 +31,42 @@ def fit(
     shuffle: bool = True,
     n_shares: int | None = None,
 ) -> AnyForest:
-    """Fits `forest` on the cluster of `client` (by default, the current one), and returns it.
+    """Fits a random forest on a Dask cluster.
 
     Data in memory go to each worker once, and the result is that of `forest.fit`, bit for bit.
+    The rows of a Dask array or frame are dealt into shares. Each tree then sees one share, and
+    there are no out-of-bag results.
 
-    A Dask array or frame is dealt at random into `n_shares` shares, by default one for each worker
-    or more if memory needs it. Each tree sees one share, and there are no out-of-bag results.
-    `shuffle=False` keeps partitions whole, which suits only rows that are in random order already.
+    Parameters
+    ----------
+    forest : RandomForestClassifier or RandomForestRegressor
+        The forest, which is fitted in place.
+    X : table, or Dask array or frame
+        The training rows.
+    y, sample_weight : vector, or Dask array or series
+        The target and the optional weight of each row. They are Dask collections if `X` is one,
+        and the three are then computed together, once.
+    client : distributed.Client, optional
+        The cluster. By default, the current one.
+    shuffle : bool, default True
+        Whether rows are dealt at random. False keeps partitions whole, which suits only rows that
+        are in random order already.
+    n_shares : int, optional
+        The number of shares. By default there is one for each worker, or more if memory needs it.
+
+    Returns
+    -------
+    RandomForestClassifier or RandomForestRegressor
+        `forest` itself.
+
+    Examples
+    --------
+    >>> from distributed import Client
+    >>> X, y = sw.datasets.load_olive()
+    >>> forest = sw.RandomForestClassifier(20, random_state=1)
+    >>> with Client(processes=False, dashboard_address=None) as client:
+    ...     sw.dask.fit(forest, X, y, client=client).oob_score_ > 0.95
+    True
     """
     from distributed import get_client
 
@@ -43,22 +74,22 @@ def fit(
         raise TypeError(
             f"sapwood.dask.fit takes one of sapwood's forests, not {type(forest).__name__}"
         )
-    client, params = client or get_client(), forest._core_params()
+    client = client or get_client()
+    params = forest._core_params()
     n_shares = p.checked("n_shares", n_shares, p.integer(1), p.NONE)
     with forest._job("Fitting") as job:
         if is_collection(X):
-            return forest._adopt(
-                *_fit_on_shares(
-                    forest, params, (X, y, sample_weight), client, shuffle, n_shares, job
-                )
-            )
-        data, note = forest._training(X, y, sample_weight)
-        params = forest._sized(params, data.n_live_rows)
+            data = (X, y, sample_weight)
+            model, note = _fit_on_shares(forest, params, data, client, shuffle, n_shares, job)
+            return forest._adopt(model, note)
+        training, note = forest._training(X, y, sample_weight)
+        params = forest._sized(params, training.n_live_rows)
         # A trial with no trees finds bad parameters and data before anything is sent.
-        _core.forest_grow_shard(params, data, 0, 0, job.quiet_handle)
-        ranges = _ranges(params["n_estimators"], 2 * sum(worker_threads(client)))
-        shards = map_shared(client, _grow_shard, (params, data), ranges, job)
-        return forest._adopt(_core.forest_join_shards(params, data, shards, job.handle), note)
+        _core.forest_grow_shard(params, training, 0, 0, job.quiet_handle)
+        n_trees = params["n_estimators"]
+        n_tasks = max(2 * sum(worker_threads(client)), n_trees // _MAX_TREES_IN_TASK)
+        shards = map_shared(client, _grow_shard, (params, training), _ranges(n_trees, n_tasks), job)
+        return forest._adopt(_core.forest_join_shards(params, training, shards, job.handle), note)
 
 
 def _ranges(total: int, n_parts: int) -> list[range]:
@@ -88,8 +119,8 @@ def _fit_on_shares(
         raise ValueError(
             "quantiles=True keeps every training target in the forest, so it needs data in memory"
         )
-    host, threads = forest._host_params(), worker_threads(client)
-    partitions = _shares.partitions(*data)
+    host = forest._host_params()
+    partitions = _partitions.persist(*data, client)
     survey = _shares.agree(
         partitions, host["categorical_features"], forest._is_classifier(), client
     )
@@ -98,13 +129,17 @@ def _fit_on_shares(
     )
     shares = _shares.deal(partitions, survey, n_shares, params["random_state"] if shuffle else None)
     params = forest._sized(params, survey.n_rows // len(shares))
+    n_threads = max(worker_threads(client))
     parts: list[Any] = []
     for share, trees in zip(shares, _ranges(params["n_estimators"], len(shares)), strict=True):
-        for some in _ranges(len(trees), max(threads)):
+        for some in _ranges(len(trees), n_threads):
             seed = int(np.random.default_rng([params["random_state"], len(parts)]).integers(2**62))
             own = params | {"n_estimators": len(some), "random_state": seed, "oob_score": False}
             parts.append(delayed(_fit_part)(own, share))
     futures = client.compute(parts)
+    # The workers can now drop each partition once it has been dealt.
+    for partition in partitions:
+        partition.release()
     try:
         for n_done, _ in enumerate(as_completed(futures, loop=client.loop), 1):
             job.show(n_done, len(futures))

@@ -1,5 +1,6 @@
 """Deals the rows of a Dask collection into shares, under one schema. The client sees no row."""
 
+import functools
 import math
 from collections import Counter
 from dataclasses import dataclass, field
@@ -10,7 +11,8 @@ import numpy as np
 from .. import _input
 from .._input.schema import declared_positions, refuse_false_categories
 from .._types import Label
-from ._cluster import is_collection
+from ._cluster import Remote, unpack
+from ._partitions import Partition
 
 
 @dataclass
@@ -35,42 +37,12 @@ class Survey:
         return sum(self.sizes)
 
 
-def whole_rows(X: Any) -> Any:
-    """The collection with each partition spanning all columns."""
-    return X.rechunk({1: -1}) if hasattr(X, "rechunk") and X.ndim == 2 else X
-
-
-def partitions(X: Any, y: Any, weights: Any) -> list[tuple[Any, Any, Any]]:
-    """Matching delayed partitions of the three."""
-    X = whole_rows(X)
-    parts = [list(np.ravel(X.to_delayed()))] if hasattr(X, "chunks") else [X.to_delayed()]
-    for name, vector in (("y", y), ("sample_weight", weights)):
-        if vector is None and name != "y":
-            parts.append([None] * len(parts[0]))
-            continue
-        if not is_collection(vector):
-            raise TypeError(f"X is a Dask collection, so {name} must be one too")
-        if hasattr(X, "chunks") and hasattr(vector, "chunks") and vector.shape[0] == X.shape[0]:
-            vector = vector.rechunk({0: X.chunks[0]})
-        parts.append(
-            list(np.ravel(vector.to_delayed()))
-            if hasattr(vector, "chunks")
-            else vector.to_delayed()
-        )
-        if len(parts[-1]) != len(parts[0]):
-            raise ValueError(f"X has {len(parts[0])} partitions, but {name} has {len(parts[-1])}")
-    return list(zip(*parts, strict=True))
-
-
-def _inspect(X: Any, y: Any, categorical: Any, classifies: bool) -> _Findings:
-    source = _input.Source(X)
-    if len(y) != source.n_rows:
-        raise ValueError(f"a partition of X has {source.n_rows} rows, but that of y has {len(y)}")
+def _inspect(partition: Partition, categorical: Any, classifies: bool) -> _Findings:
+    source = _input.Source(partition.X)
     if not source.n_rows:
         return _Findings(0)
-    findings = _Findings(
-        source.n_rows, source.names, classes=_input.read_labels(y)[0] if classifies else None
-    )
+    classes = _input.read_labels(partition.y)[0] if classifies else None
+    findings = _Findings(source.n_rows, source.names, classes=classes)
     declared = declared_positions(source, categorical)
     for position in range(source.n_columns):
         column = source.column(position)
@@ -83,15 +55,10 @@ def _inspect(X: Any, y: Any, categorical: Any, classifies: bool) -> _Findings:
     return findings
 
 
-def agree(
-    parts: list[tuple[Any, Any, Any]], categorical: Any, classifies: bool, client: Any
-) -> Survey:
+def agree(parts: list[Any], categorical: Any, classifies: bool, client: Any) -> Survey:
     """The schema and labels of the whole, from one pass over the partitions."""
-    from dask import delayed
-
-    every = client.compute(
-        [delayed(_inspect)(X, y, categorical, classifies) for X, y, _ in parts], sync=True
-    )
+    inspect = Remote(functools.partial(_inspect, categorical=categorical, classifies=classifies))
+    every = unpack(client.gather(client.map(inspect, parts, pure=False)))
     found = [one for one in every if one.n_rows]
     if not found:
         raise ValueError("X has no rows")
@@ -144,16 +111,14 @@ def enough_shares(survey: Survey, client: Any) -> int:
     )
 
 
-def deal(
-    parts: list[tuple[Any, Any, Any]], survey: Survey, n_shares: int, seed: int | None
-) -> list[Any]:
+def deal(parts: list[Any], survey: Survey, n_shares: int, seed: int | None) -> list[Any]:
     """Delayed training data for each share. With no seed, partitions are kept whole."""
     from dask import delayed
 
     schema = delayed(survey.schema, traverse=False)
     starts = np.cumsum([0, *survey.sizes]).tolist()
     encoded = [
-        (delayed(_encode)(*part, schema), start)
+        (delayed(_encode)(part, schema), start)
         for part, start, size in zip(parts, starts, survey.sizes, strict=False)
         if size
     ]
@@ -170,7 +135,8 @@ def deal(
     return [delayed(_join)(group, schema) for group in groups]
 
 
-def _encode(X: Any, y: Any, weights: Any, schema: _input.Schema) -> tuple[Any, Any, Any]:
+def _encode(partition: Partition, schema: _input.Schema) -> tuple[Any, Any, Any]:
+    X, y, weights = partition
     matrix = _input.encode(X, schema, "the forest")
     if schema.classes:
         classes, codes = _input.read_labels(y)
