@@ -3,9 +3,12 @@
 from typing import Any
 
 import numpy as np
-from forests import LIBRARIES, forest
-from harness import Entry, Figures, Section, clock, fastest_peer, load, race, ratio, times
+from forests import MODULES, forest, mean_leaves
+from harness import Entry, Figures, Race, clock, effort, load, scaled
+from layout import Results, Section, factor, lead_over_fastest, times
 
+TITLE = "Other kinds of data"
+#: The trees of each case.
 CASES = {
     "200 rows by 20,000 columns": 100,
     "2 million rows": 2,
@@ -15,6 +18,7 @@ CASES = {
     "heavy-tailed target": 10,
     "fractional weights": 10,
     "fractional weights, no bootstrap": 6,
+    "Gini": 10,
     "entropy": 10,
     "sorted input": 10,
     "30% missing": 10,
@@ -28,7 +32,8 @@ def _case(name: str) -> tuple[Any, Any, Any, dict[str, Any]]:
     rng = np.random.default_rng(0)
     sizes = {"200 rows by 20,000 columns": (200, 20_000), "2 million rows": (2_000_000, 10)}
     if name in sizes:
-        X = rng.standard_normal(sizes[name])
+        n_rows, n_columns = sizes[name]
+        X = rng.standard_normal((min(n_rows, effort().max_rows or n_rows), n_columns))
         return (
             X,
             (X[:, :5].sum(axis=1) + rng.standard_normal(len(X)) > 0).astype(np.int64),
@@ -62,31 +67,30 @@ def _case(name: str) -> tuple[Any, Any, Any, dict[str, Any]]:
 
 def measure(library: str, name: str) -> Figures:
     X, y, weights, changes = _case(name)
+    # An even number, so that two threads have equal work.
+    n_trees = min(CASES[name], 2 * scaled(CASES[name] // 2))
     forest(library, y, 2, **changes).fit(X[:100], y[:100])
-    return {
-        "seconds": clock(
-            lambda: forest(library, y, CASES[name], **changes).fit(X, y, sample_weight=weights)
-        )[0]
-    }
-
-
-def run() -> Section:
-    section, rows = Section(), []
-    for name, n_trees in CASES.items():
-        # oneDAL hands these two over to scikit-learn.
-        libraries = [
-            one for one in LIBRARIES if one != "oneDAL" or name not in ("entropy", "30% missing")
-        ]
-        results = race(
-            {library: Entry(measure, (library, name)) for library in libraries}, rounds=1
-        )
-        rows.append(
-            {"data": name, "trees": n_trees}
-            | times(results)
-            | {"against the faster": ratio(fastest_peer(results)[1])}
-        )
-    section.table(
-        "Seconds to fit, in one round. All but the first two are `continuous`, changed as named.",
-        rows,
+    figures, model = clock(
+        lambda: forest(library, y, n_trees, **changes).fit(X, y, sample_weight=weights)
     )
+    return figures | {"trees": n_trees, "leaves": mean_leaves(model, X)}
+
+
+def races() -> dict[str, Race]:
+    return {name: {one: Entry(measure, (one, name)) for one in MODULES} for name in CASES}
+
+
+def report(jobs: dict[str, Results]) -> Section:
+    rows = []
+    for name, results in jobs.items():
+        row = {"data": name, "trees": f"{results['sapwood']['trees']:.0f}"} | times(results)
+        row["against the faster"] = lead_over_fastest(results)
+        leaves = [f"{one['leaves']:,.0f}" if one.rounds else "-" for one in results.values()]
+        rows.append(row | {"leaves, in that order": " / ".join(leaves)})
+    caption = "Seconds to fit. All but the first two are `continuous`, changed as named."
+    if {"Gini", "entropy"} <= set(jobs):
+        cost = jobs["entropy"]["sapwood"]["seconds"] / jobs["Gini"]["sapwood"]["seconds"]
+        caption += f" In sapwood, entropy takes {factor(cost)} the time of Gini."
+    section = Section()
+    section.table(caption, rows)
     return section

@@ -2,39 +2,45 @@
 
 import sapwood as sw
 from forests import forest
-from harness import Section, load
+from harness import Entry, Figures, Race, clock, load, scaled
+from layout import Results, Section
+
+TITLE = "Shares on a cluster"
+#: The number of shares, and whether rows are dealt at random.
+SETTINGS = {"2 shares": (2, True), "8 shares": (8, True), "8 shares, not shuffled": (8, False)}
 
 
-def run() -> Section:
+def measure(workload: str) -> Figures:
     import dask.array
     from distributed import Client
 
-    section, rows = Section(), []
-    with Client(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as client:
-        for workload in ("continuous", "friedman"):
-            X, y, X_test, y_test = load(workload)
-            X, y = X[y.argsort()], y[y.argsort()]
-            row = {
-                "workload": workload,
-                "local": f"{forest('sapwood', y, 100).fit(X, y).score(X_test, y_test):.4f}",
-            }
-            for n_shares, shuffle in ((2, True), (8, True), (8, False)):
-                parts = dask.array.from_array(X, (12_500, -1)), dask.array.from_array(y, 12_500)
-                model = sw.dask.fit(
-                    forest("sapwood", y, 100),
-                    *parts,
-                    client=client,
-                    n_shares=n_shares,
-                    shuffle=shuffle,
-                )
-                row[f"{n_shares} shares{'' if shuffle else ', not shuffled'}"] = (
-                    f"{model.score(X_test, y_test):.4f}"
-                )
-            rows.append(row)
-    section.table(
-        "Test accuracy or R² of 100 trees, from a Dask array whose rows are sorted by the target.",
-        rows,
-    )
+    X, y, X_test, y_test = load(workload)
+    order = y.argsort()
+    X = X[order]
+    y = y[order]
+    # A multiple of 8, so that every share has as many trees.
+    model = forest("sapwood", y, 8 * scaled(12))
+    figures = clock(lambda: model.fit(X, y))[0]
+    figures |= {"trees": model.n_estimators, "local": model.score(X_test, y_test)}
+    parts = dask.array.from_array(X, (len(y) // 8, -1)), dask.array.from_array(y, len(y) // 8)
+    cluster = {"n_workers": 2, "threads_per_worker": 1, "processes": False}
+    with Client(**cluster, dashboard_address=None) as client:
+        for name, (n_shares, shuffle) in SETTINGS.items():
+            sw.dask.fit(model, *parts, client=client, n_shares=n_shares, shuffle=shuffle)
+            figures[name] = model.score(X_test, y_test)
+    return figures
+
+
+def races() -> dict[str, Race]:
+    return {name: {"sapwood": Entry(measure, (name,))} for name in ("continuous", "friedman")}
+
+
+def report(jobs: dict[str, Results]) -> Section:
+    rows = [
+        {"workload": workload, "trees": f"{results['sapwood']['trees']:.0f}"}
+        | {name: f"{results['sapwood'][name]:.4f}" for name in ("local", *SETTINGS)}
+        for workload, results in jobs.items()
+    ]
+    section = Section()
+    section.table("Test accuracy or R², from a Dask array that is sorted by the target.", rows)
     return section

@@ -1,157 +1,236 @@
-"""Random forests on the six workloads, beside scikit-learn and oneDAL."""
+"""Random forests on the six workloads, beside oneDAL, scikit-learn and R's ranger."""
 
 import importlib
+import math
 import pickle
 import statistics
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import sapwood as sw
-from harness import (
-    THREADS,
-    Entry,
-    Figures,
-    PeakMemory,
+from harness import THREADS, Entry, Figures, Race, clock, clock_each, load, run_script, scaled
+from layout import (
+    Results,
     Section,
-    clock,
-    fastest_peer,
-    figure,
-    geometric_mean,
-    load,
-    race,
-    ratio,
+    cells,
+    factor,
+    lead,
+    lead_over_fastest,
+    mean_lead,
+    standard_report,
+    time_cell,
     times,
 )
 
+TITLE = "Forests"
 WORKLOADS = ("boston", "diamonds", "flights", "continuous", "friedman", "fashion")
-LIBRARIES = {
-    "sapwood": "sapwood",
-    "oneDAL": "sklearnex.ensemble",
-    "scikit-learn": "sklearn.ensemble",
-}
+MODULES = {"sapwood": "sapwood", "oneDAL": "sklearnex.ensemble", "scikit-learn": "sklearn.ensemble"}
+PEERS = ("oneDAL", "scikit-learn", "ranger")
+#: The smallest node that a regression tree splits. oneDAL and ranger count bootstrap draws where
+#: the others count distinct rows, and these sizes give them all trees of like size.
+MIN_SPLIT = {"sapwood": 6, "scikit-learn": 6, "oneDAL": 9, "ranger": 9}
+AT_DEFAULTS = "diamonds, at defaults"
+
+
+def _forest_class(library: str, y: Any) -> Any:
+    kind = "Regressor" if y.dtype.kind == "f" else "Classifier"
+    return getattr(importlib.import_module(MODULES[library]), f"RandomForest{kind}")
 
 
 def forest(library: str, y: Any, n_trees: int, **changes: Any) -> Any:
     """The same settings in every library: full trees, and no out-of-bag pass."""
-    module = importlib.import_module(LIBRARIES[library])
-    shared = {"n_jobs": THREADS, "oob_score": False, "random_state": 0}
+    settings = {"max_features": "sqrt", "n_jobs": THREADS, "oob_score": False, "random_state": 0}
     if y.dtype.kind == "f":
-        return module.RandomForestRegressor(
-            n_trees, **{"max_features": 1 / 3, "min_samples_split": 6} | shared | changes
-        )
-    return module.RandomForestClassifier(n_trees, **{"max_features": "sqrt"} | shared | changes)
+        settings |= {"max_features": 1 / 3, "min_samples_split": MIN_SPLIT[library]}
+    return _forest_class(library, y)(n_trees, **settings | changes)
 
 
-def measure(library: str, workload: str, is_fit_only: bool = False, changes: Any = None) -> Figures:
-    X, y, X_test, y_test = load(workload)
-    n_trees = 500 if workload == "boston" else 100
+def mean_leaves(model: Any, X: Any) -> float:
+    """The leaves of a tree, on average. Every leaf holds a row of the training table `X`."""
+    if hasattr(model, "estimators_"):
+        return statistics.fmean(tree.get_n_leaves() for tree in model.estimators_)
+    return statistics.fmean(np.count_nonzero(np.bincount(tree)) for tree in model.apply(X).T)
+
+
+def _count_trees(workload: str) -> int:
+    # With fewer trees, the time would be that of preparing the columns.
+    return 500 if workload == "boston" else max(40, scaled(100))
+
+
+def _fit(library: str, workload: str, **changes: Any) -> tuple[Figures, Any]:
+    X, y, *_ = load(workload)
+    n_trees = _count_trees(workload)
     forest(library, y, 2).fit(X[:100], y[:100])
-    with PeakMemory() as memory:
-        seconds, model = clock(lambda: forest(library, y, n_trees, **changes or {}).fit(X, y))
-    figures = {"seconds": seconds, "megabytes": memory.megabytes}
-    if is_fit_only:
-        return figures
+    figures, model = clock(lambda: forest(library, y, n_trees, **changes).fit(X, y))
+    return figures | {"trees": n_trees}, model
+
+
+def measure_fit(workload: str, out_of_bag: bool) -> Figures:
+    return _fit("sapwood", workload, oob_score=out_of_bag)[0]
+
+
+def measure(library: str, workload: str) -> Figures:
+    figures, model = _fit(library, workload)
+    X, _, X_test, y_test = load(workload)
     figures["score"] = model.score(X_test, y_test)
-    figures["batch"] = clock(lambda: model.predict(X_test))[0]
-    durations = []
-    for row in range(100):
-        started = time.perf_counter()
-        model.predict(X_test[row : row + 1])
-        durations.append(time.perf_counter() - started)
-    figures["row"] = statistics.median(durations)
+    figures["batch"] = clock(lambda: model.predict(X_test))[0]["seconds"]
+    if library == "scikit-learn":
+        # Starting its threads takes far longer than predicting one row.
+        model.set_params(n_jobs=1)
+    figures["row"] = clock_each(model.predict, [X_test[row : row + 1] for row in range(50)])
+    figures["leaves"] = mean_leaves(model, X)
     return figures if library == "oneDAL" else figures | _measure_file(model)
 
 
 def _measure_file(model: Any) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "model"
-        is_ours = hasattr(model, "save")
-        with path.open("wb") as file:
-            model.save(path) if is_ours else pickle.dump(model, file, protocol=5)
+        if hasattr(model, "save"):
+            model.save(path)
+            loading = clock(lambda: sw.load(path))[0]
+        else:
+            with path.open("wb") as file:
+                pickle.dump(model, file, protocol=5)
+            loading = clock(lambda: _unpickle(path))[0]
+        return {"file": path.stat().st_size / 1e6, "load": loading["seconds"]}
 
-        def read() -> Any:
-            with path.open("rb") as file:
-                return sw.load(path) if is_ours else pickle.load(file)
 
-        return {"file": path.stat().st_size / 1e6, "load": clock(read)[0]}
+def _unpickle(path: Path) -> Any:
+    with path.open("rb") as file:
+        return pickle.load(file)
 
 
-def run() -> Section:
-    section = Section()
-    rows: dict[str, list[dict[str, Any]]] = {
-        name: [] for name in ("fit", "quality", "batch", "row", "file")
+def measure_ranger(workload: str, at_defaults: bool = False) -> Figures:
+    X, y, X_test, y_test = load(workload)
+    classifies = y.dtype.kind != "f"
+    parameters = {
+        "num.trees": _count_trees(workload),
+        "mtry": math.isqrt(X.shape[1]) if classifies else X.shape[1] // 3,
+        # It splits the nodes that are larger than this.
+        "min.node.size": 1 if classifies else MIN_SPLIT["ranger"] - 1,
+        "oob.error": False,
+        "num.threads": THREADS,
     }
-    leads: dict[str, list[float]] = {}
+    arrays = {"X": X, "y": y, "X_test": X_test, "y_test": y_test}
+    parameters = {} if at_defaults else parameters
+    figures = run_script(
+        "Rscript", "ranger.R", arrays, classifies=classifies, parameters=parameters
+    )
+    kept = ("seconds", "busy_threads", "trees", "score") if at_defaults else figures
+    return {name: figures[name] for name in kept}
+
+
+def measure_defaults(library: str) -> Figures:
+    X, y, X_test, y_test = load("diamonds")
+    figures, model = clock(lambda: _forest_class(library, y)(random_state=0).fit(X, y))
+    return figures | {"trees": model.n_estimators, "score": round(model.score(X_test, y_test), 4)}
+
+
+def races() -> dict[str, Race]:
+    jobs = {}
     for workload in WORKLOADS:
-        entries = {library: Entry(measure, (library, workload)) for library in LIBRARIES}
-        entries["sapwood, out of bag"] = Entry(
-            measure, ("sapwood", workload, True, {"oob_score": True})
-        )
+        race = {"sapwood": Entry(measure, ("sapwood", workload))}
+        race["sapwood, out of bag"] = Entry(measure_fit, (workload, True))
         if sw.build_info()["simd"] == "avx512":
-            entries["sapwood, AVX2"] = Entry(
-                measure, ("sapwood", workload, True), {"SAPWOOD_SIMD": "avx2"}
+            race["sapwood, AVX2"] = Entry(
+                measure_fit, (workload, False), environment={"SAPWOOD_SIMD": "avx2"}
             )
-        results = race(entries)
-        main, name = (
-            {one: results[one] for one in LIBRARIES if one in results},
-            {"workload": workload},
+        race |= {peer: Entry(measure, (peer, workload)) for peer in MODULES if peer in PEERS}
+        jobs[workload] = race | {"ranger": Entry(measure_ranger, (workload,))}
+    jobs[AT_DEFAULTS] = {library: Entry(measure_defaults, (library,)) for library in MODULES}
+    jobs[AT_DEFAULTS]["ranger"] = Entry(measure_ranger, ("diamonds", True))
+    return jobs
+
+
+def report(jobs: dict[str, Results]) -> Section:
+    section = Section()
+    whole = {name: jobs[name] for name in WORKLOADS if name in jobs}
+    main = {
+        workload: {library: results[library] for library in ("sapwood", *PEERS)}
+        for workload, results in whole.items()
+    }
+    _report_fit(section, whole)
+    for caption, figures in {
+        "The leaves of a tree, on average, and the test accuracy or R².": {
+            "leaves": ",.0f",
+            "score": ".4f",
+        },
+        "The busy threads during `fit`, and the peak memory that it adds.": {
+            "busy_threads": ".2f",
+            "megabytes": ",.0f",
+        },
+    }.items():
+        rows = [{"workload": workload} for workload in main]
+        for row, results in zip(rows, main.values(), strict=True):
+            for name, form in figures.items():
+                row |= cells(results, name, form, name.replace("_", " "))
+        section.table(caption, rows)
+    _report_prediction(section, main, "batch", "Prediction of the test rows, in milliseconds.")
+    _report_prediction(
+        section,
+        {name: {one: each[one] for one in MODULES} for name, each in main.items()},
+        "row",
+        "Prediction of one row from Python, in milliseconds. Each call has a new row, and "
+        "scikit-learn has one thread, on which it is quicker.",
+    )
+    _report_files(section, main)
+    if AT_DEFAULTS in jobs:
+        caption = (
+            "Every library at its own defaults, threads included. The work differs: sapwood and "
+            "ranger grow more trees, try fewer columns at each split, and score out of bag."
         )
-        ours, theirs = main["sapwood"], main["scikit-learn"]
-        own = {
-            f"against {peer}": main[peer]["seconds"] / ours["seconds"] for peer in list(main)[1:]
-        }
-        if "sapwood, AVX2" in results:
-            own["AVX2, against the faster"] = (
-                min(main[peer]["seconds"] for peer in list(main)[1:])
-                / results["sapwood, AVX2"]["seconds"]
-            )
-        extra = results["sapwood, out of bag"]["seconds"] / ours["seconds"] - 1
-        rows["fit"].append(
-            name
-            | times(main)
-            | {key: ratio(lead) for key, lead in own.items()}
-            | {"out-of-bag pass": f"{extra:+.0%}"}
-        )
-        scores = {f"score: {library}": f"{result['score']:.4f}" for library, result in main.items()}
-        memory = {f"MB: {library}": figure(result["megabytes"]) for library, result in main.items()}
-        rows["quality"].append(name | scores | memory)
-        for kind in ("batch", "row"):
-            own[kind] = fastest_peer(main, kind)[1]
-            rows[kind].append(
-                name | times(main, kind, 1e-3) | {"against the faster": ratio(own[kind])}
-            )
-        sizes = {
-            "MB: sapwood": figure(ours["file"]),
-            "MB: pickle": figure(theirs["file"]),
-            "smaller by": ratio(theirs["file"] / ours["file"]),
-        }
-        rows["file"].append(
-            name
-            | sizes
-            | {"load: sapwood": ours.time("load", 1e-3), "load: pickle": theirs.time("load", 1e-3)}
-        )
-        for key, lead in own.items():
-            leads.setdefault(key, []).append(lead)
-        section.headlines.append((f"forest fit, {workload}", *fastest_peer(main)))
-    means, name = (
-        {key: geometric_mean(values) for key, values in leads.items()},
-        {"workload": "geometric mean"},
-    )
-    section.headlines.append(("forest prediction, mean of six", "the faster", means["batch"]))
-    for kind in ("batch", "row"):
-        rows[kind].append(name | {"against the faster": ratio(means.pop(kind))})
-    rows["fit"].append(name | {key: ratio(lead) for key, lead in means.items()})
-    section.table(
-        "Fit, in seconds. The last column is what the default out-of-bag pass adds.", rows["fit"]
-    )
-    section.table("Test accuracy or R², and the peak memory that `fit` adds.", rows["quality"])
-    section.table("Prediction of the test rows, in milliseconds.", rows["batch"])
-    section.table(
-        "Prediction of one row from Python, in milliseconds; each call has a new row.", rows["row"]
-    )
-    section.table(
-        "The model file beside scikit-learn's pickle; loading is in milliseconds.", rows["file"]
-    )
+        defaults = standard_report({AT_DEFAULTS: jobs[AT_DEFAULTS]}, caption)
+        section.parts += defaults.parts
     return section
+
+
+def _report_fit(section: Section, jobs: dict[str, Results]) -> None:
+    rows = []
+    for workload, results in jobs.items():
+        ours = results["sapwood"]
+        with_pass = results["sapwood, out of bag"]
+        row = {"workload": workload, "trees": f"{ours['trees']:.0f}" if ours.rounds else None}
+        row |= times({name: one for name, one in results.items() if one is not with_pass})
+        row |= {f"against {peer}": lead(results, peer) for peer in PEERS}
+        if ours.rounds and with_pass.rounds:
+            row["out-of-bag pass"] = f"{with_pass['seconds'] / ours['seconds'] - 1:+.0%}"
+        rows.append(row)
+        section.headlines[f"forest fit, {workload}"] = lead_over_fastest(results)
+    means = {
+        f"against {peer}": mean_lead([lead(results, peer) for results in jobs.values()], peer)
+        for peer in PEERS
+    }
+    section.table(
+        "Fit, in seconds. The last column is what the default out-of-bag pass adds.",
+        [*rows, {"workload": "geometric mean"} | means],
+    )
+
+
+def _report_prediction(section: Section, jobs: dict[str, Results], name: str, caption: str) -> None:
+    leads = {workload: lead_over_fastest(results, name) for workload, results in jobs.items()}
+    rows = [
+        {"workload": workload}
+        | times(results, name, 1e-3)
+        | {"against the fastest": leads[workload]}
+        for workload, results in jobs.items()
+    ]
+    mean = mean_lead(list(leads.values()))
+    section.table(caption, [*rows, {"workload": "geometric mean", "against the fastest": mean}])
+    if name == "batch":
+        section.headlines["forest prediction, mean of six"] = mean
+
+
+def _report_files(section: Section, jobs: dict[str, Results]) -> None:
+    rows = []
+    for workload, results in jobs.items():
+        ours = results["sapwood"]
+        theirs = results["scikit-learn"]
+        row = {"workload": workload} | cells(results, "file", ",.1f", "MB")
+        if ours.rounds and theirs.rounds:
+            row["smaller by"] = f"**{factor(theirs['file'] / ours['file'])}**"
+        row["load: sapwood"] = time_cell(ours, "load", 1e-3)
+        row["load: scikit-learn"] = time_cell(theirs, "load", 1e-3)
+        rows.append(row)
+    section.table("The model file beside scikit-learn's pickle; loading is in milliseconds.", rows)

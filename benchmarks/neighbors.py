@@ -4,21 +4,11 @@ from typing import Any
 
 import numpy as np
 import sapwood as sw
-from harness import (
-    THREADS,
-    Entry,
-    Figures,
-    PeakMemory,
-    Section,
-    clock,
-    fastest_peer,
-    figure,
-    load,
-    race,
-    ratio,
-    times,
-)
+from harness import THREADS, Entry, Figures, Race, clock, load
 
+TITLE = "Nearest neighbours"
+CAPTION = "Fit, and predict the test rows with k = 5 (on fashion, the first 2,000)."
+SETTINGS = {"faiss": "flat index, float32"}
 #: The number of queries, and the peers.
 CASES = {
     "fashion": (2000, ("faiss", "oneDAL")),
@@ -71,30 +61,15 @@ def measure(library: str, case: str) -> Figures:
         X, queries = (part / 255 + 0.01 * rng.standard_normal(part.shape) for part in (X, queries))
     classify = _classifier(library)
     classify(X[:100], y[:100], queries[:100])
-    with PeakMemory() as memory:
-        seconds, predicted = clock(lambda: classify(X, y, queries))
+    figures, predicted = clock(lambda: classify(X, y, queries))
+    return figures | {"accuracy": round(np.mean(predicted == truth), 4)}
+
+
+def races() -> dict[str, Race]:
     return {
-        "seconds": seconds,
-        "score": float(np.mean(predicted == truth)),
-        "megabytes": memory.megabytes,
-    }
-
-
-def run() -> Section:
-    section, rows = Section(), []
-    for case, (n_queries, peers) in CASES.items():
-        results = race(
-            {library: Entry(measure, (library, case)) for library in ("sapwood", *peers)}
-        )
-        peer, lead = fastest_peer(results)
-        ours, theirs = results["sapwood"], results[peer]
-        row = {"workload": case, "queries": f"{n_queries:,}", "against the fastest": ratio(lead)}
-        row |= {
-            "accuracy: ours, theirs": f"{ours['score']:.4f}, {theirs['score']:.4f}",
-            "MB: ours, theirs": f"{figure(ours['megabytes'])}, {figure(theirs['megabytes'])}",
+        f"neighbours, {case}": {
+            library: Entry(measure, (library, case), SETTINGS.get(library, ""))
+            for library in ("sapwood", *peers)
         }
-        rows.append(row | times(results))
-        if "noise" not in case:
-            section.headlines.append((f"neighbours, {case}", peer, lead))
-    section.table("Seconds to fit and predict with k = 5. faiss is its flat float32 index.", rows)
-    return section
+        for case, (_, peers) in CASES.items()
+    }

@@ -1,48 +1,56 @@
 """How a forest's fit scales with threads and rows."""
 
 from forests import forest
-from harness import Entry, Figures, PeakMemory, Section, clock, figure, load, race, ratio
+from harness import Entry, Figures, Race, clock, load, scaled
+from layout import Results, Section, factor, figure, time_cell
+
+TITLE = "Threads and rows"
+#: The rows, the trees and the threads. Memory is measured with enough trees for every thread.
+SETTINGS = {
+    "1 thread": (100_000, 20, 1),
+    "2 threads": (100_000, 20, 2),
+    "32 threads": (100_000, 32, 32),
+    "2 threads, as many trees": (100_000, 32, 2),
+    "ten times the rows": (1_000_000, 20, 2),
+}
 
 
 def measure(workload: str, n_rows: int, n_trees: int, n_jobs: int) -> Figures:
     X, y, *_ = load(workload, n_rows)
-    with PeakMemory() as memory:
-        seconds = clock(lambda: forest("sapwood", y, n_trees, n_jobs=n_jobs).fit(X, y))[0]
-    return {"seconds": seconds, "megabytes": memory.megabytes}
+    # An even number, so that two threads have equal work.
+    n_trees = n_trees if n_trees == 32 else 2 * scaled(n_trees // 2)
+    figures = clock(lambda: forest("sapwood", y, n_trees, n_jobs=n_jobs).fit(X, y))[0]
+    return figures | {"trees": n_trees}
 
 
-def run() -> Section:
-    section, rows = Section(), []
-    for workload in ("continuous", "friedman"):
-        settings = {
-            "1": (100_000, 100, 1),
-            "2": (100_000, 100, 2),
-            "64": (100_000, 100, 64),
-            "small": (100_000, 20, 2),
-            "large": (1_000_000, 20, 2),
-        }
-        results = race(
-            {name: Entry(measure, (workload, *setting)) for name, setting in settings.items()}
-        )
-        gain = results["1"]["seconds"] / results["2"]["seconds"]
-        per_thread = (results["64"]["megabytes"] - results["2"]["megabytes"]) / 62
+def races() -> dict[str, Race]:
+    return {
+        workload: {name: Entry(measure, (workload, *one)) for name, one in SETTINGS.items()}
+        for workload in ("continuous", "friedman")
+    }
+
+
+def report(jobs: dict[str, Results]) -> Section:
+    rows = []
+    for workload, results in jobs.items():
+        one, two, many, few, large = (results[name] for name in SETTINGS)
         rows.append(
             {
                 "workload": workload,
-                "1 thread": results["1"].time(),
-                "2 threads": results["2"].time(),
-                "gain": ratio(gain),
-                "serial share": f"{max(2 / gain - 1, 0):.0%}",
-                "MB for each further thread": figure(per_thread),
-                "100,000 rows": results["small"].time(),
-                "1,000,000 rows": results["large"].time(),
-                "growth": ratio(results["large"]["seconds"] / results["small"]["seconds"]),
+                "trees": f"{two['trees']:.0f}",
+                "1 thread": time_cell(one),
+                "2 threads": time_cell(two),
+                "gain": factor(one["seconds"] / two["seconds"]),
+                "busy threads, of 2": f"{two['busy_threads']:.2f}",
+                "MB for each further thread": figure((many["megabytes"] - few["megabytes"]) / 30),
+                "1,000,000 rows": time_cell(large),
+                "growth": factor(large["seconds"] / two["seconds"]),
             }
         )
-    caption = (
-        "Seconds to fit 100 trees on one and two threads, and 20 trees on ten times the rows. The "
-        "serial share "
-        "is what Amdahl's law infers from the gain, so it includes contention for memory."
+    section = Section()
+    section.table(
+        "Seconds to fit 100,000 rows on one and two threads, and ten times the rows on two. Busy "
+        "threads are processor time over wall time.",
+        rows,
     )
-    section.table(caption, rows)
     return section

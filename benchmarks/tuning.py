@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 import sapwood as sw
-from harness import THREADS, Entry, Figures, Section, clock, fastest_peer, load, race, ratio, times
+from harness import THREADS, Entry, Figures, Race, clock, load, scaled
+from layout import Results, Section, cells, lead_over_fastest, times
 
+TITLE = "Tuning"
 KS = list(range(1, 100, 4))
 CPS = np.geomspace(1e-4, 0.05, 25)
 
@@ -14,7 +16,7 @@ def measure(library: str, job: str) -> Figures:
     from sklearn import model_selection, neighbors, tree
 
     X, y, *_ = load("continuous", 20_000)
-    folds = model_selection.StratifiedKFold(10, shuffle=True, random_state=0)
+    folds = model_selection.StratifiedKFold(scaled(10), shuffle=True, random_state=0)
     is_ours = library == "sapwood"
     model: Any
     if job == "25 values of k":
@@ -30,21 +32,24 @@ def measure(library: str, job: str) -> Figures:
     search = (sw.GridSearch if is_ours else model_selection.GridSearchCV)(
         model, grid, cv=folds, n_jobs=THREADS
     )
-    return {"seconds": clock(lambda: search.fit(X, y))[0], "score": search.best_score_}
+    figures = clock(lambda: search.fit(X, y))[0]
+    return {"seconds": figures["seconds"], "score": search.best_score_, "folds": folds.n_splits}
 
 
-def run() -> Section:
-    section, rows = Section(), []
-    for job in ("25 values of k", "25 pruning levels"):
-        results = race(
-            {library: Entry(measure, (library, job)) for library in ("sapwood", "scikit-learn")}
-        )
-        peer, lead = fastest_peer(results)
-        scores = {
-            f"best accuracy: {library}": f"{result['score']:.4f}"
-            for library, result in results.items()
-        }
-        rows.append({"grid": job} | times(results) | {"faster by": ratio(lead)} | scores)
-        section.headlines.append((f"tuning, {job}", peer, lead))
-    section.table("Seconds for a search with 10 folds on `continuous(20_000)`.", rows)
+def races() -> dict[str, Race]:
+    return {
+        job: {library: Entry(measure, (library, job)) for library in ("sapwood", "scikit-learn")}
+        for job in ("25 values of k", "25 pruning levels")
+    }
+
+
+def report(jobs: dict[str, Results]) -> Section:
+    section = Section()
+    rows = []
+    for job, results in jobs.items():
+        lead = lead_over_fastest(results)
+        row = {"grid": job, "folds": f"{results['sapwood']['folds']:.0f}"} | times(results)
+        rows.append(row | {"faster by": lead} | cells(results, "score", heading="best accuracy"))
+        section.headlines[f"tuning, {job}"] = lead
+    section.table("Seconds for a search on `continuous(20_000)`.", rows)
     return section
