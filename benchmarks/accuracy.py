@@ -1,0 +1,106 @@
+"""Every booster at its defaults, on the 24 real tables."""
+
+import importlib
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tables
+from harness import THREADS, Entry, Figures, Race, cached, clock, effort
+from layout import Results, Section, figure, geometric_mean, lead, mean_lead
+
+TITLE = "Accuracy at the defaults"
+TABLES = tables.CLASSIFICATION | tables.REGRESSION
+#: The start of each library's class names, and the settings that change no model.
+MODELS = {
+    "sapwood": ("sapwood.GradientBoosting", {"n_jobs": THREADS}),
+    "CatBoost": (
+        "catboost.CatBoost",
+        {"thread_count": THREADS, "verbose": False, "allow_writing_files": False},
+    ),
+    "LightGBM": ("lightgbm.LGBM", {"n_jobs": THREADS, "verbose": -1}),
+    "XGBoost": ("xgboost.XGB", {"n_jobs": THREADS, "enable_categorical": True}),
+    "sapwood forest": ("sapwood.RandomForest", {"n_jobs": THREADS}),
+}
+
+
+def model(library: str, classifies: bool, **changes: Any) -> Any:
+    path, settings = MODELS[library]
+    module, _, prefix = path.partition(".")
+    name = prefix + ("Classifier" if classifies else "Regressor")
+    return getattr(importlib.import_module(module), name)(random_state=0, **settings | changes)
+
+
+def warm_up(library: str) -> None:
+    X = np.random.default_rng(0).random((200, 3))
+    model(library, False, n_estimators=2).fit(X, X[:, 0])
+
+
+def _as_needed(library: str, X: pd.DataFrame, text: list[str]) -> pd.DataFrame:
+    """The peers need their text columns marked or filled. That is not timed."""
+    if library == "CatBoost":
+        return X.fillna(dict.fromkeys(text, "missing")).astype(dict.fromkeys(text, str))
+    return X if library.startswith("sapwood") else X.astype(dict.fromkeys(text, "category"))
+
+
+def measure(library: str, name: str) -> Figures:
+    classifies = name in tables.CLASSIFICATION
+    X, y, X_test, y_test = cached(tables.load)(*TABLES[name], classes=classifies)
+    text = list(X.select_dtypes(exclude=["number", "bool"]))
+    whole = _as_needed(library, pd.concat([X, X_test]), text)
+    X_test = whole[len(X) :]
+    X = whole[: len(X)][: effort().max_rows]
+    y = y[: len(X)].to_numpy()
+    labels = None
+    if classifies:
+        labels, y = np.unique(y, return_inverse=True)
+    changes = {"cat_features": text} if library == "CatBoost" else {}
+    if effort().max_rows:
+        changes["n_estimators"] = 5
+    warm_up(library)
+    figures, fitted = clock(lambda: model(library, classifies, **changes).fit(X, y))
+    output = fitted.predict_proba(X_test) if classifies else fitted.predict(X_test)
+    return figures | {"rows": len(X), "loss": tables.loss(y_test, output, labels)}
+
+
+def races() -> dict[str, Race]:
+    return {
+        name: {library: Entry(measure, (library, name), runs_once=True) for library in MODELS}
+        for name in TABLES
+    }
+
+
+def _relative(jobs: dict[str, Results], figure_name: str, form: str) -> list[dict[str, str]]:
+    """A row for each table: CatBoost's figure, and the others' as multiples of it."""
+    others = [library for library in MODELS if library != "CatBoost"]
+    ratios: dict[str, list[float]] = {library: [] for library in others}
+    rows = []
+    for name, results in jobs.items():
+        base = results["CatBoost"][figure_name]
+        for library in others:
+            ratios[library].append(results[library][figure_name] / base)
+        row = {"table": name, "rows": f"{results['CatBoost']['rows']:,.0f}"}
+        row["CatBoost"] = figure(base)
+        rows.append(row | {library: format(ratios[library][-1], form) for library in others})
+    for name, summary in (("geometric mean", geometric_mean), ("worst", max)):
+        summaries = {library: f"**{summary(ratios[library]):{form}}**" for library in others}
+        rows.append({"table": name} | summaries)
+    return rows
+
+
+def report(jobs: dict[str, Results]) -> Section:
+    section = Section()
+    section.table(
+        "CatBoost's loss on a held-out quarter of each table, and the others' as multiples of it. "
+        "The loss is the RMSE, or the root of the Brier score. `sapwood` is gradient boosting.",
+        _relative(jobs, "loss", ".3f"),
+    )
+    section.table(
+        "CatBoost's seconds for that one fit, and the others' as multiples of them. The peers' "
+        "times leave out the marking of text columns.",
+        _relative(jobs, "seconds", ".3f"),
+    )
+    section.headlines[f"boosting at defaults, mean of {len(jobs)} tables"] = mean_lead(
+        [lead(results, "CatBoost") for results in jobs.values()], "CatBoost"
+    )
+    return section
