@@ -25,9 +25,9 @@ format: .venv/installed
 	.venv/bin/ruff check --fix-only .
 	.venv/bin/ruff format .
 
-# `make bench SUITES="forests linear"` runs only those.
-bench: .venv-bench/installed
-	.venv-bench/bin/python benchmarks/run.py $(SUITES)
+# `make bench SUITES="forests linear"` runs only those, and EFFORT=long does more work in each.
+bench: .venv-bench/installed .venv-adelie/installed
+	.venv-bench/bin/python benchmarks/run.py --effort $(or $(EFFORT),standard) $(SUITES)
 
 pictures: .venv/built
 	cd docs && ../.venv/bin/python ../tests/test_docs.py tutorial.md
@@ -57,7 +57,15 @@ fuzz:
 
 .venv-bench/installed: pyproject.toml $(SOURCES) $(shell find python -name '*.py')
 	test -d /usr/share/datasets/fashion-mnist || (apt-get update && apt-get install -y dataset-fashion-mnist)
+	Rscript -e 'library(glmnet); library(jsonlite); library(ranger)' > /dev/null 2>&1 || \
+		(apt-get update && apt-get install -y --no-install-recommends r-cran-glmnet r-cran-jsonlite r-cran-ranger)
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install --quiet --upgrade "pip>=25.1"
 	.venv-bench/bin/pip install --quiet --group bench ".[plot,dask]"
+	touch $@
+
+.venv-adelie/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-adelie
+	.venv-adelie/bin/pip install --quiet --upgrade "pip>=25.1"
+	.venv-adelie/bin/pip install --quiet --group adelie
 	touch $@
