@@ -7,11 +7,11 @@
 use fearless_simd::{Simd, prelude::*};
 use rayon::prelude::*;
 
-use super::index::Points;
 use super::nearest::Nearest;
+use super::params::{Metric, NeighborsParams};
+use super::points::Points;
 use super::quantiser::Quantiser;
 use super::sketch::{PADDING, Sketch, squared_distance};
-use super::{Metric, NeighborsParams};
 use crate::runtime::memory;
 use crate::runtime::random::Stream;
 use crate::runtime::simd::dispatch;
@@ -92,17 +92,17 @@ impl Brute {
         parts.into_par_iter().enumerate().try_for_each(
             |(index, (panel, half_squares, whole))| {
                 let mut pairs = vec![0; n_pairs];
-                for (lane, point) in (index * PANEL..points.len).take(PANEL).enumerate() {
-                    half_squares[lane] = brute.encode(
+                for (slot, point) in (index * PANEL..points.len).take(PANEL).enumerate() {
+                    half_squares[slot] = brute.encode(
                         points.get(point),
-                        &mut whole[lane * stride..][..stride],
+                        &mut whole[slot * stride..][..stride],
                         &mut pairs,
                         control,
                     ) / 2;
                     panel
                         .chunks_exact_mut(PANEL)
                         .zip(&pairs)
-                        .for_each(|(lanes, &pair)| lanes[lane] = pair);
+                        .for_each(|(slots, &pair)| slots[slot] = pair);
                 }
                 control.check()
             },
@@ -124,13 +124,20 @@ impl Brute {
         control: &Control,
     ) -> i32 {
         let coordinates = bytemuck::cast_slice_mut(pairs);
-        dispatch!(control.instruction_set(), simd => match &self.sketch {
-            None => self.quantiser.quantise(point, coordinates),
-            Some(sketch) => {
-                self.quantiser.quantise(point, whole);
-                sketch.project(simd, whole, coordinates)
-            }
-        })
+        dispatch!(control.instruction_set(), simd => self.quantise(simd, point, whole, coordinates))
+    }
+
+    #[inline(always)]
+    fn quantise<S: Simd>(
+        &self,
+        simd: S,
+        point: &[f64],
+        whole: &mut [i16],
+        coordinates: &mut [i16],
+    ) -> i32 {
+        let Some(sketch) = &self.sketch else { return self.quantiser.quantise(point, coordinates) };
+        self.quantiser.quantise(point, whole);
+        sketch.project(simd, whole, coordinates)
     }
 
     /// Queries to search together: they stay in the second-level cache while the points stream past.
@@ -154,9 +161,9 @@ impl Brute {
             queries,
             tiles: vec![[0; TILE]; n_tiles * self.n_pairs],
             whole: vec![0; nearest.len() * stride],
-            whole_bars: vec![u32::MAX; nearest.len()],
+            whole_bounds: vec![u32::MAX; nearest.len()],
             squares: Vec::new(),
-            bars: vec![i32::MIN; n_tiles * TILE],
+            bounds: vec![i32::MIN; n_tiles * TILE],
         };
         let mut pairs = vec![0i32; self.n_pairs];
         for (index, query) in queries.chunks_exact(points.width).enumerate() {
@@ -167,8 +174,8 @@ impl Brute {
                 control,
             ));
             let tile = &mut block.tiles[index / TILE * self.n_pairs..];
-            tile.iter_mut().zip(&pairs).for_each(|(lanes, &pair)| lanes[index % TILE] = pair);
-            block.bars[index] = i32::MAX;
+            tile.iter_mut().zip(&pairs).for_each(|(slots, &pair)| slots[index % TILE] = pair);
+            block.bounds[index] = i32::MAX;
         }
         // Sorted data would bring ever nearer points, each to be confirmed, so the order is scattered.
         let n_steps = self.half_squares.len() / (2 * PANEL);
@@ -176,13 +183,12 @@ impl Brute {
             .map(|step| step.reverse_bits().rotate_left(n_steps.next_power_of_two().ilog2()));
         for step in order.filter(|&step| step < n_steps) {
             control.check()?;
-            match metric {
-                Metric::Euclidean => {
-                    dispatch!(control.instruction_set(), simd => block.screen::<_, true>(simd, step * 2 * PANEL, nearest))
-                }
-                Metric::Manhattan => {
-                    dispatch!(control.instruction_set(), simd => block.screen::<_, false>(simd, step * 2 * PANEL, nearest))
-                }
+            let first = step * 2 * PANEL;
+            let set = control.instruction_set();
+            if metric == Metric::Euclidean {
+                dispatch!(set, simd => block.screen::<_, true>(simd, first, nearest));
+            } else {
+                dispatch!(set, simd => block.screen::<_, false>(simd, first, nearest));
             }
         }
         Ok(())
@@ -197,11 +203,11 @@ struct Block<'a> {
     /// By tile and pair of dimensions.
     tiles: Vec<[i32; TILE]>,
     squares: Vec<i32>,
-    /// A point survives if its score is below its query's bar.
-    bars: Vec<i32>,
+    /// A point survives if its score is below its query's bound.
+    bounds: Vec<i32>,
     /// For the second screen: the quantised queries, and their greatest squared distances.
     whole: Vec<i16>,
-    whole_bars: Vec<u32>,
+    whole_bounds: Vec<u32>,
 }
 
 impl Block<'_> {
@@ -223,7 +229,7 @@ impl Block<'_> {
             let (panel_0, panel_1) =
                 (panel_0.as_chunks::<PANEL>().0, panel_1.as_chunks::<PANEL>().0);
             let [at_0, at_1] = starts.map(|point| (point % PANEL).min(PANEL - lanes));
-            for tile in 0..self.bars.len() / TILE {
+            for tile in 0..self.bounds.len() / TILE {
                 let mut sums = [[S::i32s::splat(simd, 0); 2]; TILE];
                 for ((queries, panel_0), panel_1) in
                     self.tiles[tile * n_pairs..][..n_pairs].iter().zip(panel_0).zip(panel_1)
@@ -244,7 +250,7 @@ impl Block<'_> {
                     }
                 }
                 let mut any = S::mask32s::splat(simd, false);
-                for (sums, &bar) in sums.iter_mut().zip(&self.bars[tile * TILE..][..TILE]) {
+                for (sums, &bound) in sums.iter_mut().zip(&self.bounds[tile * TILE..][..TILE]) {
                     if EUCLIDEAN {
                         for side in 0..2 {
                             sums[side] = S::i32s::from_slice(
@@ -253,7 +259,7 @@ impl Block<'_> {
                             ) - sums[side];
                         }
                     }
-                    any |= sums[0].min(sums[1]).simd_lt(bar);
+                    any |= sums[0].min(sums[1]).simd_lt(bound);
                 }
                 if any.any_true() {
                     let mut scores = [[0; 2 * PANEL]; TILE];
@@ -281,10 +287,11 @@ impl Block<'_> {
     ) {
         let (lanes, stride) = (S::i32s::LEN, self.brute.stride(self.points));
         for (query, scores) in (tile * TILE..).zip(scores) {
-            let mut survivors =
-                S::i32s::from_slice(simd, &scores[..lanes]).simd_lt(self.bars[query]).to_bitmask();
+            let mut survivors = S::i32s::from_slice(simd, &scores[..lanes])
+                .simd_lt(self.bounds[query])
+                .to_bitmask();
             survivors |= S::i32s::from_slice(simd, &scores[lanes..2 * lanes])
-                .simd_lt(self.bars[query])
+                .simd_lt(self.bounds[query])
                 .to_bitmask()
                 << lanes;
             while survivors != 0 {
@@ -292,13 +299,13 @@ impl Block<'_> {
                 survivors &= survivors - 1;
                 let point = start + lane;
                 let survives = point < self.points.len
-                    && scores[lane] < self.bars[query]
+                    && scores[lane] < self.bounds[query]
                     && (self.brute.sketch.is_none()
                         || squared_distance(
                             simd,
                             &self.whole[query * stride..][..stride],
                             &self.brute.whole[point * stride..][..stride],
-                        ) <= self.whole_bars[query]);
+                        ) <= self.whole_bounds[query]);
                 if survives {
                     self.offer(query, point, &mut nearest[query]);
                 }
@@ -306,20 +313,22 @@ impl Block<'_> {
         }
     }
 
-    /// Measures a pair in float64, and tightens the query's bars.
+    /// Measures a pair in float64, and tightens the query's bounds.
     #[inline(always)]
     fn offer(&mut self, query: usize, point: usize, nearest: &mut Nearest) {
         let width = self.points.width;
         let measure =
             self.metric.measure(&self.queries[query * width..][..width], self.points.get(point));
-        nearest.offer(measure, point as u32, self.points.groups);
-        let mut bar = self.brute.quantiser.widen(nearest.limit, self.metric);
+        nearest.offer(measure, point as u32, self.points.duplicates);
+        let mut bound = self.brute.quantiser.widen(nearest.limit, self.metric);
         if let Some(sketch) = &self.brute.sketch {
-            (self.whole_bars[query], bar) = (bar as u32, sketch.widen(bar));
+            self.whole_bounds[query] = bound as u32;
+            bound = sketch.widen(bound);
         }
         if self.metric == Metric::Euclidean {
-            bar = (bar - f64::from(self.squares[query])) / 2.0;
+            bound = (bound - f64::from(self.squares[query])) / 2.0;
         }
-        self.bars[query] = (bar + 2.0) as i32;
+        // One for the rounding down of the bound, and one because the test is strict.
+        self.bounds[query] = (bound + 2.0) as i32;
     }
 }

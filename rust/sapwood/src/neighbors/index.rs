@@ -1,27 +1,11 @@
 //! Chooses a search algorithm, and runs a block of queries on it.
 
 use super::brute::Brute;
-use super::groups::Groups;
 use super::kd_tree::KdTree;
 use super::nearest::Nearest;
-use super::{Algorithm, Metric, NeighborsParams};
+use super::params::{Algorithm, Metric, NeighborsParams};
+use super::points::Points;
 use crate::{Control, Result};
-
-/// One point for each group of equal training rows.
-#[derive(Clone, Copy)]
-pub(super) struct Points<'a> {
-    pub(super) by_row: &'a [f64],
-    pub(super) width: usize,
-    pub(super) len: usize,
-    pub(super) groups: &'a Groups,
-}
-
-impl<'a> Points<'a> {
-    #[inline(always)]
-    pub(super) fn get(self, group: usize) -> &'a [f64] {
-        &self.by_row[self.groups.rows(&(group as u32))[0] as usize * self.width..][..self.width]
-    }
-}
 
 #[derive(Clone, Debug)]
 pub(super) enum Index {
@@ -30,7 +14,7 @@ pub(super) enum Index {
 }
 
 /// With more dimensions a tree is not worth trying.
-const MOST_TREE_DIMENSIONS: usize = 24;
+const MAX_TREE_DIMENSIONS: usize = 24;
 
 impl Index {
     pub(super) fn new(
@@ -38,8 +22,7 @@ impl Index {
         params: &NeighborsParams,
         control: &Control,
     ) -> Result<Self> {
-        let tries_tree =
-            params.algorithm == Algorithm::Auto && points.width <= MOST_TREE_DIMENSIONS;
+        let tries_tree = params.algorithm == Algorithm::Auto && points.width <= MAX_TREE_DIMENSIONS;
         if params.algorithm == Algorithm::KdTree || tries_tree {
             let tree = KdTree::new(points, control)?;
             if !tries_tree || beats_brute(&tree, points, params) {
@@ -57,7 +40,7 @@ impl Index {
         }
     }
 
-    /// Calls `visit(query number, its nearest groups in order)` for each query.
+    /// Calls `visit(query number, its nearest points in order)` for each query.
     pub(super) fn search(
         &self,
         points: Points<'_>,
@@ -75,7 +58,7 @@ impl Index {
                 brute.search(points, metric, queries, &mut all, control)?;
                 all.iter_mut()
                     .enumerate()
-                    .for_each(|(index, nearest)| visit(index, nearest.finish(points.groups)));
+                    .for_each(|(index, nearest)| visit(index, nearest.finish(points.duplicates)));
             }
             Self::KdTree(tree) => {
                 let mut order: Vec<(usize, usize)> = queries
@@ -84,18 +67,18 @@ impl Index {
                     .zip(0..)
                     .collect();
                 order.sort_unstable();
-                let mut gaps = Vec::new();
+                let mut floors = Vec::new();
                 for (_, index) in order {
                     control.check()?;
                     nearest.reset(k);
                     tree.search(
                         metric,
-                        points.groups,
+                        points.duplicates,
                         &queries[index * points.width..][..points.width],
                         &mut nearest,
-                        &mut gaps,
+                        &mut floors,
                     );
-                    visit(index, nearest.finish(points.groups));
+                    visit(index, nearest.finish(points.duplicates));
                 }
             }
         }
@@ -106,15 +89,15 @@ impl Index {
 /// Counts the work of a few searches, since what matters is the data's own dimension, not its columns.
 fn beats_brute(tree: &KdTree, points: Points<'_>, params: &NeighborsParams) -> bool {
     const PROBES: usize = 16;
-    let (mut nearest, mut gaps, k) = (Nearest::default(), Vec::new(), params.n_neighbors + 1);
+    let (mut nearest, mut floors, k) = (Nearest::default(), Vec::new(), params.n_neighbors + 1);
     let probe = |probe: usize| {
         nearest.reset(k);
         tree.search(
             params.metric,
-            points.groups,
+            points.duplicates,
             points.get(probe * points.len / PROBES),
             &mut nearest,
-            &mut gaps,
+            &mut floors,
         )
     };
     let measured = (0..PROBES).map(probe).sum::<usize>() as f64 / PROBES as f64;

@@ -1,15 +1,15 @@
 //! A k-d tree whose leaves hold their points side by side.
 
-use super::Metric;
-use super::groups::Groups;
-use super::index::Points;
+use super::duplicates::Duplicates;
 use super::nearest::Nearest;
+use super::params::Metric;
+use super::points::Points;
 use crate::runtime::memory;
 use crate::{Control, Result};
 
 const LEAF_SIZE: usize = 32;
 /// Bounds the recursion. Only data that cannot be halved, such as one-hot codes, get this deep.
-const MOST_DEPTH: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 /// Nodes are in preorder, so a left child follows its parent.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +29,7 @@ enum Node {
 #[derive(Clone, Debug)]
 pub(super) struct KdTree {
     nodes: Vec<Node>,
-    /// In the order of the leaves: each point's coordinates, then its group as a float.
+    /// In the order of the leaves: each point's coordinates, then its number as a float.
     records: Vec<f64>,
     width: usize,
 }
@@ -38,10 +38,10 @@ impl KdTree {
     pub(super) fn new(points: Points<'_>, control: &Control) -> Result<Self> {
         let mut records =
             memory::matrix::<f64>(points.len, points.width + 1)?.into_raw_vec_and_offset().0;
-        for (group, record) in records.chunks_exact_mut(points.width + 1).enumerate() {
+        for (point, record) in records.chunks_exact_mut(points.width + 1).enumerate() {
             record
                 .iter_mut()
-                .zip(points.get(group).iter().chain([&(group as f64)]))
+                .zip(points.get(point).iter().chain([&(point as f64)]))
                 .for_each(|(to, from)| *to = *from);
         }
         let mut nodes = Vec::new();
@@ -59,17 +59,18 @@ impl KdTree {
         index
     }
 
-    /// Returns the number of points that were measured. `gaps` is scratch space.
+    /// Returns the number of points that were measured. `floors` is scratch space.
     pub(super) fn search(
         &self,
         metric: Metric,
-        groups: &Groups,
+        duplicates: &Duplicates,
         query: &[f64],
         nearest: &mut Nearest,
-        gaps: &mut Vec<f64>,
+        floors: &mut Vec<f64>,
     ) -> usize {
-        gaps.resize(self.width, 0.0);
-        let mut search = Search { tree: self, metric, groups, query, nearest, gaps, n_measured: 0 };
+        floors.resize(self.width, 0.0);
+        let mut search =
+            Search { tree: self, metric, duplicates, query, nearest, floors, n_measured: 0 };
         search.visit(0, 0.0);
         search.n_measured
     }
@@ -93,7 +94,7 @@ impl Builder<'_> {
         let n = records.len() / self.size;
         // A sample nearly always finds a cut. If it is all one point, every record is looked at.
         let sample_size = (n / 16).clamp(9, 255);
-        let cut = (n > LEAF_SIZE && depth < MOST_DEPTH)
+        let cut = (n > LEAF_SIZE && depth < MAX_DEPTH)
             .then(|| self.cut(records, n / sample_size).or_else(|| self.cut(records, 1)));
         let Some((dimension, cut)) = cut.flatten() else {
             nodes.push(Node::Leaf { start: start as u32, end: (start + n) as u32 });
@@ -167,11 +168,11 @@ fn partition(records: &mut [f64], size: usize, dimension: usize, cut: f64) -> us
 struct Search<'a> {
     tree: &'a KdTree,
     metric: Metric,
-    groups: &'a Groups,
+    duplicates: &'a Duplicates,
     query: &'a [f64],
     nearest: &'a mut Nearest,
     /// What each dimension adds to the measure from the query to the current cell.
-    gaps: &'a mut [f64],
+    floors: &'a mut [f64],
     n_measured: usize,
 }
 
@@ -185,19 +186,19 @@ impl Search<'_> {
                 width => self.scan(width, start as usize..end as usize),
             },
             Node::Split { dimension, skip, cut } => {
-                let (dimension, (left, right)) =
-                    (dimension as usize, (index + 1, index + skip as usize));
+                let dimension = dimension as usize;
+                let (left, right) = (index + 1, index + skip as usize);
                 let (near, far) =
                     if self.query[dimension] < cut { (left, right) } else { (right, left) };
                 self.visit(near, floor);
-                let (gap, old) =
-                    (self.metric.measure(&[self.query[dimension]], &[cut]), self.gaps[dimension]);
-                let floor = floor + (gap - old).max(0.0);
+                let to_cut = self.metric.measure(&[self.query[dimension]], &[cut]);
+                let old = self.floors[dimension];
+                let floor = floor + (to_cut - old).max(0.0);
                 // The margin covers the rounding of the running sum.
                 if floor * (1.0 - 1e-12) <= self.nearest.limit {
-                    self.gaps[dimension] = gap;
+                    self.floors[dimension] = to_cut;
                     self.visit(far, floor);
-                    self.gaps[dimension] = old;
+                    self.floors[dimension] = old;
                 }
             }
         }
@@ -213,7 +214,7 @@ impl Search<'_> {
             self.nearest.offer(
                 self.metric.measure(query, &record[..width]),
                 record[width] as u32,
-                self.groups,
+                self.duplicates,
             );
         }
     }

@@ -1,10 +1,11 @@
 use ndarray::Array2;
 
+use super::duplicates::Duplicates;
 use super::embedding::{Embedding, dimensions};
-use super::groups::Groups;
-use super::index::{Index, Points};
+use super::index::Index;
 use super::nearest::{TIE, kth};
-use super::{NeighborsParams, Weights};
+use super::params::{NeighborsParams, Weights};
+use super::points::Points;
 use crate::data::Target;
 use crate::error::{damaged, ensure, sound};
 use crate::runtime::parallel;
@@ -19,7 +20,7 @@ pub struct Neighbors {
     pub(crate) points: Array2<f64>,
     pub(crate) target: Target,
     /// Rebuilt on loading, so that the file format does not depend on the algorithms.
-    built: Option<(Groups, Index)>,
+    built: Option<(Duplicates, Index)>,
 }
 
 impl Fit for NeighborsParams {
@@ -104,22 +105,22 @@ impl Neighbors {
             most,
             ks.len() * n_outputs,
             control,
-            |_, found, groups, cells: &mut [f64]| {
+            |_, found, duplicates, cells: &mut [f64]| {
                 let distance = |measure| self.params.metric.distance(measure);
                 let nearest = distance(found[0].0);
                 for (&k, outputs) in ks.iter().zip(cells.chunks_exact_mut(n_outputs)) {
                     let last =
-                        distance(kth(found, k, groups).unwrap_or(f64::INFINITY)) * (1.0 + TIE);
+                        distance(kth(found, k, duplicates).unwrap_or(f64::INFINITY)) * (1.0 + TIE);
                     let mut total = 0.0;
-                    for (measure, group) in
+                    for (measure, point) in
                         found.iter().take_while(|entry| distance(entry.0) <= last)
                     {
                         // Relative to the nearest, so that no weight overflows.
                         let is_full = self.params.weights == Weights::Uniform
                             || distance(*measure) == nearest;
                         let weight = if is_full { 1.0 } else { nearest / distance(*measure) };
-                        groups.vote(*group, &self.target, weight, outputs);
-                        total += weight * groups.rows(group).len() as f64;
+                        duplicates.vote(*point, &self.target, weight, outputs);
+                        total += weight * duplicates.rows(point).len() as f64;
                     }
                     outputs.iter_mut().for_each(|output| *output /= total);
                 }
@@ -142,10 +143,10 @@ impl Neighbors {
             k + own,
             k,
             control,
-            |query, found, groups, cells: &mut [(f64, u32)]| {
-                let rows = found.iter().flat_map(|(measure, group)| {
+            |query, found, duplicates, cells: &mut [(f64, u32)]| {
+                let rows = found.iter().flat_map(|(measure, point)| {
                     let distance = self.params.metric.distance(*measure) / self.embedding.unit;
-                    groups.rows(group).iter().take(k + own).map(move |&row| (distance, row))
+                    duplicates.rows(point).iter().take(k + own).map(move |&row| (distance, row))
                 });
                 let mut rows: Vec<(f64, u32)> =
                     rows.filter(|&(_, row)| own == 0 || row as usize != query).collect();
@@ -157,18 +158,19 @@ impl Neighbors {
         Ok((pairs.map(|pair| pair.0), pairs.map(|pair| pair.1)))
     }
 
-    /// Fills `width` cells for each query by `describe(query, nearest groups, all groups, cells)`.
+    /// Fills `width` cells for each query by `describe(query, nearest points, duplicates, cells)`.
     fn search<T: Clone + Default + Send>(
         &self,
         x: Option<&Features<'_>>,
         k: usize,
         width: usize,
         control: &Control,
-        describe: impl Fn(usize, &[(f64, u32)], &Groups, &mut [T]) + Sync,
+        describe: impl Fn(usize, &[(f64, u32)], &Duplicates, &mut [T]) + Sync,
     ) -> Result<Array2<T>> {
         x.map_or(Ok(()), |x| x.check_width(&self.schema))?;
-        let (groups, index) = self.built.as_ref().ok_or_else(|| damaged("neighbours"))?;
-        let (points, n_queries) = (self.points(groups), x.map_or(self.n_rows(), Features::n_rows));
+        let (duplicates, index) = self.built.as_ref().ok_or_else(|| damaged("neighbours"))?;
+        let (points, n_queries) =
+            (self.points(duplicates), x.map_or(self.n_rows(), Features::n_rows));
         let most = index.block_rows().min((1 << 20) / points.width).max(1);
         let n_blocks =
             n_queries.div_ceil(most).next_multiple_of(rayon::current_num_threads()).max(1);
@@ -189,7 +191,7 @@ impl Neighbors {
                     describe(
                         rows.start + query,
                         found,
-                        groups,
+                        duplicates,
                         &mut cells[query * width..][..width],
                     );
                 })
@@ -197,20 +199,20 @@ impl Neighbors {
         )
     }
 
-    fn points<'a>(&'a self, groups: &'a Groups) -> Points<'a> {
+    fn points<'a>(&'a self, duplicates: &'a Duplicates) -> Points<'a> {
         let by_row = self.points.as_slice().expect("points are contiguous");
         Points {
             by_row,
             width: self.points.ncols(),
-            len: groups.count().unwrap_or(self.n_rows()),
-            groups,
+            len: duplicates.n_points().unwrap_or(self.n_rows()),
+            duplicates,
         }
     }
 
     fn build(&mut self, control: &Control) -> Result<()> {
-        let groups = Groups::new(self.points.view(), &self.target);
-        let index = Index::new(self.points(&groups), &self.params, control)?;
-        self.built = Some((groups, index));
+        let duplicates = Duplicates::new(self.points.view(), &self.target);
+        let index = Index::new(self.points(&duplicates), &self.params, control)?;
+        self.built = Some((duplicates, index));
         Ok(())
     }
 

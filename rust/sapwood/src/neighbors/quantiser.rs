@@ -4,8 +4,8 @@
 //! lengthens a difference, so outliers and far clusters need no room of their own and cost no
 //! precision. Rounding moves each difference by at most 1.
 
-use super::Metric;
-use super::index::Points;
+use super::params::Metric;
+use super::points::Points;
 use crate::runtime::random::Stream;
 
 #[derive(Clone, Debug)]
@@ -24,18 +24,20 @@ impl Quantiser {
         for dimension in 0..points.width {
             let mut values: Vec<f64> = sample.iter().map(|point| point[dimension]).collect();
             values.sort_unstable_by(f64::total_cmp);
+            // The three most extreme at each end may be outliers, which folding takes care of.
             centres.push(values[3].midpoint(values[252]));
             reach = reach.max(0.7 * (values[252] - values[3]));
         }
-        // A box much wider than the gaps between neighbours would waste the 16 bits.
-        let gap_to_rest = |point: &&[f64]| {
+        // A box much wider than the distances between neighbours would waste the 16 bits.
+        let to_nearest = |point: &&[f64]| {
             let distances =
                 sample.iter().map(|other| metric.distance(metric.measure(point, other)));
             distances.filter(|&distance| distance > 0.0).fold(f64::INFINITY, f64::min)
         };
-        let mut gaps: Vec<f64> = sample[..15].iter().map(gap_to_rest).collect();
-        gaps.sort_unstable_by(f64::total_cmp);
-        let reach = if reach > 0.0 { reach.min(16.0 * gaps[7]) } else { gaps[7] };
+        let mut spacings: Vec<f64> = sample[..15].iter().map(to_nearest).collect();
+        spacings.sort_unstable_by(f64::total_cmp);
+        let reach = if reach > 0.0 { reach.min(16.0 * spacings[7]) } else { spacings[7] };
+        // Squared lengths stay below 1e9, within an `i32`, and differences within an `i16`.
         let radius = (1e9 / points.width as f64).sqrt().min(16_000.0).floor();
         Self { centres, scale: (radius / reach).clamp(1e-280, 1e280), radius }
     }
@@ -61,7 +63,8 @@ impl Quantiser {
     #[inline]
     pub(super) fn widen(&self, limit: f64, metric: Metric) -> f64 {
         let width = self.centres.len() as f64;
-        // The last term covers differences whose squares vanish in the true measure.
+        // The margin covers the rounding of the true measure, and the last term differences whose
+        // squares vanish in it. Each coordinate's rounding adds 1, and its arithmetic under 0.01.
         let scaled = (metric.distance(limit) * (1.0 + 1e-9) + 1e-150) * self.scale;
         match metric {
             Metric::Euclidean => (scaled + 1.01 * width.sqrt()).powi(2),

@@ -5,13 +5,13 @@ use rayon::prelude::*;
 
 use crate::data::Target;
 
-/// The training rows, grouped by their point. Groups are numbered in the order of their first rows.
+/// The training rows at each distinct point. Points are numbered in the order of their first rows.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Groups {
-    /// Each group's rows, rising. If this is empty, every row is a group of its own.
+pub(super) struct Duplicates {
+    /// Each point's rows, rising. If this is empty, every row is a point of its own.
     rows: Vec<u32>,
     row_bounds: Vec<u32>,
-    /// Each group's classes with their counts, or the sum of its values.
+    /// Each point's classes with their counts, or the sum of its values.
     votes: Vec<(u32, f64)>,
     vote_bounds: Vec<u32>,
 }
@@ -23,7 +23,7 @@ fn hash(point: ndarray::ArrayView1<'_, f64>) -> u64 {
     })
 }
 
-impl Groups {
+impl Duplicates {
     pub(super) fn new(points: ArrayView2<'_, f64>, target: &Target) -> Self {
         let n_rows = points.nrows();
         // Duplicates too rare to show in a sample are too rare to slow a search.
@@ -44,52 +44,52 @@ impl Groups {
             .chunk_by(|a, b| a.0 == b.0 && points.row(a.1 as usize) == points.row(b.1 as usize))
             .collect();
         runs.par_sort_unstable_by_key(|run| run[0].1);
-        let mut groups = Self { row_bounds: vec![0], vote_bounds: vec![0], ..Self::default() };
+        let mut duplicates = Self { row_bounds: vec![0], vote_bounds: vec![0], ..Self::default() };
         for run in runs {
             let rows = || run.iter().map(|&(_, row)| row as usize);
-            groups.rows.extend(run.iter().map(|&(_, row)| row));
+            duplicates.rows.extend(run.iter().map(|&(_, row)| row));
             match target {
                 Target::Values(values) => {
-                    groups.votes.push((0, rows().map(|row| values[row]).sum()))
+                    duplicates.votes.push((0, rows().map(|row| values[row]).sum()))
                 }
                 Target::Classes(codes) => {
                     let mut classes: Vec<u32> = rows().map(|row| codes[row]).collect();
                     classes.sort_unstable();
-                    groups.votes.extend(
+                    duplicates.votes.extend(
                         classes.chunk_by(u32::eq).map(|equal| (equal[0], equal.len() as f64)),
                     );
                 }
             }
-            groups.row_bounds.push(groups.rows.len() as u32);
-            groups.vote_bounds.push(groups.votes.len() as u32);
+            duplicates.row_bounds.push(duplicates.rows.len() as u32);
+            duplicates.vote_bounds.push(duplicates.votes.len() as u32);
         }
-        groups
+        duplicates
     }
 
-    /// The number of groups, if any rows were grouped.
-    pub(super) fn count(&self) -> Option<usize> {
+    /// The number of distinct points, if any rows were merged.
+    pub(super) fn n_points(&self) -> Option<usize> {
         self.row_bounds.len().checked_sub(1)
     }
 
     #[inline]
-    pub(super) fn rows<'a>(&'a self, group: &'a u32) -> &'a [u32] {
+    pub(super) fn rows<'a>(&'a self, point: &'a u32) -> &'a [u32] {
         if self.rows.is_empty() {
-            return std::slice::from_ref(group);
+            return std::slice::from_ref(point);
         }
-        &self.rows[self.row_bounds[*group as usize] as usize
-            ..self.row_bounds[*group as usize + 1] as usize]
+        &self.rows[self.row_bounds[*point as usize] as usize
+            ..self.row_bounds[*point as usize + 1] as usize]
     }
 
-    /// Adds the group's votes, each times `weight`, to the sums of the outputs.
+    /// Adds the point's votes, each times `weight`, to the sums of the outputs.
     #[inline]
-    pub(super) fn vote(&self, group: u32, target: &Target, weight: f64, sums: &mut [f64]) {
-        let group = group as usize;
+    pub(super) fn vote(&self, point: u32, target: &Target, weight: f64, sums: &mut [f64]) {
+        let point = point as usize;
         match target {
-            Target::Values(values) if self.rows.is_empty() => sums[0] += weight * values[group],
-            Target::Classes(codes) if self.rows.is_empty() => sums[codes[group] as usize] += weight,
+            Target::Values(values) if self.rows.is_empty() => sums[0] += weight * values[point],
+            Target::Classes(codes) if self.rows.is_empty() => sums[codes[point] as usize] += weight,
             _ => {
                 let votes = &self.votes
-                    [self.vote_bounds[group] as usize..self.vote_bounds[group + 1] as usize];
+                    [self.vote_bounds[point] as usize..self.vote_bounds[point + 1] as usize];
                 votes.iter().for_each(|&(output, amount)| sums[output as usize] += weight * amount);
             }
         }
