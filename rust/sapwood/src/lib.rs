@@ -6,6 +6,7 @@ mod builder;
 mod data;
 mod error;
 pub mod forest;
+pub mod formula;
 pub mod generative;
 mod growing;
 pub mod linear;

@@ -1,0 +1,69 @@
+//! What a formula needs of a table before any model is fitted: its predictors and its left side.
+
+use super::Formula;
+use super::arithmetic::Scope;
+use super::basis::Form;
+use super::syntax::Fault;
+use super::variable::Variable;
+use crate::{Column, Error, Features, Result};
+
+/// The columns that the right side of a formula reads, as positions in a table, rising.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct UsedColumns {
+    /// All of them.
+    pub positions: Vec<usize>,
+    /// Those that it reads only as `factor(column)`, and that may as well be declared categorical.
+    pub factors: Vec<usize>,
+}
+
+impl Formula {
+    /// The predictors among the columns `names`. A model needs no other column, even to fit.
+    pub fn used_columns(&self, names: &[impl AsRef<str>]) -> Result<UsedColumns> {
+        let columns: Vec<Column> = names.iter().map(|name| Column::number(name.as_ref())).collect();
+        self.find_columns(&columns).map_err(|fault| self.error(fault))
+    }
+
+    fn find_columns(&self, columns: &[Column]) -> std::result::Result<UsedColumns, Fault> {
+        let expansion = self.expand(columns)?;
+        let scope = Scope::new(columns);
+        // Removed terms are bound too, or a misspelt `. - id` would leave the id in the model.
+        let bind = |expression| Variable::new(expression, &scope);
+        let variables: Vec<Variable> =
+            expansion.variables.iter().map(bind).collect::<std::result::Result<_, _>>()?;
+        let offsets: Vec<Variable> =
+            expansion.offsets.iter().map(bind).collect::<std::result::Result<_, _>>()?;
+
+        let mut is_used = vec![false; columns.len()];
+        let mut is_factor_only = vec![true; columns.len()];
+        let used = expansion.used_variables().into_iter().map(|position| &variables[position]);
+        for variable in used.chain(&offsets) {
+            for &source in variable.sources() {
+                is_used[source] = true;
+                is_factor_only[source] &= variable.expression.factor_column().is_some();
+            }
+        }
+        let positions: Vec<usize> = (0..columns.len()).filter(|&column| is_used[column]).collect();
+        let factors = positions.iter().copied().filter(|&column| is_factor_only[column]).collect();
+        Ok(UsedColumns { positions, factors })
+    }
+
+    /// The left side in each row of a table with these `columns`: the target to fit to.
+    pub fn response_values<'a>(
+        &self,
+        table: impl Into<Features<'a>>,
+        columns: &[Column],
+    ) -> Result<Vec<f64>> {
+        let table = table.into();
+        let Some(left) = &self.left else {
+            return Err(Error::Parameter("the formula has no left side".to_owned()));
+        };
+        if table.n_columns() != columns.len() {
+            let (given, named) = (table.n_columns(), columns.len());
+            return Err(Error::Data(format!("the table has {given} columns, and {named} names")));
+        }
+        let response = Variable::numeric(left, left, Form::Identity, &Scope::new(columns))
+            .map_err(|fault| self.error(fault))?;
+        (0..table.n_rows()).map(|row| response.compute(&table, row, columns)).collect()
+    }
+}
