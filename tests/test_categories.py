@@ -69,7 +69,8 @@ def test_unseen_and_missing_follow_the_heavier_child(heavy, ordered):
     X = pd.DataFrame({"x": pd.Categorical(x, ordered=ordered)})
     for model in (full_tree(), sw.RandomForestRegressor(2, bootstrap=False, min_samples_split=2)):
         model.fit(X, [level == heavy for level in x])
-        assert model.predict(pd.DataFrame({"x": ["z", None] * 20})).tolist() == [1] * 40
+        with pytest.warns(sw.CategoryWarning, match="'x' in 20 rows"):
+            assert model.predict(pd.DataFrame({"x": ["z", None] * 20})).tolist() == [1] * 40
 
 
 @pytest.mark.parametrize("side", [0, 1])

@@ -9,7 +9,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import sapwood as sw
-import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from support import (
     CLASSIFIERS,
@@ -113,7 +112,7 @@ def test_columns_are_matched_by_name(name):
         with pytest.raises(ValueError, match=r"lacks.*'size'"):
             model.predict(frame.drop(columns="size"))
         with pytest.raises(ValueError, match="'size' held numbers in training, but now holds text"):
-            model.predict(frame.astype({"size": str}))
+            model.predict(frame.assign(size="large"))
     with pytest.raises(ValueError, match="'colour' held text in training, but now holds numbers"):
         MODELS[name]().fit(X, y).predict(X.assign(colour=1))
 
@@ -154,7 +153,6 @@ def test_malformed_input_is_refused(name):
         (X, y[:-1], "rows"),
         (X, gap, "row 7"),
         (X, np.column_stack([y, y]), "several targets"),
-        (scipy.sparse.csr_array(X), y, "sparse"),
         (X * 1j, y, "Complex"),
         ([[1, 2], [3]], [0, 1], "differ in length"),
         (pd.DataFrame(X, columns=[*"abca"]), y, "'a'"),
@@ -171,6 +169,14 @@ def test_malformed_input_is_refused(name):
         (["1.5", "?", "2", "7"], "mostly numbers.*'\\?'"),
         ([1.5, "?", 2, 7], "mostly numbers"),
         (["1,5", "2,25"], "mostly numbers.*'1,5'"),
+        (["$12.50", "$1,300", "-$4"], r"mostly numbers.*\$"),
+        (["12.5%", "3 %"], "mostly numbers.*%"),
+        (["1 200", "13\u202f450,5", "(7)"], "mostly numbers"),
+        (["1.5", "NA", "N/A"], "mostly numbers.*'N/A'.*missing value"),
+        (["03/15/2020", "3/16/20 10:00"], "dates.*'03/15/2020'"),
+        (["15.03.2020", "16.03.2020"], "dates"),
+        (["15-Mar-20", "March 16, 2020", "Tue, 17 Mar 2020"], "dates"),
+        ([f"{i}.5 kg" for i in range(60)], "unit"),
         (["2020-01-31", "2021-02-01T10:00"], "dates"),
         ([f"id{i}" for i in range(120)], "id"),
     ],
@@ -182,6 +188,14 @@ def test_text_that_is_not_categories_is_refused_unless_declared(values, cause):
         full_tree().fit(X, y)
     assert full_tree(categorical_features=["odd"]).fit(X, y).score(X, y) == 1
     assert full_tree().fit(X.astype("category"), y).n_leaves_ == len(values)
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [["10-19", "20-29"], ["$0-10", "$10+"], ["36 months", "60 months"], ["May", "June"], ["4WD"]],
+)
+def test_bands_and_names_are_categories(levels):
+    assert full_tree().fit({"x": levels}, range(len(levels))).schema_["levels"][0] == sorted(levels)
 
 
 def test_numbers_declared_as_categories():

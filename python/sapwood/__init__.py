@@ -1,5 +1,6 @@
 """Classical supervised learning: R's answers, scikit-learn's interface, and speed."""
 
+import copyreg
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ from ._core import VERSION as __version__
 from ._docstrings import describe_shared_parameters
 from ._forest import RandomForestClassifier, RandomForestRegressor
 from ._generative import LinearDiscriminantAnalysis, NaiveBayes, QuadraticDiscriminantAnalysis
+from ._input import CategoryWarning
 from ._linear import LinearRegression
 from ._load import load
 from ._logistic import ConvergenceWarning, LogisticRegression, SeparationWarning
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BootstrapSplit",
+    "CategoryWarning",
     "ConvergenceWarning",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
@@ -68,9 +71,17 @@ __all__ = [
 _MODULES = ("dask", "datasets", "metrics", "plot")
 
 
+def _new(name: str) -> Any:
+    """What pickles call, so that they hold a public name, which outlasts our file layout."""
+    return object.__new__(getattr(import_module(__name__), name))
+
+
 def _claim(public: Any) -> Any:
-    # Pickles and documentation then use the public name, which outlasts our file layout.
-    public.__module__ = __name__
+    if not isinstance(public, type):
+        public.__module__ = __name__
+    elif not issubclass(public, Warning):
+        # A class keeps its own module, by which `inspect` finds its source.
+        copyreg.pickle(public, lambda one: (_new, (public.__name__,), one.__getstate__()))
     return describe_shared_parameters(public)
 
 

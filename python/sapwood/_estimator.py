@@ -3,10 +3,9 @@
 import functools
 import json
 import os
-import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self, TypeVar, cast
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self, TypeVar, cast
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from ._table import Table
 from ._types import Array, Data, Floats, Progress, Vector
 
 _COLUMNS = Form(
-    "a list of column names or positions",
+    "a list of column names or positions, a boolean mask",
     lambda value: (
         isinstance(value, list | tuple | set | range | np.ndarray) or hasattr(value, "tolist")
     ),
@@ -33,7 +32,8 @@ HOST_RULES: dict[str, Rule] = {
     "progress": PROGRESS,
     "categorical_features": (_COLUMNS, NONE),
 }
-
+#: One row needs neither threads nor a progress bar, and setting them up would double its time.
+_ONE_ROW_JOB = (1, None)
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
@@ -52,7 +52,7 @@ def on_snapshot(method: _Method) -> _Method:
 class Estimator(Compatible):
     n_jobs: int | None = -1
     progress: Progress = "auto"
-    categorical_features: Sequence[str | int] | None = None
+    categorical_features: Sequence[str | int | bool] | None = None
 
     #: The core's name for the kind of model.
     _kind: ClassVar[str]
@@ -84,7 +84,7 @@ class Estimator(Compatible):
     @property
     def n_features_in_(self) -> int:
         """The number of columns seen in `fit`."""
-        return len(self._schema.columns)
+        return self._schema.width
 
     @property
     @on_snapshot
@@ -93,6 +93,12 @@ class Estimator(Compatible):
         if not self._schema.named:
             raise AttributeError("feature_names_in_ is set only by fitting on a frame")
         return np.array(self._schema.names, dtype=object)
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: None) -> None:
+        # shap clears them so that scikit-learn's models take arrays in silence, as ours always do.
+        if names is not None:
+            raise AttributeError("feature_names_in_ is set by fit")
 
     @property
     def schema_(self) -> Table:
@@ -109,6 +115,7 @@ class Estimator(Compatible):
     def _fit(self, X: Data, y: Vector, sample_weight: Vector = None, groups: Vector = None) -> Self:
         """The body of every public `fit`, whichever of these arguments that one takes."""
         params = self._core_params()
+        X = _input.as_table(X)
         y = self._target_from(X, y)
         training, note = self._training(X, y, sample_weight, groups)
         params = self._for_target(self._sized(params, training.n_live_rows), y)
@@ -117,7 +124,7 @@ class Estimator(Compatible):
         # On a copy, so that a warning raised as an error leaves this estimator as it was.
         fitted = self._snapshot()._adopt(model, note)
         for category, message in fitted._troubles():
-            warnings.warn(message, category, stacklevel=3)
+            _input.warn_user(message, category)
         vars(self)["_fitted"] = fitted._fitted
         return self
 
@@ -189,7 +196,7 @@ class Estimator(Compatible):
         target = _input.read_target(y, self._is_classifier())
         training = _input.Training(
             matrix=matrix,
-            schema=replace(schema, classes=target.classes).for_core(),
+            schema=schema.with_classes(target.classes).for_core(),
             target=target.values,
             weights=_input.read_weights(sample_weight, len(target.values)),
             groups=_input.read_groups(groups, len(target.values)),
@@ -236,12 +243,18 @@ class Estimator(Compatible):
 
     def _matrix(self, X: Data) -> _input.Matrix:
         """The numbers of `X`, in the model's column order and codes."""
-        return _input.encode(X, self._schema, type(self).__name__, self._fold.table)
+        return self._encode(X, self._schema)
+
+    def _encode(self, X: Data, schema: _input.Schema) -> _input.Matrix:
+        unseen: Literal["warn", "refuse"] = "warn" if self._uses_missing() else "refuse"
+        return _input.encode(X, schema, type(self).__name__, unseen)
 
     def _apply(self, function: Any, X: Data, *arguments: Any) -> Any:
         """Calls a function of the core on the model and the rows of `X`."""
         fitted = self._fitted
-        matrix = _input.encode(X, fitted.schema, type(self).__name__, self._fold.table)
+        matrix = self._encode(X, fitted.schema)
+        if type(matrix) is np.ndarray and len(matrix) == 1:
+            return function(fitted.model, matrix, *arguments, _ONE_ROW_JOB)
         with self._job("Predicting") as job:
             return function(fitted.model, matrix, *arguments, job.handle)
 

@@ -1,9 +1,14 @@
 """The one way in for users' data: arrays, lists and frames become numbers and a schema."""
 
 from .alignment import check_alignment
-from .errors import CellError
+from .containers import as_table
+from .encoding import encode
+from .errors import CategoryWarning, CellError, warn_user
+from .learning import declared_positions, describe, learn
+from .levels import refuse_false_categories
+from .matrix import Matrix, matrix_column, with_constant_column
 from .rows import count_rows, take_rows, with_column_shuffled
-from .schema import Matrix, Schema, WholeTable, encode, find_column, learn
+from .schema import Schema, find_column
 from .selection import column_names, get_column, select_columns
 from .source import Source
 from .target import (
@@ -16,31 +21,40 @@ from .target import (
     typed_labels,
 )
 from .training import Training, read_groups, read_target
+from .whole import WholeTable
 
 __all__ = [
+    "CategoryWarning",
     "CellError",
     "Matrix",
     "Schema",
     "Source",
     "Training",
     "WholeTable",
+    "as_table",
     "check_alignment",
     "column_names",
     "count_rows",
     "declared_classes",
+    "declared_positions",
+    "describe",
     "encode",
     "find_column",
     "get_column",
     "learn",
+    "matrix_column",
     "read_codes",
     "read_groups",
     "read_labels",
     "read_target",
     "read_values",
     "read_weights",
+    "refuse_false_categories",
     "select_columns",
     "take_rows",
     "type_name",
     "typed_labels",
+    "warn_user",
     "with_column_shuffled",
+    "with_constant_column",
 ]

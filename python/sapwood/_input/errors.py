@@ -1,6 +1,10 @@
-"""What reading a table can raise."""
+"""What reading a table can raise, or warn of."""
 
+import sys
+import warnings
 from typing import Self
+
+_MAX_FAULTS_SHOWN = 20
 
 
 class CellError(ValueError):
@@ -22,3 +26,42 @@ class CellError(ValueError):
 
     def __str__(self) -> str:
         return self.template.replace("in row {row}", f"in row {self.row}")
+
+
+class CategoryWarning(UserWarning):
+    """A column has levels that training did not see, or that differ only in their spelling.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> tree = sw.DecisionTreeRegressor().fit({"colour": ["red", "blue"]}, [1.0, 2.0])
+    >>> with warnings.catch_warnings(action="ignore", category=sw.CategoryWarning):
+    ...     tree.predict({"colour": "green"})
+    array([1.5])
+    """
+
+
+def warn_user(message: str, category: type[Warning]) -> None:
+    """Warns at the line that called sapwood, however deep inside it this is."""
+    frame = sys._getframe()
+    level = 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("sapwood."):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def shown(value: object) -> str:
+    """A user's value for a message, cut short if it is long."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:56]}...{text[-1]}"
+
+
+def all_faults(faults: list[str]) -> str:
+    """One message for the faults of one or more columns."""
+    if len(faults) == 1:
+        return faults[0]
+    lines = faults[:_MAX_FAULTS_SHOWN]
+    if len(faults) > len(lines):
+        lines.append(f"and {len(faults) - len(lines):,} more")
+    return "\n- ".join([f"{len(faults):,} columns cannot be used:", *lines])

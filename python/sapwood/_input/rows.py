@@ -7,14 +7,19 @@ import numpy as np
 
 from .._table import Table
 from .._types import Indices
-from .source import as_array, as_narwhals
+from .containers import as_array, as_narwhals, as_table
+from .series import library_of
+from .source import Source, is_record
+from .sparse import checked_sparse, is_sparse, with_columns
 
 
 def count_rows(data: Any) -> int:
-    if hasattr(data, "shape"):
+    if isinstance(data, Source):
+        return data.n_rows
+    if hasattr(data := as_table(data), "shape"):
         return int(data.shape[0])
     if isinstance(data, Mapping):
-        return len(next(iter(data.values()), ()))
+        return 1 if is_record(data) else len(next(iter(data.values()), ()))
     return len(data if hasattr(data, "__len__") else np.asarray(data))
 
 
@@ -22,34 +27,63 @@ def take_rows(data: Any, rows: Indices) -> Any:
     """The given rows, by position. None stays None."""
     if data is None:
         return None
+    if isinstance(data, np.ndarray):
+        return data[rows]
     if isinstance(data, Table):
         return data.take(rows)
-    if hasattr(data, "tocsr"):
-        return data.tocsr()[rows]
+    if is_sparse(data):
+        return _like(data, checked_sparse(data).tocsr()[rows])
     if isinstance(data, Mapping):
+        if is_record(data):
+            return take_rows([data], rows)
         return {name: take_rows(column, rows) for name, column in data.items()}
     if isinstance(data, list | tuple | range):
         return [data[row] for row in rows]
     if hasattr(data, "iloc"):
         return data.iloc[rows]
+    if library_of(data := as_table(data)) in ("pandas", "pyarrow"):
+        return data.take(rows)
     if (wrapped := as_narwhals(data)) is not None:
         return wrapped[rows].to_native()
     return np.asanyarray(data)[rows]
 
 
+def _like(original: Any, matrix: Any) -> Any:
+    """A sparse matrix stays a matrix, since `*` means another thing for an array."""
+    from scipy import sparse
+
+    return sparse.csr_matrix(matrix) if isinstance(original, sparse.spmatrix) else matrix
+
+
 def with_column_shuffled(data: Any, position: int, rows: Indices) -> Any:
     """A copy of a table in which one column has the values of `rows`."""
+    source = Source(data := as_table(data))
+    if source.names and isinstance(data, list | tuple):
+        return _with_key_shuffled(data, source.names[position], rows)
+    shuffled = take_rows(source.raw_column(position), rows)
+    if source.sparse is not None:
+        return _like(data, with_columns(source.sparse, {position: shuffled}).tocsr())
+    if source.is_series:
+        return shuffled.set_axis(data.index) if hasattr(data, "iloc") else shuffled
     if isinstance(data, Table | Mapping):
+        # Without its index, which would no longer agree with those of the other columns.
         columns = {name: data[name] for name in data}
-        name = list(columns)[position]
-        columns[name] = take_rows(columns[name], rows)
+        columns[list(columns)[position]] = getattr(shuffled, "array", shuffled)
         return Table(columns) if isinstance(data, Table) else columns
     if hasattr(data, "iloc"):
-        shuffled = data.copy(deep=False)
-        shuffled.isetitem(position, data.iloc[rows, position].array)
-        return shuffled
+        frame = data.copy(deep=False)
+        frame.isetitem(position, shuffled.array)
+        return frame
     if (frame := as_narwhals(data)) is not None:
         return frame.with_columns(frame.get_column(frame.columns[position])[rows]).to_native()
-    matrix = as_array(data, "X").copy()
-    matrix[:, position] = matrix[rows, position]
-    return matrix
+    array = as_array(data, "X").copy()
+    array[source.names[position] if source.names else (slice(None), position)] = shuffled
+    return array
+
+
+def _with_key_shuffled(data: Any, name: str, rows: Indices) -> list[dict[Any, Any]]:
+    records = [record if isinstance(record, Mapping) else record._asdict() for record in data]
+    key = next(key for record in records for key in record if str(key) == name)
+    return [
+        {**record, key: records[row].get(key)} for record, row in zip(records, rows, strict=True)
+    ]

@@ -1,161 +1,198 @@
 """One view of every kind of table that users bring."""
 
-import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._table import Table
-from .._types import Array, Data
+from .._types import Array, Data, Vector
 from .alignment import check_alignment
-from .column import Column, read_array, read_series
+from .column import Column
+from .containers import as_array, as_narwhals, as_table, is_vector, read_vector, readable
+from .series import library_of
+from .sparse import Compressed, checked_sparse, dense_column, is_sparse
 
-_NATIVE_TYPES = (np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.uint8))
-
-
-def as_narwhals(data: Any) -> Any:
-    """A narwhals frame or series, or None for anything else. Arrays do not pay for the import."""
-    if isinstance(data, np.ndarray | list | tuple | Mapping | Table):
-        return None
-    import narwhals.stable.v2 as nw
-
-    wrapped = nw.from_native(data, pass_through=True, allow_series=True)
-    if isinstance(wrapped, nw.LazyFrame):
-        raise TypeError("a lazy frame must be collected first; for Dask, see sapwood.dask")
-    return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
-
-
-def as_array(data: Any, name: str) -> Array:
-    """An array in which text and numbers stay what they were."""
-    sparse = sys.modules.get("scipy.sparse")
-    if sparse and sparse.issparse(data):
-        raise TypeError(
-            f"{name} is a sparse matrix, and sparse input is not supported: call toarray()"
-        )
-    try:
-        array = np.asanyarray(data)
-    except ValueError:
-        raise ValueError(f"the rows of {name} differ in length") from None
-    if array.dtype.kind in "USm" and not isinstance(data, np.ndarray):
-        return np.array(data, dtype=object)
-    return array if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
-
-
-def is_pandas_array(data: Any) -> bool:
-    """Whether it is a Categorical, an Index or the like, which only a Series can wrap."""
-    return type(data).__module__.startswith("pandas") and not hasattr(data, "iloc")
-
-
-def is_table(data: Any) -> bool:
-    """False for what only a pipeline could take, such as a list of documents or a sparse matrix."""
-    try:
-        Source(data)
-    except (TypeError, ValueError):
-        return False
-    return True
-
-
-def readable(matrix: Array) -> Array:
-    """A numeric matrix in a type that the core reads; copied only if it is in another."""
-    if isinstance(matrix, np.ma.MaskedArray):
-        return np.asarray(np.ma.filled(matrix.astype(np.float64), np.nan))
-    if matrix.dtype in _NATIVE_TYPES and matrix.flags.aligned:
-        return matrix
-    # float32 holds every 16-bit value exactly.
-    return matrix.astype(np.float32 if matrix.dtype.itemsize <= 2 else np.float64)
-
-
-def _by_column(X: Data) -> Data:
-    """Records as a dict of columns, and anything else as it is."""
-    if isinstance(X, str):
-        raise TypeError(f"X is the text {X!r}: pass a table, since there are no formulas")
-    if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
-        return {name: X[name] for name in X.dtype.names}
-    if type(X) is dict and X and all(np.ndim(value) == 0 for value in X.values()):
-        X = [X]
-    if isinstance(X, list) and X and isinstance(X[0], Mapping):
-        if any(not isinstance(record, Mapping) or record.keys() != X[0].keys() for record in X):
-            raise ValueError("the records of X must have the same keys; None marks a gap")
-        return {name: [record[name] for record in X] for name in X[0]}
-    return X
+_RESHAPE = (
+    "Reshape your data: reshape(-1, 1) or frame[[name]] makes one column, "
+    "and reshape(1, -1) or frame.iloc[[row]] one row"
+)
 
 
 class Source:
-    """A table whose columns can be read by position."""
+    """A table whose columns can be read by position. No column is read until it is asked for.
+
+    If `wanted` is given, the other entries of a dict may hold anything.
+    """
 
     #: None for a bare matrix.
-    names: list[str] | None
+    names: list[str] | None = None
     n_rows: int
     n_columns: int
+    #: The table, if it is a sparse matrix.
+    sparse: Any = None
+    is_series = False
+    _array: Array | None = None
+    _pandas: Any = None
+    _get: Callable[[int], Vector]
 
-    def __init__(self, X: Data) -> None:
-        self._frame = as_narwhals(X)
-        self._array: Array | None = None
-        self._columns: list[Any] = []
-        X = _by_column(X)
-        if hasattr(self._frame, "columns"):
-            self._keys, self.n_rows = self._frame.columns, len(self._frame)
-        elif isinstance(X, Mapping | Table) and not hasattr(X, "toarray"):
-            self._keys, self._columns = list(X), [X[name] for name in X]
-            if (
-                not all(np.ndim(column) == 1 for column in self._columns)
-                or len(set(map(len, self._columns))) > 1
-            ):
-                raise ValueError("the columns of X must be sequences of the same length")
-            check_alignment(X=X)
-            self.n_rows = len(self._columns[0]) if self._columns else 0
+    def __init__(self, X: Data, wanted: Collection[str] | None = None) -> None:
+        if isinstance(X, str):
+            raise TypeError(f"X is the text {X!r}: pass a table")
+        X = as_table(X)
+        if is_sparse(X):
+            self._from_sparse(X)
+        elif isinstance(X, Mapping | Table):
+            self._from_mapping(X, wanted)
+        elif isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
+            self._from_mapping({name: X[name] for name in X.dtype.names}, wanted)
+        elif isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
+            self._from_records(X)
+        elif isinstance(X, list | tuple) and X and hasattr(X[0], "_asdict"):
+            self._from_records([dict(zip(X[0]._fields, row, strict=True)) for row in X])
+        elif library_of(X) == "pandas" and hasattr(X, "columns"):
+            self._pandas = X
+            keys = X.columns.tolist()
+            self._name_columns(keys, len(X), lambda position: X[keys[position]])
+        elif (wrapped := as_narwhals(X)) is None:
+            self._from_array(as_array(X, "X"))
+        elif hasattr(wrapped, "columns"):
+            keys = wrapped.columns
+            self._name_columns(keys, len(wrapped), lambda position: X[keys[position]])
         else:
-            self._array = as_array(X, "X")
-            if self._array.ndim != 2:
-                raise ValueError(
-                    f"X must be a table of rows and columns, but has {self._array.ndim} "
-                    "dimension(s). "
-                    "Reshape your data: reshape(-1, 1) or frame[[name]] makes one column, "
-                    "and reshape(1, -1) or frame.iloc[[row]] one row"
-                )
-            self.names, (self.n_rows, self.n_columns) = None, self._array.shape
-            return
-        self.names, self.n_columns = [str(key) for key in self._keys], len(self._keys)
+            self._name_columns([wrapped.name], len(wrapped), lambda _: X)
+            self.is_series = True
+            if wrapped.name in (None, ""):
+                self.names = None
+
+    def _name_columns(self, keys: list[Any], n_rows: int, get: Callable[[int], Vector]) -> None:
+        self.names = [str(key) for key in keys]
+        self.n_rows = n_rows
+        self.n_columns = len(keys)
+        self._get = get
         if len(set(self.names)) < self.n_columns:
             raise ValueError(f"two columns are named {Counter(self.names).most_common(1)[0][0]!r}")
+
+    def _from_array(self, array: Array) -> None:
+        _check_dimensions(array.ndim)
+        self._array = array
+        self.n_rows, self.n_columns = array.shape
+        self._get = lambda position: array[:, position]
+
+    def _from_sparse(self, matrix: Any) -> None:
+        _check_dimensions(matrix.ndim)
+        self.sparse = checked_sparse(matrix)
+        self.n_rows, self.n_columns = matrix.shape
+
+    def _from_mapping(self, X: Any, wanted: Collection[str] | None) -> None:
+        entries = {key: X[key] for key in X}
+        if wanted and set(map(str, entries)).issuperset(wanted):
+            entries = {key: entry for key, entry in entries.items() if str(key) in wanted}
+        if is_record(entries):
+            self._from_records([entries])
+            return
+        columns = list(entries.values())
+        for key, column in entries.items():
+            if not is_vector(column) or len(column) != len(columns[0]):
+                raise ValueError(
+                    f"the columns of X must be sequences of the same length, and {key!r} is not"
+                )
+        check_alignment(X=entries)
+        self._name_columns(list(entries), len(columns[0]) if columns else 0, columns.__getitem__)
+
+    def _from_records(self, records: Any) -> None:
+        known: dict[Any, Any] = {}
+        for row, record in enumerate(records):
+            if not isinstance(record, Mapping):
+                raise TypeError(f"X is a list of records, but row {row} is not one")
+            known.update(record)
+        keys = list(known)
+
+        def get(position: int) -> list[Any]:
+            key = keys[position]
+            for row, record in enumerate(records):
+                if key not in record:
+                    raise ValueError(
+                        f"record {row} of X has no key {key!r}; None marks a missing value"
+                    )
+            return [record[key] for record in records]
+
+        self._name_columns(keys, len(records), get)
 
     def name(self, position: int) -> str:
         return f"x{position}" if self.names is None else self.names[position]
 
     def all_names(self) -> list[str]:
-        return [self.name(position) for position in range(self.n_columns)]
+        return self.names or [f"x{position}" for position in range(self.n_columns)]
 
-    def numeric_matrix(self) -> Array | None:
-        """The whole table, if it is all numbers and cheap to get as one matrix."""
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.all_names())}
+
+    def numeric_matrix(self) -> Array | Compressed | None:
+        """The whole table, if it is all numbers and booleans and cheap to get as one matrix."""
+        if self.sparse is not None:
+            return Compressed.of(self.sparse)
+        if not self.is_numeric:
+            return None
         if self._array is not None:
-            return readable(self._array) if self._array.dtype.kind in "biuf" else None
-        if self._frame is not None and self._frame.implementation.is_pandas():
-            native = self._frame.to_native()
-            types = set(native.dtypes)
-            if types and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in types):
-                return readable(native.to_numpy(dtype=None if len(types) == 1 else np.float64))
-        return None
+            return readable(self._array)
+        return readable(self._pandas.to_numpy(None if len(self._types) == 1 else np.float64))
 
-    def raw_column(self, position: int) -> Any:
+    @cached_property
+    def _types(self) -> set[Any]:
+        if self._pandas is not None:
+            return set(self._pandas.dtypes)
+        matrix = self.sparse if self._array is None else self._array
+        return set() if matrix is None else {matrix.dtype}
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether there is a `numeric_matrix`."""
+        return bool(self._types) and all(
+            isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in self._types
+        )
+
+    def boolean_positions(self) -> list[int]:
+        """The columns of `numeric_matrix` that hold booleans."""
+        if np.dtype(bool) not in self._types:
+            return []
+        if self._pandas is None:
+            return list(range(self.n_columns))
+        return [at for at, dtype in enumerate(self._pandas.dtypes) if dtype.kind == "b"]
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self.sparse.tocsc()
+
+    def raw_column(self, position: int) -> Vector:
         """The column as its own library holds it."""
-        if self._array is not None:
-            return self._array[:, position]
-        if self._frame is not None:
-            return self._frame.get_column(self._keys[position]).to_native()
-        return self._columns[position]
+        if self.sparse is not None:
+            return dense_column(self._by_column, position)
+        return self._get(position)
 
     def column(self, position: int) -> Column:
-        name = f"column {self.name(position)!r}"
-        if self._array is not None:
-            return read_array(self._array[:, position], name)
-        if self._frame is not None:
-            return read_series(self._frame.get_column(self._keys[position]), name)
-        values = self._columns[position]
-        series = as_narwhals(
-            sys.modules["pandas"].Series(values) if is_pandas_array(values) else values
+        return read_vector(self.raw_column(position), f"column {self.name(position)!r}")
+
+
+def _check_dimensions(ndim: int) -> None:
+    if ndim != 2:
+        raise ValueError(
+            f"X must be a table of rows and columns, but has {ndim} dimension(s). {_RESHAPE}"
         )
-        if series is not None:
-            return read_series(series, name)
-        return read_array(as_array(values, name), name)
+
+
+def is_record(entries: Mapping[Any, Any]) -> bool:
+    """Whether a dict is one row, as against columns."""
+    return any(
+        isinstance(entry, str | bytes)
+        or not hasattr(entry, "__len__")
+        or getattr(entry, "ndim", None) == 0
+        for entry in entries.values()
+    )
+
+
+def open_table(X: Data, wanted: Collection[str] | None = None) -> Source:
+    return X if isinstance(X, Source) else Source(X, wanted)

@@ -2,14 +2,17 @@
 
 import re
 import sys
-import warnings
+from typing import Any
 
 import numpy as np
 
 from .._parameters import plain
 from .._types import Array, Floats, Indices, Label, Vector
-from .column import is_missing, read_array, read_series
-from .source import as_array, as_narwhals, is_pandas_array
+from .column import EXACT_INTEGERS, Column, is_missing
+from .containers import as_array, as_narwhals, as_table, is_vector, read_vector
+from .errors import CellError, shown, warn_user
+from .series import library_of
+from .text import parse_number
 
 
 def _conversion_warning() -> type[Warning]:
@@ -17,24 +20,24 @@ def _conversion_warning() -> type[Warning]:
     return getattr(sys.modules.get("sklearn.exceptions"), "DataConversionWarning", UserWarning)
 
 
-def _as_vector(values: Vector, name: str) -> Array:
+def _one_column(values: Vector, name: str) -> Vector:
+    """A library's own vector, or else an array."""
     if values is None:
         raise ValueError(f"this requires {name} to be passed, but the target {name} is None")
     if isinstance(values, str):
         raise ValueError(f"{name} is the text {values!r}: pass the column itself, not its name")
+    values = as_table(values)
+    if library_of(values) and is_vector(values):
+        return values
     wrapped = as_narwhals(values)
-    if wrapped is not None and wrapped.shape[1:] in ((), (1,)):
-        # Converting to NumPy would give a null in a pyarrow dictionary some level.
-        series = wrapped[:, 0] if len(wrapped.shape) == 2 else wrapped
-        _refuse_gaps(series.is_null().to_numpy(), name)
+    if wrapped is not None and wrapped.shape[1:] == (1,):
+        return wrapped[:, 0].to_native()
     array = as_array(values, name) if wrapped is None else np.asarray(wrapped.to_numpy())
-    if isinstance(array, np.ma.MaskedArray):
-        array = np.array(array.tolist(), dtype=object)
     if array.ndim == 2 and array.shape[1] == 1:
         message = (
             f"A column-vector {name} was passed when a 1d array was expected; it is read as one"
         )
-        warnings.warn(message, _conversion_warning(), stacklevel=5)
+        warn_user(message, _conversion_warning())
         return array[:, 0]
     if array.ndim != 1:
         raise ValueError(
@@ -45,46 +48,73 @@ def _as_vector(values: Vector, name: str) -> Array:
     return array
 
 
-def _refuse_gaps(is_gap: Array, name: str, what: str = "missing (NaN)") -> None:
-    if is_gap.any():
-        raise ValueError(f"{name} is {what} in row {is_gap.argmax()}: drop that row")
+def _refuse_rows(is_unusable: Array, name: str, what: str = "missing (NaN)") -> None:
+    if is_unusable.any():
+        template = f"{name} is {what} in row {{row}}: drop that row"
+        raise CellError(None, int(is_unusable.argmax()), template)
+
+
+def _read_complete(values: Vector, name: str) -> Column:
+    column = read_vector(_one_column(values, name), name)
+    _refuse_rows(np.isnan(column.values), name)
+    return column
 
 
 def read_values(y: Vector, name: str = "y") -> Floats:
-    """A numeric vector with no gaps or infinities."""
-    column = read_array(_as_vector(y, name), name)
-    _refuse_gaps(np.isnan(column.values), name)
-    if column.kind != "number" and len(column.values):
-        found = f"text such as {column.levels[0]!r}" if column.levels else f"{column.kind}s"
-        advice = "; to predict classes, use a classifier" if name == "y" and column.levels else ""
+    """A numeric vector with no missing values or infinities."""
+    column = _read_complete(y, name)
+    values = column.values
+    if column.levels and not isinstance(column.levels[0], str):
+        values = column.recoded(column.levels)
+    elif column.kind not in ("number", "boolean") and len(values):
+        texts = [str(level) for level in column.levels]
+        odd = next((text for text in texts if parse_number(text) is None), None)
+        found = f"text such as {shown(odd or texts[0])}" if texts else f"{column.kind}s"
+        advice = "; to predict classes, use a classifier" if name == "y" and texts else ""
         raise ValueError(f"{name} must be numbers, but holds {found}{advice}")
-    _refuse_gaps(np.isinf(column.values), name, "infinite")
-    return column.values
+    _refuse_rows(np.isinf(values), name, "infinite")
+    return values
+
+
+def _as_labels(y: Vector, name: str) -> Array:
+    vector = _one_column(y, name)
+    if library_of(vector) == "pyarrow" and vector.null_count:
+        # Converting to NumPy would give a null in a dictionary some level.
+        _refuse_rows(np.asarray(vector.is_null()), name)
+    if isinstance(vector, np.ma.MaskedArray):
+        return np.array(vector.tolist(), dtype=object)
+    return np.asarray(vector.to_numpy() if library_of(vector) == "polars" else vector)
 
 
 def read_labels(y: Vector, name: str = "y") -> tuple[Array, Indices]:
     """The sorted distinct labels, in their own type, and each row's position in them."""
-    array = _as_vector(y, name)
+    array = _as_labels(y, name)
     if array.dtype.kind in "OT":
         values = array.tolist()
         distinct = dict.fromkeys(values)
         if any(map(is_missing, distinct)):
-            _refuse_gaps(np.array([is_missing(value) for value in values]), name)
+            _refuse_rows(np.array([is_missing(value) for value in values]), name)
         is_text = {isinstance(label, str) for label in distinct}
         if is_text == {True}:
             positions = {label: code for code, label in enumerate(sorted(distinct))}
             codes = np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
             return np.array([str(label) for label in positions], dtype=object), codes
         if len(is_text) > 1:
-            raise ValueError(f"Unknown label type: {name} mixes text with other values")
-        array = np.array([plain(value) for value in values])
+            odd = shown(next(label for label in distinct if not isinstance(label, str)))
+            raise ValueError(f"Unknown label type: {name} mixes text with other values ({odd})")
+        array = as_array([plain(value) for value in values], name)
+        if array.dtype == object and all(map(_is_short_number, distinct)):
+            array = np.array(array.tolist())
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported, in {name}")
-    if array.dtype.kind not in "biufUS" or (
-        array.dtype == np.uint64 and array.max(initial=0) >= 2**63
-    ):
+    if len(array) and isinstance(array[0], bytes):
         raise ValueError(
-            f"Unknown label type: {name} must be text, integers or booleans, not {array.dtype}"
+            f"Unknown label type: {name} holds bytes ({shown(plain(array[0]))}): decode them"
+        )
+    if array.dtype.kind not in "biufU":
+        raise ValueError(
+            f"Unknown label type: {name} must be text, integers of 64 bits or booleans, not "
+            f"{shown(array[0]) if len(array) else array.dtype}"
         )
     if array.dtype.kind == "f":
         read_values(array, name)
@@ -94,32 +124,31 @@ def read_labels(y: Vector, name: str = "y") -> tuple[Array, Indices]:
                 f"{array[fractional][0]}, "
                 "which are not classes; to predict a quantity, use a regressor"
             )
-    if array.dtype.kind == "S":
-        array = np.char.decode(array)
     classes = np.unique(array)
     return classes, np.searchsorted(classes, array)
 
 
+def _is_short_number(value: Any) -> bool:
+    """Whether it stays exact in an array that mixes it with floats."""
+    return isinstance(value := plain(value), int | float) and abs(value) < EXACT_INTEGERS
+
+
 def declared_classes(y: Vector) -> list[Label]:
     """The levels of a categorical target in their declared order, used or not; else no levels."""
-    series = as_narwhals(sys.modules["pandas"].Series(y) if is_pandas_array(y) else y)
-    if series is None:
+    if not library_of(y):
         return []
-    column = read_series(series[:, 0] if len(series.shape) == 2 else series, "y")
+    column = read_vector(_one_column(y, "y"), "y")
     return column.levels if column.kind in ("category", "ordered") else []
 
 
 def read_codes(values: Vector, name: str, n_rows: int) -> tuple[Indices, bool]:
     """Each row's rank among the distinct values, of any type, and whether they are text."""
-    array = _as_vector(values, name)
+    array = _as_labels(values, name)
     if len(array) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but {name} has {len(array)}")
-    is_text = False
-    if array.dtype.kind not in "biu":
-        column = read_array(array, name)
-        array, is_text = column.values, column.is_categorical
-        _refuse_gaps(np.isnan(array), name)
-    return np.unique(array, return_inverse=True)[1], is_text
+    column = _read_complete(array, name)
+    keys = column.values if column.exact is None else column.exact
+    return np.unique(keys, return_inverse=True)[1], column.is_categorical
 
 
 def type_name(labels: Array) -> str:
@@ -142,7 +171,8 @@ def read_weights(sample_weight: Vector, n_rows: int) -> Floats | None:
         raise ValueError(f"sample_weight has shape {shape}, but there are {n_rows} rows")
     weights = read_values(sample_weight, "sample_weight")
     if (negative := weights < 0).any():
-        raise ValueError(f"sample_weight is negative in row {negative.argmax()}")
+        row = int(negative.argmax())
+        raise CellError(None, row, f"sample_weight is negative ({weights[row]:g}) in row {{row}}")
     if n_rows and not weights.any():
         raise ValueError("sample_weight is zero in every row")
     with np.errstate(over="ignore"):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._types import Array, Floats, Vector
-from .schema import Matrix
+from .matrix import Matrix
 from .target import read_codes, read_labels, read_values, type_name
 
 

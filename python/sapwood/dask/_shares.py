@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from .. import _input
-from .._input.schema import declared_positions, refuse_false_categories
 from .._types import Label
 from ._cluster import Remote, unpack
 from ._partitions import Partition
@@ -24,6 +23,8 @@ class _Findings:
     #: For each column: its kind (None if it is all missing) and the rows with each level.
     columns: list[tuple[str | None, dict[Label, int]]] = field(default_factory=list)
     classes: Any = None
+    #: Each column's entry in a schema of this partition alone.
+    entries: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass
@@ -43,7 +44,7 @@ def _inspect(partition: Partition, categorical: Any, classifies: bool) -> _Findi
         return _Findings(0)
     classes = _input.read_labels(partition.y)[0] if classifies else None
     findings = _Findings(source.n_rows, source.names, classes=classes)
-    declared = declared_positions(source, categorical)
+    declared = _input.declared_positions(source, categorical)
     for position in range(source.n_columns):
         column = source.column(position)
         column = column.as_categories(source.name(position)) if position in declared else column
@@ -52,6 +53,7 @@ def _inspect(partition: Partition, categorical: Any, classifies: bool) -> _Findi
             dict(zip(column.levels, column.counts().tolist(), strict=True)) if column.levels else {}
         )
         findings.columns.append((None if np.isnan(column.values).all() else kind, counts))
+        findings.entries.append(_input.describe(source.name(position), column) | {"levels": []})
     return findings
 
 
@@ -64,7 +66,9 @@ def agree(parts: list[Any], categorical: Any, classifies: bool, client: Any) -> 
         raise ValueError("X has no rows")
     names = found[0].names or [f"x{position}" for position in range(len(found[0].columns))]
     columns = [
-        _agree_column(name, [one.columns[at] for one in found]) for at, name in enumerate(names)
+        _agree_column(name, [one.columns[at] for one in found])
+        | _agree_flags([one.entries[at] for one in found])
+        for at, name in enumerate(names)
     ]
     classes = (
         _input.read_labels(np.concatenate([one.classes for one in found]))[0]
@@ -81,6 +85,14 @@ def agree(parts: list[Any], categorical: Any, classifies: bool, client: Any) -> 
     )
 
 
+def _agree_flags(entries: list[dict[str, Any]]) -> dict[str, Any]:
+    zoned = {entry["zoned"] for entry in entries if "zoned" in entry}
+    return {
+        "complete": all(entry.get("complete") for entry in entries),
+        "zoned": zoned.pop() if len(zoned) == 1 else None,
+    }
+
+
 def _agree_column(name: str, findings: list[tuple[str | None, dict[Label, int]]]) -> dict[str, Any]:
     kinds = sorted({kind for kind, _ in findings if kind}) or ["number"]
     if len(kinds) > 1:
@@ -93,7 +105,7 @@ def _agree_column(name: str, findings: list[tuple[str | None, dict[Label, int]]]
     is_one_order = all(list(own) == list(counts) for kind, own in findings if kind)
     levels = list(counts) if is_one_order or kinds == ["ordered"] else sorted(counts)
     if kinds == ["text"]:
-        refuse_false_categories(levels, np.array([counts[level] for level in levels]), name)
+        _input.refuse_false_categories(levels, np.array([counts[level] for level in levels]), name)
     return {
         "name": name,
         "kind": "category" if kinds[0] in ("text", "declared") else kinds[0],

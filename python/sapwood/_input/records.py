@@ -1,0 +1,66 @@
+"""Reads a few rows cell by cell, since a column's fixed cost would dwarf a prediction's."""
+
+from typing import Any
+
+import numpy as np
+
+from .._types import Data, Floats
+from .cells import Unreadable
+from .schema import Schema
+from .series import library_of
+
+#: Past this, reading by column is quicker.
+FEW_ROWS = 16
+
+
+def encode_few(X: Data, schema: Schema) -> Floats | None:
+    """The matrix of a few rows. None leaves all else, and every message, to the general way."""
+    try:
+        if type(X) is dict and schema.named:
+            return np.array([read(X[name]) for name, read in schema.cell_readers], ndmin=2)
+        rows = _as_rows(X, schema)
+        if not rows:
+            return None
+        readers = schema.cell_readers
+        return np.array(
+            [[read(cell) for cell, (_, read) in zip(row, readers, strict=True)] for row in rows]
+        )
+    except (Unreadable, KeyError, TypeError, ValueError, OverflowError):
+        return None
+
+
+def _as_rows(X: Data, schema: Schema) -> list[Any] | None:
+    """Each row's cells in the schema's order."""
+    if type(X) is np.ndarray:
+        is_mixed = X.dtype == object or (X.dtype.kind in "fiuU" and not schema.is_numeric)
+        return X.tolist() if is_mixed and X.ndim == 2 and len(X) <= FEW_ROWS else None
+    if type(X) is list:
+        if len(X) > FEW_ROWS:
+            return None
+        if all(type(row) in (list, tuple) for row in X):
+            return X
+        records = X if all(type(row) is dict for row in X) else None
+    elif not library_of(X) or len(getattr(X, "shape", ())) != 2 or len(X) > FEW_ROWS:
+        return None
+    else:
+        records = _records_of_frame(X, schema)
+    if records is None or not schema.named:
+        return None
+    return [[record[name] for name in schema.names] for record in records]
+
+
+def _records_of_frame(frame: Any, schema: Schema) -> Any:
+    """None for a frame that repeats a name."""
+    library = library_of(frame)
+    if library == "polars":
+        return frame.to_dicts()
+    if library == "pyarrow":
+        records = frame.to_pylist()
+        return records if records and len(records[0]) == frame.num_columns else None
+    # Every public way builds a Series for each column or row, at several times the cost.
+    if not hasattr(frame, "_iter_column_arrays"):
+        return None
+    arrays = dict(zip(frame.columns.tolist(), frame._iter_column_arrays(), strict=True))
+    if len(arrays) < len(frame.columns):
+        return None
+    return [{name: arrays[name][row] for name in schema.names} for row in range(len(frame))]
