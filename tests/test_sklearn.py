@@ -1,10 +1,22 @@
+import inspect
+import pickle
+
 import numpy as np
+import pandas as pd
 import pytest
 import sapwood as sw
 import sklearn
 from numpy.testing import assert_allclose
 from sapwood._load import ESTIMATORS
-from sklearn import calibration, ensemble, inspection, model_selection, pipeline, preprocessing
+from sklearn import (
+    base,
+    calibration,
+    ensemble,
+    inspection,
+    model_selection,
+    pipeline,
+    preprocessing,
+)
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import CLASSIFIERS, MODELS, WEIGHTED, numeric_problem, outputs
 
@@ -78,3 +90,29 @@ def test_meta_estimators_and_inspection(name, routing):
     )
     curve = inspection.partial_dependence(model, X, [0], grid_resolution=4)["average"][-1]
     assert curve[-1] > curve[0]
+
+
+def test_a_pipeline_sets_the_output_of_lda():
+    X, y = numeric_problem("lda")
+    frame = pd.DataFrame(X, index=np.arange(len(X))[::-1], columns=[*"abcd"])
+    steps = pipeline.make_pipeline(preprocessing.StandardScaler(), LDA())
+    expected = steps.fit_transform(frame, y)
+    found = base.clone(steps.set_output(transform="pandas")).fit_transform(frame, y)
+    assert (list(found), found.index[0]) == (["LD1", "LD2"], 199)
+    assert_allclose(found, expected)
+    with sklearn.config_context(transform_output="polars"):
+        assert LDA().fit_transform(X, y).columns == ["LD1", "LD2"]
+
+
+def test_shap_may_clear_the_feature_names():
+    X, y = numeric_problem("linear")
+    model = sw.LinearRegression().fit(pd.DataFrame(X, columns=[*"abcd"]), y)
+    model.feature_names_in_ = None
+    assert model.score(X, y) > 0.5
+
+
+@pytest.mark.parametrize("kind", [sw.NaiveBayes, sw.KFold])
+def test_a_class_shows_its_source_and_pickles_by_its_public_name(kind):
+    assert f"class {kind.__name__}" in inspect.getsource(kind)
+    pickled = pickle.dumps(kind())
+    assert type(pickle.loads(pickled)) is kind and b"sapwood._" not in pickled

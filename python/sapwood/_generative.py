@@ -10,6 +10,7 @@ from . import _core
 from . import _parameters as p
 from ._estimator import Classifier, on_snapshot
 from ._report import Report
+from ._sklearn import Transformer
 from ._table import Table
 from ._types import Array, Data, Floats, Label, Vector
 
@@ -115,7 +116,7 @@ class Discriminant(Generative):
         return self._by_class("mean of", self.terms_, self.means_)
 
 
-class LinearDiscriminantAnalysis(Discriminant):
+class LinearDiscriminantAnalysis(Discriminant, Transformer):
     """Normal classes with one pooled covariance, whose divisor is n - K.
 
     `shrinkage=s` uses `(1 - s) * covariance + s * diag(overall variances)`, which makes wide data
@@ -134,11 +135,13 @@ class LinearDiscriminantAnalysis(Discriminant):
         """The share of the variance between classes that lies along each discriminant axis."""
         return np.array(_core.discriminant_axis_shares(self._model))
 
-    def transform(self, X: Data) -> Floats:
+    @on_snapshot
+    def transform(self, X: Data) -> Any:
         """Coordinates on the discriminant axes, which have unit variance within classes."""
-        return np.asarray(self._apply(_core.discriminant_transform, X))
+        coordinates = self._apply(_core.discriminant_transform, X)
+        return self._as_output(coordinates, self.get_feature_names_out(), X)
 
-    def fit_transform(self, X: Data, y: Vector, sample_weight: Vector = None) -> Floats:
+    def fit_transform(self, X: Data, y: Vector, sample_weight: Vector = None) -> Any:
         """`fit`, then `transform`."""
         fitted = self._snapshot().fit(X, y, sample_weight)
         self._adopt(fitted._model, fitted._fitted.note)

@@ -3,10 +3,12 @@
 import copy
 import inspect
 import sys
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from ._fold import NO_FOLD, FoldContext
-from ._parameters import Parameterised
+from ._parameters import NONE, Parameterised, checked, one_of
+from ._table import Table
+from ._types import Array, Data, Floats
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -56,7 +58,7 @@ class Compatible(Parameterised):
     def __sklearn_clone__(self) -> Self:
         params = self.get_params(deep=False)
         fresh = type(self)(**{name: clone(value) for name, value in params.items()})
-        for name in vars(self).keys() & {"_requests", "_fold"}:
+        for name in vars(self).keys() & {"_requests", "_fold", "_sklearn_output_config"}:
             vars(fresh)[name] = vars(self)[name]
         return fresh
 
@@ -114,3 +116,32 @@ class Compatible(Parameterised):
         added = {(method, name): alias for name, alias in requests.items()}
         vars(self)["_requests"] = vars(self).get("_requests", {}) | added
         return self
+
+
+class Transformer(Compatible):
+    """scikit-learn's choice of the container that `transform` returns."""
+
+    def set_output(
+        self, *, transform: Literal["default", "pandas", "polars"] | None = None
+    ) -> Self:
+        """Chooses what `transform` and `fit_transform` return.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas", "polars"}, optional
+            An array, or that library's frame. None changes nothing.
+        """
+        if checked("transform", transform, one_of("default", "pandas", "polars"), NONE):
+            self._sklearn_output_config = {"transform": transform}
+        return self
+
+    def _as_output(self, values: Floats, names: Array, X: Data) -> Any:
+        sklearn = sys.modules.get("sklearn")
+        default = sklearn.get_config()["transform_output"] if sklearn else "default"
+        container = vars(self).get("_sklearn_output_config", {}).get("transform", default)
+        if container == "default":
+            return values
+        table = Table(dict(zip(names, values.T, strict=True)))
+        if container == "polars":
+            return table.to_polars()
+        return table.to_pandas().set_axis(X.index) if hasattr(X, "iloc") else table.to_pandas()
