@@ -5,7 +5,11 @@ use std::path::Path;
 
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyValueError};
 use pyo3::prelude::*;
-use sapwood::Error;
+use sapwood::{CellError, Error, Fault, Place};
+
+mod python {
+    pyo3::import_exception!(sapwood._input.errors, CellError);
+}
 
 pub struct Failure(PyErr);
 
@@ -38,10 +42,31 @@ fn os_error(py: Python<'_>, error: io::Error, path: &Path) -> PyResult<PyErr> {
     Ok(PyOSError::new_err((errno, reason, filename)))
 }
 
+/// The error in Python's words, with its column and row for a caller that renumbers the rows.
+fn cell_error(error: CellError) -> PyErr {
+    let remedy = match (&error.place, &error.fault) {
+        (Place::Column(_), Fault::Missing) => {
+            r#"set missing="impute", or use a tree, a forest or naive Bayes"#
+        }
+        (Place::Column(_), Fault::UnseenLevel) => {
+            r#"set missing="impute", or declare all levels before fitting"#
+        }
+        _ => error.remedy(),
+    };
+    let (column, subject) = match (&error.place, &error.fault) {
+        (Place::Column(name), fault) => (Some(name.clone()), format!("column '{name}' {fault}")),
+        (Place::Target, Fault::Missing) => (None, "y is missing (NaN)".to_owned()),
+        (Place::Target, fault) => (None, format!("y {fault}")),
+        (_, fault) => (None, format!("sample_weight {fault}")),
+    };
+    python::CellError::new_err((column, error.row, format!("{subject} in row {{row}}: {remedy}")))
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self(match error {
             Error::Io(error) => error.into(),
+            Error::Cell(error) => cell_error(error),
             Error::Memory(message) => PyMemoryError::new_err(message),
             Error::Cancelled => PyKeyboardInterrupt::new_err(()),
             other => PyValueError::new_err(other.to_string()),

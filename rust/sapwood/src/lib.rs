@@ -24,7 +24,7 @@ pub use ndarray;
 
 pub use data::{ClassWeight, Column, ColumnKind, Dataset, Features, Schema, UNSEEN, Value};
 pub use data::{MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_ROWS};
-pub use error::{Error, Result};
+pub use error::{CellError, Error, Fault, Place, Result};
 pub use model::{Fit, Predict};
 pub use model_file::{FORMAT_VERSION, Model};
 pub use runtime::{Control, InstructionSet};

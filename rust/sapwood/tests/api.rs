@@ -9,7 +9,7 @@ use sapwood::linear::{LinearParams, LogisticParams};
 use sapwood::ndarray::{Array2, array};
 use sapwood::neighbors::NeighborsParams;
 use sapwood::tree::TreeParams;
-use sapwood::{Column, Control, Dataset, Error, Fit, Model, Predict, Value};
+use sapwood::{Column, Control, Dataset, Error, Fault, Fit, Model, Place, Predict, Value};
 
 fn table() -> (Array2<f64>, Vec<bool>) {
     let x = Array2::from_shape_fn((300, 2), |(row, column)| ((row * (7 + 6 * column)) % 31) as f64);
@@ -39,7 +39,10 @@ fn every_classifier_gives_labels_and_refuses_the_wrong_table() {
             [false.into(), true.into()]
         );
         assert!(matches!(model.predict_proba(&array![[0.0]]), Err(Error::Data(_))));
-        assert!(matches!(model.predict_proba(&array![[0.0, f64::INFINITY]]), Err(Error::Data(_))));
+        let infinite = model.predict_proba(&array![[0.0, 0.0], [0.0, f64::INFINITY]]);
+        let Err(Error::Cell(cell)) = infinite else { panic!("{infinite:?}") };
+        assert_eq!((cell.place, cell.row), (Place::Column("x1".to_owned()), 1));
+        assert_eq!(cell.fault, Fault::Infinite);
         assert!(matches!(model.predict(&x), Err(Error::Parameter(_))));
     }
 }

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Column, Features, MAX_COLUMNS, MAX_ROWS, Schema, Value};
 use crate::error::ensure;
-use crate::{Error, Result};
+use crate::{Error, Fault, Place, Result};
 
 /// What a model learns to predict, one entry for each row.
 #[derive(Clone, Debug)]
@@ -53,8 +53,7 @@ impl<'a> Dataset<'a> {
         let features = checked_size(features.into())?;
         let values: Vec<f64> = target.into_iter().copied().collect();
         if let Some(row) = values.iter().position(|value| !value.is_finite()) {
-            let what = if values[row].is_nan() { "missing (NaN)" } else { "infinite" };
-            return Err(Error::Data(format!("y is {what} in row {row}: drop that row")));
+            return Err(Error::cell(Place::Target, row, fault_of(values[row])));
         }
         Self::new(features, Target::Values(values), Vec::new())
     }
@@ -66,7 +65,7 @@ impl<'a> Dataset<'a> {
     ) -> Result<Self> {
         let labels: Vec<Value> = labels.into_iter().map(Into::into).collect();
         if let Some(row) = labels.iter().position(Value::is_missing) {
-            return Err(Error::Data(format!("y is missing in row {row}: drop that row")));
+            return Err(Error::cell(Place::Target, row, Fault::Missing));
         }
         let mut classes = labels.clone();
         classes.sort_unstable_by(Value::compare);
@@ -127,8 +126,11 @@ impl<'a> Dataset<'a> {
     pub fn with_weights<'w>(mut self, weights: impl IntoIterator<Item = &'w f64>) -> Result<Self> {
         let weights: Vec<f64> = weights.into_iter().copied().collect();
         let (n_rows, given) = (self.n_rows(), weights.len());
-        ensure!(given == n_rows, Data, "X has {n_rows} rows, but sample_weight has {given}");
-        check_weights(&weights, "sample_weight")?;
+        ensure!(given == n_rows, Data, "X has {n_rows} rows, but there are {given} weights");
+        if let Some(row) = weights.iter().position(|weight| !is_weight(*weight)) {
+            return Err(Error::cell(Place::Weights, row, fault_of(weights[row])));
+        }
+        check_total(&weights, "the weight")?;
         self.weights = Some(weights);
         let (totals, sizes) = (self.class_totals(self.weights.as_deref()), self.class_totals(None));
         // A class with no rows at all was declared on purpose.
@@ -236,10 +238,16 @@ impl<'a> Dataset<'a> {
                 let totals = self.class_totals(self.weights.as_deref());
                 let present = totals.iter().filter(|&&total| total > 0.0).count();
                 let share = totals.iter().sum::<f64>() / present as f64;
-                totals.iter().map(|total| share / total).collect()
+                totals.iter().map(|&total| if total > 0.0 { share / total } else { 0.0 }).collect()
             }
             ClassWeight::ByLabel(pairs) => {
                 let listed = self.schema.by_class(pairs, "class_weight")?;
+                if let Some((label, factor)) = pairs.iter().find(|pair| !is_weight(pair.1)) {
+                    return Err(Error::Parameter(format!(
+                        "class_weight is {factor} for class {}: it must be finite and not negative",
+                        label.quoted()
+                    )));
+                }
                 listed.into_iter().map(|factor| factor.unwrap_or(1.0)).collect()
             }
         };
@@ -248,7 +256,7 @@ impl<'a> Dataset<'a> {
             .enumerate()
             .map(|(row, &code)| self.weight(row) * factors[code as usize])
             .collect();
-        check_weights(&weights, "class_weight")?;
+        check_total(&weights, "the weight with class_weight")?;
         Ok(Some(weights))
     }
 }
@@ -288,15 +296,22 @@ fn checked_size(features: Features<'_>) -> Result<Features<'_>> {
     Ok(features)
 }
 
-fn check_weights(weights: &[f64], name: &str) -> Result<()> {
-    if let Some(row) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
-        let weight = weights[row];
-        return Err(Error::Data(format!(
-            "{name} is {weight} in row {row}: it must be finite and not negative"
-        )));
+fn is_weight(number: f64) -> bool {
+    (0.0..f64::INFINITY).contains(&number)
+}
+
+/// Why a number cannot be a target or a weight.
+fn fault_of(number: f64) -> Fault {
+    match number {
+        _ if number.is_nan() => Fault::Missing,
+        _ if number.is_infinite() => Fault::Infinite,
+        _ => Fault::Negative,
     }
+}
+
+fn check_total(weights: &[f64], name: &str) -> Result<()> {
     let total: f64 = weights.iter().sum();
     ensure!(total > 0.0, Data, "{name} is zero in every row");
-    ensure!(total.is_finite(), Data, "the sum of {name} overflows: scale it down");
+    ensure!(total.is_finite(), Data, "{name} overflows when summed: scale it down");
     Ok(())
 }

@@ -2,11 +2,9 @@ use std::ops::Range;
 
 use ndarray::{ArrayBase, ArrayView1, ArrayView2, Data, Ix1, Ix2, ViewRepr, s};
 
-use super::{Column, Schema, UNSEEN};
+use crate::Result;
 use crate::error::ensure;
-use crate::runtime::parallel;
 use crate::runtime::simd::prefetch;
-use crate::{Control, Error, Result};
 
 /// A borrowed table of numbers, in any memory order. Models read it in blocks and never copy it
 /// whole. Make one with `.into()` from a matrix of `f64`, `f32` or `u8`, or from columns.
@@ -53,13 +51,6 @@ impl<'a, T: Element + 'a, S: Data<Elem = T>> From<&'a ArrayBase<S, Ix2>> for Fea
     fn from(matrix: &'a ArrayBase<S, Ix2>) -> Self {
         T::features(matrix.view())
     }
-}
-
-/// Whether a model can use missing values and unseen categories.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Gaps {
-    Used,
-    Refused,
 }
 
 impl<'a> Features<'a> {
@@ -151,88 +142,5 @@ impl<'a> Features<'a> {
     /// A number of rows whose values stay in the second-level cache.
     pub(crate) fn cached_rows(&self) -> usize {
         (16_384 / self.n_columns().max(1)).clamp(1, 1024)
-    }
-
-    pub(crate) fn check_width(&self, schema: &Schema) -> Result<()> {
-        let (given, expected) = (self.n_columns(), schema.columns.len());
-        ensure!(given == expected, Data, "X has {given} columns, but the model has {expected}");
-        Ok(())
-    }
-
-    /// Checks every cell, and reports the first that the model cannot use.
-    pub(crate) fn check(&self, schema: &Schema, gaps: Gaps, control: &Control) -> Result<()> {
-        self.check_width(schema)?;
-        let check_part = |part: Range<usize>| {
-            control.check()?;
-            let mut buffer = Vec::new();
-            parallel::blocks(part, self.cached_rows()).try_for_each(|rows| {
-                schema.check_rows(self.rows(rows.clone(), &mut buffer), rows.start, gaps)
-            })
-        };
-        parallel::sum_rows(0..self.n_rows(), 16 * self.cached_rows(), &check_part, &|(), ()| ())
-    }
-}
-
-impl Schema {
-    /// Checks row-major `cells`, which begin at row `first_row` of their table.
-    pub(crate) fn check_rows(&self, cells: &[f64], first_row: usize, gaps: Gaps) -> Result<()> {
-        let width = self.columns.len();
-        let mut categorical = self.columns.iter().enumerate().filter(|(_, c)| c.is_categorical());
-        let all_usable = all_finite(cells, gaps)
-            && categorical.all(|(index, column)| {
-                column.accepts(&cells[index.min(cells.len())..], width, gaps)
-            });
-        if all_usable {
-            return Ok(());
-        }
-        cells.iter().enumerate().try_for_each(|(index, &value)| {
-            let (column, row) = (&self.columns[index % width], first_row + index / width);
-            column.fault(value, gaps).map_or(Ok(()), |(what, remedy)| {
-                Err(Error::Data(format!(
-                    "column '{}' has {what} in row {row}: {remedy}",
-                    column.name
-                )))
-            })
-        })
-    }
-}
-
-/// Has no early exit, so that it is vectorised.
-#[inline]
-fn all_finite(cells: &[f64], gaps: Gaps) -> bool {
-    match gaps {
-        Gaps::Used => cells.iter().fold(true, |all, value| all & !value.is_infinite()),
-        Gaps::Refused => cells.iter().fold(true, |all, value| all & (value.abs() < f64::INFINITY)),
-    }
-}
-
-impl Column {
-    /// Whether every `step`-th of `cells` is a usable value of this column.
-    pub(crate) fn accepts(&self, cells: &[f64], step: usize, gaps: Gaps) -> bool {
-        if step == 1 && !self.is_categorical() {
-            return all_finite(cells, gaps);
-        }
-        cells.iter().step_by(step).all(|&value| self.fault(value, gaps).is_none())
-    }
-
-    /// What is wrong with `value`, and what to do about it.
-    #[inline]
-    fn fault(&self, value: f64, gaps: Gaps) -> Option<(&'static str, &'static str)> {
-        const USE_OTHER: &str = "fill or drop it, or use a tree, a forest or naive Bayes";
-        if value.is_infinite() {
-            Some(("an infinite value", "replace or drop it"))
-        } else if value.is_nan() {
-            (gaps == Gaps::Refused).then_some(("a missing value (NaN)", USE_OTHER))
-        } else if !self.is_categorical() {
-            None
-        } else if value == UNSEEN {
-            (gaps == Gaps::Refused).then_some((
-                "a category unseen in training",
-                "declare all levels before fitting, or use a tree, a forest or naive Bayes",
-            ))
-        } else {
-            let is_level = f64::from(value as u32) == value && (value as usize) < self.levels.len();
-            (!is_level).then_some(("a code that is no level's position", "see Schema::encode"))
-        }
     }
 }

@@ -1,14 +1,15 @@
 //! Tables as models see them: numbers, a schema that says what they mean, and a target.
 
+mod check;
 mod dataset;
 mod features;
 mod schema;
 mod value;
 
+pub(crate) use check::Gaps;
 pub(crate) use dataset::Target;
 pub use dataset::{ClassWeight, Dataset};
 pub use features::Features;
-pub(crate) use features::Gaps;
 pub use schema::{Column, ColumnKind, Schema, UNSEEN};
 pub use value::Value;
 

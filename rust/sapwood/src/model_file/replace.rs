@@ -38,7 +38,7 @@ pub(super) fn replace(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -
 fn follow_links(path: &Path) -> io::Result<PathBuf> {
     /// Linux's own limit. A longer chain is left for the system to refuse.
     const MAX_LINKS: usize = 40;
-    // An absolute path could pass through folders that the process may not search.
+    // A bare file name has no parent to put the draft in.
     let mut path = Path::new(".").join(path);
     for _ in 0..MAX_LINKS {
         let Ok(target) = fs::read_link(&path) else { break };

@@ -1,0 +1,94 @@
+//! Finds the first cell that a model cannot use.
+
+use std::ops::Range;
+
+use super::{Column, Features, Schema, UNSEEN};
+use crate::error::ensure;
+use crate::runtime::parallel;
+use crate::{Control, Error, Fault, Place, Result};
+
+/// Whether a model can use missing values and unseen categories.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Gaps {
+    Used,
+    Refused,
+}
+
+impl Features<'_> {
+    pub(crate) fn check_width(&self, schema: &Schema) -> Result<()> {
+        let (given, expected) = (self.n_columns(), schema.columns.len());
+        ensure!(given == expected, Data, "X has {given} columns, but the model has {expected}");
+        Ok(())
+    }
+
+    /// Checks every cell, and reports the first that the model cannot use.
+    pub(crate) fn check(&self, schema: &Schema, gaps: Gaps, control: &Control) -> Result<()> {
+        self.check_width(schema)?;
+        let check_part = |part: Range<usize>| {
+            control.check()?;
+            let mut buffer = Vec::new();
+            parallel::blocks(part, self.cached_rows()).try_for_each(|rows| {
+                schema.check_rows(self.rows(rows.clone(), &mut buffer), rows.start, gaps)
+            })
+        };
+        parallel::sum_rows(0..self.n_rows(), 16 * self.cached_rows(), &check_part, &|(), ()| ())
+    }
+}
+
+impl Schema {
+    /// Checks row-major `cells`, which begin at row `first_row` of their table.
+    pub(crate) fn check_rows(&self, cells: &[f64], first_row: usize, gaps: Gaps) -> Result<()> {
+        let width = self.columns.len();
+        let mut categorical = self.columns.iter().enumerate().filter(|(_, c)| c.is_categorical());
+        let all_usable = all_finite(cells, gaps)
+            && categorical.all(|(index, column)| {
+                column.accepts(&cells[index.min(cells.len())..], width, gaps)
+            });
+        if all_usable {
+            return Ok(());
+        }
+        cells.iter().enumerate().try_for_each(|(index, &value)| {
+            self.columns[index % width].check(value, first_row + index / width, gaps)
+        })
+    }
+}
+
+/// Has no early exit, so that it is vectorised.
+#[inline]
+fn all_finite(cells: &[f64], gaps: Gaps) -> bool {
+    match gaps {
+        Gaps::Used => cells.iter().fold(true, |all, value| all & !value.is_infinite()),
+        Gaps::Refused => cells.iter().fold(true, |all, value| all & (value.abs() < f64::INFINITY)),
+    }
+}
+
+impl Column {
+    /// Whether every `step`-th of `cells` is a usable value of this column.
+    pub(crate) fn accepts(&self, cells: &[f64], step: usize, gaps: Gaps) -> bool {
+        if step == 1 && !self.is_categorical() {
+            return all_finite(cells, gaps);
+        }
+        cells.iter().step_by(step).all(|&value| self.fault(value, gaps).is_none())
+    }
+
+    fn check(&self, value: f64, row: usize, gaps: Gaps) -> Result<()> {
+        let error = |fault| Err(Error::cell(Place::Column(self.name.clone()), row, fault));
+        self.fault(value, gaps).map_or(Ok(()), error)
+    }
+
+    #[inline]
+    fn fault(&self, value: f64, gaps: Gaps) -> Option<Fault> {
+        if value.is_infinite() {
+            Some(Fault::Infinite)
+        } else if value.is_nan() {
+            (gaps == Gaps::Refused).then_some(Fault::Missing)
+        } else if !self.is_categorical() {
+            None
+        } else if value == UNSEEN {
+            (gaps == Gaps::Refused).then_some(Fault::UnseenLevel)
+        } else {
+            let is_level = f64::from(value as u32) == value && (value as usize) < self.levels.len();
+            (!is_level).then_some(Fault::InvalidCode)
+        }
+    }
+}
