@@ -1,10 +1,13 @@
 //! Borrows NumPy arrays as the crate's tables. `sapwood._input` has already put them in shape.
 
-use numpy::{PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::PyArray2;
+use numpy::ndarray::Ix2;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
-use sapwood::{Dataset, Features, Schema};
+use pyo3::types::{PyBytes, PyInt, PyList};
+use pythonize::depythonize;
+use sapwood::{Dataset, Features};
 
+use crate::array::Aligned;
 use crate::error::Result;
 
 pub type Floats<'py> = Bound<'py, PyArray2<f64>>;
@@ -17,22 +20,38 @@ pub fn python_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, P
     })
 }
 
-#[derive(FromPyObject)]
 pub enum Matrix<'py> {
-    F64(PyReadonlyArray2<'py, f64>),
-    F32(PyReadonlyArray2<'py, f32>),
-    U8(PyReadonlyArray2<'py, u8>),
-    Columns(Vec<PyReadonlyArray1<'py, f64>>),
+    F64(Aligned<'py, f64, Ix2>),
+    F32(Aligned<'py, f32, Ix2>),
+    U8(Aligned<'py, u8, Ix2>),
+    Columns(Vec<Aligned<'py, f64>>),
+}
+
+// A derived form would build an error for each variant that it tries, and hide a `MemoryError`.
+impl<'py> FromPyObject<'_, 'py> for Matrix<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        Ok(if let Some(matrix) = Aligned::cast(&object)? {
+            Self::F64(matrix)
+        } else if object.is_instance_of::<PyList>() {
+            Self::Columns(object.extract()?)
+        } else if let Some(matrix) = Aligned::cast(&object)? {
+            Self::F32(matrix)
+        } else {
+            Self::U8(object.extract()?)
+        })
+    }
 }
 
 impl Matrix<'_> {
     pub fn features(&self) -> Result<Features<'_>> {
         Ok(match self {
-            Self::F64(matrix) => matrix.as_array().into(),
-            Self::F32(matrix) => matrix.as_array().into(),
-            Self::U8(matrix) => matrix.as_array().into(),
+            Self::F64(matrix) => matrix.view().into(),
+            Self::F32(matrix) => matrix.view().into(),
+            Self::U8(matrix) => matrix.view().into(),
             Self::Columns(columns) => {
-                Features::from_columns(columns.iter().map(|column| column.as_array()).collect())?
+                Features::from_columns(columns.iter().map(Aligned::view).collect())?
             }
         })
     }
@@ -40,36 +59,44 @@ impl Matrix<'_> {
 
 #[derive(FromPyObject)]
 enum Target<'py> {
-    Values(PyReadonlyArray1<'py, f64>),
-    Codes(PyReadonlyArray1<'py, u32>),
+    Values(Aligned<'py, f64>),
+    Codes(Aligned<'py, u32>),
 }
 
-/// The matrix, the schema, the target and the weights.
+/// `sapwood._input.Training`.
 #[derive(FromPyObject)]
-pub struct Training<'py>(
-    Matrix<'py>,
-    Bound<'py, PyAny>,
-    Target<'py>,
-    Option<PyReadonlyArray1<'py, f64>>,
-);
+pub struct Training<'py> {
+    matrix: Matrix<'py>,
+    /// `named`, `classes` and `columns`, which for a bare matrix of numbers may be just its width.
+    schema: Bound<'py, PyAny>,
+    target: Target<'py>,
+    weights: Option<Aligned<'py, f64>>,
+    groups: Option<Aligned<'py, u32>>,
+}
 
 impl Training<'_> {
     pub fn dataset(&self) -> Result<Dataset<'_>> {
-        let Self(matrix, schema, target, weights) = self;
-        let Schema { columns, named, classes } = pythonize::depythonize(schema)?;
-        let mut data = match target {
-            Target::Values(values) => Dataset::regression(matrix.features()?, values.as_array())?,
+        let features = self.matrix.features()?;
+        let mut data = match &self.target {
+            Target::Values(values) => Dataset::regression(features, values.view())?,
             Target::Codes(codes) => {
-                Dataset::from_class_codes(matrix.features()?, codes.as_array().to_vec(), classes)?
+                let classes = depythonize(&self.schema.get_item("classes")?)?;
+                Dataset::from_class_codes(features, codes.view().to_vec(), classes)?
             }
         };
-        data = data.with_columns(columns)?;
-        if !named {
+        let columns = self.schema.get_item("columns")?;
+        if !columns.is_instance_of::<PyInt>() {
+            data = data.with_columns(depythonize(&columns)?)?;
+        }
+        if !self.schema.get_item("named")?.is_truthy()? {
             data = data.unnamed();
         }
-        Ok(match weights {
-            Some(weights) => data.with_weights(weights.as_array())?,
-            None => data,
-        })
+        if let Some(weights) = &self.weights {
+            data = data.with_weights(weights.view())?;
+        }
+        if let Some(groups) = &self.groups {
+            data = data.with_groups(groups.view().iter().copied())?;
+        }
+        Ok(data)
     }
 }

@@ -1,5 +1,6 @@
 //! The extension module `sapwood._core`. It converts arrays, releases the GIL and maps errors.
 
+mod array;
 mod data;
 mod error;
 mod forest;

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use pythonize::{depythonize, pythonize};
 use sapwood::tree::FEW_ROWS;
-use sapwood::{Control, Fit, Predict};
+use sapwood::{Column, ColumnKind, Control, Fit, Predict};
 use serde::de::DeserializeOwned;
 
 use crate::data::{Matrix, Training, python_bytes};
@@ -75,6 +75,18 @@ where
 impl Model {
     fn schema<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
         Ok(pythonize(py, self.0.schema())?)
+    }
+
+    /// The number of columns, if they are all plain numbers with no names. Then they need no
+    /// description, which for a wide table would take longer than the fit.
+    fn plain_width(&self) -> Option<usize> {
+        let schema = self.0.schema();
+        let is_plain = |column: &Column| column.kind == ColumnKind::Number;
+        (!schema.named && schema.columns.iter().all(is_plain)).then_some(schema.columns.len())
+    }
+
+    fn classes<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        Ok(pythonize(py, &self.0.schema().classes)?)
     }
 
     /// The name of the model's kind, and its parameters.
