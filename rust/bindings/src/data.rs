@@ -2,10 +2,11 @@
 
 use numpy::PyArray2;
 use numpy::ndarray::Ix2;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyInt, PyList};
 use pythonize::depythonize;
-use sapwood::{Dataset, Features};
+use sapwood::{Dataset, Features, SparseIndex};
 
 use crate::array::Aligned;
 use crate::error::Result;
@@ -25,6 +26,52 @@ pub enum Matrix<'py> {
     F32(Aligned<'py, f32, Ix2>),
     U8(Aligned<'py, u8, Ix2>),
     Columns(Vec<Aligned<'py, f64>>),
+    Sparse(Box<Sparse<'py>>),
+}
+
+/// The attributes of a SciPy matrix in CSR or CSC form.
+#[derive(FromPyObject)]
+pub struct Sparse<'py> {
+    format: String,
+    shape: (usize, usize),
+    indptr: Index<'py>,
+    indices: Index<'py>,
+    data: Aligned<'py, f64>,
+}
+
+#[derive(FromPyObject)]
+enum Index<'py> {
+    Narrow(Aligned<'py, i32>),
+    Wide(Aligned<'py, i64>),
+}
+
+impl Sparse<'_> {
+    fn features(&self) -> Result<Features<'_>> {
+        match &self.indptr {
+            Index::Narrow(starts) => self.with_starts(starts.slice()?),
+            Index::Wide(starts) => self.with_starts(starts.slice()?),
+        }
+    }
+
+    fn with_starts(&self, starts: &[impl SparseIndex]) -> Result<Features<'_>> {
+        match &self.indices {
+            Index::Narrow(indices) => self.with_index(starts, indices.slice()?),
+            Index::Wide(indices) => self.with_index(starts, indices.slice()?),
+        }
+    }
+
+    fn with_index<'a>(
+        &'a self,
+        starts: &[impl SparseIndex],
+        indices: &'a [impl SparseIndex],
+    ) -> Result<Features<'a>> {
+        let values = self.data.slice()?;
+        match self.format.as_str() {
+            "csr" => Ok(Features::from_csr(self.shape, starts, indices, values)?),
+            "csc" => Ok(Features::from_csc(self.shape, starts, indices, values)?),
+            other => Err(PyValueError::new_err(format!("{other} is neither csr nor csc")).into()),
+        }
+    }
 }
 
 // A derived form would build an error for each variant that it tries, and hide a `MemoryError`.
@@ -38,8 +85,10 @@ impl<'py> FromPyObject<'_, 'py> for Matrix<'py> {
             Self::Columns(object.extract()?)
         } else if let Some(matrix) = Aligned::cast(&object)? {
             Self::F32(matrix)
+        } else if let Some(matrix) = Aligned::cast(&object)? {
+            Self::U8(matrix)
         } else {
-            Self::U8(object.extract()?)
+            Self::Sparse(Box::new(object.extract()?))
         })
     }
 }
@@ -50,6 +99,7 @@ impl Matrix<'_> {
             Self::F64(matrix) => matrix.view().into(),
             Self::F32(matrix) => matrix.view().into(),
             Self::U8(matrix) => matrix.view().into(),
+            Self::Sparse(sparse) => sparse.features()?,
             Self::Columns(columns) => {
                 Features::from_columns(columns.iter().map(Aligned::view).collect())?
             }

@@ -22,7 +22,9 @@ pub mod tree;
 
 pub use ndarray;
 
-pub use data::{ClassWeight, Column, ColumnKind, Dataset, Features, Schema, UNSEEN, Value};
+pub use data::{
+    ClassWeight, Column, ColumnKind, Dataset, Features, Schema, SparseIndex, UNSEEN, Value,
+};
 pub use data::{MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_ROWS};
 pub use error::{CellError, Error, Fault, Place, Result};
 pub use model::{Fit, Predict};

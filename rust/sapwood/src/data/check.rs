@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Column, Features, Schema, UNSEEN};
+use super::{Column, Compressed, Features, Schema, Sparse, UNSEEN};
 use crate::error::ensure;
 use crate::runtime::parallel;
 use crate::{Control, Error, Fault, Place, Result};
@@ -24,6 +24,9 @@ impl Features<'_> {
     /// Checks every cell, and reports the first that the model cannot use.
     pub(crate) fn check(&self, schema: &Schema, gaps: Gaps, control: &Control) -> Result<()> {
         self.check_width(schema)?;
+        if let Some(sparse) = self.sparse() {
+            return schema.check_sparse(sparse, gaps);
+        }
         let check_part = |part: Range<usize>| {
             control.check()?;
             let mut buffer = Vec::new();
@@ -36,6 +39,32 @@ impl Features<'_> {
 }
 
 impl Schema {
+    /// Takes time in proportion to the stored entries and the columns.
+    fn check_sparse(&self, sparse: &Sparse<'_>, gaps: Gaps) -> Result<()> {
+        if !self.columns.iter().any(Column::is_categorical) && all_finite(sparse.values(), gaps) {
+            return Ok(());
+        }
+        let n_rows = sparse.shape().0;
+        // Zero is no code in a column with no levels, so each of its cells must be stored.
+        for (position, column) in self.columns.iter().enumerate() {
+            if column.fault(0.0, gaps).is_some() {
+                let by_column = sparse.by_column()?;
+                (0..n_rows)
+                    .try_for_each(|row| column.check(by_column.get(position, row), row, gaps))?;
+            }
+        }
+        self.check_entries(sparse.by_row()?, gaps)
+    }
+
+    fn check_entries(&self, by_row: &Compressed<'_>, gaps: Gaps) -> Result<()> {
+        for (row, (columns, values)) in by_row.lines().enumerate() {
+            for (&column, &value) in columns.iter().zip(values) {
+                self.columns[column as usize].check(value, row, gaps)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Checks row-major `cells`, which begin at row `first_row` of their table.
     pub(crate) fn check_rows(&self, cells: &[f64], first_row: usize, gaps: Gaps) -> Result<()> {
         let width = self.columns.len();

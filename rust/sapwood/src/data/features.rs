@@ -1,13 +1,16 @@
 use std::ops::Range;
+use std::sync::Arc;
 
 use ndarray::{ArrayBase, ArrayView1, ArrayView2, Data, Ix1, Ix2, ViewRepr, s};
 
+use super::sparse::{Layout, Sparse, SparseIndex};
 use crate::Result;
 use crate::error::ensure;
 use crate::runtime::simd::prefetch;
 
 /// A borrowed table of numbers, in any memory order. Models read it in blocks and never copy it
-/// whole. Make one with `.into()` from a matrix of `f64`, `f32` or `u8`, or from columns.
+/// whole. Make one with `.into()` from a matrix of `f64`, `f32` or `u8`, or from a slice,
+/// which is one row. It can also be made from columns, or from a sparse matrix.
 #[derive(Clone, Debug)]
 pub struct Features<'a>(Source<'a>);
 
@@ -20,6 +23,7 @@ enum Source<'a> {
     F32(View<'a, f32, Ix2>),
     U8(View<'a, u8, Ix2>),
     Columns(Vec<View<'a, f64, Ix1>>),
+    Sparse(Arc<Sparse<'a>>),
 }
 
 mod element {
@@ -53,12 +57,82 @@ impl<'a, T: Element + 'a, S: Data<Elem = T>> From<&'a ArrayBase<S, Ix2>> for Fea
     }
 }
 
+impl<'a> From<&'a [f64]> for Features<'a> {
+    fn from(row: &'a [f64]) -> Self {
+        ArrayView1::from(row).insert_axis(ndarray::Axis(0)).into()
+    }
+}
+
+impl<'a> From<&'a Features<'_>> for Features<'a> {
+    fn from(features: &'a Features<'_>) -> Self {
+        features.clone()
+    }
+}
+
 impl<'a> Features<'a> {
     /// A table whose columns lie apart in memory, as a data frame's do.
     pub fn from_columns(columns: Vec<ArrayView1<'a, f64>>) -> Result<Self> {
         let same_length = columns.windows(2).all(|pair| pair[0].len() == pair[1].len());
         ensure!(same_length, Data, "the columns differ in length");
         Ok(Self(Source::Columns(columns)))
+    }
+
+    /// A sparse table in CSR form: row `i` has the entries `starts[i]..starts[i + 1]` of `columns`
+    /// and `values`.
+    ///
+    /// An absent entry is zero, and a stored NaN is a missing value. Entries may be unsorted, and
+    /// duplicates are summed. They are borrowed if they are sorted, distinct and not zero.
+    ///
+    /// ```
+    /// use sapwood::{Dataset, Features, Fit, Predict, tree::TreeParams};
+    ///
+    /// // The rows are (0, 0, 5), (0, 0, 0) and (1, 0, 7).
+    /// let x = Features::from_csr((3, 3), &[0, 1, 1, 3], &[2, 0, 2], &[5.0, 1.0, 7.0])?;
+    /// let data = Dataset::regression(&x, &[1.0, 0.0, 1.0])?;
+    /// let tree = TreeParams::regressor().min_samples_split(2).fit(&data)?;
+    /// assert_eq!(tree.predict(&x)?.to_vec(), [1.0, 0.0, 1.0]);
+    /// # Ok::<(), sapwood::Error>(())
+    /// ```
+    pub fn from_csr(
+        shape: (usize, usize),
+        starts: &[impl SparseIndex],
+        columns: &'a [impl SparseIndex],
+        values: &'a [f64],
+    ) -> Result<Self> {
+        let sparse = Sparse::new(Layout::ByRow, shape, starts, columns, values)?;
+        Ok(Self(Source::Sparse(Arc::new(sparse))))
+    }
+
+    /// As [`Self::from_csr`], in CSC form: `starts` has an entry for each column, and one more.
+    pub fn from_csc(
+        shape: (usize, usize),
+        starts: &[impl SparseIndex],
+        rows: &'a [impl SparseIndex],
+        values: &'a [f64],
+    ) -> Result<Self> {
+        let sparse = Sparse::new(Layout::ByColumn, shape, starts, rows, values)?;
+        Ok(Self(Source::Sparse(Arc::new(sparse))))
+    }
+
+    /// The stored entries, if the table is sparse. The other ways of reading it write out its zeros.
+    pub(crate) fn sparse(&self) -> Option<&Sparse<'a>> {
+        match &self.0 {
+            Source::Sparse(sparse) => Some(sparse),
+            _ => None,
+        }
+    }
+
+    /// Some of the rows, with no copy of their values.
+    pub(crate) fn slice_rows(&self, rows: Range<usize>) -> Result<Features<'_>> {
+        Ok(Features(match &self.0 {
+            Source::F64(matrix) => Source::F64(matrix.slice(s![rows, ..])),
+            Source::F32(matrix) => Source::F32(matrix.slice(s![rows, ..])),
+            Source::U8(matrix) => Source::U8(matrix.slice(s![rows, ..])),
+            Source::Columns(columns) => {
+                Source::Columns(columns.iter().map(|all| all.slice(s![rows.clone()])).collect())
+            }
+            Source::Sparse(sparse) => Source::Sparse(Arc::new(sparse.slice_rows(rows)?)),
+        }))
     }
 
     /// The number of rows.
@@ -77,6 +151,7 @@ impl<'a> Features<'a> {
             Source::F32(matrix) => matrix.dim(),
             Source::U8(matrix) => matrix.dim(),
             Source::Columns(columns) => (columns.first().map_or(0, |c| c.len()), columns.len()),
+            Source::Sparse(sparse) => sparse.shape(),
         }
     }
 
@@ -88,6 +163,7 @@ impl<'a> Features<'a> {
             Source::F32(matrix) => prefetch(&matrix[[row, column]]),
             Source::U8(matrix) => prefetch(&matrix[[row, column]]),
             Source::Columns(columns) => prefetch(&columns[column][row]),
+            Source::Sparse(_) => {}
         }
     }
 
@@ -98,6 +174,7 @@ impl<'a> Features<'a> {
             Source::F32(matrix) => matrix[[row, column]].into(),
             Source::U8(matrix) => matrix[[row, column]].into(),
             Source::Columns(columns) => columns[column][row],
+            Source::Sparse(sparse) => sparse.get(row, column),
         }
     }
 
@@ -130,6 +207,7 @@ impl<'a> Features<'a> {
             Source::F64(matrix) => copy(matrix.slice(s![rows, columns]), buffer),
             Source::F32(matrix) => copy(matrix.slice(s![rows, columns]), buffer),
             Source::U8(matrix) => copy(matrix.slice(s![rows, columns]), buffer),
+            Source::Sparse(sparse) => sparse.block(rows, columns, buffer),
             Source::Columns(all) => {
                 for (offset, column) in all[columns].iter().enumerate() {
                     let cells = buffer.iter_mut().skip(offset).step_by(width);

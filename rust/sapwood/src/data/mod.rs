@@ -1,16 +1,21 @@
 //! Tables as models see them: numbers, a schema that says what they mean, and a target.
 
 mod check;
+mod compressed;
 mod dataset;
 mod features;
 mod schema;
+mod sparse;
 mod value;
 
 pub(crate) use check::Gaps;
+pub(crate) use compressed::Compressed;
 pub(crate) use dataset::Target;
 pub use dataset::{ClassWeight, Dataset};
 pub use features::Features;
 pub use schema::{Column, ColumnKind, Schema, UNSEEN};
+pub(crate) use sparse::Sparse;
+pub use sparse::SparseIndex;
 pub use value::Value;
 
 /// The most rows that a model can be fitted on.
