@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use numpy::{IntoPyArray, PyArray2};
+use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use pythonize::{depythonize, pythonize};
 use sapwood::tree::FEW_ROWS;
-use sapwood::{Column, ColumnKind, Control, Fit, Predict};
+use sapwood::{Column, ColumnKind, Control, Features, Fit, Predict};
 use serde::de::DeserializeOwned;
 
 use crate::data::{Matrix, Training, python_bytes};
@@ -71,6 +71,30 @@ where
     Ok(Model(job.run(params.py(), |control| parsed.fit_with(&data, control))?.into()))
 }
 
+impl Model {
+    /// Runs a prediction, with no pool if waking one would take longer than the work.
+    fn run_on<T: Send>(
+        &self,
+        py: Python<'_>,
+        x: &Features<'_>,
+        job: &Job,
+        work: impl FnOnce(&Control) -> sapwood::Result<T> + Send,
+    ) -> Result<T> {
+        // So many rows make one block, which runs on the calling thread. More would start rayon's
+        // global pool, which does not survive `fork`.
+        let max_quick_rows = match &self.0 {
+            sapwood::Model::Forest(_) | sapwood::Model::DecisionTree(_) => FEW_ROWS,
+            sapwood::Model::Neighbors(_) => return job.run(py, work),
+            _ => 1,
+        };
+        if x.n_rows() <= max_quick_rows {
+            Ok(py.detach(|| work(&Control::new()))?)
+        } else {
+            job.run(py, work)
+        }
+    }
+}
+
 #[pymethods]
 impl Model {
     fn schema<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
@@ -101,15 +125,26 @@ impl Model {
         job: Job,
     ) -> Result<Bound<'py, PyArray2<f64>>> {
         let x = x.features()?;
-        // Waking a pool would take longer than walking a few rows down the trees.
-        let is_quick = x.n_rows() <= FEW_ROWS
-            && matches!(self.0, sapwood::Model::Forest(_) | sapwood::Model::DecisionTree(_));
-        let outputs = if is_quick {
-            py.detach(|| self.0.predict_with(&x, &Control::new()))?
-        } else {
-            job.run(py, |control| self.0.predict_with(&x, control))?
-        };
+        let outputs = self.run_on(py, &x, &job, |control| {
+            if self.0.schema().is_classifier() {
+                self.0.predict_proba_with(&x, control)
+            } else {
+                self.0.predict_with(&x, control)
+            }
+        })?;
         Ok(outputs.into_pyarray(py))
+    }
+
+    /// The position of each row's predicted class.
+    fn predict_codes<'py>(
+        &self,
+        py: Python<'py>,
+        x: Matrix<'py>,
+        job: Job,
+    ) -> Result<Bound<'py, PyArray1<u32>>> {
+        let x = x.features()?;
+        let codes = self.run_on(py, &x, &job, |control| self.0.predict_codes_with(&x, control))?;
+        Ok(codes.into_pyarray(py))
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf, note: &str) -> Result<()> {

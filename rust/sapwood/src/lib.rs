@@ -27,6 +27,6 @@ pub use data::{
 };
 pub use data::{MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_ROWS};
 pub use error::{CellError, Error, Fault, Place, Result};
-pub use model::{Fit, Predict};
+pub use model::{Fit, Predict, Prediction};
 pub use model_file::{FORMAT_VERSION, Model};
 pub use runtime::{Control, InstructionSet};

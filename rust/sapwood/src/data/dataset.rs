@@ -175,6 +175,33 @@ impl<'a> Dataset<'a> {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
     }
 
+    /// The weighted mean of a number for each row.
+    pub(crate) fn mean_of(&self, number: impl Fn(usize) -> f64) -> f64 {
+        let live = || (0..self.n_rows()).filter(|&row| self.weight(row) > 0.0);
+        let total: f64 = live().map(|row| self.weight(row)).sum();
+        // Taken about the first number, so that the mean of a constant is exact.
+        let first = live().next().map_or(0.0, &number);
+        first + live().map(|row| self.weight(row) * (number(row) - first)).sum::<f64>() / total
+    }
+
+    /// Checks that columns which these data describe mean what they do to a model with `schema`.
+    pub(crate) fn check_read_as(&self, schema: &Schema) -> Result<()> {
+        self.features.check_width(schema)?;
+        if !(self.schema.named && schema.named) {
+            return Ok(());
+        }
+        for (given, trained) in self.schema.columns.iter().zip(&schema.columns) {
+            ensure!(
+                given.name == trained.name && given.levels == trained.levels,
+                Data,
+                "column '{}' differs from the model's '{}' in its name or levels: see Schema::encode",
+                given.name,
+                trained.name
+            );
+        }
+        Ok(())
+    }
+
     /// The rows of positive weight.
     pub(crate) fn n_live_rows(&self) -> usize {
         self.weights

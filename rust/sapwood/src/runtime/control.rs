@@ -1,3 +1,4 @@
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::InstructionSet;
@@ -19,7 +20,7 @@ type ProgressHook = Box<dyn Fn(u64, u64) + Send + Sync>;
 /// ```
 #[derive(Default)]
 pub struct Control {
-    cancelled: AtomicBool,
+    cancelled: Arc<AtomicBool>,
     done: AtomicU64,
     total: AtomicU64,
     hook: Option<ProgressHook>,
@@ -56,6 +57,12 @@ impl Control {
 
     pub(crate) fn instruction_set(&self) -> InstructionSet {
         self.instruction_set
+    }
+
+    /// For a part of the work: it stops when the whole does, but its progress is not reported.
+    pub(crate) fn silent(&self) -> Self {
+        let cancelled = Arc::clone(&self.cancelled);
+        Self { cancelled, instruction_set: self.instruction_set, ..Self::default() }
     }
 
     pub(crate) fn begin(&self, steps: usize) {
