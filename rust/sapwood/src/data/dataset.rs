@@ -122,7 +122,7 @@ impl<'a> Dataset<'a> {
         self
     }
 
-    /// Weighs the rows. A zero weight equals dropping the row, so a class left with none goes.
+    /// Weighs the rows. A zero weight equals dropping the row, though its label stays among the classes.
     pub fn with_weights<'w>(mut self, weights: impl IntoIterator<Item = &'w f64>) -> Result<Self> {
         let weights: Vec<f64> = weights.into_iter().copied().collect();
         let (n_rows, given) = (self.n_rows(), weights.len());
@@ -132,18 +132,6 @@ impl<'a> Dataset<'a> {
         }
         check_total(&weights, "the weight")?;
         self.weights = Some(weights);
-        let (totals, sizes) = (self.class_totals(self.weights.as_deref()), self.class_totals(None));
-        // A class with no rows at all was declared on purpose.
-        let stays = |class: &u32| totals[*class as usize] > 0.0 || sizes[*class as usize] == 0.0;
-        let kept: Vec<u32> = (0..totals.len() as u32).filter(stays).collect();
-        if let Target::Classes(codes) = &mut self.target
-            && kept.len() < totals.len()
-        {
-            // The rows of a dropped class have no weight, so any valid code serves.
-            codes.iter_mut().for_each(|code| *code = kept.binary_search(code).unwrap_or(0) as u32);
-            let classes = kept.iter().map(|&class| self.schema.classes[class as usize].clone());
-            self.schema.classes = classes.collect();
-        }
         Ok(self)
     }
 
@@ -209,20 +197,15 @@ impl<'a> Dataset<'a> {
             .map_or(self.n_rows(), |weights| weights.iter().filter(|&&weight| weight > 0.0).count())
     }
 
-    /// The weight of each class, for a model that needs two or more and rows in each.
+    /// The weight of each class, for a model that needs two or more with weight.
     pub(crate) fn check_classes(&self, weights: Option<&[f64]>, model: &str) -> Result<Vec<f64>> {
         let totals = self.class_totals(weights);
+        let with_weight = if totals.len() < 2 { "" } else { " with weight" };
         ensure!(
-            totals.len() >= 2,
+            totals.iter().filter(|&&total| total > 0.0).count() >= 2,
             Data,
-            "{model} needs at least 2 classes, but y has only 1 class"
+            "{model} needs at least 2 classes, but y has only 1 class{with_weight}"
         );
-        if let Some(class) = totals.iter().position(|&total| total == 0.0) {
-            return Err(Error::Data(format!(
-                "class {} has no weight: drop its rows",
-                self.schema.classes[class].quoted()
-            )));
-        }
         Ok(totals)
     }
 
