@@ -4,22 +4,35 @@
 
 use std::process::ExitCode;
 
-use sapwood::{Model, Predict, Schema, Value};
+use sapwood::{Cell, Column, ColumnKind, Model, Predict, Prediction, RecordReader, Schema};
 
-/// Reads `name=value` pairs. An empty value is missing; a column of text takes digits as text.
-fn parse<'a>(row: &'a str, schema: &Schema) -> Vec<(&'a str, Value)> {
-    let holds_text = |name: &str| {
-        schema.columns.iter().any(|column| {
-            column.name == name && matches!(column.levels.first(), Some(Value::Text(_)))
-        })
+/// The reader takes text for every kind of value but a number of days.
+fn cell<'a>(name: &str, text: &'a str, schema: &Schema) -> Cell<'a> {
+    let counts_days = |column: &Column| {
+        column.name == name && matches!(column.kind, ColumnKind::Date | ColumnKind::Duration)
     };
-    let cell = |(name, text): (&'a str, &str)| match text.parse::<f64>() {
-        _ if text.is_empty() => (name, Value::Missing),
-        _ if holds_text(name) => (name, text.into()),
-        Ok(number) => (name, number.into()),
-        Err(_) => (name, text.to_lowercase().parse::<bool>().map_or(text.into(), Value::from)),
-    };
-    row.split(',').filter_map(|pair| pair.split_once('=')).map(cell).collect()
+    match text.parse::<f64>() {
+        Ok(days) if schema.columns.iter().any(counts_days) => days.into(),
+        _ => text.into(),
+    }
+}
+
+fn serve() -> Result<(), Box<dyn std::error::Error>> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let (path, records) =
+        arguments.split_first().ok_or("usage: serve MODEL name=value,name=value ...")?;
+    let model = Model::load(path).map_err(|error| format!("{path}: {error}"))?;
+    let reader = RecordReader::new(model.schema());
+    for record in records {
+        let pairs = record.split(',').filter_map(|pair| pair.split_once('='));
+        let row =
+            reader.read(pairs.map(|(name, text)| (name, cell(name, text, model.schema()))))?;
+        match model.predict_row(&row)? {
+            Prediction::Value(value) => println!("{value:?}"),
+            Prediction::Class { label, probabilities } => println!("{label} {probabilities:?}"),
+        }
+    }
+    Ok(())
 }
 
 fn main() -> ExitCode {
@@ -30,23 +43,4 @@ fn main() -> ExitCode {
         },
         |()| ExitCode::SUCCESS,
     )
-}
-
-fn serve() -> Result<(), Box<dyn std::error::Error>> {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let (path, rows) =
-        arguments.split_first().ok_or("usage: serve MODEL name=value,name=value ...")?;
-    let model = Model::load(path).map_err(|error| format!("{path}: {error}"))?;
-    let rows: Vec<_> = rows.iter().map(|row| parse(row, model.schema())).collect();
-    let x = model.schema().encode(&rows)?;
-    if model.schema().is_classifier() {
-        for (label, chances) in
-            model.predict_labels(&x)?.iter().zip(model.predict_proba(&x)?.rows())
-        {
-            println!("{label} {:?}", chances.to_vec());
-        }
-    } else {
-        model.predict(&x)?.iter().for_each(|value| println!("{value:?}"));
-    }
-    Ok(())
 }

@@ -22,6 +22,7 @@ pub mod tree;
 
 pub use ndarray;
 
+pub use data::{Cell, RecordReader};
 pub use data::{
     ClassWeight, Column, ColumnKind, Dataset, Features, Schema, SparseIndex, UNSEEN, Value,
 };

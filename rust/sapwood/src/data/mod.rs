@@ -1,18 +1,23 @@
 //! Tables as models see them: numbers, a schema that says what they mean, and a target.
 
+mod cell;
 mod check;
 mod compressed;
 mod dataset;
 mod features;
+mod record;
 mod schema;
 mod sparse;
+mod text;
 mod value;
 
+pub use cell::Cell;
 pub(crate) use check::Gaps;
 pub(crate) use compressed::Compressed;
 pub(crate) use dataset::Target;
 pub use dataset::{ClassWeight, Dataset};
 pub use features::Features;
+pub use record::RecordReader;
 pub use schema::{Column, ColumnKind, Schema, UNSEEN};
 pub(crate) use sparse::Sparse;
 pub use sparse::SparseIndex;

@@ -1,12 +1,8 @@
-use std::collections::HashMap;
-
-use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, Value};
+use crate::Result;
 use crate::error::{ensure, sound};
-use crate::runtime::memory;
-use crate::{Error, Result};
 
 /// The code of a category that the schema does not list.
 pub const UNSEEN: f64 = -1.0;
@@ -73,35 +69,6 @@ impl Column {
     pub fn is_categorical(&self) -> bool {
         matches!(self.kind, ColumnKind::Category | ColumnKind::Ordered)
     }
-
-    /// The number that stands for `value` in this column.
-    pub fn encode(&self, value: &Value) -> Result<f64> {
-        if value.is_missing() {
-            return Ok(f64::NAN);
-        }
-        let is_text = |value: &Value| matches!(value, Value::Text(_));
-        let holds_text = self.levels.first().is_some_and(is_text);
-        ensure!(
-            is_text(value) == holds_text || (self.is_categorical() && self.levels.is_empty()),
-            Data,
-            "column '{}' held {} in training, but now holds {}",
-            self.name,
-            match self.kind {
-                _ if holds_text => "text",
-                ColumnKind::Date => "dates, which are given as days since 1970,",
-                ColumnKind::Duration => "durations, which are given as days,",
-                _ => "numbers",
-            },
-            value.quoted()
-        );
-        Ok(match value.as_number() {
-            Some(number) if !self.is_categorical() => number,
-            _ => {
-                let code = self.levels.iter().position(|level| level.compare(value).is_eq());
-                code.map_or(UNSEEN, |code| code as f64)
-            }
-        })
-    }
 }
 
 /// The columns and class labels of a model.
@@ -129,29 +96,6 @@ impl Schema {
     /// The numbers that a model gives for each row: one for each class, or a single value.
     pub fn n_outputs(&self) -> usize {
         self.classes.len().max(1)
-    }
-
-    /// Turns rows of `(column name, value)` pairs into the matrix that a model predicts from.
-    ///
-    /// The pairs may come in any order and extra ones are ignored. An absent column is an error:
-    /// pass [`Value::Missing`] for a gap.
-    pub fn encode<Name: AsRef<str>>(
-        &self,
-        rows: &[impl AsRef<[(Name, Value)]>],
-    ) -> Result<Array2<f64>> {
-        let mut matrix = memory::matrix(rows.len(), self.columns.len())?;
-        for (index, (row, mut cells)) in rows.iter().zip(matrix.rows_mut()).enumerate() {
-            let by_name: HashMap<&str, &Value> =
-                row.as_ref().iter().map(|(name, value)| (name.as_ref(), value)).collect();
-            ensure!(by_name.len() == row.as_ref().len(), Data, "row {index} names a column twice");
-            for (column, cell) in self.columns.iter().zip(&mut cells) {
-                let value = by_name.get(column.name.as_str()).ok_or_else(|| {
-                    Error::Data(format!("row {index} has no column '{}'", column.name))
-                })?;
-                *cell = column.encode(value)?;
-            }
-        }
-        Ok(matrix)
     }
 
     pub(crate) fn check_limits(&self) -> Result<()> {
