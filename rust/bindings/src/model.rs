@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use numpy::{IntoPyArray, PyArray1, PyArray2};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use pythonize::{depythonize, pythonize};
 use sapwood::tree::FEW_ROWS;
-use sapwood::{Column, ColumnKind, Control, Features, Fit, Predict};
+use sapwood::{Calibrated, Column, ColumnKind, Control, Curve, Features, Fit, Predict};
 use serde::de::DeserializeOwned;
 
 use crate::data::{Matrix, Training, python_bytes};
@@ -20,7 +21,7 @@ pub struct Model(pub sapwood::Model);
 /// The model as one of its kinds, or else an early return with a `TypeError`.
 macro_rules! as_kind {
     ($model:expr, $kind:ident) => {
-        match &$model.0 {
+        match $model.0.base() {
             sapwood::Model::$kind(model) => model,
             _ => {
                 return Err(pyo3::exceptions::PyTypeError::new_err(concat!(
@@ -41,7 +42,7 @@ macro_rules! kinds {
         fn fit(kind: &str, params: &Bound<'_, PyAny>, data: Training<'_>, job: Job) -> Result<Model> {
             match kind {
                 $(stringify!($kind) => fit_kind::<$params>(params, &data, &job),)*
-                _ => Err(pyo3::exceptions::PyValueError::new_err(format!("no model is called {kind}")).into()),
+                _ => Err(PyValueError::new_err(format!("no model is called {kind}")).into()),
             }
         }
 
@@ -72,6 +73,29 @@ where
 }
 
 impl Model {
+    fn calibrated(&self) -> Calibrated {
+        Calibrated::new(self.0.clone())
+    }
+
+    fn as_calibrated(&self) -> Option<&Calibrated> {
+        let model: &sapwood::Model = &self.0;
+        if let sapwood::Model::Calibrated(calibrated) = model { Some(calibrated) } else { None }
+    }
+
+    /// A model made from this one's base, such as by pruning, with this one's threshold.
+    pub fn derived(&self, base: impl Into<sapwood::Model>) -> Result<Self> {
+        if self.calibration().is_some() {
+            let message = "this would change the probabilities that were calibrated: \
+                           do it first, and then calibrate";
+            return Err(PyValueError::new_err(message).into());
+        }
+        let model = Self(base.into());
+        match self.threshold() {
+            Some((value, positive)) => model.with_threshold(value, positive),
+            None => Ok(model),
+        }
+    }
+
     /// Runs a prediction, with no pool if waking one would take longer than the work.
     fn run_on<T: Send>(
         &self,
@@ -82,7 +106,7 @@ impl Model {
     ) -> Result<T> {
         // So many rows make one block, which runs on the calling thread. More would start rayon's
         // global pool, which does not survive `fork`.
-        let max_quick_rows = match &self.0 {
+        let max_quick_rows = match self.0.base() {
             sapwood::Model::Forest(_) | sapwood::Model::DecisionTree(_) => FEW_ROWS,
             sapwood::Model::Neighbors(_) => return job.run(py, work),
             _ => 1,
@@ -115,7 +139,7 @@ impl Model {
 
     /// The name of the model's kind, and its parameters.
     fn describe<'py>(&self, py: Python<'py>) -> Result<(&'static str, Bound<'py, PyAny>)> {
-        describe(&self.0, py)
+        describe(self.0.base(), py)
     }
 
     fn predict<'py>(
@@ -145,6 +169,35 @@ impl Model {
         let x = x.features()?;
         let codes = self.run_on(py, &x, &job, |control| self.0.predict_codes_with(&x, control))?;
         Ok(codes.into_pyarray(py))
+    }
+
+    /// `curves` is a list of `{"sigmoid": {...}}` or `{"isotonic": {...}}`.
+    fn with_calibration(&self, curves: &Bound<'_, PyAny>) -> Result<Self> {
+        Ok(Self(self.calibrated().with_curves(depythonize(curves)?)?.into()))
+    }
+
+    fn with_threshold(&self, value: f64, positive: usize) -> Result<Self> {
+        let label = self.0.schema().classes.get(positive).cloned();
+        Ok(Self(self.calibrated().with_threshold(value, label)?.into()))
+    }
+
+    /// The threshold, and the position of the positive class.
+    fn threshold(&self) -> Option<(f64, usize)> {
+        self.as_calibrated()?.threshold().map(|threshold| (threshold.value, threshold.positive))
+    }
+
+    /// The method of calibration.
+    fn calibration(&self) -> Option<&'static str> {
+        let name = |curve: &Curve| match curve {
+            Curve::Sigmoid { .. } => "sigmoid",
+            _ => "isotonic",
+        };
+        self.as_calibrated()?.curves().first().map(name)
+    }
+
+    /// The model with no calibration or threshold.
+    fn uncalibrated(&self) -> Self {
+        Self(self.0.base().clone())
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf, note: &str) -> Result<()> {

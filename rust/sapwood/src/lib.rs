@@ -3,6 +3,7 @@
 
 mod algebra;
 mod builder;
+mod calibration;
 mod data;
 mod error;
 pub mod forest;
@@ -22,6 +23,7 @@ pub mod tree;
 
 pub use ndarray;
 
+pub use calibration::{Curve, Threshold};
 pub use data::{Cell, RecordReader};
 pub use data::{
     ClassWeight, Column, ColumnKind, Dataset, Features, Schema, SparseIndex, UNSEEN, Value,
@@ -29,5 +31,5 @@ pub use data::{
 pub use data::{MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_ROWS};
 pub use error::{CellError, Error, Fault, Place, Result};
 pub use model::{Fit, Predict, Prediction};
-pub use model_file::{FORMAT_VERSION, Model};
+pub use model_file::{Calibrated, FORMAT_VERSION, Model};
 pub use runtime::{Control, InstructionSet};

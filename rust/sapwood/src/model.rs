@@ -189,7 +189,7 @@ fn count_classes(schema: &Schema) -> Result<usize> {
     Ok(schema.classes.len())
 }
 
-pub(crate) fn row_major(matrix: Array2<f64>) -> Array2<f64> {
+fn row_major(matrix: Array2<f64>) -> Array2<f64> {
     if matrix.is_standard_layout() { matrix } else { matrix.as_standard_layout().into_owned() }
 }
 

@@ -1,5 +1,6 @@
 use ndarray::Array2;
 
+use super::Calibrated;
 use crate::forest::Forest;
 use crate::generative::{Discriminant, NaiveBayes};
 use crate::linear::{Linear, Logistic};
@@ -37,6 +38,12 @@ macro_rules! any_model {
                     $(Self::$kind(model) => model.predict_with(x, control),)*
                 }
             }
+
+            fn decide(&self, probabilities: &[f64]) -> usize {
+                match self {
+                    $(Self::$kind(model) => model.decide(probabilities),)*
+                }
+            }
         }
 
         impl Model {
@@ -50,4 +57,4 @@ macro_rules! any_model {
     };
 }
 
-any_model!(Forest, DecisionTree, Neighbors, Linear, Logistic, NaiveBayes, Discriminant);
+any_model!(Calibrated, Forest, DecisionTree, Neighbors, Linear, Logistic, NaiveBayes, Discriminant);

@@ -4,6 +4,7 @@
 //! migration to those.
 
 mod any;
+mod calibrated;
 mod header;
 mod payload;
 mod replace;
@@ -16,6 +17,7 @@ use std::io::{Read, Seek, Write};
 use std::path::Path;
 
 pub use self::any::Model;
+pub use self::calibrated::Calibrated;
 pub use self::header::FORMAT_VERSION;
 use self::header::{HEADER_BYTES, Header};
 use self::payload::Buffer;

@@ -7,6 +7,7 @@
 //! new field or parameter has `#[serde(default)]` with the value that older files meant.
 
 mod array;
+mod calibrated;
 pub(super) mod design;
 pub(super) mod forest;
 pub(super) mod generative;
@@ -72,6 +73,7 @@ macro_rules! stored_models {
 }
 
 stored_models! {
+    Calibrated => calibrated::StoredCalibrated<'a>,
     Forest => forest::StoredForest<'a>,
     DecisionTree => tree::StoredDecisionTree<'a>,
     Neighbors => neighbors::StoredNeighbors<'a>,
