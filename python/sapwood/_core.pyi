@@ -5,10 +5,10 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
+from ._input import Matrix as _Matrix
 from ._input import Training as _Training
 
 _Floats: TypeAlias = NDArray[np.float64]
-_Matrix: TypeAlias = NDArray[Any] | list[_Floats]
 # n_jobs, and a function to call with the steps done and the steps in all.
 _Job: TypeAlias = tuple[int, Callable[[int, int], None] | None]
 _Params: TypeAlias = dict[str, Any]

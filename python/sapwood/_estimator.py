@@ -309,7 +309,8 @@ class Classifier(Estimator):
     @on_snapshot
     def predict(self, X: Data) -> Array:
         """The most probable class; the first in `classes_`, if several are."""
-        return self._decide(self._outputs(X))
+        labels: Array = self.classes_[self._apply(_core.Model.predict_codes, X)]
+        return labels
 
     def _decide(self, outputs: Floats) -> Array:
         labels: Array = self.classes_[outputs.argmax(axis=1)]

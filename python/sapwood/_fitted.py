@@ -14,7 +14,10 @@ class Fitted:
     def __init__(self, model: _core.Model, note: Note) -> None:
         self.model = model
         self.note = note
-        self.schema = _input.Schema(**model.schema())
+        if (width := model.plain_width()) is None:
+            self.schema = _input.Schema(**model.schema())
+        else:
+            self.schema = _input.Schema(width, named=False, classes=model.classes())
         self.classes = _input.typed_labels(self.schema.classes, note.get("label_type"))
 
     def __deepcopy__(self, memo: object) -> Self:

@@ -85,7 +85,7 @@ class Compatible(Parameterised):
             classifier_tags=utils.ClassifierTags() if classifies else None,
             regressor_tags=None if classifies else utils.RegressorTags(),
             transformer_tags=utils.TransformerTags() if hasattr(self, "transform") else None,
-            input_tags=utils.InputTags(allow_nan=self._uses_missing()),
+            input_tags=utils.InputTags(allow_nan=self._uses_missing(), sparse=True),
         )
 
     def get_metadata_routing(self) -> Any:

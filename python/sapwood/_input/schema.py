@@ -61,7 +61,7 @@ class Schema:
         return type(self)(self._columns, self.named, classes)
 
     def for_core(self) -> dict[str, Any]:
-        return {"columns": self.columns, "named": self.named, "classes": self.classes}
+        return {"columns": self._columns, "named": self.named, "classes": self.classes}
 
 
 def find_column(column: Any, names: Sequence[str] | Mapping[str, int], argument: str) -> int:

@@ -1,6 +1,6 @@
 """The training data as the core takes them."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,23 +10,15 @@ from .matrix import Matrix
 from .target import read_codes, read_labels, read_values, type_name
 
 
-class _Arrays(NamedTuple):
+class Training(NamedTuple):
     matrix: Matrix
     #: From `Schema.for_core`.
     schema: dict[str, Any]
     #: Values, or positions in the schema's classes.
     target: Array
     weights: Floats | None
-
-
-class Training(_Arrays):
     #: Each row's group, as a code from 0 up.
-    groups: NDArray[np.uint32] | None
-
-    def __new__(cls, *arrays: Any, groups: NDArray[np.uint32] | None = None, **named: Any) -> Self:
-        training = super().__new__(cls, *arrays, **named)
-        training.groups = groups
-        return training
+    groups: NDArray[np.uint32] | None = None
 
     @property
     def n_live_rows(self) -> int:
