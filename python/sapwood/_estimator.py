@@ -63,7 +63,16 @@ class Estimator(Compatible):
     _shared_parameter: ClassVar[tuple[str, Callable[..., Any]] | None] = None
 
     def fit(self, X: Data, y: Vector = None, sample_weight: Vector = None) -> Self:
-        """Learns from the table `X` and the target `y`. A zero weight equals dropping the row."""
+        """Learns from a table and its target. If that fails, an earlier fit stays whole.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+
+        Returns
+        -------
+        self
+        """
         return self._fit(X, y, sample_weight)
 
     @on_snapshot
@@ -78,7 +87,13 @@ class Estimator(Compatible):
 
     @on_snapshot
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the fitted model to a file that `sapwood.load` and the Rust crate can read."""
+        """Writes the fitted model to a file that `sapwood.load` and the Rust crate can read.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. One that exists is replaced only once the new one is whole.
+        """
         self._model.save(path, json.dumps(self._fitted.note))
 
     @property
@@ -102,7 +117,10 @@ class Estimator(Compatible):
 
     @property
     def schema_(self) -> Table:
-        """What the model expects: each column's `name`, `kind` and `levels`."""
+        """What the model expects: each column's `name`, `kind` and `levels`.
+
+        The kinds are "number", "boolean", "date", "duration", "category" and "ordered".
+        """
         columns = self._schema.columns
         return Table(
             {
@@ -251,7 +269,9 @@ class Estimator(Compatible):
 
     def _apply(self, function: Any, X: Data, *arguments: Any) -> Any:
         """Calls a function of the core on the model and the rows of `X`."""
-        fitted = self._fitted
+        return self._run(self._fitted, function, X, *arguments)
+
+    def _run(self, fitted: Fitted, function: Any, X: Data, *arguments: Any) -> Any:
         matrix = self._encode(X, fitted.schema)
         if type(matrix) is np.ndarray and len(matrix) == 1:
             return function(fitted.model, matrix, *arguments, _ONE_ROW_JOB)
@@ -260,7 +280,7 @@ class Estimator(Compatible):
 
     def _outputs(self, X: Data) -> Floats:
         """For each row, the probability of each class, or one predicted value."""
-        outputs: Floats = self._apply(_core.Model.predict, X)
+        outputs: Floats = self._run(self._fitted, _core.Model.predict, X)
         return outputs
 
     def _outputs_for_each(self, X: Data, values: list[Any]) -> list[Floats]:
@@ -303,13 +323,33 @@ class Classifier(Estimator):
         return self._fitted.classes
 
     def predict_proba(self, X: Data) -> Floats:
-        """The probability of each class, in the order of `classes_`."""
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            Its columns are in the order of `classes_`.
+        """
         return self._outputs(X)
 
-    @on_snapshot
     def predict(self, X: Data) -> Array:
-        """The most probable class; the first in `classes_`, if several are."""
-        labels: Array = self.classes_[self._apply(_core.Model.predict_codes, X)]
+        """The most probable class; the first in `classes_`, if several are.
+
+        Parameters
+        ----------
+        X
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Labels, of the type that `fit` was given.
+        """
+        fitted = self._fitted
+        labels: Array = fitted.classes.take(self._run(fitted, _core.Model.predict_codes, X))
         return labels
 
     def _decide(self, outputs: Floats) -> Array:
@@ -317,9 +357,19 @@ class Classifier(Estimator):
         return labels
 
     def score(self, X: Data, y: Vector = None, sample_weight: Vector = None) -> float:
-        """The accuracy of the predictions for `X`."""
+        """The accuracy of the predictions.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+
+        Returns
+        -------
+        float
+        """
         from .metrics import accuracy
 
+        X = _input.as_table(X)
         _input.check_alignment(X=X, y=y, sample_weight=sample_weight)
         return accuracy(self._target_from(X, y), self.predict(X), sample_weight=sample_weight)
 
@@ -329,15 +379,34 @@ class Regressor(Estimator):
         return False
 
     def predict(self, X: Data) -> Floats:
-        """The predicted value for each row."""
+        """The predicted value for each row.
+
+        Parameters
+        ----------
+        X
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         return self._decide(self._outputs(X))
 
     def _decide(self, outputs: Floats) -> Floats:
         return outputs[:, 0]
 
     def score(self, X: Data, y: Vector = None, sample_weight: Vector = None) -> float:
-        """The R² of the predictions for `X`."""
+        """The R² of the predictions.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+
+        Returns
+        -------
+        float
+        """
         from .metrics import r2
 
+        X = _input.as_table(X)
         _input.check_alignment(X=X, y=y, sample_weight=sample_weight)
         return r2(self._target_from(X, y), self.predict(X), sample_weight=sample_weight)

@@ -17,7 +17,7 @@ class Fitted:
         if (width := model.plain_width()) is None:
             self.schema = _input.Schema(**model.schema())
         else:
-            self.schema = _input.Schema(width, named=False, classes=model.classes())
+            self.schema = _input.Schema(width, False, model.classes())
         self.classes = _input.typed_labels(self.schema.classes, note.get("label_type"))
 
     def __deepcopy__(self, memo: object) -> Self:

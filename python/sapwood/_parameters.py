@@ -160,7 +160,13 @@ class Parameterised:
         return _constructor_defaults(cls)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The parameters by name; with `deep`, those of inner estimators too."""
+        """The parameters by name.
+
+        Parameters
+        ----------
+        deep : bool, default True
+            Whether to add those of inner estimators, as `outer__inner`.
+        """
         params = {name: getattr(self, name) for name in self._defaults()}
         for name, inner in list(params.items()):
             if deep and _is_estimator(inner):
@@ -168,7 +174,13 @@ class Parameterised:
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Changes parameters. They take effect at the next `fit`."""
+        """Changes parameters, and returns this object. They take effect at the next `fit`.
+
+        Parameters
+        ----------
+        **params
+            The new values, under the names that `get_params` gives.
+        """
         known = self._defaults()
         for key in params:
             if key.partition("__")[0] not in known:

@@ -100,11 +100,23 @@ class Compatible(Parameterised):
         return routing
 
     def set_fit_request(self, **requests: bool | str | None) -> Self:
-        """Asks scikit-learn to route metadata, such as `sample_weight=True`, to `fit`."""
+        """Asks scikit-learn to route metadata to `fit`.
+
+        Parameters
+        ----------
+        **requests : bool, str or None
+            For an argument such as `sample_weight`: whether to pass it on, or under which name.
+        """
         return self._request("fit", requests)
 
     def set_score_request(self, **requests: bool | str | None) -> Self:
-        """Asks scikit-learn to route metadata to `score`."""
+        """Asks scikit-learn to route metadata to `score`.
+
+        Parameters
+        ----------
+        **requests : bool, str or None
+            As in `set_fit_request`.
+        """
         return self._request("score", requests)
 
     def _metadata(self, method: str) -> list[str]:
