@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use ndarray::{ArrayBase, ArrayView1, ArrayView2, Data, Ix1, Ix2, ViewRepr, s};
 
+use super::Compressed;
 use super::sparse::{Layout, Sparse, SparseIndex};
 use crate::Result;
 use crate::error::ensure;
@@ -112,6 +113,10 @@ impl<'a> Features<'a> {
     ) -> Result<Self> {
         let sparse = Sparse::new(Layout::ByColumn, shape, starts, rows, values)?;
         Ok(Self(Source::Sparse(Arc::new(sparse))))
+    }
+
+    pub(crate) fn from_compressed_rows(by_row: Compressed<'a>) -> Self {
+        Self(Source::Sparse(Arc::new(Sparse::from_rows(by_row))))
     }
 
     /// The stored entries, if the table is sparse. The other ways of reading it write out its zeros.

@@ -87,6 +87,10 @@ impl<'a> Sparse<'a> {
         Ok(Self { layout, given, transposed: OnceLock::new() })
     }
 
+    pub(super) fn from_rows(given: Compressed<'a>) -> Self {
+        Self { layout: Layout::ByRow, given, transposed: OnceLock::new() }
+    }
+
     /// The entries as CSR: a line is a row. A table given as CSC is transposed once.
     pub(crate) fn by_row(&self) -> Result<&Compressed<'a>> {
         self.laid_out(Layout::ByRow)
@@ -121,8 +125,7 @@ impl<'a> Sparse<'a> {
     }
 
     pub(super) fn slice_rows(&self, rows: Range<usize>) -> Result<Sparse<'_>> {
-        let given = self.by_row()?.slice(rows);
-        Ok(Sparse { layout: Layout::ByRow, given, transposed: OnceLock::new() })
+        Ok(Sparse::from_rows(self.by_row()?.slice(rows)))
     }
 
     /// Kept out of line, so that reading a dense cell stays a few instructions.

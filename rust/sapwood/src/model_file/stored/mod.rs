@@ -11,6 +11,7 @@ mod calibrated;
 pub(super) mod design;
 pub(super) mod forest;
 pub(super) mod generative;
+pub(super) mod imputer;
 pub(super) mod linear;
 pub(super) mod neighbors;
 pub(super) mod predictor;
