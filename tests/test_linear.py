@@ -124,7 +124,8 @@ def test_with_no_intercept_the_first_factor_keeps_all_levels():
     )
 
 
-def test_a_declared_level_with_no_rows_is_predicted_as_the_baseline():
-    X = pd.DataFrame({"x": pd.Categorical([*"bbcc"], [*"abcd"])})
-    model = sw.LinearRegression().fit(X, [1, 2, 5, 6])
-    assert_allclose(model.predict(pd.DataFrame({"x": [*"abcd"]})), [1.5, 1.5, 5.5, 1.5])
+@pytest.mark.parametrize("levels", ["abcd", "dcba"])
+def test_a_declared_level_with_no_rows_gets_the_average_effect(levels):
+    X = pd.DataFrame({"x": pd.Categorical([*"bbccc"], [*levels])})
+    model = sw.LinearRegression().fit(X, [1, 2, 5, 6, 7])
+    assert_allclose(model.predict(pd.DataFrame({"x": [*"abcd"]})), [4.2, 1.5, 6, 4.2])

@@ -3,12 +3,17 @@
 //! Columns are taken in their own order, as R takes them, so it is always the later one that is
 //! called aliased. Libraries pivot by size instead.
 
+use faer::Par;
+use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use ndarray::{Array2, ArrayView1};
 
-use super::{cells, invert_upper, view};
+use super::matrix::{cells, invert_upper, product, view, view_mut};
 use crate::numeric::{add_scaled, dot};
-use crate::runtime::simd::dispatch;
+use crate::runtime::parallel;
 use crate::{Control, Result};
+
+/// Columns are eliminated so many at a time, so that most of the work is in matrix products.
+const PANEL: usize = 96;
 
 /// A triangular root of the cross products of the columns that were kept.
 pub(crate) struct Triangle {
@@ -27,15 +32,32 @@ impl Triangle {
         control: &Control,
     ) -> Result<Self> {
         let mut triangle = Self { kept: Vec::new(), lower: Array2::zeros((width, width)), width };
-        for column in 0..width {
+        for panel in parallel::blocks(0..width, PANEL) {
             control.check()?;
-            let mut row: Vec<f64> =
-                triangle.kept.iter().map(|&other| products[[column, other]]).collect();
-            dispatch!(control.instruction_set(), _ => triangle.forward(&mut row));
-            let unexplained = products[[column, column]] - dot(&row, &row);
-            if unexplained > floor(column) {
-                row.push(unexplained.sqrt());
-                triangle.push(column, &row);
+            let rank = triangle.kept.len();
+            // The panel's coordinates along the columns before it.
+            let mut known = Array2::from_shape_fn((panel.len(), rank), |(column, other)| {
+                products[[panel.start + column, triangle.kept[other]]]
+            });
+            let lower = triangle.root();
+            solve_lower_triangular_in_place(lower, view_mut(&mut known).transpose_mut(), Par::Seq);
+            let explained = product(view(&known), view(&known).transpose());
+            let left = |column: usize, other: usize| {
+                products[[column, other]] - explained[[column - panel.start, other - panel.start]]
+            };
+            for (column, known) in panel.clone().zip(known.rows()) {
+                let mut row = known.to_vec();
+                for (index, &other) in triangle.kept.iter().enumerate().skip(rank) {
+                    let above = triangle.row(index);
+                    row.push(
+                        (left(column, other) - dot(&row[rank..], &above[rank..])) / above[index],
+                    );
+                }
+                let unexplained = left(column, column) - dot(&row[rank..], &row[rank..]);
+                if unexplained > floor(column) {
+                    row.push(unexplained.sqrt());
+                    triangle.push(column, &row);
+                }
             }
         }
         Ok(triangle)
@@ -53,6 +75,11 @@ impl Triangle {
 
     pub(crate) fn diagonal(&self) -> impl Iterator<Item = f64> {
         (0..self.kept.len()).map(|index| self.lower[[index, index]])
+    }
+
+    /// `L`, with a row and a column for each column that was kept.
+    pub(crate) fn root(&self) -> faer::MatRef<'_, f64> {
+        view(&self.lower).submatrix(0, 0, self.kept.len(), self.kept.len())
     }
 
     /// Solves `L x = values` in place.
@@ -85,7 +112,7 @@ impl Triangle {
     /// `W` with a row for each column (zero if skipped), such that `W W'` inverts the cross products.
     pub(crate) fn whitener(&self) -> Array2<f64> {
         let rank = self.kept.len();
-        let inverse = invert_upper(view(&self.lower).submatrix(0, 0, rank, rank).transpose());
+        let inverse = invert_upper(self.root().transpose());
         if rank == self.width {
             return inverse;
         }

@@ -4,7 +4,7 @@ use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, MatMut, Par};
 use ndarray::Array2;
 
-use super::by_rows;
+use super::matrix::by_rows;
 use crate::Result;
 use crate::runtime::memory;
 

@@ -3,9 +3,14 @@
 use std::ops::Range;
 
 use faer::Mat;
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView1, s};
 
-use super::{CrossProducts, Design, Scratch, Triangle, by_rows, qr, task_rows};
+use super::cholesky::Triangle;
+use super::design::Design;
+use super::design_matrix::{DesignMatrix, task_rows};
+use super::factor::{Factor, Method};
+use super::matrix::{by_rows, cells};
+use super::qr;
 use crate::error::ensure;
 use crate::numeric::dot;
 use crate::runtime::{memory, parallel};
@@ -13,6 +18,13 @@ use crate::{Control, Dataset, Result};
 
 /// Cholesky loses about this factor in accuracy, at most, where it is used.
 pub(crate) const MOST_INFLATION: f64 = 1e5;
+/// The same where QR would have to expand many rows of dummies, whose sums lose little to rounding.
+const MOST_ROUGH_INFLATION: f64 = 1e9;
+/// There, the rows decide on each column of which the earlier ones leave less than this share of the
+/// sum of squares. It is well above the rounding of a pivot.
+const DOUBTFUL: f64 = 1e-7;
+/// Rows times columns squared: about a tenth of a second of QR.
+const DEAR_QR: f64 = 1e9;
 
 /// The rows of a design, each with a weight and a target.
 #[derive(Clone, Copy)]
@@ -26,41 +38,31 @@ pub(crate) struct WeightedRows<'a> {
     pub(crate) control: &'a Control,
 }
 
-pub(crate) struct Factor {
-    pub(crate) triangle: Triangle,
-    /// The target's coordinates along the orthogonalised columns that were kept.
-    pub(crate) projection: Vec<f64>,
-    /// The sum of squares that they leave.
-    pub(crate) residual: f64,
-    pub(crate) is_well_conditioned: bool,
-}
+impl<'a> WeightedRows<'a> {
+    pub(crate) fn matrix(&self) -> Result<DesignMatrix<'a>> {
+        let matrix =
+            DesignMatrix::new(self.design, &self.data.features, &self.data.schema, self.control)?;
+        Ok(matrix.thinned(self.thinning))
+    }
 
-impl WeightedRows<'_> {
-    /// Calls `visit(weight, terms, target)` for each row.
+    #[inline]
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// Calls `visit(weight, terms, target)` for each row, expanded.
     pub(crate) fn for_each(
         &self,
         rows: Range<usize>,
         mut visit: impl FnMut(f64, &[f64], f64),
     ) -> Result<()> {
-        let (mut scratch, width) = (Scratch::default(), self.design.width());
-        for block in parallel::blocks(rows, self.design.block_rows()).step_by(self.thinning) {
-            let terms = self.design.rows(
-                &self.data.features,
-                &self.data.schema,
-                block.clone(),
-                &mut scratch,
-                self.control,
-            )?;
-            for (index, row) in block.clone().enumerate() {
-                visit(
-                    self.weights.map_or(1.0, |weights| weights[row]),
-                    &terms[index * width..][..width],
-                    (self.target)(row),
-                );
+        let mut buffer = Vec::new();
+        self.matrix()?.for_blocks(rows.clone(), |rows, block| {
+            for (index, row) in rows.enumerate() {
+                visit(self.weight(row), block.expand_row(index, &mut buffer), (self.target)(row));
             }
-            self.control.advance(block.len())?;
-        }
-        Ok(())
+        })?;
+        self.control.advance(rows.len())
     }
 
     pub(crate) fn sum<T: Send>(
@@ -104,39 +106,116 @@ impl WeightedRows<'_> {
         penalties: &[f64],
         noise: impl Fn(usize, f64) -> f64,
     ) -> Result<Option<Factor>> {
-        let width = self.design.width();
-        CrossProducts::reserve(1, width + 1)?;
-        let part = |rows| {
-            let mut products = CrossProducts::new(1, width + 1);
-            self.for_each(rows, |weight, terms, target| {
-                products.add(0, weight, terms, Some(target))
-            })?;
-            Ok(products.finish().swap_remove(0))
-        };
-        let mut products: Array2<f64> = self.sum(part, |sum, other| *sum += &other)?;
-        products
-            .diag_mut()
-            .iter_mut()
-            .zip(penalties)
-            .for_each(|(square, penalty)| *square += penalty);
+        let (matrix, width) = (self.matrix()?, self.design.width());
+        let (mut products, with_target) = self.normal_equations(&matrix)?;
+        products.diag_mut().scaled_add(1.0, &ArrayView1::from(penalties));
         let squares = products.diag();
-        let floor = |column: usize| {
-            (squares[column] / MOST_INFLATION).max((8.0 * noise(column, 0.0)).powi(2))
-        };
+        let is_qr_dear =
+            matrix.is_mostly_zero() && matrix.n_rows() as f64 * (width as f64).powi(2) > DEAR_QR;
+        let min_share = if is_qr_dear { DOUBTFUL } else { 1.0 / MOST_INFLATION };
+        let floor =
+            |column: usize| (squares[column] * min_share).max((8.0 * noise(column, 0.0)).powi(2));
         let triangle = Triangle::cholesky(&products, width, floor, self.control)?;
         let mut projection: Vec<f64> =
-            triangle.kept.iter().map(|&column| products[[width, column]]).collect();
+            triangle.kept.iter().map(|&column| with_target[column]).collect();
         triangle.forward(&mut projection);
-        let residual = squares[width] - dot(&projection, &projection);
-        let is_accurate = triangle.skipped().iter().all(|&column| squares[column] == 0.0)
-            && residual * MOST_INFLATION >= squares[width]
-            && Triangle::inflated(&triangle.whitener(), squares, MOST_INFLATION).is_none();
-        Ok(is_accurate.then_some(Factor {
-            triangle,
-            projection,
-            residual,
-            is_well_conditioned: true,
-        }))
+        let residual = with_target[width] - dot(&projection, &projection);
+        let whitener = triangle.whitener();
+        let mut doubtful = triangle.skipped();
+        doubtful.retain(|&column| squares[column] != 0.0);
+
+        let is_within = |inflation| Triangle::inflated(&whitener, squares, inflation).is_none();
+        let method = if doubtful.is_empty()
+            && residual * MOST_INFLATION >= with_target[width]
+            && is_within(MOST_INFLATION)
+        {
+            Method::Cholesky
+        } else if is_qr_dear
+            && is_within(MOST_ROUGH_INFLATION)
+            && doubtful.iter().all(|&column| penalties[column] == 0.0)
+            && self.are_aliased(&doubtful, &triangle, &products, noise)?
+        {
+            Method::RoughCholesky
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(Factor { triangle, whitener, projection, residual, method }))
+    }
+
+    /// The columns' cross products; and the target's, with each column and then with itself.
+    fn normal_equations(&self, matrix: &DesignMatrix<'_>) -> Result<(Array2<f64>, Vec<f64>)> {
+        let width = matrix.width();
+        self.control.begin(matrix.n_rows());
+        let (mut products, with_target) = matrix.cross_products(
+            1,
+            |part, products| {
+                let mut sums = vec![0.0; width + 1];
+                let mut weights = Vec::new();
+                matrix.for_blocks(part.clone(), |rows, block| {
+                    weights.clear();
+                    weights.extend(rows.clone().map(|row| self.weight(row)));
+                    products.add(block, &weights);
+                    for (weight, row) in weights.iter_mut().zip(rows).filter(|pair| *pair.0 > 0.0) {
+                        let target = (self.target)(row);
+                        *weight *= target;
+                        sums[width] += *weight * target;
+                    }
+                    block.add_transposed(&weights, 1, &mut sums);
+                })?;
+                self.control.advance(part.len())?;
+                Ok(sums)
+            },
+            |sums, other| parallel::add_to(sums, &other),
+        )?;
+        Ok((products.swap_remove(0), with_target))
+    }
+
+    /// Whether earlier columns determine each of `columns`, by the test of QR: their residuals are
+    /// summed from the rows, where the cross products would have lost them to rounding.
+    fn are_aliased(
+        &self,
+        columns: &[usize],
+        triangle: &Triangle,
+        products: &Array2<f64>,
+        noise: impl Fn(usize, f64) -> f64,
+    ) -> Result<bool> {
+        let matrix = self.matrix()?;
+        for columns in columns.chunks(64) {
+            let mut contrasts = Array2::zeros((matrix.width(), columns.len()));
+            for (index, &column) in columns.iter().enumerate() {
+                let mut coordinates: Vec<f64> =
+                    triangle.kept.iter().map(|&other| products[[column, other]]).collect();
+                triangle.forward(&mut coordinates);
+                coordinates[triangle.kept.partition_point(|&other| other < column)..].fill(0.0);
+                let mut slopes = triangle.backward(coordinates);
+                slopes[column] = -1.0;
+                contrasts.slice_mut(s![.., index]).assign(&ArrayView1::from(&slopes));
+            }
+            let part = |part| {
+                let mut squares = vec![0.0; columns.len()];
+                let mut residuals = Vec::new();
+                matrix.for_blocks(part, |rows, block| {
+                    block.multiply(cells(&contrasts), columns.len(), &mut residuals);
+                    for (row, residuals) in rows.zip(residuals.chunks_exact(columns.len())) {
+                        let weight = self.weight(row);
+                        squares
+                            .iter_mut()
+                            .zip(residuals)
+                            .for_each(|(sum, left)| *sum += weight * left * left);
+                    }
+                })?;
+                Ok(squares)
+            };
+            let squares = matrix.sum(0, part, |sums, other| parallel::add_to(sums, &other))?;
+            let is_aliased = |(&column, left): (&usize, &f64)| {
+                let length = products[[column, column]].sqrt();
+                left.sqrt() <= (qr::ALIASED * length).max(noise(column, length))
+            };
+            if !columns.iter().zip(&squares).all(is_aliased) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// A matrix of no more rows than columns, with the cross products of the terms and the target.

@@ -3,12 +3,13 @@
 use faer::{Mat, MatRef};
 use ndarray::Array2;
 
-use super::{Factor, Triangle};
+use super::cholesky::Triangle;
+use super::factor::{Factor, Method};
 use crate::numeric::{add_scaled, dot};
 use crate::{Control, Result};
 
 /// R's tolerance: a column is aliased if the earlier ones leave less than this share of its length.
-const ALIASED: f64 = 1e-7;
+pub(super) const ALIASED: f64 = 1e-7;
 
 /// A matrix with the cross products of `top` above `bottom`, and no more rows than columns.
 pub(super) fn stack(top: MatRef<'_, f64>, bottom: MatRef<'_, f64>) -> Mat<f64> {
@@ -71,5 +72,6 @@ pub(super) fn factorise(
     }
     let mut projection = reflected(width, &reflectors);
     let rest = projection.split_off(reflectors.len());
-    Ok(Factor { triangle, projection, residual: dot(&rest, &rest), is_well_conditioned: false })
+    let whitener = triangle.whitener();
+    Ok(Factor { triangle, whitener, projection, residual: dot(&rest, &rest), method: Method::Qr })
 }

@@ -246,7 +246,6 @@ impl Discriminant {
             spreads && shaped && rank <= width && !self.design.has_intercept(),
             "discriminant model",
         )?;
-        self.prevalence.validate(&self.schema)?;
-        self.design.validate(&self.schema)
+        self.prevalence.validate(&self.schema)
     }
 }

@@ -6,7 +6,7 @@ use super::discriminant::Spread;
 use super::prevalence::Prevalence;
 use super::scatter::{Scatter, within};
 use super::{Covariance, Discriminant, DiscriminantParams};
-use crate::algebra::{Design, MOST_INFLATION, Triangle, WeightedRows, product, view};
+use crate::algebra::{Design, MOST_INFLATION, Terms, Triangle, WeightedRows, product, view};
 use crate::error::ensure;
 use crate::{Control, Dataset, Error, Fit, Result};
 
@@ -102,7 +102,7 @@ impl Fitting<'_> {
     /// row, as least squares does, and the covariances are summed again in an orthonormal basis of the rest.
     fn spreads_by_qr(&self) -> Result<Vec<Spread>> {
         let WeightedRows { data, weights, control, .. } = self.rows;
-        let design = Design::for_regression(data, weights, true, control)?;
+        let design = Design::new(data, weights, &Terms::main_effects(&data.schema, true), control)?;
         let factor = WeightedRows { design: &design, target: &|_| 0.0, ..self.rows }
             .factorise(&vec![0.0; design.width()])?;
         let used: Vec<usize> = factor.triangle.kept[1..].iter().map(|term| term - 1).collect();
@@ -111,8 +111,7 @@ impl Fitting<'_> {
         {
             return Err(self.singular(group, used[self.scatter.divisors[group].1]));
         }
-        let basis =
-            factor.triangle.whitener().slice(s![1.., 1..]).as_standard_layout().into_owned();
+        let basis = factor.whitener.slice(s![1.., 1..]).as_standard_layout().into_owned();
         let basis_logs: f64 =
             factor.triangle.diagonal().skip(1).map(|length| length.abs().ln()).sum();
         let noise = self.scatter.noise.dot(&basis.pow2());

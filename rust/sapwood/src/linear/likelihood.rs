@@ -7,7 +7,7 @@ use std::ops::Range;
 use ndarray::{Array2, Axis};
 
 use crate::algebra::{
-    CrossProducts, Design, Scratch, add_product, by_rows, cells, multiply, task_rows, view,
+    CrossProducts, Design, DesignMatrix, add_product, by_rows, cells, multiply, task_rows, view,
 };
 use crate::numeric::{add_scaled, dot, softmax};
 use crate::runtime::parallel;
@@ -86,21 +86,16 @@ impl Likelihood<'_> {
         part: Range<usize>,
         mut visit: impl FnMut(Range<usize>, &[f64]),
     ) -> Result<()> {
-        let (mut scratch, mut turned) = (Scratch::default(), Vec::new());
-        for rows in parallel::blocks(part, self.design.block_rows()).step_by(self.thinning) {
-            let terms = self.design.rows(
-                &self.data.features,
-                &self.data.schema,
-                rows.clone(),
-                &mut scratch,
-                self.control,
-            )?;
+        let (mut expanded, mut turned) = (Vec::new(), Vec::new());
+        let matrix =
+            DesignMatrix::new(self.design, &self.data.features, &self.data.schema, self.control)?;
+        matrix.thinned(self.thinning).for_blocks(part, |rows, block| {
+            let terms = block.expand(&mut expanded);
             if let Some(basis) = self.basis {
                 multiply(&mut turned, by_rows(terms, rows.len()), view(basis));
             }
             visit(rows, if self.basis.is_some() { &turned } else { terms });
-        }
-        Ok(())
+        })
     }
 
     fn sum<T: Send>(

@@ -214,7 +214,6 @@ impl Logistic {
                 && terms.all(|&term| term < width)
                 && report.reference < Some(n_classes),
             "logistic model",
-        )?;
-        self.design.validate(&self.schema)
+        )
     }
 }

@@ -4,7 +4,7 @@ use ndarray::{Array2, Axis, s};
 
 use super::likelihood::{Curvature, Likelihood, Optimum};
 use super::{Equation, Logistic, LogisticParams, LogisticReport, MultiClass, Outcome, check_l2};
-use crate::algebra::{Design, Factor, WeightedRows, product, view};
+use crate::algebra::{Design, Factor, Method, Terms, WeightedRows, product, view};
 use crate::error::ensure;
 use crate::runtime::memory;
 use crate::{Control, Dataset, Error, Fit, Result};
@@ -38,7 +38,12 @@ impl Fit for LogisticParams {
                 ))
             })
         })?;
-        let design = Design::for_regression(data, weights, self.fit_intercept, control)?;
+        let design = Design::new(
+            data,
+            weights,
+            &Terms::main_effects(&data.schema, self.fit_intercept),
+            control,
+        )?;
         let width = design.width();
         memory::reserve(800.0 * width as f64 * n_classes as f64, || {
             format!("{n_classes} classes by {width} terms")
@@ -128,8 +133,9 @@ impl LogisticParams {
             return Ok((None, Vec::new()));
         }
         let no_penalty = vec![0.0; width];
-        let is_plain =
-            |factor: &Factor| factor.is_well_conditioned && factor.triangle.kept.len() == width;
+        let is_plain = |factor: &Factor| {
+            factor.method == Method::Cholesky && factor.triangle.kept.len() == width
+        };
         // Terms that are independent in some of the rows are so in all.
         if n_rows > 1000 * width
             && (WeightedRows { thinning: 16, ..rows })

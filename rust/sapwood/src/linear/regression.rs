@@ -174,7 +174,6 @@ impl Linear {
                 && !self.schema.is_classifier()
                 && self.params.fit_intercept == self.design.has_intercept(),
             "linear model",
-        )?;
-        self.design.validate(&self.schema)
+        )
     }
 }

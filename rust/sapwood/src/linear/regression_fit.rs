@@ -4,7 +4,7 @@ use faer::{Col, Mat};
 use ndarray::Array2;
 
 use super::{Linear, LinearParams, check_l2};
-use crate::algebra::{Design, WeightedRows};
+use crate::algebra::{Design, Method, Terms, WeightedRows};
 use crate::numeric::{add_scaled, dot, normaliser};
 use crate::runtime::parallel;
 use crate::{Control, Dataset, Error, Fit, Result};
@@ -25,7 +25,12 @@ impl Fit for LinearParams {
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Linear> {
         check_l2(self.l2)?;
         let (values, weights) = (data.values("a linear regression")?, data.weights.as_deref());
-        let design = Design::for_regression(data, weights, self.fit_intercept, control)?;
+        let design = Design::new(
+            data,
+            weights,
+            &Terms::main_effects(&data.schema, self.fit_intercept),
+            control,
+        )?;
         let n_rows = data.n_live_rows();
         let heaviest = weights.map_or(0, crate::model::first_maximum);
         let shift = if self.fit_intercept { values[heaviest] } else { 0.0 };
@@ -70,7 +75,7 @@ fn least_squares(rows: &WeightedRows<'_>, l2: f64, n_rows: usize) -> Result<Solu
     let factor = rows.factorise(&penalties)?;
     let triangle = &factor.triangle;
     let mut coefficients = triangle.backward(factor.projection.clone());
-    if !factor.is_well_conditioned && l2 == 0.0 {
+    if factor.method != Method::Cholesky && l2 == 0.0 {
         // One step of refinement recovers what a nearly perfect fit loses to the target's size.
         let part = |part| {
             let mut slopes = vec![0.0; coefficients.len()];

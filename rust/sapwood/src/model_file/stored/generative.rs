@@ -87,8 +87,8 @@ impl<'a> StoredDiscriminant<'a> {
     pub(crate) fn restore(self, schema: Schema) -> Result<Discriminant> {
         Ok(Discriminant {
             params: self.params,
+            design: self.design.restore(&schema)?,
             schema,
-            design: self.design.restore()?,
             prevalence: self.prevalence.restore()?,
             means: self.means.restore()?,
             spreads: restore_all(self.spreads, StoredSpread::restore)?,

@@ -39,8 +39,8 @@ impl<'a> StoredLinear<'a> {
     pub(crate) fn restore(self, schema: Schema) -> Result<Linear> {
         Ok(Linear {
             params: self.params,
+            design: self.design.restore(&schema)?,
             schema,
-            design: self.design.restore()?,
             coefficients: self.coefficients.restore()?,
             aliased: self.aliased,
             covariance_root: self.covariance_root.restore()?,
@@ -80,8 +80,7 @@ impl<'a> StoredLogistic<'a> {
     }
 
     pub(crate) fn restore(self, schema: Schema) -> Result<Logistic> {
-        let design = self.design.restore()?;
-        design.validate(&schema)?;
+        let design = self.design.restore(&schema)?;
         let report = LogisticReport {
             terms: design.names(&schema),
             aliased: self.aliased,

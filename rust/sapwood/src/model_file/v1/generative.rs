@@ -1,11 +1,14 @@
 //! Migrates naive Bayes, LDA and QDA.
 
-use super::linear::design;
+use ndarray::Axis;
+
+use super::design::{design, matrix};
 use super::{by_name, types};
-use crate::Result;
+use crate::error::sound;
 use crate::model_file::stored::generative::{
     StoredDiscriminant, StoredNaiveBayes, StoredPrevalence, StoredSpread,
 };
+use crate::{MAX_CLASSES, Result};
 
 fn prevalence(old: types::Prevalence) -> StoredPrevalence<'static> {
     StoredPrevalence { totals: old.totals.into(), priors: old.priors.into() }
@@ -22,18 +25,42 @@ pub(super) fn naive_bayes(old: types::NaiveBayes) -> Result<StoredNaiveBayes<'st
 }
 
 pub(super) fn discriminant(old: types::Discriminant) -> Result<StoredDiscriminant<'static>> {
-    let spread = |old: types::Spread| StoredSpread {
-        covariance: old.covariance.into(),
-        whitener: old.whitener.into(),
-        log_determinant: old.log_determinant,
-    };
+    let (design, rises) = design(old.design)?;
+    let mut means = matrix(old.means)?;
+    let mut white_means = matrix(old.white_means)?;
+    let mut slopes = matrix(old.slopes)?;
+    let (n_classes, rank) = white_means.dim();
+    sound(means.dim() == (n_classes, rises.len()) && n_classes <= MAX_CLASSES, "means")?;
+    means += &rises;
+    let is_pooled = old.spreads.len() == 1;
+    let mut spreads = Vec::new();
+    for (class, old) in old.spreads.into_iter().enumerate() {
+        let whitener = matrix(old.whitener)?;
+        sound(
+            whitener.dim() == (rises.len(), rank) && rank <= rises.len() && class < n_classes,
+            "covariance",
+        )?;
+        let white_rises = rises.dot(&whitener);
+        if is_pooled {
+            white_means += &white_rises;
+            sound(slopes.dim() == (rises.len(), n_classes), "slopes")?;
+            slopes += &whitener.dot(&white_rises).insert_axis(Axis(1));
+        } else {
+            white_means.row_mut(class).scaled_add(1.0, &white_rises);
+        }
+        spreads.push(StoredSpread {
+            covariance: old.covariance.into(),
+            whitener: whitener.into(),
+            log_determinant: old.log_determinant,
+        });
+    }
     Ok(StoredDiscriminant {
         params: by_name(&old.params)?,
-        design: design(old.design),
+        design,
         prevalence: prevalence(old.prevalence),
-        means: old.means.into(),
-        spreads: old.spreads.into_iter().map(spread).collect(),
-        white_means: old.white_means.into(),
-        slopes: old.slopes.into(),
+        means: means.into(),
+        spreads,
+        white_means: white_means.into(),
+        slopes: slopes.into(),
     })
 }

@@ -1,30 +1,21 @@
 //! Migrates linear and logistic regression.
 
+use ndarray::{Array1, Axis};
+
+use super::design::{absorb, design, matrix};
 use super::{by_name, types};
 use crate::Result;
-use crate::model_file::stored::design::{StoredDesign, StoredTerm};
 use crate::model_file::stored::linear::{StoredEquation, StoredLinear, StoredLogistic};
 
-pub(super) fn design(old: types::Design) -> StoredDesign<'static> {
-    let term = |term: types::Term| match term {
-        types::Term::Intercept => StoredTerm::Intercept,
-        types::Term::Number { column } => StoredTerm::Number(column),
-        types::Term::Dummy { column, level } => StoredTerm::Dummy(column, level),
-    };
-    StoredDesign {
-        terms: old.terms.into_iter().map(term).collect(),
-        shifts: old.shifts.into(),
-        scales: old.scales.into(),
-    }
-}
-
 pub(super) fn linear(old: types::Linear) -> Result<StoredLinear<'static>> {
+    let (design, rises) = design(old.design)?;
+    let coefficients = Array1::from(old.coefficients).insert_axis(Axis(1));
     Ok(StoredLinear {
         params: by_name(&old.params)?,
-        design: design(old.design),
-        coefficients: old.coefficients.into(),
+        design,
+        coefficients: Vec::from_iter(absorb(coefficients, &rises)?).into(),
         aliased: old.aliased,
-        covariance_root: old.covariance_root.into(),
+        covariance_root: absorb(matrix(old.covariance_root)?, &rises)?.into(),
         n_rows: old.n_rows,
         sigma: old.sigma,
         unexplained: old.unexplained,
@@ -37,10 +28,13 @@ pub(super) fn logistic(old: types::Logistic) -> Result<StoredLogistic<'static>> 
         estimates: old.estimates.into(),
         std_errors: old.std_errors.into(),
     };
+    let (design, rises) = design(old.design)?;
     Ok(StoredLogistic {
         params: by_name(&old.params)?,
-        design: design(old.design),
-        coefficients: old.coefficients.into(),
+        design,
+        coefficients: absorb(matrix(old.coefficients)?.reversed_axes(), &rises)?
+            .reversed_axes()
+            .into(),
         aliased: old.aliased,
         reference: old.reference,
         equations: old.equations.into_iter().map(equation).collect(),

@@ -2,6 +2,7 @@
 //!
 //! A field that format 1 lacks gets the value under which the model predicts as it did.
 
+mod design;
 mod generative;
 mod linear;
 mod neighbors;

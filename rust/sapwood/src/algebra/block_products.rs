@@ -1,0 +1,217 @@
+//! Weighted cross products of a design matrix, in time and memory that follow its entries.
+
+use std::ops::Range;
+
+use ndarray::Array2;
+
+use super::block::Block;
+use super::cross_products::CrossProducts;
+use super::design_matrix::DesignMatrix;
+use super::layout::Layout;
+use super::matrix::{add_product, by_rows};
+use crate::Result;
+use crate::numeric::add_scaled;
+use crate::runtime::parallel::add_to;
+use crate::runtime::simd::dispatch;
+
+/// With so many groups and so few dense columns, one product of the weights with each row's pairs of
+/// columns is quicker than a small product for each group.
+const MIN_PAIRED_GROUPS: usize = 10;
+const MAX_PAIRED_COLUMNS: usize = 64;
+
+/// For each of some groups, the sum of `weight * row' * row` over the rows that one task reads.
+/// A row that holds a level with no training rows must have no weight.
+pub(crate) struct BlockProducts<'a> {
+    plan: &'a Plan<'a>,
+    dense: DenseSums,
+    /// By group. Each sparse column has a line: its products with the dense columns, with all columns
+    /// before its term, with itself, and with its siblings from the last to the first.
+    sparse: Vec<Vec<f64>>,
+}
+
+enum DenseSums {
+    ByGroup(CrossProducts),
+    /// By group, and pair of columns.
+    Paired {
+        sums: Array2<f64>,
+        pairs: Vec<f64>,
+    },
+}
+
+struct Plan<'a> {
+    layout: &'a Layout,
+    n_groups: usize,
+    /// By column of the design, if it is sparse: where its line begins, and where its term does.
+    lines: Vec<(usize, u32)>,
+    n_sparse_sums: usize,
+}
+
+/// What a task hands on.
+struct Sums {
+    dense: Vec<Array2<f64>>,
+    sparse: Vec<Vec<f64>>,
+}
+
+impl DesignMatrix<'_> {
+    /// The cross products of each group. `part(rows, products)` adds those rows, and may return
+    /// other sums, which `add` combines.
+    pub(crate) fn cross_products<T: Send>(
+        &self,
+        n_groups: usize,
+        part: impl Fn(Range<usize>, &mut BlockProducts<'_>) -> Result<T> + Sync,
+        add: impl Fn(&mut T, T) + Sync,
+    ) -> Result<(Vec<Array2<f64>>, T)> {
+        CrossProducts::reserve(n_groups, self.width())?;
+        let plan = Plan::new(self.layout(), n_groups);
+        let part = |rows| {
+            let mut products = BlockProducts::new(&plan);
+            let other = part(rows, &mut products)?;
+            Ok((products.finish(), other))
+        };
+        let add = |all: &mut (Sums, T), (sums, other): (Sums, T)| {
+            CrossProducts::merge(&mut all.0.dense, &sums.dense);
+            all.0.sparse.iter_mut().zip(&sums.sparse).for_each(|(all, part)| add_to(all, part));
+            add(&mut all.1, other);
+        };
+        let size = self.row_size();
+        // Fresh memory costs about as much for each sum as this many steps of a dense product.
+        let dense_overhead = if n_groups > 0 { 64 } else { 0 };
+        let overhead = dense_overhead + self.width() / size + plan.n_sparse_sums / (size * size);
+        let (sums, other) = self.sum(overhead, part, add)?;
+        let assemble = |(dense, sparse): (Array2<f64>, Vec<f64>)| plan.assemble(dense, &sparse);
+        Ok((sums.dense.into_iter().zip(sums.sparse).map(assemble).collect(), other))
+    }
+}
+
+impl<'a> Plan<'a> {
+    fn new(layout: &'a Layout, n_groups: usize) -> Self {
+        let mut plan = Self { layout, n_groups, lines: Vec::new(), n_sparse_sums: 0 };
+        if n_groups > 0 {
+            plan.lines.resize(layout.width, (0, 0));
+            for sparse in &layout.sparse {
+                plan.lines[sparse.column as usize] = (plan.n_sparse_sums, sparse.term_start);
+                plan.n_sparse_sums +=
+                    layout.dense.len() + (sparse.term_start + 1 + sparse.n_siblings) as usize;
+            }
+        }
+        plan
+    }
+
+    /// The whole symmetric matrix.
+    fn assemble(&self, of_dense: Array2<f64>, of_sparse: &[f64]) -> Array2<f64> {
+        let Layout { width, dense, sparse, .. } = self.layout;
+        if sparse.is_empty() {
+            return of_dense;
+        }
+        let mut all = Array2::zeros((*width, *width));
+        let mut set = |first: usize, second: usize, sum: f64| {
+            if sum != 0.0 {
+                all[[first, second]] = sum;
+                all[[second, first]] = sum;
+            }
+        };
+        for ((first, second), &sum) in of_dense.indexed_iter() {
+            set(dense[first], dense[second], sum);
+        }
+        for own in sparse {
+            let column = own.column as usize;
+            let siblings = std::iter::successors(Some(own), |younger| {
+                (younger.n_siblings > 0).then(|| &sparse[younger.last_sibling as usize])
+            });
+            let earlier = dense.iter().copied().chain(0..own.term_start as usize);
+            let others = earlier.chain(siblings.map(|sibling| sibling.column as usize));
+            for (other, &sum) in others.zip(&of_sparse[self.lines[column].0..]) {
+                set(column, other, sum);
+            }
+        }
+        all
+    }
+}
+
+impl<'a> BlockProducts<'a> {
+    fn new(plan: &'a Plan<'a>) -> Self {
+        let (n_groups, n_dense) = (plan.n_groups, plan.layout.dense.len());
+        let dense = if n_groups >= MIN_PAIRED_GROUPS && (1..=MAX_PAIRED_COLUMNS).contains(&n_dense)
+        {
+            let sums = Array2::zeros((n_groups, n_dense * (n_dense + 1) / 2));
+            DenseSums::Paired { sums, pairs: Vec::new() }
+        } else {
+            DenseSums::ByGroup(CrossProducts::new(n_groups, n_dense))
+        };
+        Self { plan, dense, sparse: vec![vec![0.0; plan.n_sparse_sums]; n_groups] }
+    }
+
+    /// Adds a block. `weights` has, for each of its rows, one for each group; a zero costs next to nothing.
+    pub(crate) fn add(&mut self, block: &Block<'_>, weights: &[f64]) {
+        if self.plan.n_groups > 0 {
+            dispatch!(block.instruction_set, _ => self.add_inlined(block, weights));
+        }
+    }
+
+    #[inline(always)]
+    fn add_inlined(&mut self, block: &Block<'_>, weights: &[f64]) {
+        for (row, weights) in weights.chunks_exact(self.plan.n_groups).enumerate() {
+            for (group, &weight) in weights.iter().enumerate() {
+                if let DenseSums::ByGroup(products) = &mut self.dense {
+                    products.add(group, weight, block.dense_row(row), None);
+                } else if self.plan.n_sparse_sums == 0 {
+                    break;
+                }
+                if weight != 0.0 && self.plan.n_sparse_sums > 0 {
+                    self.add_sparse(block, row, group, weight);
+                }
+            }
+        }
+        if let DenseSums::Paired { sums, pairs } = &mut self.dense {
+            pairs.clear();
+            for (row, weights) in weights.chunks_exact(self.plan.n_groups).enumerate() {
+                // A row of no weight may hold values whose products overflow.
+                let presence = f64::from(weights.iter().any(|&weight| weight != 0.0));
+                let row = block.dense_row(row);
+                for (index, value) in row.iter().enumerate() {
+                    pairs.extend(row[..=index].iter().map(|other| presence * value * other));
+                }
+            }
+            add_product(
+                sums,
+                by_rows(weights, block.n_rows).transpose(),
+                by_rows(pairs, block.n_rows),
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn add_sparse(&mut self, block: &Block<'_>, row: usize, group: usize, weight: f64) {
+        let dense = block.dense_row(row);
+        let (columns, values) = block.sparse_row(row);
+        for (entry, (&column, &value)) in columns.iter().zip(values).enumerate() {
+            let (start, term_start) = self.plan.lines[column as usize];
+            let (with_dense, line) = self.sparse[group][start..].split_at_mut(dense.len());
+            let weighted = weight * value;
+            add_scaled(with_dense, weighted, dense);
+            for (earlier, (&other, value)) in columns[..=entry].iter().zip(values).enumerate() {
+                let place = if other < term_start {
+                    other as usize
+                } else {
+                    term_start as usize + entry - earlier
+                };
+                line[place] += weighted * value;
+            }
+        }
+    }
+
+    fn finish(self) -> Sums {
+        let n_dense = self.plan.layout.dense.len();
+        let unpack = |sums: ndarray::ArrayView1<'_, f64>| {
+            Array2::from_shape_fn((n_dense, n_dense), |(first, second)| {
+                let (low, high) = (first.min(second), first.max(second));
+                sums[high * (high + 1) / 2 + low]
+            })
+        };
+        let dense = match self.dense {
+            DenseSums::ByGroup(products) => products.finish(),
+            DenseSums::Paired { sums, .. } => sums.rows().into_iter().map(unpack).collect(),
+        };
+        Sums { dense, sparse: self.sparse }
+    }
+}

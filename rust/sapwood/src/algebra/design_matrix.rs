@@ -1,0 +1,345 @@
+//! A table seen through a design, read a block of rows at a time.
+
+use std::ops::Range;
+
+use ndarray::Array2;
+
+use super::block::Block;
+use super::design::Design;
+use super::layout::Layout;
+use super::matrix::cells;
+use super::product::Entries;
+use crate::data::Gaps;
+use crate::runtime::parallel;
+use crate::runtime::simd::dispatch;
+use crate::{Control, Features, Result, Schema};
+
+#[derive(Clone, Copy)]
+pub(crate) struct DesignMatrix<'a> {
+    pub(crate) design: &'a Design,
+    x: &'a Features<'a>,
+    schema: &'a Schema,
+    layout: &'a Layout,
+    basis: Option<&'a Basis>,
+    /// A pass reads only one block of rows in so many.
+    pub(crate) thinning: usize,
+    pub(crate) control: &'a Control,
+}
+
+/// Combinations of a design's columns, which stand in for them where they are ill-conditioned.
+pub(crate) struct Basis {
+    /// By column of the design, and combination.
+    pub(crate) combinations: Array2<f64>,
+    layout: Layout,
+}
+
+/// The weighted mean and variance of each column, with the total weight as divisor.
+pub(crate) struct Moments {
+    pub(crate) means: Vec<f64>,
+    pub(crate) variances: Vec<f64>,
+}
+
+impl Basis {
+    pub(crate) fn new(combinations: Array2<f64>) -> Self {
+        Self { layout: Layout::all_dense(combinations.ncols()), combinations }
+    }
+}
+
+impl<'a> DesignMatrix<'a> {
+    pub(crate) fn new(
+        design: &'a Design,
+        x: &'a Features<'a>,
+        schema: &'a Schema,
+        control: &'a Control,
+    ) -> Result<Self> {
+        x.check_width(schema)?;
+        Ok(Self { design, x, schema, layout: &design.layout, basis: None, thinning: 1, control })
+    }
+
+    pub(crate) fn in_basis(self, basis: Option<&'a Basis>) -> Self {
+        Self { basis, ..self }
+    }
+
+    pub(crate) fn thinned(self, thinning: usize) -> Self {
+        Self { thinning, ..self }
+    }
+
+    pub(super) fn layout(&self) -> &'a Layout {
+        self.basis.map_or(self.layout, |basis| &basis.layout)
+    }
+
+    pub(crate) fn n_rows(&self) -> usize {
+        self.x.n_rows()
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.layout().width
+    }
+
+    /// The numbers that a block holds for a typical row.
+    pub(crate) fn row_size(&self) -> usize {
+        (self.layout().dense.len() + self.layout().n_coded_entries).max(1)
+    }
+
+    /// Whether to expand the rows would multiply the work several times.
+    pub(crate) fn is_mostly_zero(&self) -> bool {
+        4 * self.row_size() < self.width()
+    }
+
+    /// Rows in a block: few enough to stay in the cache, and enough to keep a matrix product busy.
+    pub(crate) fn block_rows(&self) -> usize {
+        (8192 / self.row_size()).clamp(32, 512)
+    }
+
+    /// Room for any rows.
+    pub(crate) fn block(&self) -> Block<'a> {
+        Block::new(self.layout(), self.control.instruction_set())
+    }
+
+    /// Checks some rows, and puts them in `block`.
+    pub(crate) fn read(&self, rows: Range<usize>, block: &mut Block<'a>) -> Result<()> {
+        self.turned(block, |block| {
+            let mut buffer = std::mem::take(&mut block.cells);
+            let cells = self.x.rows(rows.clone(), &mut buffer);
+            self.place(cells, block, || self.schema.check_rows(cells, rows.start, Gaps::Refused))?;
+            block.cells = buffer;
+            Ok(())
+        })
+    }
+
+    /// As [`Self::read`], for rows that lie apart.
+    pub(crate) fn read_listed(&self, rows: &[usize], block: &mut Block<'a>) -> Result<()> {
+        let n_columns = self.x.n_columns();
+        self.turned(block, |block| {
+            let mut cells = std::mem::take(&mut block.cells);
+            cells.clear();
+            for &row in rows {
+                cells.extend((0..n_columns).map(|column| self.x.get(row, column)));
+            }
+            let check = |(cells, &row)| self.schema.check_rows(cells, row, Gaps::Refused);
+            self.place(&cells, block, || {
+                cells.chunks_exact(n_columns).zip(rows).try_for_each(check)
+            })?;
+            block.cells = cells;
+            Ok(())
+        })
+    }
+
+    fn turned(
+        &self,
+        block: &mut Block<'a>,
+        read: impl Fn(&mut Block<'a>) -> Result<()>,
+    ) -> Result<()> {
+        self.control.check()?;
+        let Some(basis) = self.basis else { return read(block) };
+        let room = || Box::new(Block::new(self.layout, self.control.instruction_set()));
+        let unturned = block.unturned.get_or_insert_with(room);
+        read(unturned)?;
+        unturned.multiply(cells(&basis.combinations), basis.layout.width, &mut block.dense);
+        block.n_rows = unturned.n_rows;
+        block.offsets.clone_from(&unturned.offsets);
+        block.averaged.clone_from(&unturned.averaged);
+        Ok(())
+    }
+
+    fn place(
+        &self,
+        cells: &[f64],
+        block: &mut Block<'a>,
+        check: impl Fn() -> Result<()>,
+    ) -> Result<()> {
+        let n_columns = self.x.n_columns();
+        block.n_rows = cells.len() / n_columns;
+        block.dense.resize(block.n_rows * self.layout.dense.len(), 0.0);
+        if self.design.is_plain(n_columns) {
+            let are_finite =
+                dispatch!(block.instruction_set, _ => self.place_plain(cells, &mut block.dense));
+            return if are_finite { Ok(()) } else { check() };
+        }
+        check()?;
+        let rows = || cells.chunks_exact(n_columns);
+        block.offsets.clear();
+        if let Some(column) = self.design.offset() {
+            block.offsets.extend(rows().map(|row| row[column]));
+        }
+        self.place_dense(cells, &mut block.dense);
+        self.place_coded(cells, block);
+        Ok(())
+    }
+
+    /// The usual case, in which the columns are the table's. Returns whether all values are finite.
+    #[inline(always)]
+    fn place_plain(&self, cells: &[f64], dense: &mut [f64]) -> bool {
+        let Design { shifts, scales, .. } = self.design;
+        let n_columns = self.x.n_columns();
+        let first = usize::from(self.design.has_intercept());
+        let (shifts, scales) = (&shifts[first..][..n_columns], &scales[first..][..n_columns]);
+        let mut faults = 0;
+        for (row, placed) in
+            cells.chunks_exact(n_columns).zip(dense.chunks_exact_mut(first + n_columns))
+        {
+            placed[0] = 1.0;
+            let placed = &mut placed[first..][..n_columns];
+            for index in 0..n_columns {
+                placed[index] = (row[index] - shifts[index]) * scales[index];
+                // Only an exponent of all ones carries into the top bit.
+                faults |= row[index].abs().to_bits() + (1 << 52);
+            }
+        }
+        faults >> 63 == 0
+    }
+
+    fn place_dense(&self, cells: &[f64], dense: &mut [f64]) {
+        let (n_columns, n_dense) = (self.x.n_columns(), self.layout.dense.len());
+        let mut first = usize::from(self.design.has_intercept());
+        if self.design.has_intercept() {
+            dense.iter_mut().step_by(n_dense).for_each(|one| *one = 1.0);
+        }
+        let mut entries = Entries::default();
+        for (product, columns) in self.design.placed().filter(|pair| !pair.0.has_factor()) {
+            let (shifts, scales) =
+                (&self.design.shifts[columns.clone()], &self.design.scales[columns.clone()]);
+            let plain = product.plain_columns();
+            for (row, placed) in cells.chunks_exact(n_columns).zip(dense.chunks_exact_mut(n_dense))
+            {
+                let values = if let Some(plain) = &plain {
+                    &row[plain.clone()]
+                } else {
+                    entries.truncate(0);
+                    product.append(row, 0, &mut entries);
+                    &entries.values
+                };
+                for ((placed, value), (shift, scale)) in
+                    placed[first..].iter_mut().zip(values).zip(shifts.iter().zip(scales))
+                {
+                    *placed = (value - shift) * scale;
+                }
+            }
+            first += columns.len();
+        }
+    }
+
+    fn place_coded(&self, cells: &[f64], block: &mut Block<'a>) {
+        let coded: Vec<_> = self.design.placed().filter(|pair| pair.0.has_factor()).collect();
+        block.averaged.clear();
+        block.entries.truncate(0);
+        block.starts.clear();
+        block.starts.push(0);
+        for (index, row) in cells.chunks_exact(self.x.n_columns()).enumerate() {
+            let mut is_averaged = false;
+            for (product, columns) in &coded {
+                is_averaged |= product.append(row, columns.start as u32, &mut block.entries);
+            }
+            block.averaged.extend(is_averaged.then_some(index));
+            block.starts.push(block.entries.columns.len());
+        }
+        for (value, &column) in block.entries.values.iter_mut().zip(&block.entries.columns) {
+            *value *= self.design.scales[column as usize];
+        }
+    }
+
+    /// Calls `visit(rows, their block)` for each block of `part` that thinning leaves.
+    pub(crate) fn for_blocks(
+        &self,
+        part: Range<usize>,
+        mut visit: impl FnMut(Range<usize>, &Block<'a>),
+    ) -> Result<()> {
+        let mut block = self.block();
+        for rows in parallel::blocks(part, self.block_rows()).step_by(self.thinning) {
+            self.read(rows.clone(), &mut block)?;
+            visit(rows, &block);
+        }
+        Ok(())
+    }
+
+    /// Adds up `part(rows)` over all rows, in parallel. Each result is about as dear to make and
+    /// add as `overhead` rows are.
+    pub(crate) fn sum<T: Send>(
+        &self,
+        overhead: usize,
+        part: impl Fn(Range<usize>) -> Result<T> + Sync,
+        add: impl Fn(&mut T, T) + Sync,
+    ) -> Result<T> {
+        let n_rows = self.n_rows();
+        // Enough work to be worth waking a thread, which a few wide rows already are.
+        let min_rows = ((1 << 20) / self.row_size()).clamp(32, 4096);
+        let rows = (n_rows / 48).max(min_rows).max((16 * overhead).min(n_rows.div_ceil(2)));
+        parallel::sum_rows(0..n_rows, rows, &part, &add)
+    }
+
+    /// The sums that `add(rows, their block, spare, sums)` makes, `n_outputs` for each column.
+    pub(crate) fn column_sums(
+        &self,
+        n_outputs: usize,
+        add: impl Fn(Range<usize>, &Block<'a>, &mut Vec<f64>, &mut [f64]) + Sync,
+    ) -> Result<Vec<f64>> {
+        let part = |part| {
+            let mut sums = vec![0.0; self.width() * n_outputs];
+            let mut spare = Vec::new();
+            self.for_blocks(part, |rows, block| add(rows, block, &mut spare, &mut sums))?;
+            Ok(sums)
+        };
+        self.sum(self.width() / self.row_size(), part, |sums, other| parallel::add_to(sums, &other))
+    }
+
+    pub(crate) fn moments(&self, weights: Option<&[f64]>) -> Result<Moments> {
+        let total = weights.map_or(self.n_rows() as f64, |weights| weights.iter().sum());
+        let sums = self.column_sums(2, |rows, block, _, sums| {
+            let sums = sums.as_chunks_mut::<2>().0;
+            for (index, row) in rows.enumerate() {
+                let weight = weights.map_or(1.0, |weights| weights[row]);
+                block.for_each_entry(index, |column, value| {
+                    sums[column][0] += weight * value;
+                    sums[column][1] += weight * value * value;
+                });
+            }
+        })?;
+        let variance = |&[sum, squares]: &[f64; 2]| {
+            let variance = squares / total - (sum / total).powi(2);
+            // What is left of a constant column is the rounding of long sums.
+            if variance > 1e-13 * squares / total { variance } else { 0.0 }
+        };
+        let sums = sums.as_chunks::<2>().0;
+        Ok(Moments {
+            means: sums.iter().map(|sums| sums[0] / total).collect(),
+            variances: sums.iter().map(variance).collect(),
+        })
+    }
+
+    /// A matrix of `width` outputs for each row, from `fill(block, spare, outputs)` on each block.
+    pub(crate) fn map_rows(
+        &self,
+        width: usize,
+        fill: impl Fn(&Block<'a>, &mut Vec<f64>, &mut [f64]) + Sync,
+    ) -> Result<Array2<f64>> {
+        let fill_block =
+            |(block, spare): &mut (Option<Block<'a>>, Vec<f64>), rows, outputs: &mut [f64]| {
+                let block = block.get_or_insert_with(|| self.block());
+                self.read(rows, block)?;
+                fill(block, spare, outputs);
+                Ok(())
+            };
+        parallel::fill_rows((self.n_rows(), width), self.block_rows(), self.control, fill_block)
+    }
+}
+
+impl Design {
+    /// As [`DesignMatrix::map_rows`], with each block expanded.
+    pub(crate) fn map_rows(
+        &self,
+        x: &Features<'_>,
+        schema: &Schema,
+        width: usize,
+        control: &Control,
+        fill: impl Fn(&[f64], &mut Vec<f64>, &mut [f64]) + Sync,
+    ) -> Result<Array2<f64>> {
+        DesignMatrix::new(self, x, schema, control)?.map_rows(width, |block, spare, outputs| {
+            fill(block.expand(&mut Vec::new()), spare, outputs)
+        })
+    }
+}
+
+/// The rows that one task sums on its own, for a table with `width` columns.
+pub(crate) fn task_rows(n_rows: usize, width: usize) -> usize {
+    (n_rows / 48).max(8 * width).max(4096)
+}

@@ -1,0 +1,202 @@
+//! Learns a design from the training rows: the levels that occur, and each column's shift and scale.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+
+use super::design::{Design, MAX_WIDTH};
+use super::design_matrix::DesignMatrix;
+use super::product::{Dummies, Multiplier, Product};
+use super::terms::{Coding, Part, Terms};
+use crate::data::Gaps;
+use crate::error::ensure;
+use crate::numeric::normaliser;
+use crate::runtime::memory;
+use crate::{Control, Dataset, Result};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shifting {
+    ToMedians,
+    None,
+}
+
+impl Design {
+    /// For a regression. Only an intercept can make up for shifts.
+    pub(crate) fn new(
+        data: &Dataset<'_>,
+        weights: Option<&[f64]>,
+        terms: &Terms,
+        control: &Control,
+    ) -> Result<Self> {
+        let shifting = if terms.has_intercept { Shifting::ToMedians } else { Shifting::None };
+        Learner { data, weights, control }.learn(terms, shifting)
+    }
+
+    /// For a model of the columns' own distribution: the main effects, less the intercept.
+    pub(crate) fn for_density(data: &Dataset<'_>, control: &Control) -> Result<Self> {
+        let terms = Terms { has_intercept: false, ..Terms::main_effects(&data.schema, true) };
+        Learner { data, weights: data.weights.as_deref(), control }
+            .learn(&terms, Shifting::ToMedians)
+    }
+}
+
+struct Learner<'a> {
+    data: &'a Dataset<'a>,
+    weights: Option<&'a [f64]>,
+    control: &'a Control,
+}
+
+impl Learner<'_> {
+    fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    fn learn(&self, terms: &Terms, shifting: Shifting) -> Result<Design> {
+        let products = self.products(terms)?;
+        let widths = products.iter().map(Product::width);
+        let width = widths.fold(terms.has_intercept.into(), usize::saturating_add);
+        ensure!(
+            width <= MAX_WIDTH,
+            Data,
+            "the model has {width} terms and the limit is {MAX_WIDTH}"
+        );
+        memory::reserve(64.0 * width as f64, || format!("a model of {width} terms"))?;
+        let parts = (terms.has_intercept, products, terms.offset);
+        let raw = Design::from_parts(&self.data.schema, parts, vec![0.0; width], vec![1.0; width])?;
+        self.normalised(raw, shifting).or_else(|error| self.first_fault().and(Err(error)))
+    }
+
+    /// A fault that is met out of order may not be the table's first.
+    fn first_fault(&self) -> Result<()> {
+        self.data.features.check(&self.data.schema, Gaps::Refused, self.control)
+    }
+
+    fn products(&self, terms: &Terms) -> Result<Vec<Product>> {
+        let factor = |part: &Part| match *part {
+            Part::Factor { column, .. } => Some(column),
+            Part::Numbers(_) => None,
+        };
+        let mut factors: Vec<usize> =
+            terms.terms.iter().flat_map(|term| &term.parts).filter_map(factor).collect();
+        factors.sort_unstable();
+        factors.dedup();
+        let totals: HashMap<usize, Vec<f64>> = factors
+            .into_par_iter()
+            .map(|column| Ok((column, self.level_totals(column)?)))
+            .collect::<Result<_>>()?;
+
+        let multiplier = |part: &Part| match *part {
+            Part::Numbers(ref columns) => Ok(Multiplier::Numbers(columns.clone())),
+            Part::Factor { column, coding } => {
+                self.dummies(column, coding, &totals[&column]).map(Multiplier::Dummies)
+            }
+        };
+        let mut products = Vec::<Product>::new();
+        for term in &terms.terms {
+            match (products.last_mut().map(|last| &mut last.0[..]), &term.parts[..]) {
+                (Some([Multiplier::Numbers(last)]), [Part::Numbers(next)])
+                    if last.end == next.start =>
+                {
+                    last.end = next.end;
+                }
+                _ => products
+                    .push(Product(term.parts.iter().map(multiplier).collect::<Result<_>>()?)),
+            }
+        }
+        Ok(products)
+    }
+
+    /// The weight of each level. Cells that hold none are reported when the rows are read.
+    fn level_totals(&self, column: usize) -> Result<Vec<f64>> {
+        self.control.check()?;
+        let mut totals = vec![0.0; self.data.schema.columns[column].levels.len()];
+        for row in 0..self.data.n_rows() {
+            if let Some(total) = totals.get_mut(self.data.features.get(row, column) as usize) {
+                *total += self.weight(row);
+            }
+        }
+        Ok(totals)
+    }
+
+    fn dummies(&self, column: usize, coding: Coding, totals: &[f64]) -> Result<Dummies> {
+        let has_rows = |level: &u32| totals.get(*level as usize).is_some_and(|&total| total > 0.0);
+        let (mut levels, empty): (Vec<u32>, Vec<u32>) =
+            (0..totals.len() as u32).partition(has_rows);
+        if levels.is_empty() {
+            self.first_fault()?;
+        }
+        if let Coding::Treatment { reference } = coding {
+            let reference =
+                reference.map(|level| level as u32).filter(has_rows).or(levels.first().copied());
+            levels.retain(|&level| Some(level) != reference);
+        }
+        let total: f64 = totals.iter().sum();
+        let shares = levels.iter().map(|&level| totals[level as usize] / total).collect();
+        Dummies::new(&self.data.schema, column, levels, shares, &empty)
+    }
+
+    /// Evenly spread rows of positive weight; fewer of a wide table, to bound the cost.
+    fn sample(&self) -> Vec<usize> {
+        let size = ((1 << 18) / self.data.schema.columns.len()).clamp(16, 256);
+        let live = || (0..self.data.n_rows()).filter(|&row| self.weight(row) > 0.0);
+        let n_live = self.weights.map_or(self.data.n_rows(), |_| live().count());
+        live().step_by(n_live.div_ceil(size)).collect()
+    }
+
+    fn normalised(&self, mut design: Design, shifting: Shifting) -> Result<Design> {
+        let sample = self.sample();
+        let matrix =
+            DesignMatrix::new(&design, &self.data.features, &self.data.schema, self.control)?;
+        let mut block = matrix.block();
+        matrix.read_listed(&sample, &mut block)?;
+        // By column: the values in the sample that are not zero, each with its weight.
+        let mut found = vec![Vec::new(); design.width()];
+        for (index, &row) in sample.iter().enumerate() {
+            block.for_each_entry(index, |column, value| {
+                if value != 0.0 {
+                    found[column].push((value, self.weight(row)));
+                }
+            });
+        }
+        let total: f64 = sample.iter().map(|&row| self.weight(row)).sum();
+        let (mut shifts, mut scales) = (design.shifts.clone(), design.scales.clone());
+        for (product, columns) in design.placed() {
+            if !product.has_factor() {
+                for column in columns {
+                    let mut values = std::mem::take(&mut found[column]);
+                    if values.len() < sample.len() {
+                        values.push((0.0, total - values.iter().map(|pair| pair.1).sum::<f64>()));
+                    }
+                    if shifting == Shifting::ToMedians {
+                        shifts[column] = weighted_median(&mut values, total);
+                    }
+                    let offsets: Vec<f64> =
+                        values.iter().map(|pair| pair.0 - shifts[column]).collect();
+                    scales[column] = normaliser(&offsets);
+                }
+            } else if product.factors().count() < product.0.len() {
+                // One scale serves all levels, since the sample misses most of them.
+                let values = found[columns.clone()].iter().flatten().map(|pair| &pair.0);
+                scales[columns].fill(normaliser(values));
+            }
+        }
+        design.shifts = shifts;
+        design.scales = scales;
+        Ok(design)
+    }
+}
+
+fn weighted_median(values: &mut [(f64, f64)], total: f64) -> f64 {
+    values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut below = 0.0;
+    let is_middle = |&&(_, weight): &&(f64, f64)| {
+        below += weight;
+        below >= total / 2.0
+    };
+    values
+        .iter()
+        .find(is_middle)
+        .map(|pair| pair.0)
+        .filter(|median| median.is_finite())
+        .unwrap_or(0.0)
+}

@@ -1,0 +1,201 @@
+//! A term whose levels are known: products of numeric columns and of factors' dummies.
+
+use std::ops::Range;
+
+use crate::Schema;
+use crate::error::{Result, sound};
+
+/// Every product of one column from each multiplier. The first varies fastest.
+#[derive(Clone, Debug)]
+pub(crate) struct Product(pub(crate) Vec<Multiplier>);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Multiplier {
+    Numbers(Range<usize>),
+    Dummies(Dummies),
+}
+
+/// How a factor is coded.
+#[derive(Clone, Debug)]
+pub(crate) struct Dummies {
+    pub(crate) column: usize,
+    /// The level of each dummy.
+    pub(crate) levels: Vec<u32>,
+    /// Each dummy's mean in the training rows, which is its value for a level that had none.
+    pub(crate) shares: Vec<f64>,
+    roles: Vec<Role>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Role {
+    Dummy(u32),
+    Reference,
+    Empty,
+}
+
+/// The stored entries of some rows of a sparse matrix.
+#[derive(Default)]
+pub(crate) struct Entries {
+    pub(crate) columns: Vec<u32>,
+    pub(crate) values: Vec<f64>,
+}
+
+impl Dummies {
+    /// The levels that are in neither list are the reference.
+    pub(crate) fn new(
+        schema: &Schema,
+        column: usize,
+        levels: Vec<u32>,
+        shares: Vec<f64>,
+        empty: &[u32],
+    ) -> Result<Self> {
+        let n_levels = schema.columns.get(column).map_or(0, |column| column.levels.len());
+        let are_known = levels.iter().chain(empty).all(|&level| (level as usize) < n_levels);
+        sound(n_levels > 0 && are_known && shares.len() == levels.len(), "factor")?;
+        let mut roles = vec![Role::Reference; n_levels];
+        for &level in empty {
+            roles[level as usize] = Role::Empty;
+        }
+        for (&level, position) in levels.iter().zip(0..) {
+            roles[level as usize] = Role::Dummy(position);
+        }
+        Ok(Self { column, levels, shares, roles })
+    }
+
+    pub(crate) fn reference(&self) -> Option<usize> {
+        self.roles.iter().position(|&role| role == Role::Reference)
+    }
+
+    /// The levels that had no training rows.
+    pub(crate) fn empty(&self) -> Vec<u32> {
+        (0..)
+            .zip(&self.roles)
+            .filter(|(_, role)| **role == Role::Empty)
+            .map(|pair| pair.0)
+            .collect()
+    }
+}
+
+impl Multiplier {
+    pub(super) fn width(&self) -> usize {
+        match self {
+            Self::Numbers(columns) => columns.len(),
+            Self::Dummies(dummies) => dummies.levels.len(),
+        }
+    }
+}
+
+impl Product {
+    /// Saturates, so that the size of a damaged one can be checked.
+    pub(super) fn width(&self) -> usize {
+        self.0.iter().fold(1, |width, multiplier| width.saturating_mul(multiplier.width()))
+    }
+
+    /// The table's columns, if it holds them as they are.
+    pub(super) fn plain_columns(&self) -> Option<Range<usize>> {
+        match &self.0[..] {
+            [Multiplier::Numbers(columns)] => Some(columns.clone()),
+            _ => None,
+        }
+    }
+
+    pub(super) fn factors(&self) -> impl Iterator<Item = &Dummies> {
+        self.0.iter().filter_map(|multiplier| match multiplier {
+            Multiplier::Dummies(dummies) => Some(dummies),
+            Multiplier::Numbers(_) => None,
+        })
+    }
+
+    pub(super) fn has_factor(&self) -> bool {
+        self.factors().next().is_some()
+    }
+
+    /// How far each entry that a training row has here lies from the first.
+    pub(super) fn entry_steps(&self) -> Vec<usize> {
+        let mut steps = vec![0];
+        let mut stride = 1;
+        for multiplier in &self.0 {
+            if let Multiplier::Numbers(columns) = multiplier {
+                let along =
+                    |position: usize| steps.iter().map(move |step| step + position * stride);
+                steps = (0..columns.len()).flat_map(along).collect();
+            }
+            stride *= multiplier.width();
+        }
+        steps
+    }
+
+    /// Each multiplier, with its position in the product's column `index`.
+    pub(super) fn positions(&self, mut index: usize) -> impl Iterator<Item = (&Multiplier, usize)> {
+        self.0.iter().map(move |multiplier| {
+            let position = index % multiplier.width();
+            index /= multiplier.width();
+            (multiplier, position)
+        })
+    }
+
+    /// Appends the entries of a checked `row`, numbered from `start` and rising. Returns whether an
+    /// average stood in for a level with no training rows.
+    #[inline]
+    pub(super) fn append(&self, row: &[f64], start: u32, entries: &mut Entries) -> bool {
+        if let [Multiplier::Dummies(dummies)] = &self.0[..]
+            && let Role::Dummy(position) = dummies.roles[row[dummies.column] as usize]
+        {
+            entries.push(start + position, 1.0);
+            return false;
+        }
+        self.append_any(row, start, entries)
+    }
+
+    fn append_any(&self, row: &[f64], start: u32, entries: &mut Entries) -> bool {
+        let first = entries.columns.len();
+        let mut stride = 1;
+        let mut is_averaged = false;
+        entries.push(start, 1.0);
+        for multiplier in &self.0 {
+            match multiplier {
+                Multiplier::Numbers(columns) => {
+                    entries.spread(first, stride, &row[columns.clone()])
+                }
+                Multiplier::Dummies(dummies) => match dummies.roles[row[dummies.column] as usize] {
+                    Role::Dummy(position) => {
+                        entries.columns[first..].iter_mut().for_each(|at| *at += position * stride);
+                    }
+                    Role::Reference => entries.truncate(first),
+                    Role::Empty => {
+                        entries.spread(first, stride, &dummies.shares);
+                        is_averaged = true;
+                    }
+                },
+            }
+            stride = stride.saturating_mul(multiplier.width() as u32);
+        }
+        is_averaged
+    }
+}
+
+impl Entries {
+    #[inline(always)]
+    pub(crate) fn push(&mut self, column: u32, value: f64) {
+        self.columns.push(column);
+        self.values.push(value);
+    }
+
+    #[inline]
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.columns.truncate(len);
+        self.values.truncate(len);
+    }
+
+    /// Replaces the entries from `first` on by their multiples, each set `stride` columns after the last.
+    fn spread(&mut self, first: usize, stride: u32, factors: &[f64]) {
+        let Some((leading, rest)) = factors.split_first() else { return self.truncate(first) };
+        let end = self.columns.len();
+        for (factor, position) in rest.iter().zip(1..) {
+            for entry in first..end {
+                self.push(self.columns[entry] + position * stride, self.values[entry] * factor);
+            }
+        }
+        self.values[first..end].iter_mut().for_each(|value| *value *= leading);
+    }
+}
