@@ -31,7 +31,7 @@ def test_scores_equal_scikit_learns_without_the_negation(model):
     assert_allclose(result["rmse"], expected)
     assert_allclose(result["r2"], result["r2_score"])
     assert (result.mean["rmse"], result.std_error["rmse"]) == pytest.approx(
-        (expected.mean(), expected.std(ddof=1) / 2)
+        (expected.mean(), expected.std(ddof=1) * np.sqrt(1 / 4 + 1 / 3))
     )
     assert_allclose(
         sw.cross_val_predict(model, X, y, cv=FOLDS),
@@ -152,7 +152,7 @@ def test_shared_work_equals_separate_fits(model, grid):
     classifies = "Regressor" not in repr(model)
     X, y = numeric_problem("knn" if classifies else "linear")
     search = sw.GridSearch(model, grid, cv=FOLDS).fit(X, y)
-    for row, params in enumerate(sw._resampling.grid_search._expand(grid)):
+    for row, params in enumerate(sw._resampling.grid.expand(grid)):
         alone = sw.cross_validate(
             model_selection._search.clone(model).set_params(**params), X, y, cv=FOLDS
         )
@@ -173,11 +173,11 @@ def test_tuning_by_f1_for_a_named_class():
         cv=FOLDS,
     ).fit(X, y)
     scorer = their_metrics.make_scorer(their_metrics.f1_score, pos_label="Female")
-    assert search.best_score_ == pytest.approx(
-        model_selection.cross_val_score(
-            search.best_estimator_, np.asarray(X), y, cv=FOLDS, scoring=scorer
-        ).mean()
+    by_fold = model_selection.cross_val_score(
+        search.best_estimator_, np.asarray(X), y, cv=FOLDS, scoring=scorer
     )
+    sizes = [len(test) for _, test in FOLDS.split(X, y)]
+    assert search.best_score_ == pytest.approx(np.average(by_fold, weights=sizes))
     assert search.predict_proba(X).shape == (1050, 2) and "Chosen: n_neighbors=" in search.summary()
     with pytest.raises(ValueError, match="positive="):
         search.set_params(positive=None).fit(X, y)
@@ -269,7 +269,7 @@ def test_compare():
         for name in ("stump", "bayes")
     )
     assert (table["difference"][1], table["difference_error"][1]) == pytest.approx(
-        (np.mean(stump - bayes), np.std(stump - bayes, ddof=1) / 2)
+        (np.mean(stump - bayes), np.std(stump - bayes, ddof=1) * np.sqrt(1 / 4 + 1 / 3))
     )
     assert (table["fit_time"][:2] > 0).all()
 

@@ -18,6 +18,8 @@ class FoldContext:
     #: The table whose levels the model declares, so that a rare one cannot break a fold.
     table: WholeTable | None = None
     share: Share | None = None
+    #: Whether the groups given to `fit` only mark the copies of each row in a bootstrap sample.
+    groups_are_copies: bool = False
 
 
 NO_FOLD = FoldContext()
@@ -25,10 +27,15 @@ NO_FOLD = FoldContext()
 
 def in_fold(model: Any, context: FoldContext) -> Any:
     """Any model, fitted or not, with `context` in a copy of each of our estimators inside it."""
-    if not hasattr(model, "_fold"):
-        parts = model.get_params().values() if hasattr(model, "get_params") else ()
-        if not any(hasattr(part, "_fold") for part in parts):
-            return model
+    parts = [model, *(model.get_params().values() if hasattr(model, "get_params") else ())]
+    if not any(hasattr(type(part), "_fold") for part in parts):
+        return model
+    # A wrapper that lends the attributes of our estimator, as `FrozenEstimator` does, would lend
+    # its way of copying too, and come back unwrapped.
+    lenders = (
+        part for part in parts if hasattr(part, "_fold") and not hasattr(type(part), "_fold")
+    )
+    memo: dict[Any, Any] = {id(part): part for part in lenders}
     # `Compatible.__deepcopy__` looks for it in the memo, whose other keys are integers.
-    memo: dict[Any, Any] = {FoldContext: context}
+    memo[FoldContext] = context
     return copy.deepcopy(model, memo)

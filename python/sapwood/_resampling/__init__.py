@@ -2,9 +2,9 @@
 
 from .._splitters import BootstrapSplit, KFold, LeaveOneOut, TimeSeriesSplit, train_test_split
 from .comparison import compare
+from .distribution import Bootstrap, bootstrap
 from .grid_search import GridSearch
 from .importance import permutation_importance
-from .statistic import Bootstrap, bootstrap
 from .validation import CrossValidation, cross_val_predict, cross_validate
 
 __all__ = [

@@ -8,8 +8,9 @@ import numpy as np
 from .._sklearn import is_classifier
 from .._table import Table
 from .._types import Data, Label, Progress, Seed, Vector
-from .folds import Family
-from .study import Study, mean_and_error
+from .folds import Family, Outcome
+from .problem import read_problem
+from .study import Scores, Study
 
 
 def compare(
@@ -29,57 +30,81 @@ def compare(
 ) -> Table:
     """Cross-validates each named model on the same folds, and lists them best first.
 
-    The columns are `model`, the first metric's mean and `std_error`, the paired `difference` from
-    the best with its `difference_error`, any other metrics, the seconds for each fold, and a
-    `note`. A model that cannot take the data comes last, with the reason. Arguments are as in
-    `cross_validate`.
+    A difference of under two `difference_error` could be chance. Each warning is given once, with
+    the name of its model.
+
+    Parameters
+    ----------
+    estimators : mapping
+        An estimator of sapwood's or scikit-learn's for each name.
+    X, y, cv, scoring, groups, sample_weight, positive, random_state, n_jobs, progress, client
+
+    Returns
+    -------
+    Table
+        `model`; the first metric's mean and `std_error`; the paired `difference` from the best,
+        with its `difference_error`; any other metrics; the seconds for each fold; and a `note`. A
+        model that cannot take the data comes last, with its error as the note.
+
+    Examples
+    --------
+    >>> X, y = sw.datasets.load_mnist_27()
+    >>> models = {"linear": sw.LogisticRegression(), "qda": sw.QuadraticDiscriminantAnalysis()}
+    >>> sw.compare(models, X, y, random_state=1)["model"].tolist()
+    ['qda', 'linear']
     """
     if not isinstance(estimators, Mapping) or not estimators:
         raise TypeError("compare takes a mapping from names to estimators")
     if len({is_classifier(one) for one in estimators.values()}) > 1:
         raise ValueError("compare cannot rank classifiers against regressors")
-    first = next(iter(estimators.values()))
-    study = Study(
-        first,
+    problem = read_problem(
+        list(estimators.values()),
         X,
         y,
         scoring=scoring,
         groups=groups,
         sample_weight=sample_weight,
         positive=positive,
-        random_state=random_state,
+    )
+    study = Study(
+        problem, random_state=random_state, n_jobs=n_jobs, progress=progress, client=client
     )
     study.divide(cv)
-    families = [Family(study.seeded(one), may_fail=True) for one in estimators.values()]
-    results = dict(zip(estimators, study.run(families, n_jobs, progress, client), strict=True))
+    families = [Family(study.seeded(one), name=str(name)) for name, one in estimators.items()]
+    results = dict(zip(estimators, study.run(families), strict=True))
     failures = {name: result for name, result in results.items() if isinstance(result, Exception)}
     if len(failures) == len(results):
         raise next(iter(failures.values()))
-    scores = {
-        name: study.summarise(outcomes)
-        for name, outcomes in results.items()
-        if name not in failures
-    }
+    scores = {name: study.summarise(results[name]) for name in results if name not in failures}
     ranked = sorted(scores, key=lambda name: scores[name][0].rank_key())
-    best, rows = scores[ranked[0]][0], []
-    for name in ranked:
-        main, *others = scores[name]
-        paired_error = mean_and_error(main.replicates - best.replicates)[1]
-        row = {"model": name, main.metric.name: main.mean, "std_error": main.std_error}
-        row |= {"difference": main.mean - best.mean, "difference_error": paired_error}
-        row |= {other.metric.name: other.mean for other in others}
-        row |= {
-            time: np.mean([getattr(one, time) for one in results[name]])
-            for time in ("fit_time", "predict_time")
-        }
-        notes = [
-            f"{one.metric.name} is undefined on {one.n_undefined} fold(s): {one.reason}"
-            for one in scores[name]
-            if one.n_undefined
-        ]
-        rows.append(row | {"note": "; ".join(notes)})
-    rows += [
-        {"model": name, "note": str(error).partition("\n")[0] or type(error).__name__}
-        for name, error in failures.items()
-    ]
+    best = scores[ranked[0]][0]
+    rows = [{"model": name} | _row(scores[name], best, results[name]) for name in ranked]
+    rows += [{"model": name, "note": _describe(error)} for name, error in failures.items()]
     return Table({column: [row.get(column, np.nan) for row in rows] for column in rows[0]})
+
+
+def _row(scores: list[Scores], best: Scores, outcomes: list[Outcome]) -> dict[str, Any]:
+    main, *others = scores
+    notes = [
+        f"{one.metric.name} is undefined on {one.n_undefined} fold(s): {one.reason}"
+        for one in scores
+        if one.n_undefined
+    ]
+    return {
+        main.metric.name: main.mean,
+        "std_error": main.std_error,
+        "difference": main.mean - best.mean,
+        "difference_error": (main.replicates - best.replicates).mean_and_error()[1],
+        **{other.metric.name: other.mean for other in others},
+        "fit_time": np.mean([outcome.fit_time for outcome in outcomes]),
+        "predict_time": np.mean([outcome.predict_time for outcome in outcomes]),
+        "note": "; ".join(notes),
+    }
+
+
+def _describe(error: Exception) -> str:
+    """The whole message. That of a KeyError, say, means little without its type."""
+    message = str(error).strip()
+    if message and isinstance(error, ValueError | TypeError):
+        return message
+    return f"{type(error).__name__}: {message}".removesuffix(": ")

@@ -1,22 +1,22 @@
 """Fits and scores candidates on one fold."""
 
-import inspect
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .. import _input
 from .._estimator import Estimator
-from .._fold import FoldContext, in_fold
+from .._fold import FoldContext
 from .._runtime import Share
-from .._sklearn import clone
 from .._types import Array, Data, Floats, Indices, Vector
-from .scoring import Metric, Prediction
+from .fitting import fit
+from .predictions import Needs, Prediction, predict, predict_for_each
+from .scoring import Metric, Score
 
 
 @dataclass
@@ -24,7 +24,10 @@ class Problem:
     """What every task shares."""
 
     X: Data
-    y: Vector
+    #: The truth that predictions are scored against.
+    y: Array
+    #: What `fit` is given: None where a formula finds the target in `X`.
+    y_for_fit: Vector
     weights: Floats | None
     groups: Vector
     #: None for a regression.
@@ -32,11 +35,19 @@ class Problem:
     metrics: list[Metric]
     #: `X`, or in nested resampling the table that it was cut from.
     table: _input.WholeTable
+    #: `X`, whose columns are read once for all the folds.
+    own_table: _input.WholeTable
     keeps_predictions: bool = False
 
-    @property
-    def needs(self) -> set[str]:
+    @cached_property
+    def needs(self) -> set[Needs]:
         return {metric.needs for metric in self.metrics}
+
+    def rows_for(self, estimator: Any, rows: Indices) -> Data:
+        """Those rows of `X`: of the user's own type, if any code but ours will see them."""
+        if isinstance(estimator, Estimator) and Needs.ESTIMATOR not in self.needs:
+            return self.own_table.rows(rows)
+        return _input.take_rows(self.X, rows)
 
 
 @dataclass
@@ -56,91 +67,18 @@ class Family:
 
     estimator: Any
     values: list[Any] | None = None
-    #: Whether a failure is handed back, so that other families can go on.
-    may_fail: bool = False
+    #: Its name among the models that are compared. Then its failure does not stop the others.
+    name: str | None = None
 
 
 @dataclass
 class Outcome:
     """One candidate on one fold."""
 
-    scores: list[tuple[float, str]] = field(default_factory=list)
+    scores: list[Score]
     fit_time: float = 0.0
     predict_time: float = 0.0
     prediction: Prediction | None = None
-
-
-def last_step(estimator: Any) -> tuple[str, Any]:
-    """The prefix of the final estimator's parameters in a pipeline, and that estimator."""
-    if hasattr(estimator, "steps"):
-        return f"{estimator.steps[-1][0]}__", estimator.steps[-1][1]
-    return "", estimator
-
-
-def fit(
-    estimator: Any, X: Data, y: Vector, weights: Vector, groups: Vector, context: FoldContext
-) -> Any:
-    """Fits a copy, handing over the weights, and the groups if it resamples in its turn."""
-    model = in_fold(clone(estimator), context)
-    sklearn = sys.modules.get("sklearn")
-    prefix, final = last_step(model)
-    if sklearn and sklearn.get_config()["enable_metadata_routing"]:
-        prefix = ""
-    takes = inspect.signature(final.fit).parameters
-    extras = {}
-    if weights is not None:
-        if "sample_weight" not in takes and not any(
-            one.kind == one.VAR_KEYWORD for one in takes.values()
-        ):
-            raise TypeError(f"{type(final).__name__} takes no sample_weight")
-        extras[f"{prefix}sample_weight"] = weights
-    if groups is not None and ("groups" in takes or hasattr(final, "refit")):
-        extras[f"{prefix}groups"] = groups
-    model.fit(X, y, **extras)
-    return model
-
-
-def aligned(scores: Floats, own_classes: Array, classes: Array, absent: float = 0.0) -> Floats:
-    """Scores with a column for each of `classes`, for a model that may have seen only some."""
-    positions = {label: position for position, label in enumerate(classes.tolist())}
-    full = np.full((len(scores), len(classes)), absent)
-    full[:, [positions[label] for label in np.asarray(own_classes).tolist()]] = scores
-    return full
-
-
-def from_outputs(model: Any, outputs: Floats, classes: Array | None) -> Prediction:
-    """From the probabilities or values that one of our own models gave."""
-    if classes is None:
-        return Prediction(outputs[:, 0])
-    return Prediction(model._decide(outputs), aligned(outputs, model.classes_, classes))
-
-
-def predict(model: Any, X: Data, classes: Array | None, needs: set[str]) -> Prediction:
-    if isinstance(model, Estimator):
-        return from_outputs(model, model._outputs(X), classes)
-    prediction = Prediction(np.asarray(model.predict(X)))
-    if classes is None or not needs & {"scores", "probabilities"}:
-        return prediction
-    if hasattr(model, "predict_proba"):
-        prediction.scores = aligned(model.predict_proba(X), model.classes_, classes)
-    elif "probabilities" in needs or not hasattr(model, "decision_function"):
-        raise TypeError(f"{type(model).__name__} gives no probabilities")
-    else:
-        scores = np.asarray(model.decision_function(X))
-        scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-        prediction.scores = aligned(scores, model.classes_, classes, scores.min() - 1)
-    return prediction
-
-
-def score(
-    problem: Problem, model: Any, X: Data, y: Vector, weights: Vector, prediction: Prediction
-) -> list[tuple[float, str]]:
-    return [
-        metric(model, X, y, weights=weights)
-        if metric.needs == "estimator"
-        else metric.of(y, prediction, weights)
-        for metric in problem.metrics
-    ]
 
 
 def run_fold(
@@ -149,12 +87,12 @@ def run_fold(
     """An outcome for each candidate in the family."""
     family, fold = task
     try:
-        return _run_fold(problem, family, fold, FoldContext(problem.table, share))
+        return _run_fold(problem, family, fold, share)
     except Exception as error:
-        if family.may_fail:
-            return error
         error.add_note(f"This happened in {fold.name} of {family.estimator!r}.")
-        raise
+        if family.name is None:
+            raise
+        return error
 
 
 @contextmanager
@@ -169,32 +107,43 @@ def _numbered_as(rows: Indices) -> Iterator[None]:
         raise error.with_row(rows[error.row]) from None
 
 
-def _predict_each(problem: Problem, family: Family, model: Any, X: Data) -> list[Prediction]:
-    if family.values is None:
-        return [predict(model, X, problem.classes, problem.needs)]
-    final = last_step(model)[1]
-    inputs = model[:-1].transform(X) if len(getattr(model, "steps", ())) > 1 else X
-    outputs = final._outputs_for_each(inputs, family.values)
-    return [from_outputs(final, one, problem.classes) for one in outputs]
+def _fit_rows(problem: Problem, estimator: Any, rows: Indices, share: Share) -> Any:
+    X = problem.rows_for(estimator, rows)
+    whole = (problem.y_for_fit, problem.weights, problem.groups)
+    y, weights, groups = (_input.take_rows(part, rows) for part in whole)
+    # A copy of a row on each side of an inner split would reward a model for remembering it.
+    groups_are_copies = groups is None and bool(np.bincount(rows).max() > 1)
+    context = FoldContext(problem.table, share, groups_are_copies)
+    with _numbered_as(rows):
+        return fit(estimator, X, y, weights, rows if groups_are_copies else groups, context)
 
 
-def _run_fold(problem: Problem, family: Family, fold: Fold, context: FoldContext) -> list[Outcome]:
-    whole = (problem.X, problem.y, problem.weights, problem.groups)
-    train = fold.training_rows(_input.count_rows(problem.X))
-    X_train, y_train, weights_train, groups = (_input.take_rows(part, train) for part in whole)
-    X, y, weights = (_input.take_rows(part, fold.test) for part in whole[:3])
+def _run_fold(problem: Problem, family: Family, fold: Fold, share: Share) -> list[Outcome]:
     started = time.perf_counter()
-    with _numbered_as(train):
-        model = fit(family.estimator, X_train, y_train, weights_train, groups, context)
+    model = _fit_rows(problem, family.estimator, fold.training_rows(len(problem.y)), share)
     fitted = time.perf_counter()
+    X = problem.rows_for(model, fold.test)
+    y = problem.y[fold.test]
+    weights = _input.take_rows(problem.weights, fold.test)
     with _numbered_as(fold.test):
-        predictions = _predict_each(problem, family, model, X)
-    times = fitted - started, time.perf_counter() - fitted
+        if family.values is None:
+            predictions = [predict(model, X, problem.classes, problem.needs)]
+        else:
+            each = predict_for_each(model, X, family.values, problem.classes, problem.needs)
+            predictions = list(each)
+    predicted = time.perf_counter()
+
+    def score(metric: Metric, prediction: Prediction) -> Score:
+        if metric.needs is Needs.ESTIMATOR:
+            return metric(model, X, y, weights=weights)
+        return metric.of(y, prediction, weights)
+
     return [
         Outcome(
-            score(problem, model, X, y, weights, one),
-            *times,
-            one if problem.keeps_predictions else None,
+            scores=[score(metric, prediction) for metric in problem.metrics],
+            fit_time=fitted - started,
+            predict_time=predicted - fitted,
+            prediction=prediction if problem.keeps_predictions else None,
         )
-        for one in predictions
+        for prediction in predictions
     ]

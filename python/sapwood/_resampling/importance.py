@@ -1,5 +1,6 @@
 """Permutation importance for any fitted model."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,21 @@ import numpy as np
 from .. import _input
 from .. import _parameters as p
 from .._fold import FoldContext, in_fold
+from .._input.sparse import is_sparse
 from .._runtime import Share
+from .._splitters import KFold
 from .._table import Table
-from .._types import Data, Label, Progress, Seed, Vector
-from . import folds
-from .study import Study, mean_and_error
+from .._types import Data, Floats, Indices, Label, Progress, Seed, Vector
+from .folds import Problem
+from .predictions import Needs, Prediction, predict
+from .problem import read_problem
+from .replicates import Replicates
+from .sparse_columns import SparseColumns
 from .tasks import run_tasks
+
+#: The standard error comes from scoring blocks of rows apart.
+_MAX_BLOCKS = 20
+_MIN_BLOCK_ROWS = 5
 
 
 def permutation_importance(
@@ -28,47 +38,124 @@ def permutation_importance(
     n_jobs: int | None = -1,
     progress: Progress = "auto",
 ) -> Table:
-    """How much worse the score gets when each column is shuffled, most important first.
+    """How much worse the score gets when each column is shuffled. Use held-out rows.
 
-    The columns are `feature`, `importance` and its `std_error` over the repeats. Use held-out rows.
+    Parameters
+    ----------
+    model : estimator
+        A fitted model of sapwood's or scikit-learn's, or a pipeline.
+    X, y, scoring
+    n_repeats : int, default 5
+        How many times each column is shuffled.
+    sample_weight, positive, random_state, n_jobs, progress
+
+    Returns
+    -------
+    Table
+        `feature`, `importance` and `std_error`, most important first. The error covers both the
+        shuffling and the choice of rows, which it takes to be independent.
+
+    Examples
+    --------
+    >>> model = sw.LogisticRegression().fit(*sw.datasets.load_mnist_27())
+    >>> X, y = sw.datasets.load_mnist_27("test")
+    >>> sw.permutation_importance(model, X, y, random_state=1).columns
+    ['feature', 'importance', 'std_error']
     """
     n_repeats = p.checked("n_repeats", n_repeats, p.integer(1))
-    study = Study(
-        model,
+    seed = p.checked("random_state", random_state, *p.RANDOM_STATE)
+    problem = read_problem(
+        [model],
         X,
         y,
         scoring=scoring,
-        groups=None,
         sample_weight=sample_weight,
         positive=positive,
-        random_state=random_state,
         more_classes=getattr(model, "classes_", None),
     )
-    problem, source = study.problem, _input.Source(X)
     if len(problem.metrics) > 1:
         raise ValueError("permutation_importance takes one metric")
-
-    def score(model: Any, table: Data) -> float:
-        prediction = folds.predict(model, table, problem.classes, problem.needs)
-        return (
-            problem.metrics[0].sign
-            * folds.score(problem, model, table, problem.y, problem.weights, prediction)[0][0]
-        )
-
-    def losses(baseline: float, position: int, share: Share) -> tuple[float, float]:
-        own = in_fold(model, FoldContext(share=share))
-        rng = np.random.default_rng([study.seed, position])
-        shuffled = (
-            _input.with_column_shuffled(X, position, rng.permutation(study.n_rows))
-            for _ in range(n_repeats)
-        )
-        return mean_and_error(np.array([baseline - score(own, table) for table in shuffled]))
-
-    positions = range(source.n_columns)
-    means, errors = np.array(
-        run_tasks(losses, score(model, X), positions, n_jobs=n_jobs, progress=progress, client=None)
-    ).T
-    table = Table(
-        {"feature": [source.name(at) for at in positions], "importance": means, "std_error": errors}
+    shuffling = _Shuffling(model, problem, n_repeats, seed)
+    positions = range(len(shuffling.names))
+    found = run_tasks(
+        _Shuffling.importance, shuffling, positions, n_jobs=n_jobs, progress=progress, client=None
     )
+    means, errors = np.array(found).T
+    table = Table({"feature": shuffling.names, "importance": means, "std_error": errors})
     return table.take(np.argsort(-means, kind="stable"))
+
+
+class _Shuffling:
+    """Scores a model on all the rows and on blocks of them, before and after a shuffle."""
+
+    def __init__(self, model: Any, problem: Problem, n_repeats: int, seed: int) -> None:
+        self._model = model
+        self._problem = problem
+        self._metric = problem.metrics[0]
+        self._n_repeats = n_repeats
+        self._seed = seed
+        self._baseline = self._predict(model, problem.X)
+        self._sparse = SparseColumns(problem.X) if is_sparse(problem.X) else None
+        self.names = _input.column_names(problem.X)
+        #: All the rows, then each block.
+        self._parts = [np.arange(len(problem.y)), *_blocks(problem, seed)]
+        self._scores = np.array(
+            [self._score(model, problem.X, self._baseline, rows) for rows in self._parts]
+        )
+        weights = np.ones(len(problem.y)) if problem.weights is None else problem.weights
+        self._block_weights = np.array([weights[rows].sum() for rows in self._parts[1:]])
+
+    def importance(self, position: int, share: Share) -> tuple[float, float]:
+        """That of one column, with its standard error."""
+        model = in_fold(self._model, FoldContext(share=share))
+        rng = np.random.default_rng([self._seed, position])
+        orders = (rng.permutation(len(self._problem.y)) for _ in range(self._n_repeats))
+        losses = np.mean([self._losses(model, position, order) for order in orders], axis=0)
+        return losses[0], Replicates(losses[1:], self._block_weights).mean_and_error()[1]
+
+    def _losses(self, model: Any, position: int, order: Indices) -> Floats:
+        """How much worse each part scores once the column has the values of the rows `order`."""
+        is_scorer = self._metric.needs is Needs.ESTIMATOR
+        if self._sparse is not None and not is_scorer:
+            table = None
+            prediction = self._predict_changed(model, *self._sparse.changed_rows(position, order))
+        else:
+            table = _input.with_column_shuffled(self._problem.X, position, order)
+            prediction = self._baseline if is_scorer else self._predict(model, table)
+        has_changed = prediction.differs_from(self._baseline) | is_scorer
+        scores = self._scores.copy()
+        if has_changed.any():
+            for index, rows in enumerate(self._parts):
+                if has_changed[rows].any():
+                    scores[index] = self._score(model, table, prediction, rows)
+        return self._metric.sign * (self._scores - scores) + 0.0
+
+    def _predict(self, model: Any, table: Data) -> Prediction:
+        return predict(model, table, self._problem.classes, self._problem.needs)
+
+    def _predict_changed(self, model: Any, rows: Indices, table: Data) -> Prediction:
+        """The first predictions, with new ones for some rows."""
+        if not len(rows):
+            return self._baseline
+        sources = np.arange(len(self._problem.y))
+        sources[rows] = len(sources) + np.arange(len(rows))
+        return Prediction.joined([self._baseline, self._predict(model, table)]).take(sources)
+
+    def _score(self, model: Any, table: Data, prediction: Prediction, rows: Indices) -> float:
+        y = self._problem.y[rows]
+        weights = _input.take_rows(self._problem.weights, rows)
+        if self._metric.needs is not Needs.ESTIMATOR:
+            return self._metric.of(y, prediction.take(rows), weights).value
+        return self._metric(model, _input.take_rows(table, rows), y, weights=weights).value
+
+
+def _blocks(problem: Problem, seed: int) -> Iterator[Indices]:
+    """Random blocks of the rows that have weight. Each holds every class, if it can."""
+    rows = np.arange(len(problem.y)) if problem.weights is None else np.flatnonzero(problem.weights)
+    n_blocks = min(_MAX_BLOCKS, len(rows) // _MIN_BLOCK_ROWS)
+    labels = None if problem.classes is None else problem.y[rows]
+    if labels is not None and problem.metrics[0].ranks_rows:
+        n_blocks = min(n_blocks, int(np.bincount(_input.read_labels(labels)[1]).min()))
+    if n_blocks > 1:
+        for _, block in KFold(n_blocks, random_state=seed).split(rows, labels):
+            yield rows[block]

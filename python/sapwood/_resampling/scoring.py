@@ -4,18 +4,19 @@ import inspect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _input, metrics
-from .._types import Array, Floats, Label, Vector
+from .._types import Array, Label, Vector
 from ..metrics._common import Undefined, find_positive
+from .predictions import Needs, Prediction
 
 _LOWER_IS_BETTER = ("log_loss", "brier", "mse", "rmse", "mae")
 _OF_PROBABILITIES = ("log_loss", "brier")
 _OF_SCORES = ("roc_auc", "average_precision")
-_OF_QUANTITIES = ("rmse", "mse", "mae", "r2")
+_OF_REGRESSION = ("rmse", "mse", "mae", "r2")
 _OF_LABELS = (
     "accuracy",
     "balanced_accuracy",
@@ -28,44 +29,49 @@ _OF_LABELS = (
     "f1",
     "f_beta",
 )
-_NAMES = _OF_LABELS + _OF_SCORES + _OF_PROBABILITIES + _OF_QUANTITIES
+_NAMES = _OF_LABELS + _OF_SCORES + _OF_PROBABILITIES + _OF_REGRESSION
+_NEEDS = dict.fromkeys(_OF_SCORES, Needs.SCORES) | dict.fromkeys(
+    _OF_PROBABILITIES, Needs.PROBABILITIES
+)
+#: scikit-learn's metrics that take scores under the name `y_pred`, in some version.
+_FOREIGN_OF_SCORES = ("log_loss", "d2_log_loss_score", "d2_brier_score", "brier_score_loss")
+#: The names that a function gives to an argument of scores.
+_SCORES_ARGUMENT = re.compile(r"prob|decision|logit|y_score|^scores?$")
 
 
-@dataclass
-class Prediction:
-    """What a model says of some rows. `scores` has a column for each class of the whole data."""
-
-    values: Array
-    scores: Floats | None = None
+class Score(NamedTuple):
+    value: float
+    #: Why the value is NaN.
+    reason: str = ""
 
 
 @dataclass
 class Metric:
     name: str
     function: Callable[..., Any]
-    #: "values", "scores", "probabilities", or "estimator" for a scikit-learn scorer.
-    needs: str = "values"
+    needs: Needs = Needs.VALUES
     #: None if it could not be told.
     greater_is_better: bool | None = True
     options: dict[str, Any] = field(default_factory=dict)
 
-    def __call__(self, *arguments: Any, weights: Vector) -> tuple[float, str]:
-        """The value, and if it is undefined, the reason."""
+    def __call__(self, *arguments: Any, weights: Vector) -> Score:
+        if weights is not None and not np.any(weights):
+            return Score(np.nan, "the rows have no weight")
         options = self.options if weights is None else self.options | {"sample_weight": weights}
         try:
             value = float(self.function(*arguments, **options))
         except Undefined as reason:
-            return float("nan"), str(reason)
-        return value, "the function gave NaN" if np.isnan(value) else ""
+            return Score(np.nan, str(reason))
+        return Score(value, "the function gave NaN" if np.isnan(value) else "")
 
-    def of(self, truth: Vector, prediction: Prediction, weights: Vector) -> tuple[float, str]:
-        if weights is not None and not np.any(weights):
-            return float("nan"), "the rows have no weight"
-        return self(
-            truth,
-            prediction.values if self.needs == "values" else prediction.scores,
-            weights=weights,
-        )
+    def of(self, truth: Vector, prediction: Prediction, weights: Vector) -> Score:
+        given = prediction.values if self.needs is Needs.VALUES else prediction.scores
+        return self(truth, given, weights=weights)
+
+    @property
+    def ranks_rows(self) -> bool:
+        """Whether it compares the scores of rows of different classes."""
+        return self.needs is Needs.SCORES or self.name.startswith(_OF_SCORES)
 
     @property
     def sign(self) -> int:
@@ -111,30 +117,23 @@ def _metric(given: Any, y: Vector, classes: Array | None, positive: Label | None
     elif any(function is getattr(metrics, name) for name in _NAMES):
         name, options = function.__name__, dict(getattr(given, "keywords", {}))
     else:
-        return _custom(given, y)
+        return _custom(given, y, classes)
     takes = inspect.signature(getattr(metrics, name)).parameters if name in _NAMES else {}
     if not takes or not options.keys() <= takes.keys():
         raise ValueError(
             f"no metric is called {given!r}; there are {', '.join(_NAMES)}. "
             "Those with a positive class also take the endings _macro, _weighted and _micro"
         )
-    if classes is None and name not in _OF_QUANTITIES:
+    if classes is None and name not in _OF_REGRESSION:
         raise ValueError(f"{name} scores classes, but the estimator is a regressor")
     if classes is not None and "labels" in takes:
         options.setdefault("labels", classes.tolist())
         if "average" not in options and name not in _OF_PROBABILITIES:
             options.setdefault("positive", positive)
-    needs = (
-        "probabilities"
-        if name in _OF_PROBABILITIES
-        else "scores"
-        if name in _OF_SCORES
-        else "values"
-    )
     metric = Metric(
         given if isinstance(given, str) else name,
         inspect.unwrap(getattr(metrics, name)),
-        needs,
+        _NEEDS.get(name, Needs.VALUES),
         name not in _LOWER_IS_BETTER,
         options,
     )
@@ -148,34 +147,38 @@ def _metric(given: Any, y: Vector, classes: Array | None, positive: Label | None
     return metric
 
 
-def _custom(function: Callable[..., Any], y: Vector) -> Metric:
+def _custom(function: Callable[..., Any], y: Vector, classes: Array | None) -> Metric:
     inner = getattr(function, "_score_func", getattr(function, "func", function))
     name = getattr(inner, "__name__", "score").strip("<>")
-    parameters = inspect.signature(function).parameters.values()
-    required = [
+    positional = [
         one
-        for one in parameters
-        if one.default is one.empty and one.kind in (one.POSITIONAL_ONLY, one.POSITIONAL_OR_KEYWORD)
+        for one in inspect.signature(function).parameters.values()
+        if one.kind in (one.POSITIONAL_ONLY, one.POSITIONAL_OR_KEYWORD)
     ]
-    if len(required) == 3 or (required and required[0].name == "estimator"):
-        return Metric(
-            ("neg_" if getattr(function, "_sign", 1) < 0 else "") + name, function, "estimator"
-        )
-    if name == "log_loss" or (
-        len(required) == 2 and required[1].name.startswith(("y_score", "y_prob"))
-    ):
+    required = [one.name for one in positional if one.default is one.empty]
+    if len(required) == 3 or required[:1] == ["estimator"]:
+        prefix = "neg_" if getattr(function, "_sign", 1) < 0 else ""
+        return Metric(prefix + name, function, Needs.ESTIMATOR)
+    names_scores = len(positional) > 1 and _SCORES_ARGUMENT.search(positional[1].name)
+    if classes is not None and (names_scores or name in _FOREIGN_OF_SCORES):
         raise ValueError(
-            f"{name} needs probabilities, but a function is given predictions: name one of "
-            f"{', '.join(_OF_SCORES + _OF_PROBABILITIES)}, or pass a scikit-learn scorer"
+            f"{name} needs probabilities or scores, but a function is given predicted labels: name "
+            f"one of {', '.join(_OF_SCORES + _OF_PROBABILITIES)}, or pass a scorer made by "
+            "scikit-learn's make_scorer with response_method="
         )
     direction = getattr(function, "greater_is_better", None)
     if direction is None:
-        # A metric is better for the truth itself than for the truth shuffled.
-        truth = np.asarray(y)
-        order = np.argsort(_input.read_codes(y, "y", len(truth))[0], kind="stable")
-        shuffled = truth.copy()
-        shuffled[order] = truth[np.roll(order, len(truth) // 2)]
-        with np.errstate(all="ignore"):
-            gain = float(function(y, truth)) - float(function(y, shuffled))
-        direction = gain > 0 if abs(gain) > 1e-12 * abs(float(function(y, shuffled))) else None
-    return Metric(name, function, "values", direction)
+        direction = _is_greater_for_the_truth(function, np.asarray(y))
+    return Metric(name, function, Needs.VALUES, direction)
+
+
+def _is_greater_for_the_truth(function: Callable[..., Any], truth: Array) -> bool | None:
+    """A metric is better for the truth itself than for the truth shuffled. None if they tie."""
+    order = np.argsort(_input.read_codes(truth, "y", len(truth))[0], kind="stable")
+    shuffled = truth.copy()
+    shuffled[order] = truth[np.roll(order, len(truth) // 2)]
+    with np.errstate(all="ignore"):
+        perfect = float(function(truth, truth))
+        poor = float(function(truth, shuffled))
+    # A function that ignores the order of the rows differs only by rounding.
+    return perfect > poor if abs(perfect - poor) > 1e-12 * abs(poor) else None

@@ -7,15 +7,19 @@ import numpy as np
 
 from .. import _input
 from .. import _parameters as p
-from .._fold import NO_FOLD, FoldContext
-from .._internals import target_of
-from .._sklearn import clone, is_classifier
+from .._runtime import Share
+from .._sklearn import clone
 from .._splitters import row_pairs
-from .._types import Data, Floats, Label, Progress, Seed, Vector
-from ..metrics._common import align
+from .._types import Floats, Indices, Progress, Seed
 from .folds import Family, Fold, Outcome, Problem, run_fold
-from .scoring import Metric, Prediction, resolve
+from .predictions import Needs, Prediction
+from .replicates import Replicates
+from .scoring import Metric, Score
 from .tasks import run_tasks
+
+_JACKKNIFE_BLOCKS = 50
+#: Mean scores that agree to so many digits are tied, so that rounding does not rank them.
+_RANK_DIGITS = 12
 
 
 @dataclass
@@ -24,161 +28,152 @@ class Scores:
 
     metric: Metric
     by_fold: Floats
-    #: Over the folds on which the metric is defined.
+    #: Over the folds on which the metric is defined, each counted by its weight.
     mean: float
     std_error: float
     n_undefined: int
     reason: str
     #: Values whose standard error is the mean's, and which pair up between candidates.
-    replicates: Floats
+    replicates: Replicates
 
     def rank_key(self) -> tuple[int, float]:
         """Smaller is better. Skipping folds never helps a candidate."""
-        return self.n_undefined, np.inf if np.isnan(self.mean) else -self.metric.sign * self.mean
-
-
-def mean_and_error(values: Floats) -> tuple[float, float]:
-    """The mean of the values that are not NaN, and its standard error."""
-    defined = values[~np.isnan(values)]
-    with np.errstate(invalid="ignore"):
-        error = defined.std(ddof=1) / np.sqrt(len(defined)) if len(defined) > 1 else np.nan
-    return float(defined.mean()) if len(defined) else np.nan, float(error)
+        loss = np.inf if np.isnan(self.mean) else -self.metric.sign * self.mean
+        return self.n_undefined, float(f"{loss:.{_RANK_DIGITS}g}")
 
 
 class Study:
-    """The data, folds and metrics of one call."""
+    """The folds of one call, and where they are run."""
 
     def __init__(
         self,
-        estimator: Any,
-        X: Data,
-        y: Vector,
+        problem: Problem,
         *,
-        scoring: Any,
-        groups: Vector,
-        sample_weight: Vector,
-        positive: Label | None,
         random_state: Seed,
-        more_classes: Any = None,
-        outer: FoldContext = NO_FOLD,
+        n_jobs: int | None,
+        progress: Progress,
+        client: Any,
+        outer: Share | None = None,
     ) -> None:
-        y = target_of(estimator, X, y)
-        _input.check_alignment(X, y, sample_weight=sample_weight, groups=groups)
-        classes = None
-        if is_classifier(estimator):
-            classes, codes = _input.read_labels(y)
-            target = classes[codes]
-        else:
-            target = _input.read_values(y)
-        self.n_rows = _input.count_rows(X)
-        if len(target) != self.n_rows:
-            raise ValueError(f"X has {self.n_rows} rows, but y has {len(target)}")
-        if more_classes is not None:
-            classes = np.array(align(None, y=classes, classes_=more_classes)[0])
-        weights = _input.read_weights(sample_weight, self.n_rows)
-        metrics = resolve(scoring, target, classes, positive)
-        table = outer.table or _input.WholeTable(X)
-        self.problem = Problem(X, target, weights, groups, classes, metrics, table)
-        self.outer = outer
+        self.problem = problem
         self.seed = int(p.checked("random_state", random_state, *p.RANDOM_STATE))
         self.folds: list[Fold] = []
+        #: The arguments of `run_tasks` that say where.
+        self.place = {"n_jobs": n_jobs, "progress": progress, "client": client, "outer": outer}
+        # Until there are folds, there is one score: that of the out-of-bag rows.
+        self._fold_weights = np.ones(1)
+        self._test_ratio = 0.0
 
-    def divide(self, cv: Any) -> None:
-        """Makes the folds from a number, a splitter, or pairs of training and test rows."""
+    def divide(self, cv: Any, tests_all_rows: bool = False) -> None:
+        """Makes the folds. Unless `tests_all_rows`, a number of them skips rows of no weight."""
         problem = self.problem
+        n_rows = len(problem.y)
+        weights = np.ones(n_rows) if problem.weights is None else problem.weights
+        is_used = np.zeros(n_rows, bool)
         for train, test in row_pairs(
-            cv, problem.X, problem.y, problem.groups, random_state=self.seed
+            cv,
+            problem.X,
+            problem.y,
+            problem.groups,
+            random_state=self.seed,
+            weights=None if tests_all_rows else problem.weights,
         ):
             fold = Fold(f"fold {len(self.folds) + 1}", test, None)
-            fold.train = None if np.array_equal(train, fold.training_rows(self.n_rows)) else train
+            fold.train = None if np.array_equal(train, fold.training_rows(n_rows)) else train
             self.folds.append(fold)
-        problem.keeps_predictions = self.is_pooled
+            is_used[train] = True
+            is_used[test] = True
+        self._fold_weights = np.array([weights[fold.test].sum() for fold in self.folds])
+        n_tested = float(np.mean([len(fold.test) for fold in self.folds]))
+        self._test_ratio = n_tested / max(np.count_nonzero(is_used) - n_tested, 1)
+        if self.is_pooled:
+            _refuse_ranking(problem.metrics)
+            problem.keeps_predictions = True
 
     @property
     def is_pooled(self) -> bool:
-        """One row has no RMSE or AUC of its own, so leave-one-out scores all its rows together."""
+        """One row has no RMSE or F1 of its own, so leave-one-out scores all its rows together."""
         return len(self.folds) > 1 and all(len(fold.test) == 1 for fold in self.folds)
 
     def seeded(self, estimator: Any) -> Any:
         """A copy whose unset seeds follow this study's, so that the result is reproducible."""
-        params = estimator.get_params()
+        copy = clone(estimator)
         unset = [
             name
-            for name, value in params.items()
+            for name, value in copy.get_params().items()
             if name.rpartition("__")[2] == "random_state" and value is None
         ]
-        return clone(estimator).set_params(**dict.fromkeys(unset, self.seed % 2**31))
+        if unset:
+            copy.set_params(**dict.fromkeys(unset, self.seed % 2**31))
+        return copy
 
-    def run(
-        self,
-        families: list[Family],
-        n_jobs: int | None,
-        progress: Progress,
-        client: Any,
-        folds: list[Fold] | None = None,
-    ) -> list[Any]:
+    def run(self, families: list[Family], folds: list[Fold] | None = None) -> list[Any]:
         """For each candidate in order, its outcomes by fold, or the exception that it raised."""
         folds = folds or self.folds
         tasks = [(family, fold) for family in families for fold in folds]
-        alone = any(_has_own_threads(family.estimator) for family in families)
         results = run_tasks(
             run_fold,
             self.problem,
             tasks,
-            n_jobs=n_jobs,
-            progress=progress,
-            client=client,
-            one_at_a_time=alone,
-            outer=self.outer.share,
+            owners=[family.name for family, _ in tasks],
+            one_at_a_time=any(_has_own_threads(family.estimator) for family in families),
+            **self.place,
         )
         by_candidate: list[Any] = []
         for start in range(0, len(tasks), len(folds)):
             own: list[Any] = results[start : start + len(folds)]
-            failure = next((result for result in own if isinstance(result, Exception)), None)
-            by_candidate += (
-                [failure] if failure else [list(outcomes) for outcomes in zip(*own, strict=True)]
-            )
+            failures = [result for result in own if isinstance(result, Exception)]
+            by_candidate += failures[:1] or map(list, zip(*own, strict=True))
         return by_candidate
+
+    def held_out(self, outcomes: list[Outcome]) -> tuple[Indices, Prediction]:
+        """The test rows of all the folds, and the predictions that were kept for them."""
+        parts = [outcome.prediction for outcome in outcomes if outcome.prediction]
+        return np.concatenate([fold.test for fold in self.folds]), Prediction.joined(parts)
 
     def summarise(self, outcomes: list[Outcome]) -> list[Scores]:
         """One candidate's scores, for each metric."""
         summaries = []
         for index, metric in enumerate(self.problem.metrics):
-            values = np.array([outcome.scores[index][0] for outcome in outcomes])
-            reason = next((o.scores[index][1] for o in outcomes if o.scores[index][1]), "")
-            scores = Scores(
-                metric, values, *mean_and_error(values), int(np.isnan(values).sum()), reason, values
-            )
-            summaries.append(
-                self._pooled(scores, outcomes)
-                if self.is_pooled and metric.needs != "estimator"
-                else scores
-            )
+            scores = [outcome.scores[index] for outcome in outcomes]
+            values = np.array([score.value for score in scores])
+            if self.is_pooled and metric.needs is not Needs.ESTIMATOR:
+                (mean, reason), replicates = self._pooled(metric, outcomes)
+                error = replicates.mean_and_error()[1]
+                n_undefined = len(values) if np.isnan(mean) else 0
+            else:
+                reason = next((score.reason for score in scores if score.reason), "")
+                replicates = Replicates(values, self._fold_weights, self._test_ratio)
+                mean, error = replicates.mean_and_error()
+                n_undefined = int(np.isnan(values).sum())
+            summaries.append(Scores(metric, values, mean, error, n_undefined, reason, replicates))
         return summaries
 
-    def _pooled(self, scores: Scores, outcomes: list[Outcome]) -> Scores:
-        """The metric of all rows together, with its error by a jackknife over 50 blocks."""
-        rows, problem = np.concatenate([fold.test for fold in self.folds]), self.problem
-        predictions = [outcome.prediction for outcome in outcomes if outcome.prediction]
-        values = np.concatenate([one.values for one in predictions])
-        columns = [one.scores for one in predictions if one.scores is not None]
-        chances = np.concatenate(columns) if columns else None
+    def _pooled(self, metric: Metric, outcomes: list[Outcome]) -> tuple[Score, Replicates]:
+        """The metric of all rows together, and its pseudovalues from a jackknife over blocks."""
+        rows, prediction = self.held_out(outcomes)
 
-        def of(kept: Any) -> tuple[float, str]:
-            prediction = Prediction(values[kept], _input.take_rows(chances, kept))
-            return scores.metric.of(
-                problem.y[rows[kept]], prediction, _input.take_rows(problem.weights, rows[kept])
+        def score(kept: Indices) -> Score:
+            weights = _input.take_rows(self.problem.weights, rows[kept])
+            return metric.of(self.problem.y[rows[kept]], prediction.take(kept), weights)
+
+        n_blocks = min(_JACKKNIFE_BLOCKS, len(rows))
+        blocks = np.random.default_rng(0).permutation(len(rows)) % n_blocks
+        partial = [score(np.flatnonzero(blocks != block)).value for block in range(n_blocks)]
+        whole = score(np.arange(len(rows)))
+        pseudovalues = n_blocks * whole.value - (n_blocks - 1) * np.array(partial)
+        # Each block stands for a fold.
+        return whole, Replicates(pseudovalues, np.ones(n_blocks), 1 / (n_blocks - 1))
+
+
+def _refuse_ranking(metrics: list[Metric]) -> None:
+    for metric in metrics:
+        if metric.ranks_rows:
+            raise ValueError(
+                f"{metric.name} cannot be estimated from folds of one row, because leaving a row "
+                "out moves its score against its own class: use cv=10 or KFold(n_repeats=...), or "
+                "score by log_loss or brier"
             )
-
-        blocks = np.random.default_rng(0).permutation(len(rows)) % 50
-        partial = np.array(
-            [of(np.flatnonzero(blocks != block))[0] for block in range(blocks.max() + 1)]
-        )
-        mean, reason = of(np.arange(len(rows)))
-        pseudovalues = len(partial) * mean - (len(partial) - 1) * partial
-        error = float(pseudovalues.std(ddof=1) / np.sqrt(len(partial)))
-        n_undefined = len(rows) * bool(np.isnan(mean))
-        return Scores(scores.metric, scores.by_fold, mean, error, n_undefined, reason, pseudovalues)
 
 
 def _has_own_threads(estimator: Any) -> bool:

@@ -2,25 +2,35 @@
 
 import contextlib
 import functools
+import itertools
+import re
 import sys
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from .. import _parameters as p
+from .._input import warn_user
 from .._runtime import Bar, Share, thread_count
 from .._types import Progress
+from .._warnings import Caught, recording
 
 Result = TypeVar("Result")
+
+#: What a task on a Dask worker may use.
+_ONE_SLOT = Share(1)
+_NUMBER = re.compile(r"\b\d[\d.,]*(e[+-]?\d+)?")
 
 
 class _Stopped(BaseException):
     """Ends a task once another has failed, or the user has pressed Ctrl-C."""
 
 
-def _run_alone(function: Callable[[Any, Any, Share], Result], shared: Any, task: Any) -> Result:
-    """Runs one task in one of a Dask worker's slots."""
-    return function(shared, task, Share(1))
+def _run_recorded(
+    function: Callable[[Any, Any, Share], Result], shared: Any, task: Any, share: Share = _ONE_SLOT
+) -> tuple[Result, list[Caught]]:
+    with recording() as caught:
+        return function(shared, task, share), caught
 
 
 def run_tasks(
@@ -33,23 +43,37 @@ def run_tasks(
     client: Any,
     one_at_a_time: bool = False,
     outer: Share | None = None,
+    owners: Sequence[str | None] = (),
 ) -> list[Result]:
-    """`function(shared, task, share)` for each task, in order, all within the share `outer`."""
+    """`function(shared, task, share)` for each task, in order, all within the share `outer`.
+
+    Each warning is given once at the end, or once for each of the tasks' `owners`, with its name.
+    """
     n_threads = thread_count(p.checked("n_jobs", n_jobs, *p.N_JOBS), outer)
+    recorded = functools.partial(_run_recorded, function)
     with Bar("Resampling", p.checked("progress", progress, *p.PROGRESS), outer) as bar:
-        if client is not None:
+        if client is None:
+            n_workers = 1 if one_at_a_time else min(n_threads, len(tasks))
+            run = functools.partial(recorded, shared)
+            done = _on_threads(run, tasks, n_workers, n_threads // n_workers, bar, outer)
+        else:
             from ..dask._cluster import map_shared
 
-            return map_shared(client, functools.partial(_run_alone, function), shared, tasks, bar)
-        n_workers = 1 if one_at_a_time else min(n_threads, len(tasks))
-        return _on_threads(
-            functools.partial(function, shared),
-            tasks,
-            n_workers,
-            n_threads // n_workers,
-            bar,
-            outer,
-        )
+            done = map_shared(client, recorded, shared, tasks, bar)
+    _warn_once([caught for _, caught in done], owners)
+    return [result for result, _ in done]
+
+
+def _warn_once(by_task: list[list[Caught]], owners: Sequence[str | None]) -> None:
+    distinct: dict[Any, Caught] = {}
+    for caught, owner in itertools.zip_longest(by_task, owners):
+        for message, category in caught:
+            # Folds word one trouble with their own counts and values.
+            key = (owner, category, _NUMBER.sub("", message))
+            named = message if owner is None else f"{owner}: {message}"
+            distinct.setdefault(key, Caught(named, category))
+    for message, category in distinct.values():
+        warn_user(message, category)
 
 
 def _on_threads(

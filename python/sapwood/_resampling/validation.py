@@ -7,11 +7,20 @@ import numpy as np
 
 from .. import _parameters as p
 from .._report import Report, count
+from .._sklearn import is_classifier
 from .._splitters import BootstrapSplit
 from .._table import Table
 from .._types import Array, Data, Floats, Label, Progress, Seed, Vector
-from .folds import Family, Fold
+from .folds import Family, Fold, Problem
+from .predictions import Needs, Prediction
+from .problem import read_problem
+from .scoring import Metric
 from .study import Study
+
+#: The share of the rows that a bootstrap sample holds.
+_DRAWN = 0.632
+#: The score with no information is the mean over so many shuffles of the predictions.
+_N_SHUFFLES = 20
 
 
 @dataclass(repr=False, eq=False)
@@ -28,6 +37,8 @@ class CrossValidation:
     reasons: dict[str, str]
     #: By metric, for `BootstrapSplit`: .632 of the held-out score plus .368 of the training score.
     estimate_632: dict[str, float] | None = None
+    #: The same, with less of the training score the more that the model overfits.
+    estimate_632_plus: dict[str, float] | None = None
 
     def __getitem__(self, metric: str) -> Floats:
         return self.folds[metric]
@@ -37,7 +48,7 @@ class CrossValidation:
         columns = {
             "mean": self.mean,
             "std_error": self.std_error,
-            "estimate_632": self.estimate_632,
+            "estimate_632_plus": self.estimate_632_plus,
         }
         table = Table(
             {"metric": list(self.mean)}
@@ -76,43 +87,89 @@ def cross_validate(
 ) -> CrossValidation:
     """Scores an estimator on held-out rows. A fold that fails is an error.
 
-    `cv` is a number of shuffled, stratified folds, a splitter, or pairs of row numbers. `scoring`
-    is a metric's name, a callable or a list; by default accuracy or RMSE. Weights count in both
-    fitting and scoring. `random_state` seeds the folds, and any model that has no seed of its own.
+    Weights count in both fitting and scoring. `groups` also go to an estimator that takes them.
+    `random_state` seeds the folds, and any model that has no seed of its own.
+
+    Parameters
+    ----------
+    estimator : estimator
+        One of sapwood's or scikit-learn's, or a pipeline. If it has a formula with a left side,
+        `y` may be left out.
+    X, y, cv, scoring, groups, sample_weight, positive, random_state, n_jobs, progress, client
+
+    Returns
+    -------
+    CrossValidation
+        `result["rmse"]` is the score on each fold, and `folds` a table of scores and times. These
+        are dicts by metric: `mean`, in which each fold counts by its weight; `std_error`, which
+        allows for the rows that the fits share; `n_undefined` and `reasons`; and for
+        `BootstrapSplit`, `estimate_632` and `estimate_632_plus`.
+
+    Examples
+    --------
+    >>> X, y = sw.datasets.load_mnist_27()
+    >>> result = sw.cross_validate(sw.LogisticRegression(), X, y, random_state=1)
+    >>> round(result.mean["accuracy"], 1), len(result["accuracy"])
+    (0.8, 10)
     """
-    study = Study(
-        estimator,
+    problem = read_problem(
+        [estimator],
         X,
         y,
         scoring=scoring,
         groups=groups,
         sample_weight=sample_weight,
         positive=positive,
-        random_state=random_state,
+    )
+    study = Study(
+        problem, random_state=random_state, n_jobs=n_jobs, progress=progress, client=client
     )
     study.divide(cv)
-    families = [Family(study.seeded(estimator))]
-    (outcomes,) = study.run(families, n_jobs, progress, client)
+    family = Family(study.seeded(estimator))
+    (outcomes,) = study.run([family])
     scores = {one.metric.name: one for one in study.summarise(outcomes)}
-    columns: dict[str, Any] = {"fold": np.arange(1, len(outcomes) + 1)}
-    columns |= {name: one.by_fold for name, one in scores.items()}
-    columns |= {
-        name: [getattr(outcome, name) for outcome in outcomes]
-        for name in ("fit_time", "predict_time")
+    columns = {
+        "fold": np.arange(1, len(outcomes) + 1),
+        **{name: one.by_fold for name, one in scores.items()},
+        "fit_time": [outcome.fit_time for outcome in outcomes],
+        "predict_time": [outcome.predict_time for outcome in outcomes],
     }
-    facts = (
-        {name: getattr(one, fact) for name, one in scores.items()}
-        for fact in ("mean", "std_error", "n_undefined", "reason")
+    result = CrossValidation(
+        folds=Table(columns),
+        mean={name: one.mean for name, one in scores.items()},
+        std_error={name: one.std_error for name, one in scores.items()},
+        n_undefined={name: one.n_undefined for name, one in scores.items()},
+        reasons={name: one.reason for name, one in scores.items()},
     )
-    result = CrossValidation(Table(columns), *facts)
     if isinstance(cv, BootstrapSplit):
-        rows = np.arange(study.n_rows)
-        ((apparent,),) = study.run(
-            families, n_jobs, progress, client, [Fold("the fit to all rows", rows, rows)]
-        )
-        pairs = zip(result.mean.items(), apparent.scores, strict=True)
-        result.estimate_632 = {name: 0.632 * mean + 0.368 * own for (name, mean), (own, _) in pairs}
+        _add_632_estimates(result, study, family)
     return result
+
+
+def _add_632_estimates(result: CrossValidation, study: Study, family: Family) -> None:
+    """As in Efron and Tibshirani (1997)."""
+    problem = study.problem
+    problem.keeps_predictions = True
+    rows = np.arange(len(problem.y))
+    ((apparent,),) = study.run([family], [Fold("the fit to all rows", rows, rows)])
+    result.estimate_632 = {}
+    result.estimate_632_plus = {}
+    for metric, (training, _) in zip(problem.metrics, apparent.scores, strict=True):
+        held_out = result.mean[metric.name]
+        estimate = _DRAWN * held_out + (1 - _DRAWN) * training
+        result.estimate_632[metric.name] = estimate
+        room = _score_with_no_information(problem, metric, apparent.prediction) - training
+        overfit = float(np.clip((held_out - training) / room, 0, 1)) if room else 0.0
+        extra_share = (1 - _DRAWN) * _DRAWN * overfit / (1 - (1 - _DRAWN) * overfit)
+        result.estimate_632_plus[metric.name] = estimate + extra_share * overfit * room
+
+
+def _score_with_no_information(problem: Problem, metric: Metric, prediction: Prediction) -> float:
+    if metric.needs is Needs.ESTIMATOR:
+        return float("nan")
+    rng = np.random.default_rng(0)
+    shuffled = (prediction.take(rng.permutation(len(problem.y))) for _ in range(_N_SHUFFLES))
+    return float(np.mean([metric.of(problem.y, one, problem.weights).value for one in shuffled]))
 
 
 def cross_val_predict(
@@ -131,28 +188,52 @@ def cross_val_predict(
 ) -> Array:
     """Each row's prediction from the model that did not see it.
 
-    Probabilities have a column for each class of `y`, sorted; one that a fold lacked gets zero.
+    Parameters
+    ----------
+    estimator : estimator
+        One of sapwood's or scikit-learn's, or a pipeline.
+    X, y, cv
+    method : {"predict", "predict_proba"}, default "predict"
+        Probabilities have a column for each class of `y`, sorted. A class that a fold's training
+        rows lack gets zero.
+    groups, sample_weight, random_state, n_jobs, progress, client
+
+    Returns
+    -------
+    numpy.ndarray
+        In the order of the rows. Those that no fold tests, such as the first block of a
+        `TimeSeriesSplit`, get NaN, or None in place of a label.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], [0, 2, 4, 6, 8, 10]
+    >>> sw.cross_val_predict(sw.LinearRegression(), X, y, cv=sw.TimeSeriesSplit(2))
+    array([nan, nan,  4.,  6.,  8., 10.])
     """
-    wants_chances = (
-        p.checked("method", method, p.one_of("predict", "predict_proba")) == "predict_proba"
-    )
-    scoring = "brier" if wants_chances else None
-    study = Study(
-        estimator,
+    p.checked("method", method, p.one_of("predict", "predict_proba"))
+    if method == "predict_proba" and not is_classifier(estimator):
+        raise ValueError("method='predict_proba' needs a classifier")
+    problem = read_problem(
+        [estimator],
         X,
         y,
-        scoring=scoring,
+        scoring="brier" if method == "predict_proba" else None,
         groups=groups,
         sample_weight=sample_weight,
-        positive=None,
-        random_state=random_state,
     )
-    study.divide(cv)
-    rows = np.concatenate([fold.test for fold in study.folds])
-    if not np.array_equal(np.sort(rows), np.arange(study.n_rows)):
-        raise ValueError("cross_val_predict needs folds that test each row exactly once")
-    study.problem.keeps_predictions = True
-    (outcomes,) = study.run([Family(study.seeded(estimator))], n_jobs, progress, client)
-    parts = [one.prediction.scores if wants_chances else one.prediction.values for one in outcomes]
-    predictions: Array = np.concatenate(parts)[np.argsort(rows)]
-    return predictions
+    problem.keeps_predictions = True
+    study = Study(
+        problem, random_state=random_state, n_jobs=n_jobs, progress=progress, client=client
+    )
+    study.divide(cv, tests_all_rows=True)
+    if np.bincount(np.concatenate([fold.test for fold in study.folds])).max() > 1:
+        raise ValueError("cross_val_predict needs folds that test each row at most once")
+    (outcomes,) = study.run([Family(study.seeded(estimator))])
+    rows, prediction = study.held_out(outcomes)
+    found = prediction.values if prediction.scores is None else prediction.scores
+    if len(rows) == len(problem.y):
+        return found[np.argsort(rows)]
+    are_labels = problem.classes is not None and method == "predict"
+    padded = np.full((len(problem.y), *found.shape[1:]), None if are_labels else np.nan)
+    padded[rows] = found
+    return padded

@@ -57,6 +57,8 @@ def train_test_split(
     >>> sw.train_test_split([[0], [1], [2], [3]], [5, 6, 7, 8], shuffle=False)
     ([[0], [1], [2]], [[3]], [5, 6, 7], [8])
     """
+    X = _input.as_table(X)
+    y = _input.as_table(y)
     _input.check_alignment(X, y, stratify=stratify, groups=groups)
     n_rows = _input.count_rows(X)
     if _input.count_rows(y) != n_rows:

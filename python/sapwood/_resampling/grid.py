@@ -1,0 +1,125 @@
+"""The candidates of a grid of parameters, the fits that serve them, and which are the simpler."""
+
+import itertools
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import _input
+from .. import _parameters as p
+from .._estimator import Estimator
+from .._sklearn import clone
+from .._types import Data
+from .fitting import last_step
+from .folds import Family
+from .predictions import Needs
+from .study import Study
+
+Candidate = dict[str, Any]
+
+_SIMPLER_IF_LARGER = frozenset(
+    (
+        "alpha",
+        "ccp_alpha",
+        "cp",
+        "l1",
+        "l2",
+        "laplace",
+        "min_samples_leaf",
+        "min_samples_split",
+        "n_neighbors",
+        "shrinkage",
+    )
+)
+_SIMPLER_IF_SMALLER = frozenset(
+    ("C", "degree", "max_depth", "max_features", "max_leaf_nodes", "n_components", "n_estimators")
+)
+
+
+def expand(grid: Any) -> list[Candidate]:
+    candidates = []
+    for part in [grid] if isinstance(grid, Mapping) else grid:
+        if not isinstance(part, Mapping):
+            raise TypeError("param_grid must map parameter names to lists of values")
+        for name, values in part.items():
+            is_list = hasattr(values, "__len__") and not isinstance(values, str | Mapping)
+            if not is_list or not len(values):
+                raise ValueError(f"param_grid[{name!r}] must be a list of one or more values")
+        candidates += [
+            dict(zip(part, map(p.plain, values), strict=True))
+            for values in itertools.product(*part.values())
+        ]
+    if not candidates:
+        raise ValueError("param_grid is empty")
+    return candidates
+
+
+def with_params(estimator: Any, params: Candidate) -> Any:
+    copy = clone(estimator)
+    copy.set_params(**{name: clone(value) for name, value in params.items()})
+    return copy
+
+
+def one_for_each_formula(estimator: Any, candidates: list[Candidate]) -> list[Any]:
+    """Enough of the candidates to show every target that a formula names."""
+    by_formula = {
+        repr([value for name, value in params.items() if name.endswith("formula")]): params
+        for params in candidates
+    }
+    return [with_params(estimator, params) for params in by_formula.values()]
+
+
+def share_work(
+    study: Study, estimator: Any, candidates: list[Candidate]
+) -> tuple[list[Family], list[int]]:
+    """The fits that are needed, and the candidates in the order that they serve them."""
+    members: dict[Any, list[int]] = {}
+    models = [with_params(estimator, params) for params in candidates]
+    shared = [None if Needs.ESTIMATOR in study.problem.needs else _shared(one) for one in models]
+    for index, (params, own) in enumerate(zip(candidates, shared, strict=True)):
+        key = index if own is None else _identity(params, without=own[0])
+        members.setdefault(key, []).append(index)
+    families = []
+    for indices in members.values():
+        family = Family(study.seeded(models[indices[0]]))
+        if served := [own for index in indices if (own := shared[index])]:
+            name, _, pick = served[0]
+            family.values = [value for _, value, _ in served]
+            family.estimator.set_params(**{name: pick(family.values)})
+        families.append(family)
+    return families, list(itertools.chain(*members.values()))
+
+
+def _shared(model: Any) -> tuple[str, Any, Callable[..., Any]] | None:
+    """A parameter of which one fit serves many values: its name, its value, and how to pick."""
+    prefix, final = last_step(model)
+    if not isinstance(final, Estimator) or final._shared_parameter is None:
+        return None
+    name, pick = final._shared_parameter
+    value = p.plain(getattr(final, name))
+    p.checked(name, value, *final._rules[name])
+    # A value such as "auto" needs a fit of its own.
+    return (prefix + name, value, pick) if isinstance(value, numbers.Real) else None
+
+
+def _identity(params: Candidate, without: str) -> frozenset[Any]:
+    # Values of one grid are the same objects in every candidate, whatever their type.
+    return frozenset(
+        (name, repr(value) if np.isscalar(value) else id(value))
+        for name, value in params.items()
+        if name != without
+    )
+
+
+def complexity(name: str, value: Any, X: Data) -> float:
+    """Smaller is simpler. Where that is not known, all are equal and the earlier candidate wins."""
+    name = name.rpartition("__")[2]
+    if name == "max_features" and isinstance(value, str | float) and value:
+        n_columns = len(_input.column_names(X))
+        named = {"sqrt": np.sqrt(n_columns), "log2": np.log2(n_columns)}
+        value = int(named.get(value, 0) if isinstance(value, str) else value * n_columns)
+    if name in _SIMPLER_IF_SMALLER:
+        return float(value) if isinstance(value, int | float) else np.inf
+    return -float(value) if name in _SIMPLER_IF_LARGER and isinstance(value, int | float) else 0.0

@@ -1,0 +1,55 @@
+"""Scores forests on the rows that their trees left out, in place of folds."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import _input
+from .._fold import FoldContext
+from .._forest import Forest
+from .._runtime import Share
+from .._sklearn import clone
+from .fitting import fit
+from .folds import Family, Outcome, Problem
+from .predictions import Needs, from_outputs
+
+
+def is_requested(cv: Any) -> bool:
+    return isinstance(cv, str) and cv == "oob"
+
+
+def independent_rows(estimator: Any, problem: Problem, context: FoldContext) -> Problem:
+    """The problem with any copies of a row merged, or an error if it needs folds."""
+    if not isinstance(estimator, Forest) or Needs.ESTIMATOR in problem.needs:
+        raise ValueError("cv='oob' needs one of sapwood's forests, and a metric of predictions")
+    if problem.groups is None:
+        return problem
+    if not context.groups_are_copies:
+        raise ValueError(
+            "groups cannot go with cv='oob', since trees leave out single rows: use folds, as cv=5"
+        )
+    _, first, units = np.unique(problem.groups, return_index=True, return_inverse=True)
+    return replace(
+        problem,
+        X=_input.take_rows(problem.X, first),
+        y=problem.y[first],
+        y_for_fit=problem.y[first],
+        weights=np.bincount(units, problem.weights).astype(np.float64),
+        groups=None,
+    )
+
+
+def score_out_of_bag(problem: Problem, family: Family, share: Share) -> list[Outcome]:
+    """An outcome for each candidate in the family."""
+    unfitted = clone(family.estimator).set_params(oob_score=False)
+    data = (problem.X, problem.y, problem.weights)
+    forest = fit(unfitted, *data, None, FoldContext(problem.table, share))
+    outcomes = []
+    for outputs in forest._oob_outputs_for_each(*data, family.values):
+        rows = np.flatnonzero(~np.isnan(outputs[:, 0]))
+        prediction = from_outputs(forest, outputs[rows], problem.classes, problem.needs)
+        weights = _input.take_rows(problem.weights, rows)
+        scores = [metric.of(problem.y[rows], prediction, weights) for metric in problem.metrics]
+        outcomes.append(Outcome(scores))
+    return outcomes
