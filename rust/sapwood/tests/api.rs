@@ -109,7 +109,7 @@ fn rows_by_name() {
             .encode(&[[("size", 1.into())]])
             .unwrap_err()
             .to_string()
-            .contains("no column 'colour'")
+            .contains("'colour' is absent")
     );
     assert!(tree.predict(&array![[2.0, 1.0]]).is_err());
 }
