@@ -89,3 +89,66 @@ def test_too_many_neighbours(algorithm):
         sw.KNeighborsRegressor(algorithm=algorithm).fit(column(range(3)), range(3))
     with pytest.raises(ValueError, match="n_neighbors is 3, but there are only 2"):
         sw.KNeighborsRegressor(3, algorithm=algorithm).fit(column(range(3)), range(3)).kneighbors()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("far", [[999_999_999], 1e12 + np.arange(100)], ids=["outlier", "cluster"])
+def test_standardising_one_column_changes_no_vote(algorithm, metric, far):
+    X = column([*range(100), *far])
+    y = np.random.default_rng(0).normal(size=len(X))
+    plain, scaled = (
+        sw.KNeighborsRegressor(2, metric=metric, standardize=flag, algorithm=algorithm).fit(X, y)
+        for flag in (False, True)
+    )
+    assert_array_equal(scaled.predict(X), plain.predict(X))
+    assert_array_equal(scaled.kneighbors()[1], plain.kneighbors()[1])
+    assert_allclose(scaled.kneighbors()[0], plain.kneighbors()[0] / X.std(ddof=1), rtol=1e-14)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+@pytest.mark.parametrize("standardize", [False, True])
+def test_many_levels_are_measured_as_if_one_hot(algorithm, metric, standardize):
+    from scipy.spatial.distance import cdist
+
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame({"shop": rng.integers(0, 150, 700), "size": rng.normal(size=700) * 3})
+    X = X.assign(town=rng.integers(0, 40, 700)).astype({"shop": "category", "town": "category"})
+    coded = pd.get_dummies(X, dtype=float)
+    if standardize:
+        coded["size"] /= coded["size"][:600].std()
+    expected = cdist(coded[600:], coded[:600], metric.replace("manhattan", "cityblock"))
+    model = sw.KNeighborsRegressor(9, metric=metric, standardize=standardize, algorithm=algorithm)
+    distances, rows = model.fit(X[:600], np.zeros(600)).kneighbors(X[600:])
+    assert_allclose(distances, np.sort(expected)[:, :9], atol=1e-14)
+    assert_array_equal(rows, np.argsort(expected)[:, :9])
+
+
+def test_cosine_distance_agrees_with_scikit_learn(algorithm):
+    from sklearn.neighbors import KNeighborsRegressor
+
+    rng = np.random.default_rng(2)
+    X, y, queries = rng.normal(size=(400, 6)), rng.normal(size=400), rng.normal(size=(50, 6))
+    params = {"metric": "cosine", "weights": "distance"}
+    ours = sw.KNeighborsRegressor(algorithm=algorithm, **params)
+    ours.fit(X * 10.0 ** rng.integers(-200, 200, (400, 1)), y)
+    theirs = KNeighborsRegressor(**params).fit(X, y)
+    assert_allclose(ours.predict(queries), theirs.predict(queries))
+    assert_allclose(ours.kneighbors(queries), theirs.kneighbors(queries))
+
+
+def test_parallel_rows_tie_and_zero_rows_are_at_right_angles(algorithm):
+    X = np.array([[0, 0, 0], *np.outer([0.1, 0.7, 3, 1.3], [1, 2, 3]), [-1, -2, -3], [2, -1, 0]])
+    model = sw.KNeighborsRegressor(1, metric="cosine", algorithm=algorithm).fit(X, range(7))
+    assert model.predict([[1, 2, 3], [0, 0, 0]]).tolist() == [2.5, 3]
+    distances, rows = model.kneighbors([[1, 2, 3], [0, 0, 0]], 7)
+    assert_allclose(distances, [[0, 0, 0, 0, 1, 1, 2], [1] * 7])
+    assert rows.tolist() == [[1, 2, 3, 4, 0, 6, 5], [*range(7)]]
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+def test_one_search_serves_many_values_of_k(algorithm, weights):
+    rng = np.random.default_rng(3)
+    X, y, ks = rng.integers(0, 6, (200, 2)), rng.integers(0, 3, 200), [40, 1, 7, 7, 200]
+    model = sw.KNeighborsClassifier(weights=weights, algorithm=algorithm).fit(X, y)
+    for k, outputs in zip(ks, model._outputs_for_each(X / 2, ks), strict=True):
+        assert_array_equal(outputs, model.set_params(n_neighbors=k).fit(X, y).predict_proba(X / 2))

@@ -16,7 +16,7 @@ from ._types import Data, Floats, Indices, Vector
 class Neighbors(Estimator):
     n_neighbors: int = field(default=5, kw_only=False)
     weights: Literal["uniform", "distance"] = "uniform"
-    metric: Literal["euclidean", "manhattan"] = "euclidean"
+    metric: Literal["euclidean", "manhattan", "cosine"] = "euclidean"
     standardize: bool = False
     algorithm: Literal["auto", "brute", "kd_tree"] = "auto"
 
@@ -25,7 +25,7 @@ class Neighbors(Estimator):
     _rules: ClassVar = {
         "n_neighbors": (p.integer(1),),
         "weights": (p.one_of("uniform", "distance"),),
-        "metric": (p.one_of("euclidean", "manhattan"),),
+        "metric": (p.one_of("euclidean", "manhattan", "cosine"),),
         "standardize": (p.BOOLEAN,),
         "algorithm": (p.one_of("auto", "brute", "kd_tree"),),
     }

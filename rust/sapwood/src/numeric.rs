@@ -7,20 +7,28 @@ pub(crate) fn normaliser<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
     libm::scalbn(1.0, -libm::frexp(largest).1.clamp(-1000, 1000))
 }
 
+/// The partial sums of [`sum_pairs`]: as many as the widest vector holds.
+pub(crate) const LANES: usize = 8;
+
 /// The sum of `term` over pairs, in an order that is fixed and that vector code can follow.
 #[inline(always)]
 pub(crate) fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
-    let ((a, last_a), (b, last_b)) = (a.as_chunks::<8>(), b[..a.len()].as_chunks::<8>());
+    let (b, last_b) = b[..a.len()].as_chunks::<LANES>();
+    let (a, last_a) = a.as_chunks::<LANES>();
     let mut total = 0.0;
     if !a.is_empty() {
-        let mut sums = [0.0; 8];
+        let mut sums = [0.0; LANES];
         for (a, b) in a.iter().zip(b) {
-            (0..8).for_each(|lane| sums[lane] += term(a[lane], b[lane]));
+            (0..LANES).for_each(|lane| sums[lane] += term(a[lane], b[lane]));
         }
-        total = ((sums[0] + sums[4]) + (sums[2] + sums[6]))
-            + ((sums[1] + sums[5]) + (sums[3] + sums[7]));
+        total = sum_lanes(sums);
     }
     last_a.iter().zip(last_b).fold(total, |total, (&a, &b)| total + term(a, b))
+}
+
+#[inline(always)]
+pub(crate) fn sum_lanes(sums: [f64; LANES]) -> f64 {
+    ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
 }
 
 #[inline(always)]

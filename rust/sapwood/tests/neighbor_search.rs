@@ -28,7 +28,7 @@ fn points(dice: &mut Dice, n_rows: usize, width: usize) -> Array2<f64> {
 fn distance(metric: Metric, a: ArrayView1<'_, f64>, b: ArrayView1<'_, f64>) -> f64 {
     match metric {
         Metric::Euclidean => (&a - &b).pow2().sum().sqrt(),
-        Metric::Manhattan => (&a - &b).abs().sum(),
+        _ => (&a - &b).abs().sum(),
     }
 }
 

@@ -8,7 +8,7 @@ use fearless_simd::{Simd, prelude::*};
 use rayon::prelude::*;
 
 use super::nearest::Nearest;
-use super::params::{Metric, NeighborsParams};
+use super::params::NeighborsParams;
 use super::points::Points;
 use super::quantiser::Quantiser;
 use super::sketch::{PADDING, Sketch, squared_distance};
@@ -43,16 +43,18 @@ fn sketch_for(
 ) -> Option<Sketch> {
     const SAMPLE: usize = 1024;
     // Past the upper limit, rounding lengthens the axes too much.
-    if params.metric != Metric::Euclidean
-        || !(128..=65_536).contains(&points.width)
+    if !params.metric.is_squared()
+        || !(128..=65_536).contains(&points.distance.n_coordinates)
         || points.len < 8 * SAMPLE
     {
         return None;
     }
     let (mut stream, set) = (Stream::new(0), control.instruction_set());
     let draw = |_| {
-        let (point, mut whole) =
-            (points.get(stream.below(points.len)), vec![0; points.width.next_multiple_of(PADDING)]);
+        let (point, mut whole) = (
+            points.get(stream.below(points.len)),
+            vec![0; points.distance.n_coordinates.next_multiple_of(PADDING)],
+        );
         dispatch!(set, _ => quantiser.quantise(point, &mut whole));
         whole
     };
@@ -69,9 +71,12 @@ impl Brute {
         params: &NeighborsParams,
         control: &Control,
     ) -> Result<Self> {
-        let quantiser = Quantiser::new(points, params.metric);
+        let quantiser = Quantiser::new(points);
         let sketch = sketch_for(points, &quantiser, params, control);
-        let n_pairs = sketch.as_ref().map_or(points.width, |sketch| sketch.n_axes).div_ceil(2);
+        let n_pairs = sketch
+            .as_ref()
+            .map_or(points.distance.n_coordinates, |sketch| sketch.n_axes)
+            .div_ceil(2);
         let brute = Self {
             quantiser,
             sketch,
@@ -112,7 +117,11 @@ impl Brute {
 
     /// The room for one point in `whole`, which only a sketch uses.
     fn stride(&self, points: Points<'_>) -> usize {
-        if self.sketch.is_some() { points.width.next_multiple_of(PADDING) } else { 1 }
+        if self.sketch.is_some() {
+            points.distance.n_coordinates.next_multiple_of(PADDING)
+        } else {
+            1
+        }
     }
 
     /// Writes the pairs that the screen reads, and returns the sum of their squares.
@@ -148,7 +157,6 @@ impl Brute {
     pub(super) fn search(
         &self,
         points: Points<'_>,
-        metric: Metric,
         queries: &[f64],
         nearest: &mut [Nearest],
         control: &Control,
@@ -157,7 +165,6 @@ impl Brute {
         let mut block = Block {
             brute: self,
             points,
-            metric,
             queries,
             tiles: vec![[0; TILE]; n_tiles * self.n_pairs],
             whole: vec![0; nearest.len() * stride],
@@ -185,7 +192,7 @@ impl Brute {
             control.check()?;
             let first = step * 2 * PANEL;
             let set = control.instruction_set();
-            if metric == Metric::Euclidean {
+            if points.distance.metric.is_squared() {
                 dispatch!(set, simd => block.screen::<_, true>(simd, first, nearest));
             } else {
                 dispatch!(set, simd => block.screen::<_, false>(simd, first, nearest));
@@ -198,7 +205,6 @@ impl Brute {
 struct Block<'a> {
     brute: &'a Brute,
     points: Points<'a>,
-    metric: Metric,
     queries: &'a [f64],
     /// By tile and pair of dimensions.
     tiles: Vec<[i32; TILE]>,
@@ -215,7 +221,7 @@ impl Block<'_> {
     ///
     /// A score is the Manhattan distance, or half the squared distance less the query's own part.
     #[inline(always)]
-    fn screen<S: Simd, const EUCLIDEAN: bool>(
+    fn screen<S: Simd, const SQUARED: bool>(
         &mut self,
         simd: S,
         first: usize,
@@ -241,7 +247,7 @@ impl Block<'_> {
                     for (sums, &query) in sums.iter_mut().zip(queries) {
                         let query: S::i16s = S::i32s::splat(simd, query).bitcast();
                         for side in 0..2 {
-                            sums[side] += if EUCLIDEAN {
+                            sums[side] += if SQUARED {
                                 points[side].pairwise_dot_product(query)
                             } else {
                                 (points[side] - query).abs().pairwise_widening_add()
@@ -251,7 +257,7 @@ impl Block<'_> {
                 }
                 let mut any = S::mask32s::splat(simd, false);
                 for (sums, &bound) in sums.iter_mut().zip(&self.bounds[tile * TILE..][..TILE]) {
-                    if EUCLIDEAN {
+                    if SQUARED {
                         for side in 0..2 {
                             sums[side] = S::i32s::from_slice(
                                 simd,
@@ -316,16 +322,16 @@ impl Block<'_> {
     /// Measures a pair in float64, and tightens the query's bounds.
     #[inline(always)]
     fn offer(&mut self, query: usize, point: usize, nearest: &mut Nearest) {
-        let width = self.points.width;
+        let Points { width, distance, .. } = self.points;
         let measure =
-            self.metric.measure(&self.queries[query * width..][..width], self.points.get(point));
+            distance.measure(&self.queries[query * width..][..width], self.points.get(point));
         nearest.offer(measure, point as u32, self.points.duplicates);
-        let mut bound = self.brute.quantiser.widen(nearest.limit, self.metric);
+        let mut bound = self.brute.quantiser.widen(nearest.limit, distance.metric);
         if let Some(sketch) = &self.brute.sketch {
             self.whole_bounds[query] = bound as u32;
             bound = sketch.widen(bound);
         }
-        if self.metric == Metric::Euclidean {
+        if distance.metric.is_squared() {
             bound = (bound - f64::from(self.squares[query])) / 2.0;
         }
         // One for the rounding down of the bound, and one because the test is strict.

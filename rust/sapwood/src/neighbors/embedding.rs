@@ -4,98 +4,98 @@ use std::ops::Range;
 
 use ndarray::Array2;
 
+use super::distance::{Distance, Tag};
+use super::params::{Metric, NeighborsParams};
+use super::scaling::{common_unit, inverse_deviations};
 use crate::data::Gaps;
-use crate::numeric::normaliser;
+use crate::numeric::{dot, normaliser};
 use crate::runtime::parallel;
-use crate::{Control, Features, Result, Schema};
+use crate::{Column, Control, Features, Result, Schema};
+
+/// With more, a screen would spend longer on the coordinates than they save it in confirmations.
+const MAX_SLOTS: usize = 32;
 
 /// A number becomes `(value - centre) * factor`, and a category a one-hot run of zeros and ones.
 #[derive(Clone, Debug)]
 pub(crate) struct Embedding {
-    /// The centre and factor of each column.
+    /// The centre and factor of each column. A fit makes them zero and a power of two, so that
+    /// points are exact; a migrated model may have any.
     pub(crate) scaling: Vec<(f64, f64)>,
+    /// The rest of each column's standardisation, which applies to differences. Empty if there is none.
+    pub(crate) stretches: Vec<f64>,
     /// A power of two that all coordinates are multiplied by. It is 1 unless squares would leave
     /// the range of floats.
     pub(crate) unit: f64,
-}
-
-pub(super) fn dimensions(schema: &Schema) -> usize {
-    schema
-        .columns
-        .iter()
-        .map(|column| if column.is_categorical() { column.levels.len() } else { 1 })
-        .sum()
+    /// The longest one-hot run. The levels of a column with more take its slots in turn.
+    pub(crate) max_slots: usize,
 }
 
 impl Embedding {
     pub(super) fn new(
         x: &Features<'_>,
         schema: &Schema,
-        standardize: bool,
+        params: &NeighborsParams,
         control: &Control,
     ) -> Result<Self> {
-        let (n_rows, n_columns) = (x.n_rows(), x.n_columns());
-        if !standardize {
-            let mut buffer = Vec::new();
-            let largest = |row| {
-                x.rows(row..row + 1, &mut buffer)
-                    .iter()
-                    .fold(0.0, |most: f64, value| most.max(value.abs()))
-            };
-            let mut sizes: Vec<f64> = (0..n_rows)
-                .step_by(n_rows.div_ceil(64))
-                .map(largest)
-                .filter(|&size| size > 0.0)
-                .collect();
-            sizes.sort_by(f64::total_cmp);
-            let typical =
-                sizes.get(sizes.len() / 2).filter(|size| !(1e-100..1e100).contains(*size));
-            return Ok(Self {
-                scaling: vec![(0.0, 1.0); n_columns],
-                unit: typical.map_or(1.0, |size| normaliser([size])),
-            });
-        }
-        x.check(schema, Gaps::Refused, control)?;
-        let over_rows = |term: &(dyn Fn(usize, f64) -> f64 + Sync), add: fn(f64, f64) -> f64| {
-            let part = |part: Range<usize>| {
-                let (mut totals, mut buffer) = (vec![0.0; n_columns], Vec::new());
-                for rows in parallel::blocks(part, x.cached_rows()) {
-                    control.check()?;
-                    for row in x.rows(rows, &mut buffer).chunks_exact(n_columns) {
-                        (0..n_columns).for_each(|column| {
-                            totals[column] = add(totals[column], term(column, row[column]))
-                        });
-                    }
+        let mut embedding = Self {
+            scaling: vec![(0.0, 1.0); x.n_columns()],
+            stretches: Vec::new(),
+            unit: 1.0,
+            max_slots: MAX_SLOTS,
+        };
+        if params.standardize {
+            x.check(schema, Gaps::Refused, control)?;
+            let inverses = inverse_deviations(x, control)?;
+            for ((_, factor), &inverse) in embedding.scaling.iter_mut().zip(&inverses) {
+                // A direction is rounded in any case, and has to be found after standardising.
+                if params.metric == Metric::Cosine {
+                    *factor = inverse;
+                } else {
+                    *factor = if inverse > 0.0 { 1.0 / normaliser([&inverse]) } else { 0.0 };
+                    embedding.stretches.push(if inverse > 0.0 { inverse / *factor } else { 1.0 });
                 }
-                Ok(totals)
-            };
-            parallel::sum_rows(0..n_rows, 4096, &part, &|all: &mut Vec<f64>, part| {
-                all.iter_mut().zip(part).for_each(|(a, b)| *a = add(*a, b))
-            })
-        };
-        // Half offsets from the first row, scaled to at most 1, so that nothing overflows.
-        let offset = |column: usize, value: f64| value / 2.0 - x.get(0, column) / 2.0;
-        let units: Vec<f64> = over_rows(&|column, value| offset(column, value).abs(), f64::max)?
-            .iter()
-            .map(|most| normaliser([most]))
-            .collect();
-        let means = over_rows(
-            &|column, value| offset(column, value) * units[column] / n_rows as f64,
-            |a, b| a + b,
-        )?;
-        let squares = over_rows(
-            &|column, value| (offset(column, value) * units[column] - means[column]).powi(2),
-            |a, b| a + b,
-        )?;
-        let scale = |column: usize| {
-            let centre = 2.0 * (x.get(0, column) / 2.0 + means[column] / units[column]);
-            let half_deviation = (squares[column] / (n_rows - 1) as f64).sqrt() / units[column];
-            // A column that differs only by rounding is constant.
-            let varies =
-                half_deviation.is_normal() && half_deviation > 2.0 * f64::EPSILON * centre.abs();
-            (centre, if varies { 0.5 / half_deviation } else { 0.0 })
-        };
-        Ok(Self { scaling: (0..n_columns).map(scale).collect(), unit: 1.0 })
+            }
+        } else if params.metric != Metric::Cosine {
+            embedding.unit = common_unit(x);
+        }
+        Ok(embedding)
+    }
+
+    fn n_coordinates(&self, column: &Column) -> usize {
+        if column.is_categorical() { column.levels.len().min(self.max_slots) } else { 1 }
+    }
+
+    /// How its points are laid out and measured.
+    pub(super) fn distance(&self, schema: &Schema, metric: Metric) -> Distance {
+        let mut stretches = Vec::new();
+        let mut tags = Vec::new();
+        for (index, column) in schema.columns.iter().enumerate() {
+            let start = stretches.len();
+            let n_slots = self.n_coordinates(column);
+            let stretch = self.stretches.get(index).filter(|_| !column.is_categorical());
+            stretches.resize(start + n_slots, stretch.copied().unwrap_or(1.0));
+            if column.levels.len() > n_slots {
+                tags.push(Tag::Level { start, n_slots });
+            }
+        }
+        // Categorical columns with no levels would leave no coordinate.
+        stretches.resize(stretches.len().max(1), 1.0);
+        tags.extend((metric == Metric::Cosine).then_some(Tag::Origin));
+        Distance {
+            metric,
+            n_coordinates: stretches.len(),
+            stretches: (!self.stretches.is_empty()).then_some(stretches),
+            tags,
+        }
+    }
+
+    /// The coordinate for a value of a numeric column.
+    #[inline]
+    pub(super) fn coordinate(&self, column: usize, value: f64) -> f64 {
+        // Infinite coordinates would make NaN distances.
+        let finite = |value: f64| value.clamp(f64::MIN, f64::MAX);
+        let (centre, factor) = self.scaling[column];
+        finite(finite(value - centre) * factor * self.unit)
     }
 
     /// Checks some rows, and writes their points into `points`, which must be zero.
@@ -103,52 +103,93 @@ impl Embedding {
         &self,
         x: &Features<'_>,
         schema: &Schema,
+        distance: &Distance,
         rows: Range<usize>,
         points: &mut [f64],
     ) -> Result<()> {
-        let (width, mut buffer) = (points.len() / rows.len().max(1), Vec::new());
+        let width = distance.width();
         let is_plain = self.unit == 1.0
             && self.scaling.iter().all(|&scaling| scaling == (0.0, 1.0))
-            && !schema.columns.iter().any(|c| c.is_categorical());
+            && !schema.columns.iter().any(Column::is_categorical);
+        let mut buffer = Vec::new();
         for part in parallel::blocks(rows.clone(), x.cached_rows()) {
             let cells = x.rows(part.clone(), &mut buffer);
             schema.check_rows(cells, part.start, Gaps::Refused)?;
             let points = &mut points[(part.start - rows.start) * width..][..part.len() * width];
-            if is_plain {
+            if is_plain && width == x.n_columns() {
                 points.copy_from_slice(cells);
                 continue;
             }
             for (row, point) in
                 cells.chunks_exact(x.n_columns()).zip(points.chunks_exact_mut(width))
             {
-                let mut at = 0;
-                for ((column, &(centre, factor)), &value) in
-                    schema.columns.iter().zip(&self.scaling).zip(row)
-                {
-                    if column.is_categorical() {
-                        point[at + value as usize] = self.unit;
-                        at += column.levels.len();
-                    } else {
-                        // Infinite coordinates would make NaN distances.
-                        let finite = |value: f64| value.clamp(f64::MIN, f64::MAX);
-                        point[at] = finite(finite(value - centre) * factor * self.unit);
-                        at += 1;
-                    }
+                let (coordinates, tags) = point.split_at_mut(distance.n_coordinates);
+                if is_plain {
+                    coordinates.copy_from_slice(row);
+                } else {
+                    self.place(row, schema, coordinates, tags);
+                }
+                if distance.metric == Metric::Cosine {
+                    let has_direction = normalise(coordinates, |values| dot(values, values));
+                    tags[tags.len() - 1] = f64::from(!has_direction);
                 }
             }
         }
         Ok(())
     }
 
+    fn place(&self, row: &[f64], schema: &Schema, coordinates: &mut [f64], tags: &mut [f64]) {
+        let mut start = 0;
+        let mut n_tags = 0;
+        for (index, (column, &value)) in schema.columns.iter().zip(row).enumerate() {
+            let n_slots = self.n_coordinates(column);
+            if !column.is_categorical() {
+                coordinates[start] = self.coordinate(index, value);
+            } else if column.levels.len() > n_slots {
+                coordinates[start + value as usize % n_slots] = self.unit;
+                tags[n_tags] = value;
+                n_tags += 1;
+            } else {
+                coordinates[start + value as usize] = self.unit;
+            }
+            start += n_slots;
+        }
+    }
+
     pub(super) fn embed_all(
         &self,
         x: &Features<'_>,
         schema: &Schema,
+        distance: &Distance,
         control: &Control,
     ) -> Result<Array2<f64>> {
-        let shape = (x.n_rows(), dimensions(schema).max(1));
+        let shape = (x.n_rows(), distance.width());
         parallel::fill_rows(shape, 16 * x.cached_rows(), control, |(): &mut (), rows, points| {
-            self.embed(x, schema, rows, points)
+            self.embed(x, schema, distance, rows, points)
         })
     }
+
+    pub(super) fn is_sound(&self, schema: &Schema) -> bool {
+        let n_columns = schema.columns.len();
+        self.scaling.len() == n_columns
+            && self.scaling.iter().all(|(centre, factor)| centre.is_finite() && factor.is_finite())
+            && [0, n_columns].contains(&self.stretches.len())
+            && self.stretches.iter().all(|stretch| stretch.is_normal() && *stretch > 0.0)
+            && self.unit.is_normal()
+            && self.unit > 0.0
+            && self.max_slots > 0
+    }
+}
+
+/// Scales `values` to unit length, unless all are zero. Returns whether it did.
+pub(super) fn normalise(values: &mut [f64], sum_of_squares: impl Fn(&[f64]) -> f64) -> bool {
+    let max = values.iter().fold(0.0, |max: f64, value| max.max(value.abs()));
+    if max == 0.0 {
+        return false;
+    }
+    // This keeps the squares in range, and gives proportional rows the same bits.
+    values.iter_mut().for_each(|value| *value /= max);
+    let inverse_length = 1.0 / sum_of_squares(values).sqrt();
+    values.iter_mut().for_each(|value| *value *= inverse_length);
+    true
 }

@@ -3,7 +3,7 @@
 use super::brute::Brute;
 use super::kd_tree::KdTree;
 use super::nearest::Nearest;
-use super::params::{Algorithm, Metric, NeighborsParams};
+use super::params::{Algorithm, NeighborsParams};
 use super::points::Points;
 use crate::{Control, Result};
 
@@ -22,7 +22,8 @@ impl Index {
         params: &NeighborsParams,
         control: &Control,
     ) -> Result<Self> {
-        let tries_tree = params.algorithm == Algorithm::Auto && points.width <= MAX_TREE_DIMENSIONS;
+        let tries_tree = params.algorithm == Algorithm::Auto
+            && points.distance.n_coordinates <= MAX_TREE_DIMENSIONS;
         if params.algorithm == Algorithm::KdTree || tries_tree {
             let tree = KdTree::new(points, control)?;
             if !tries_tree || beats_brute(&tree, points, params) {
@@ -44,18 +45,16 @@ impl Index {
     pub(super) fn search(
         &self,
         points: Points<'_>,
-        metric: Metric,
         queries: &[f64],
         k: usize,
         control: &Control,
         mut visit: impl FnMut(usize, &[(f64, u32)]),
     ) -> Result<()> {
-        let mut nearest = Nearest::default();
-        nearest.reset(k);
+        let mut nearest = Nearest::new(k, points.distance.metric);
         match self {
             Self::Brute(brute) => {
                 let mut all = vec![nearest; queries.len() / points.width];
-                brute.search(points, metric, queries, &mut all, control)?;
+                brute.search(points, queries, &mut all, control)?;
                 all.iter_mut()
                     .enumerate()
                     .for_each(|(index, nearest)| visit(index, nearest.finish(points.duplicates)));
@@ -70,14 +69,9 @@ impl Index {
                 let mut floors = Vec::new();
                 for (_, index) in order {
                     control.check()?;
-                    nearest.reset(k);
-                    tree.search(
-                        metric,
-                        points.duplicates,
-                        &queries[index * points.width..][..points.width],
-                        &mut nearest,
-                        &mut floors,
-                    );
+                    nearest.reset();
+                    let query = &queries[index * points.width..][..points.width];
+                    tree.search(points, query, &mut nearest, &mut floors);
                     visit(index, nearest.finish(points.duplicates));
                 }
             }
@@ -89,21 +83,16 @@ impl Index {
 /// Counts the work of a few searches, since what matters is the data's own dimension, not its columns.
 fn beats_brute(tree: &KdTree, points: Points<'_>, params: &NeighborsParams) -> bool {
     const PROBES: usize = 16;
-    let (mut nearest, mut floors, k) = (Nearest::default(), Vec::new(), params.n_neighbors + 1);
+    let k = params.n_neighbors + 1;
+    let mut nearest = Nearest::new(k, params.metric);
+    let mut floors = Vec::new();
     let probe = |probe: usize| {
-        nearest.reset(k);
-        tree.search(
-            params.metric,
-            points.duplicates,
-            points.get(probe * points.len / PROBES),
-            &mut nearest,
-            &mut floors,
-        )
+        nearest.reset();
+        tree.search(points, points.get(probe * points.len / PROBES), &mut nearest, &mut floors)
     };
     let measured = (0..PROBES).map(probe).sum::<usize>() as f64 / PROBES as f64;
     // Rough cycles for one query: a float64 measure against an integer screen and its confirmations.
-    let (width, n, k) = (points.width as f64, points.len as f64, k as f64);
-    let screen =
-        if params.metric == Metric::Euclidean { 0.15 + 0.04 * width } else { 0.15 + 0.08 * width };
+    let (width, n, k) = (points.distance.n_coordinates as f64, points.len as f64, k as f64);
+    let screen = if params.metric.is_squared() { 0.15 + 0.04 * width } else { 0.15 + 0.08 * width };
     measured * (10.0 + 1.2 * width) < n * screen + 150.0 * k * (n / k).max(1.0).ln()
 }

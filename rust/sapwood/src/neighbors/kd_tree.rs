@@ -1,8 +1,7 @@
 //! A k-d tree whose leaves hold their points side by side.
 
-use super::duplicates::Duplicates;
+use super::distance::Distance;
 use super::nearest::Nearest;
-use super::params::Metric;
 use super::points::Points;
 use crate::runtime::memory;
 use crate::{Control, Result};
@@ -29,9 +28,8 @@ enum Node {
 #[derive(Clone, Debug)]
 pub(super) struct KdTree {
     nodes: Vec<Node>,
-    /// In the order of the leaves: each point's coordinates, then its number as a float.
+    /// In the order of the leaves: each point, then its number as a float.
     records: Vec<f64>,
-    width: usize,
 }
 
 impl KdTree {
@@ -45,8 +43,13 @@ impl KdTree {
                 .for_each(|(to, from)| *to = *from);
         }
         let mut nodes = Vec::new();
-        Builder { size: points.width + 1, control }.build(&mut records, 0, 0, &mut nodes)?;
-        Ok(Self { nodes, records, width: points.width })
+        Builder { size: points.width + 1, distance: points.distance, control }.build(
+            &mut records,
+            0,
+            0,
+            &mut nodes,
+        )?;
+        Ok(Self { nodes, records })
     }
 
     /// A number that is close for queries that will read the same leaves.
@@ -62,15 +65,13 @@ impl KdTree {
     /// Returns the number of points that were measured. `floors` is scratch space.
     pub(super) fn search(
         &self,
-        metric: Metric,
-        duplicates: &Duplicates,
+        points: Points<'_>,
         query: &[f64],
         nearest: &mut Nearest,
         floors: &mut Vec<f64>,
     ) -> usize {
-        floors.resize(self.width, 0.0);
-        let mut search =
-            Search { tree: self, metric, duplicates, query, nearest, floors, n_measured: 0 };
+        floors.resize(points.width, 0.0);
+        let mut search = Search { tree: self, points, query, nearest, floors, n_measured: 0 };
         search.visit(0, 0.0);
         search.n_measured
     }
@@ -79,6 +80,7 @@ impl KdTree {
 struct Builder<'a> {
     /// Numbers in a record.
     size: usize,
+    distance: &'a Distance,
     control: &'a Control,
 }
 
@@ -136,11 +138,13 @@ impl Builder<'_> {
             values(dimension)
                 .fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)))
         };
-        let spans = (0..self.size - 1)
+        let spans = (0..self.distance.n_coordinates)
             .map(|dimension| (dimension, span(dimension)))
             .filter(|(_, (low, high))| low < high);
-        let (dimension, (low, _)) =
-            spans.max_by(|(_, a), (_, b)| (a.1 - a.0).total_cmp(&(b.1 - b.0)))?;
+        let length = |&(dimension, (low, high)): &(usize, (f64, f64))| {
+            (high - low) * self.distance.stretch(dimension)
+        };
+        let (dimension, (low, _)) = spans.max_by(|a, b| length(a).total_cmp(&length(b)))?;
         let mut sample: Vec<f64> = values(dimension).collect();
         let middle = sample.len() / 2;
         let median = *sample.select_nth_unstable_by(middle, f64::total_cmp).1;
@@ -167,8 +171,7 @@ fn partition(records: &mut [f64], size: usize, dimension: usize, cut: f64) -> us
 
 struct Search<'a> {
     tree: &'a KdTree,
-    metric: Metric,
-    duplicates: &'a Duplicates,
+    points: Points<'a>,
     query: &'a [f64],
     nearest: &'a mut Nearest,
     /// What each dimension adds to the measure from the query to the current cell.
@@ -180,10 +183,10 @@ impl Search<'_> {
     /// `floor` is the measure from the query to the node's cell.
     fn visit(&mut self, index: usize, floor: f64) {
         match self.tree.nodes[index] {
-            Node::Leaf { start, end } => match self.tree.width {
+            Node::Leaf { start, end } => match self.points.distance.n_coordinates {
                 2 => self.scan(2, start as usize..end as usize),
                 3 => self.scan(3, start as usize..end as usize),
-                width => self.scan(width, start as usize..end as usize),
+                n_coordinates => self.scan(n_coordinates, start as usize..end as usize),
             },
             Node::Split { dimension, skip, cut } => {
                 let dimension = dimension as usize;
@@ -191,7 +194,10 @@ impl Search<'_> {
                 let (near, far) =
                     if self.query[dimension] < cut { (left, right) } else { (right, left) };
                 self.visit(near, floor);
-                let to_cut = self.metric.measure(&[self.query[dimension]], &[cut]);
+                let distance = self.points.distance;
+                let to_cut = distance
+                    .metric
+                    .term((self.query[dimension] - cut) * distance.stretch(dimension));
                 let old = self.floors[dimension];
                 let floor = floor + (to_cut - old).max(0.0);
                 // The margin covers the rounding of the running sum.
@@ -205,17 +211,17 @@ impl Search<'_> {
     }
 
     #[inline(always)]
-    fn scan(&mut self, width: usize, range: std::ops::Range<usize>) {
+    fn scan(&mut self, n_coordinates: usize, range: std::ops::Range<usize>) {
         self.n_measured += range.len();
-        let query = &self.query[..width];
-        for record in self.tree.records[range.start * (width + 1)..range.end * (width + 1)]
-            .chunks_exact(width + 1)
-        {
-            self.nearest.offer(
-                self.metric.measure(query, &record[..width]),
-                record[width] as u32,
-                self.duplicates,
-            );
+        let Points { width, distance, duplicates, .. } = self.points;
+        let coordinates = &self.query[..n_coordinates];
+        let records = &self.tree.records[range.start * (width + 1)..range.end * (width + 1)];
+        for record in records.chunks_exact(width + 1) {
+            let floor = distance.over_coordinates(coordinates, record);
+            if floor <= self.nearest.limit {
+                let measure = floor + distance.over_tags(self.query, record);
+                self.nearest.offer(measure, record[width] as u32, duplicates);
+            }
         }
     }
 }

@@ -15,6 +15,7 @@
 //! ```
 
 mod brute;
+mod distance;
 mod duplicates;
 mod embedding;
 mod index;
@@ -24,7 +25,9 @@ mod nearest;
 mod params;
 mod points;
 mod quantiser;
+mod scaling;
 mod sketch;
+mod votes;
 
 pub(crate) use self::embedding::Embedding;
 pub use self::model::Neighbors;

@@ -1,14 +1,19 @@
+//! A fitted nearest-neighbour model.
+
+use std::ops::Range;
+
 use ndarray::Array2;
 
+use super::distance::Distance;
 use super::duplicates::Duplicates;
-use super::embedding::{Embedding, dimensions};
+use super::embedding::Embedding;
 use super::index::Index;
-use super::nearest::{TIE, kth};
-use super::params::{NeighborsParams, Weights};
+use super::params::NeighborsParams;
 use super::points::Points;
+use super::votes::Found;
 use crate::data::Target;
 use crate::error::{damaged, ensure, sound};
-use crate::runtime::parallel;
+use crate::runtime::{memory, parallel};
 use crate::{Control, Dataset, Features, Fit, Predict, Result, Schema};
 
 /// A fitted nearest-neighbour model. It holds the training rows.
@@ -20,7 +25,14 @@ pub struct Neighbors {
     pub(crate) points: Array2<f64>,
     pub(crate) target: Target,
     /// Rebuilt on loading, so that the file format does not depend on the algorithms.
-    built: Option<(Duplicates, Index)>,
+    built: Option<Built>,
+}
+
+#[derive(Clone, Debug)]
+struct Built {
+    distance: Distance,
+    duplicates: Duplicates,
+    index: Index,
 }
 
 impl Fit for NeighborsParams {
@@ -29,8 +41,9 @@ impl Fit for NeighborsParams {
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Neighbors> {
         ensure!(data.weights.is_none(), Parameter, "nearest neighbours take no sample weights");
         check_k(self.n_neighbors, data.n_rows())?;
-        let embedding = Embedding::new(&data.features, &data.schema, self.standardize, control)?;
-        let points = embedding.embed_all(&data.features, &data.schema, control)?;
+        let embedding = Embedding::new(&data.features, &data.schema, self, control)?;
+        let distance = embedding.distance(&data.schema, self.metric);
+        let points = embedding.embed_all(&data.features, &data.schema, &distance, control)?;
         let mut model = Neighbors {
             params: self.clone(),
             schema: data.schema.clone(),
@@ -39,7 +52,7 @@ impl Fit for NeighborsParams {
             target: data.target.clone(),
             built: None,
         };
-        model.build(control)?;
+        model.build(distance, control)?;
         Ok(model)
     }
 }
@@ -88,7 +101,7 @@ impl Neighbors {
 
     /// Whether searches use a k-d tree.
     pub fn uses_tree(&self) -> bool {
-        matches!(self.built, Some((_, Index::KdTree(_))))
+        matches!(self.built, Some(Built { index: Index::KdTree(_), .. }))
     }
 
     /// The outputs for several numbers of neighbours, side by side, from one search.
@@ -99,33 +112,13 @@ impl Neighbors {
         control: &Control,
     ) -> Result<Array2<f64>> {
         ks.iter().try_for_each(|&k| check_k(k, self.n_rows()))?;
-        let (n_outputs, most) = (self.schema.n_outputs(), ks.iter().copied().max().unwrap_or(1));
-        self.search(
-            Some(x),
-            most,
-            ks.len() * n_outputs,
-            control,
-            |_, found, duplicates, cells: &mut [f64]| {
-                let distance = |measure| self.params.metric.distance(measure);
-                let nearest = distance(found[0].0);
-                for (&k, outputs) in ks.iter().zip(cells.chunks_exact_mut(n_outputs)) {
-                    let last =
-                        distance(kth(found, k, duplicates).unwrap_or(f64::INFINITY)) * (1.0 + TIE);
-                    let mut total = 0.0;
-                    for (measure, point) in
-                        found.iter().take_while(|entry| distance(entry.0) <= last)
-                    {
-                        // Relative to the nearest, so that no weight overflows.
-                        let is_full = self.params.weights == Weights::Uniform
-                            || distance(*measure) == nearest;
-                        let weight = if is_full { 1.0 } else { nearest / distance(*measure) };
-                        duplicates.vote(*point, &self.target, weight, outputs);
-                        total += weight * duplicates.rows(point).len() as f64;
-                    }
-                    outputs.iter_mut().for_each(|output| *output /= total);
-                }
-            },
-        )
+        let mut rising: Vec<(usize, usize)> = ks.iter().copied().zip(0..).collect();
+        rising.sort_unstable();
+        let Some(&(max_k, _)) = rising.last() else { return Ok(Array2::zeros((x.n_rows(), 0))) };
+        let width = ks.len() * self.schema.n_outputs();
+        self.search(Some(x), max_k, width, control, |_, found, outputs| {
+            found.vote(&rising, &self.params, &self.target, outputs);
+        })
     }
 
     /// The distances and row numbers of exactly `k` neighbours, nearest first and ties by row number.
@@ -138,81 +131,61 @@ impl Neighbors {
     ) -> Result<(Array2<f64>, Array2<u32>)> {
         let own = usize::from(x.is_none());
         check_k(k, self.n_rows() - own)?;
-        let pairs = self.search(
-            x,
-            k + own,
-            k,
-            control,
-            |query, found, duplicates, cells: &mut [(f64, u32)]| {
-                let rows = found.iter().flat_map(|(measure, point)| {
-                    let distance = self.params.metric.distance(*measure) / self.embedding.unit;
-                    duplicates.rows(point).iter().take(k + own).map(move |&row| (distance, row))
-                });
-                let mut rows: Vec<(f64, u32)> =
-                    rows.filter(|&(_, row)| own == 0 || row as usize != query).collect();
-                rows.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-                cells.copy_from_slice(&rows[..k]);
-            },
-        )?;
-        crate::runtime::memory::reserve(12.0 * pairs.len() as f64, || "the neighbours".to_owned())?;
-        Ok((pairs.map(|pair| pair.0), pairs.map(|pair| pair.1)))
+        let pairs = self.search(x, k + own, k, control, |query, found, cells| {
+            found.list(self.params.metric, x.is_none().then_some(query), cells);
+        })?;
+        memory::reserve(12.0 * pairs.len() as f64, || "the neighbours".to_owned())?;
+        Ok((pairs.map(|pair| pair.0 / self.embedding.unit), pairs.map(|pair| pair.1)))
     }
 
-    /// Fills `width` cells for each query by `describe(query, nearest points, duplicates, cells)`.
+    /// Fills `width` cells for each query by `describe(query, its nearest points, cells)`.
     fn search<T: Clone + Default + Send>(
         &self,
         x: Option<&Features<'_>>,
         k: usize,
         width: usize,
         control: &Control,
-        describe: impl Fn(usize, &[(f64, u32)], &Duplicates, &mut [T]) + Sync,
+        describe: impl Fn(usize, Found<'_>, &mut [T]) + Sync,
     ) -> Result<Array2<T>> {
+        /// Bounds the memory for one block's queries, and that for their nearest points.
+        const MAX_BLOCK_NUMBERS: usize = 1 << 20;
+        /// Fewer queries are not worth a thread.
+        const MIN_BLOCK_ROWS: usize = 6;
+
         x.map_or(Ok(()), |x| x.check_width(&self.schema))?;
-        let (duplicates, index) = self.built.as_ref().ok_or_else(|| damaged("neighbours"))?;
-        let (points, n_queries) =
-            (self.points(duplicates), x.map_or(self.n_rows(), Features::n_rows));
-        let most = index.block_rows().min((1 << 20) / points.width).max(1);
-        let n_blocks =
-            n_queries.div_ceil(most).next_multiple_of(rayon::current_num_threads()).max(1);
-        parallel::fill_rows(
-            (n_queries, width),
-            n_queries.div_ceil(n_blocks).max(6),
-            control,
-            |buffer: &mut Vec<f64>, rows, cells: &mut [T]| {
-                let queries = if let Some(x) = x {
-                    buffer.clear();
-                    buffer.resize(rows.len() * points.width, 0.0);
-                    self.embedding.embed(x, &self.schema, rows.clone(), buffer)?;
-                    &buffer[..]
-                } else {
-                    &points.by_row[rows.start * points.width..rows.end * points.width]
-                };
-                index.search(points, self.params.metric, queries, k, control, |query, found| {
-                    describe(
-                        rows.start + query,
-                        found,
-                        duplicates,
-                        &mut cells[query * width..][..width],
-                    );
-                })
-            },
-        )
+        let Built { distance, duplicates, index } =
+            self.built.as_ref().ok_or_else(|| damaged("neighbours"))?;
+        let points = Points::new(self.cells(), duplicates, distance);
+        let n_queries = x.map_or(self.n_rows(), Features::n_rows);
+        let max_rows = index.block_rows().min(MAX_BLOCK_NUMBERS / points.width.max(k)).max(1);
+        let n_blocks = n_queries.div_ceil(max_rows).next_multiple_of(rayon::current_num_threads());
+        let block_rows = n_queries.div_ceil(n_blocks.max(1)).max(MIN_BLOCK_ROWS);
+        let search_block = |buffer: &mut Vec<f64>, rows: Range<usize>, cells: &mut [T]| {
+            let queries = if let Some(x) = x {
+                buffer.clear();
+                buffer.resize(rows.len() * points.width, 0.0);
+                self.embedding.embed(x, &self.schema, distance, rows.clone(), buffer)?;
+                &buffer[..]
+            } else {
+                &self.cells()[rows.start * points.width..rows.end * points.width]
+            };
+            index.search(points, queries, k, control, |query, points| {
+                let found = Found { points, duplicates };
+                describe(rows.start + query, found, &mut cells[query * width..][..width]);
+            })
+        };
+        parallel::fill_rows((n_queries, width), block_rows, control, search_block)
     }
 
-    fn points<'a>(&'a self, duplicates: &'a Duplicates) -> Points<'a> {
-        let by_row = self.points.as_slice().expect("points are contiguous");
-        Points {
-            by_row,
-            width: self.points.ncols(),
-            len: duplicates.n_points().unwrap_or(self.n_rows()),
-            duplicates,
-        }
+    fn cells(&self) -> &[f64] {
+        self.points.as_slice().expect("points are contiguous")
     }
 
-    fn build(&mut self, control: &Control) -> Result<()> {
+    fn build(&mut self, distance: Distance, control: &Control) -> Result<()> {
         let duplicates = Duplicates::new(self.points.view(), &self.target);
-        let index = Index::new(self.points(&duplicates), &self.params, control)?;
-        self.built = Some((duplicates, index));
+        let points = Points::new(self.cells(), &duplicates, &distance);
+        let index = Index::new(points, &self.params, control)?;
+        self.built = Some(Built { distance, duplicates, index });
         Ok(())
     }
 
@@ -227,15 +200,12 @@ impl Neighbors {
             }
             _ => 0,
         };
-        let shaped = self.points.dim() == (n_targets, dimensions(&self.schema).max(1))
-            && self.embedding.scaling.len() == self.schema.columns.len();
-        let scaling = self.embedding.scaling.iter().flat_map(|(centre, factor)| [centre, factor]);
-        let finite = self.points.iter().chain(scaling).all(|value| value.is_finite())
-            && self.embedding.unit.is_normal();
-        sound(
-            shaped && finite && check_k(self.params.n_neighbors, n_targets).is_ok(),
-            "neighbours",
-        )?;
-        self.build(&Control::new())
+        sound(self.embedding.is_sound(&self.schema), "neighbours")?;
+        let distance = self.embedding.distance(&self.schema, self.params.metric);
+        let is_sound = self.points.dim() == (n_targets, distance.width())
+            && self.points.iter().all(|value| value.is_finite())
+            && check_k(self.params.n_neighbors, n_targets).is_ok();
+        sound(is_sound, "neighbours")?;
+        self.build(distance, &Control::new())
     }
 }

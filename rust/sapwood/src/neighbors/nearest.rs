@@ -2,47 +2,36 @@
 
 use super::duplicates::Duplicates;
 use super::params::Metric;
-use crate::numeric::sum_pairs;
 
 /// Distances within this share of the k-th are tied with it, so that rounding does not decide a vote.
 pub(super) const TIE: f64 = 1e-9;
 
 /// Covers [`TIE`] for a measure that is a square, and the rounding of its root.
 const MARGIN: f64 = 1.0 + 3.0 * TIE;
+/// Past this many, to insert in order costs more than to select in batches.
 const MAX_IN_ORDER: usize = 32;
 
-impl Metric {
-    /// The distance, but squared if it is Euclidean. Every algorithm's answers come from this.
-    #[inline(always)]
-    pub(super) fn measure(self, a: &[f64], b: &[f64]) -> f64 {
-        match self {
-            Self::Euclidean => sum_pairs(a, b, |a, b| (a - b) * (a - b)),
-            Self::Manhattan => sum_pairs(a, b, |a, b| (a - b).abs()),
-        }
-    }
-
-    #[inline]
-    pub(super) fn distance(self, measure: f64) -> f64 {
-        if self == Self::Euclidean { measure.sqrt() } else { measure }
-    }
-}
-
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Nearest {
     /// Measures with their points.
     found: Vec<(f64, u32)>,
     /// How many of them were left when the limit was last tightened.
     n_kept: usize,
     k: usize,
+    /// The greatest measure that is a distance of zero.
+    zero: f64,
     /// No point with a greater measure is among the k nearest or tied with them.
     pub(super) limit: f64,
 }
 
 impl Nearest {
-    pub(super) fn reset(&mut self, k: usize) {
+    pub(super) fn new(k: usize, metric: Metric) -> Self {
+        Self { found: Vec::new(), n_kept: 0, k, zero: metric.zero(), limit: f64::INFINITY }
+    }
+
+    pub(super) fn reset(&mut self) {
         self.found.clear();
         self.n_kept = 0;
-        self.k = k;
         self.limit = f64::INFINITY;
     }
 
@@ -77,7 +66,7 @@ impl Nearest {
     #[inline]
     fn trim(&mut self, duplicates: &Duplicates) {
         if let Some(last) = kth(&self.found, self.k, duplicates) {
-            self.limit = last * MARGIN;
+            self.limit = (last * MARGIN).max(self.zero);
             while self.found.pop_if(|entry| entry.0 > self.limit).is_some() {}
         }
         self.n_kept = self.found.len();
@@ -85,9 +74,8 @@ impl Nearest {
 
     fn thin(&mut self) {
         // The k-th point is no nearer than the k-th row.
-        self.limit = self
-            .limit
-            .min(self.found.select_nth_unstable_by_key(self.k - 1, sort_key).1.0 * MARGIN);
+        let last = self.found.select_nth_unstable_by_key(self.k - 1, sort_key).1.0;
+        self.limit = self.limit.min(last * MARGIN).max(self.zero);
         self.found.retain(|entry| entry.0 <= self.limit);
         self.n_kept = self.found.len();
         if self.n_kept < MAX_IN_ORDER {
@@ -110,7 +98,7 @@ fn sort_key(&(measure, point): &(f64, u32)) -> (u64, u32) {
 
 /// The measure of the k-th row, in a sorted list of points that holds so many.
 #[inline]
-pub(super) fn kth(found: &[(f64, u32)], k: usize, duplicates: &Duplicates) -> Option<f64> {
+fn kth(found: &[(f64, u32)], k: usize, duplicates: &Duplicates) -> Option<f64> {
     if duplicates.n_points().is_none() {
         return found.get(k - 1).map(|entry| entry.0);
     }

@@ -22,6 +22,8 @@ pub enum Metric {
     Euclidean,
     /// The summed absolute differences.
     Manhattan,
+    /// One less the cosine of the angle between two rows. A row of zeros is at 1 from every row.
+    Cosine,
 }
 
 /// How neighbours are found. It changes the speed alone.

@@ -20,7 +20,9 @@ pub(crate) struct StoredNeighbors<'a> {
     /// The centre and the factor of each column in turn.
     #[serde(borrow)]
     pub(crate) scaling: Array<'a, f64>,
+    pub(crate) stretches: Array<'a, f64>,
     pub(crate) unit: f64,
+    pub(crate) max_slots: usize,
     pub(crate) points: Matrix<'a>,
     pub(crate) target: StoredTarget<'a>,
 }
@@ -30,7 +32,9 @@ impl<'a> StoredNeighbors<'a> {
         Self {
             params: model.params.clone(),
             scaling: Array::from_pairs(&model.embedding.scaling),
+            stretches: Array::from(&model.embedding.stretches),
             unit: model.embedding.unit,
+            max_slots: model.embedding.max_slots,
             points: Matrix::from(&model.points),
             target: match &model.target {
                 Target::Values(values) => StoredTarget::Values(values.into()),
@@ -40,7 +44,12 @@ impl<'a> StoredNeighbors<'a> {
     }
 
     pub(crate) fn restore(self, schema: Schema) -> Result<Neighbors> {
-        let embedding = Embedding { scaling: self.scaling.restore_pairs()?, unit: self.unit };
+        let embedding = Embedding {
+            scaling: self.scaling.restore_pairs()?,
+            stretches: self.stretches.restore()?,
+            unit: self.unit,
+            max_slots: self.max_slots,
+        };
         let target = match self.target {
             StoredTarget::Values(values) => Target::Values(values.restore()?),
             StoredTarget::Classes(codes) => Target::Classes(codes.restore()?),

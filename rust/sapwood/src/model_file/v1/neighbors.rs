@@ -9,7 +9,10 @@ pub(super) fn neighbors(old: types::Neighbors) -> Result<StoredNeighbors<'static
     Ok(StoredNeighbors {
         params: by_name(&old.params)?,
         scaling: Array::from_pairs(&old.scaling),
+        stretches: Array::default(),
         unit: old.unit,
+        // Every level had a coordinate of its own.
+        max_slots: crate::MAX_LEVELS,
         points: old.points.into(),
         target: match old.target {
             types::Target::Values(values) => StoredTarget::Values(values.into()),
