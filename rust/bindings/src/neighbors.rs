@@ -8,11 +8,12 @@ use crate::error::Result;
 use crate::job::Job;
 use crate::model::{Model, as_kind};
 
-/// The number of training rows, and whether a k-d tree is in use.
+/// The number of training rows, and the name of the search.
 #[pyfunction]
-fn neighbors_facts(model: &Model) -> Result<(usize, bool)> {
+fn neighbors_facts(model: &Model) -> Result<(usize, &'static str)> {
     let model = as_kind!(model, Neighbors);
-    Ok((model.n_rows(), model.uses_tree()))
+    let dense = if model.uses_tree() { "k-d tree" } else { "brute force" };
+    Ok((model.n_rows(), if model.is_sparse() { "inverted index" } else { dense }))
 }
 
 #[pyfunction]

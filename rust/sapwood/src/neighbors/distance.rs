@@ -6,6 +6,9 @@ use crate::numeric::{LANES, sum_lanes, sum_pairs};
 /// Unit vectors that differ by a few roundings are parallel. This is their squared difference.
 const PARALLEL: f64 = 16.0 * f64::EPSILON * f64::EPSILON;
 
+/// The rising columns of a sparse point, and its coordinates in them.
+pub(super) type Entries<'a> = (&'a [u32], &'a [f64]);
+
 /// A point is its *coordinates* followed by its *tags*. The measure over the coordinates is a lower
 /// bound, which is all that an index needs; the tags can only add to it.
 #[derive(Clone, Debug)]
@@ -110,6 +113,38 @@ impl Distance {
         }
         // Only the points of a damaged file could make it negative or NaN.
         total.max(0.0)
+    }
+
+    /// The measure between sparse points, with the same bits as between dense ones.
+    pub(super) fn between_entries(&self, a: Entries<'_>, b: Entries<'_>) -> f64 {
+        let (mut next_a, mut next_b) = (0, 0);
+        let terms = std::iter::from_fn(|| {
+            let column_a = a.0.get(next_a).copied().unwrap_or(u32::MAX);
+            let column_b = b.0.get(next_b).copied().unwrap_or(u32::MAX);
+            let column = Some(column_a.min(column_b)).filter(|&column| column != u32::MAX)?;
+            let value_a = if column_a == column { a.1[next_a] } else { 0.0 };
+            let value_b = if column_b == column { b.1[next_b] } else { 0.0 };
+            next_a += usize::from(column_a == column);
+            next_b += usize::from(column_b == column);
+            Some((column, self.metric.term((value_a - value_b) * self.stretch(column as usize))))
+        });
+        let n_at_origin = f64::from(a.0.is_empty()) + f64::from(b.0.is_empty());
+        self.sum_entries(terms) + if self.metric == Metric::Cosine { n_at_origin } else { 0.0 }
+    }
+
+    /// Sums the terms of rising coordinates in the order of [`sum_pairs`].
+    pub(super) fn sum_entries(&self, terms: impl Iterator<Item = (u32, f64)>) -> f64 {
+        let n_in_lanes = self.n_coordinates / LANES * LANES;
+        let mut sums = [0.0; LANES];
+        let mut total = None;
+        for (coordinate, term) in terms {
+            if (coordinate as usize) < n_in_lanes {
+                sums[coordinate as usize % LANES] += term;
+            } else {
+                *total.get_or_insert_with(|| sum_lanes(sums)) += term;
+            }
+        }
+        total.unwrap_or_else(|| sum_lanes(sums))
     }
 }
 

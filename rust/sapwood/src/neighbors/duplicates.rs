@@ -1,6 +1,5 @@
 //! Equal points are searched once and vote together, so that masses of duplicates cost nothing.
 
-use ndarray::ArrayView2;
 use rayon::prelude::*;
 
 use crate::data::Target;
@@ -16,33 +15,32 @@ pub(super) struct Duplicates {
     vote_bounds: Vec<u32>,
 }
 
-fn hash(point: ndarray::ArrayView1<'_, f64>) -> u64 {
-    // Adding zero turns -0.0 into 0.0.
-    point.iter().fold(0, |hash: u64, value| {
-        (hash.rotate_left(29) ^ (value + 0.0).to_bits()).wrapping_mul(0x9E37_79B9_7F4A_7C15)
-    })
+pub(super) fn hash(words: impl Iterator<Item = u64>) -> u64 {
+    words.fold(0, |hash, word| (hash.rotate_left(29) ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15))
 }
 
 impl Duplicates {
-    pub(super) fn new(points: ArrayView2<'_, f64>, target: &Target) -> Self {
-        let n_rows = points.nrows();
+    /// Both functions take row numbers.
+    pub(super) fn new(
+        n_rows: usize,
+        hash: impl Fn(usize) -> u64 + Sync,
+        is_equal: impl Fn(usize, usize) -> bool,
+        target: &Target,
+    ) -> Self {
         // Duplicates too rare to show in a sample are too rare to slow a search.
         let mut stream = crate::runtime::random::Stream::new(0);
-        let mut sampled: Vec<(u64, usize)> = (0..2048)
-            .map(|_| stream.below(n_rows))
-            .map(|row| (hash(points.row(row)), row))
-            .collect();
+        let mut sampled: Vec<(u64, usize)> =
+            (0..2048).map(|_| stream.below(n_rows)).map(|row| (hash(row), row)).collect();
         sampled.sort_unstable();
         sampled.dedup();
         if sampled.windows(2).filter(|pair| pair[0].0 == pair[1].0).count() <= sampled.len() / 256 {
             return Self::default();
         }
         let mut hashed: Vec<(u64, u32)> =
-            (0..n_rows).into_par_iter().map(|row| (hash(points.row(row)), row as u32)).collect();
+            (0..n_rows).into_par_iter().map(|row| (hash(row), row as u32)).collect();
         hashed.par_sort_unstable();
-        let mut runs: Vec<&[(u64, u32)]> = hashed
-            .chunk_by(|a, b| a.0 == b.0 && points.row(a.1 as usize) == points.row(b.1 as usize))
-            .collect();
+        let mut runs: Vec<&[(u64, u32)]> =
+            hashed.chunk_by(|a, b| a.0 == b.0 && is_equal(a.1 as usize, b.1 as usize)).collect();
         runs.par_sort_unstable_by_key(|run| run[0].1);
         let mut duplicates = Self { row_bounds: vec![0], vote_bounds: vec![0], ..Self::default() };
         for run in runs {

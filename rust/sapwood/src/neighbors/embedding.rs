@@ -7,9 +7,9 @@ use ndarray::Array2;
 use super::distance::{Distance, Tag};
 use super::params::{Metric, NeighborsParams};
 use super::scaling::{common_unit, inverse_deviations};
-use crate::data::Gaps;
+use crate::data::{Compressed, Gaps};
 use crate::numeric::{dot, normaliser};
-use crate::runtime::parallel;
+use crate::runtime::{memory, parallel};
 use crate::{Column, Control, Features, Result, Schema};
 
 /// With more, a screen would spend longer on the coordinates than they save it in confirmations.
@@ -56,7 +56,7 @@ impl Embedding {
                 }
             }
         } else if params.metric != Metric::Cosine {
-            embedding.unit = common_unit(x);
+            embedding.unit = common_unit(x)?;
         }
         Ok(embedding)
     }
@@ -91,7 +91,7 @@ impl Embedding {
 
     /// The coordinate for a value of a numeric column.
     #[inline]
-    pub(super) fn coordinate(&self, column: usize, value: f64) -> f64 {
+    fn coordinate(&self, column: usize, value: f64) -> f64 {
         // Infinite coordinates would make NaN distances.
         let finite = |value: f64| value.clamp(f64::MIN, f64::MAX);
         let (centre, factor) = self.scaling[column];
@@ -169,6 +169,44 @@ impl Embedding {
         })
     }
 
+    /// The sparse points of some rows of numeric columns, which must have been checked.
+    pub(super) fn embed_entries(
+        &self,
+        x: &Features<'_>,
+        distance: &Distance,
+        rows: Range<usize>,
+    ) -> Result<Compressed<'static>> {
+        let by_row = x.sparse().map(|sparse| sparse.by_row()).transpose()?;
+        let n_entries = by_row.map_or(0, |by_row| by_row.entries(rows.clone()).0.len());
+        memory::reserve(12.0 * n_entries as f64, || "a copy of this sparse matrix".to_owned())?;
+        let mut starts = vec![0];
+        let mut columns = Vec::with_capacity(n_entries);
+        let mut coordinates = Vec::with_capacity(n_entries);
+        let mut buffer = Vec::new();
+        for row in rows {
+            let start = columns.len();
+            let mut add = |(column, &value): (u32, &f64)| {
+                let coordinate = self.coordinate(column as usize, value);
+                if coordinate != 0.0 {
+                    columns.push(column);
+                    coordinates.push(coordinate);
+                }
+            };
+            match by_row.map(|by_row| by_row.line(row)) {
+                Some((indices, values)) => indices.iter().copied().zip(values).for_each(&mut add),
+                None => (0..).zip(x.rows(row..row + 1, &mut buffer)).for_each(&mut add),
+            }
+            if distance.metric == Metric::Cosine {
+                normalise(&mut coordinates[start..], |values| {
+                    let squares = values.iter().map(|value| value * value);
+                    distance.sum_entries(columns[start..].iter().copied().zip(squares))
+                });
+            }
+            starts.push(columns.len());
+        }
+        Compressed::new(starts, columns.into(), coordinates.into(), x.n_columns())
+    }
+
     pub(super) fn is_sound(&self, schema: &Schema) -> bool {
         let n_columns = schema.columns.len();
         self.scaling.len() == n_columns
@@ -182,7 +220,7 @@ impl Embedding {
 }
 
 /// Scales `values` to unit length, unless all are zero. Returns whether it did.
-pub(super) fn normalise(values: &mut [f64], sum_of_squares: impl Fn(&[f64]) -> f64) -> bool {
+fn normalise(values: &mut [f64], sum_of_squares: impl Fn(&[f64]) -> f64) -> bool {
     let max = values.iter().fold(0.0, |max: f64, value| max.max(value.abs()));
     if max == 0.0 {
         return false;

@@ -15,6 +15,7 @@
 //! ```
 
 mod brute;
+mod dense;
 mod distance;
 mod duplicates;
 mod embedding;
@@ -27,8 +28,10 @@ mod points;
 mod quantiser;
 mod scaling;
 mod sketch;
+mod sparse;
 mod votes;
 
 pub(crate) use self::embedding::Embedding;
 pub use self::model::Neighbors;
+pub(crate) use self::model::TrainingPoints;
 pub use self::params::{Algorithm, Metric, NeighborsParams, Weights};

@@ -4,17 +4,15 @@ use std::ops::Range;
 
 use ndarray::Array2;
 
-use super::distance::Distance;
-use super::duplicates::Duplicates;
+use super::dense::DenseSearch;
 use super::embedding::Embedding;
-use super::index::Index;
 use super::params::NeighborsParams;
-use super::points::Points;
+use super::sparse::{self, SparseSearch};
 use super::votes::Found;
-use crate::data::Target;
-use crate::error::{damaged, ensure, sound};
+use crate::data::{Compressed, Gaps, Target};
+use crate::error::{ensure, sound};
 use crate::runtime::{memory, parallel};
-use crate::{Control, Dataset, Features, Fit, Predict, Result, Schema};
+use crate::{Column, Control, Dataset, Features, Fit, Predict, Result, Schema};
 
 /// A fitted nearest-neighbour model. It holds the training rows.
 #[derive(Clone, Debug)]
@@ -22,17 +20,20 @@ pub struct Neighbors {
     pub(crate) params: NeighborsParams,
     pub(crate) schema: Schema,
     pub(crate) embedding: Embedding,
-    pub(crate) points: Array2<f64>,
     pub(crate) target: Target,
-    /// Rebuilt on loading, so that the file format does not depend on the algorithms.
-    built: Option<Built>,
+    search: Search,
 }
 
 #[derive(Clone, Debug)]
-struct Built {
-    distance: Distance,
-    duplicates: Duplicates,
-    index: Index,
+enum Search {
+    Dense(Box<DenseSearch>),
+    Sparse(Box<SparseSearch>),
+}
+
+/// The point of each training row. A file holds no index, so that it does not depend on the algorithms.
+pub(crate) enum TrainingPoints<Dense = Array2<f64>, Sparse = Compressed<'static>> {
+    Dense(Dense),
+    Sparse(Sparse),
 }
 
 impl Fit for NeighborsParams {
@@ -41,19 +42,24 @@ impl Fit for NeighborsParams {
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Neighbors> {
         ensure!(data.weights.is_none(), Parameter, "nearest neighbours take no sample weights");
         check_k(self.n_neighbors, data.n_rows())?;
-        let embedding = Embedding::new(&data.features, &data.schema, self, control)?;
-        let distance = embedding.distance(&data.schema, self.metric);
-        let points = embedding.embed_all(&data.features, &data.schema, &distance, control)?;
-        let mut model = Neighbors {
-            params: self.clone(),
-            schema: data.schema.clone(),
-            embedding,
-            points,
-            target: data.target.clone(),
-            built: None,
+        let (x, schema) = (&data.features, &data.schema);
+        let embedding = Embedding::new(x, schema, self, control)?;
+        let distance = embedding.distance(schema, self.metric);
+        let search = if sparse::suits(x, schema) {
+            x.check(schema, Gaps::Refused, control)?;
+            let points = embedding.embed_entries(x, &distance, 0..data.n_rows())?;
+            Search::Sparse(SparseSearch::new(points, distance, &data.target)?.into())
+        } else {
+            let points = embedding.embed_all(x, schema, &distance, control)?;
+            Search::Dense(DenseSearch::new(points, distance, &data.target, self, control)?.into())
         };
-        model.build(distance, control)?;
-        Ok(model)
+        Ok(Neighbors {
+            params: self.clone(),
+            schema: schema.clone(),
+            embedding,
+            target: data.target.clone(),
+            search,
+        })
     }
 }
 
@@ -78,17 +84,6 @@ impl Predict for Neighbors {
 }
 
 impl Neighbors {
-    /// A model that is not ready until [`Self::validate`] has built its index.
-    pub(crate) fn without_index(
-        params: NeighborsParams,
-        schema: Schema,
-        embedding: Embedding,
-        points: Array2<f64>,
-        target: Target,
-    ) -> Self {
-        Self { params, schema, embedding, points, target, built: None }
-    }
-
     /// The parameters that it was fitted with.
     pub fn params(&self) -> &NeighborsParams {
         &self.params
@@ -96,12 +91,20 @@ impl Neighbors {
 
     /// The number of training rows.
     pub fn n_rows(&self) -> usize {
-        self.points.nrows()
+        match &self.target {
+            Target::Values(values) => values.len(),
+            Target::Classes(codes) => codes.len(),
+        }
     }
 
     /// Whether searches use a k-d tree.
     pub fn uses_tree(&self) -> bool {
-        matches!(self.built, Some(Built { index: Index::KdTree(_), .. }))
+        matches!(&self.search, Search::Dense(dense) if dense.uses_tree())
+    }
+
+    /// Whether it keeps the training rows sparse, and searches them through an inverted index.
+    pub fn is_sparse(&self) -> bool {
+        matches!(self.search, Search::Sparse(_))
     }
 
     /// The outputs for several numbers of neighbours, side by side, from one search.
@@ -116,7 +119,7 @@ impl Neighbors {
         rising.sort_unstable();
         let Some(&(max_k, _)) = rising.last() else { return Ok(Array2::zeros((x.n_rows(), 0))) };
         let width = ks.len() * self.schema.n_outputs();
-        self.search(Some(x), max_k, width, control, |_, found, outputs| {
+        self.describe_each(Some(x), max_k, width, control, |_, found, outputs| {
             found.vote(&rising, &self.params, &self.target, outputs);
         })
     }
@@ -131,7 +134,7 @@ impl Neighbors {
     ) -> Result<(Array2<f64>, Array2<u32>)> {
         let own = usize::from(x.is_none());
         check_k(k, self.n_rows() - own)?;
-        let pairs = self.search(x, k + own, k, control, |query, found, cells| {
+        let pairs = self.describe_each(x, k + own, k, control, |query, found, cells| {
             found.list(self.params.metric, x.is_none().then_some(query), cells);
         })?;
         memory::reserve(12.0 * pairs.len() as f64, || "the neighbours".to_owned())?;
@@ -139,7 +142,7 @@ impl Neighbors {
     }
 
     /// Fills `width` cells for each query by `describe(query, its nearest points, cells)`.
-    fn search<T: Clone + Default + Send>(
+    fn describe_each<T: Clone + Default + Send>(
         &self,
         x: Option<&Features<'_>>,
         k: usize,
@@ -147,65 +150,105 @@ impl Neighbors {
         control: &Control,
         describe: impl Fn(usize, Found<'_>, &mut [T]) + Sync,
     ) -> Result<Array2<T>> {
-        /// Bounds the memory for one block's queries, and that for their nearest points.
-        const MAX_BLOCK_NUMBERS: usize = 1 << 20;
         /// Fewer queries are not worth a thread.
         const MIN_BLOCK_ROWS: usize = 6;
+        /// Sparse queries share no work, so small blocks cost nothing and keep the threads level.
+        const SPARSE_BLOCK_ROWS: usize = 64;
 
         x.map_or(Ok(()), |x| x.check_width(&self.schema))?;
-        let Built { distance, duplicates, index } =
-            self.built.as_ref().ok_or_else(|| damaged("neighbours"))?;
-        let points = Points::new(self.cells(), duplicates, distance);
+        let max_rows = match &self.search {
+            Search::Dense(dense) => dense.block_rows(k),
+            Search::Sparse(_) => {
+                x.map_or(Ok(()), |x| x.check(&self.schema, Gaps::Refused, control))?;
+                SPARSE_BLOCK_ROWS
+            }
+        };
         let n_queries = x.map_or(self.n_rows(), Features::n_rows);
-        let max_rows = index.block_rows().min(MAX_BLOCK_NUMBERS / points.width.max(k)).max(1);
         let n_blocks = n_queries.div_ceil(max_rows).next_multiple_of(rayon::current_num_threads());
         let block_rows = n_queries.div_ceil(n_blocks.max(1)).max(MIN_BLOCK_ROWS);
-        let search_block = |buffer: &mut Vec<f64>, rows: Range<usize>, cells: &mut [T]| {
-            let queries = if let Some(x) = x {
-                buffer.clear();
-                buffer.resize(rows.len() * points.width, 0.0);
-                self.embedding.embed(x, &self.schema, distance, rows.clone(), buffer)?;
-                &buffer[..]
-            } else {
-                &self.cells()[rows.start * points.width..rows.end * points.width]
-            };
-            index.search(points, queries, k, control, |query, points| {
-                let found = Found { points, duplicates };
+        let fill = |buffer: &mut Vec<f64>, rows: Range<usize>, cells: &mut [T]| {
+            self.search_rows(x, rows.clone(), k, buffer, control, &mut |query, found| {
                 describe(rows.start + query, found, &mut cells[query * width..][..width]);
             })
         };
-        parallel::fill_rows((n_queries, width), block_rows, control, search_block)
+        parallel::fill_rows((n_queries, width), block_rows, control, fill)
     }
 
-    fn cells(&self) -> &[f64] {
-        self.points.as_slice().expect("points are contiguous")
+    /// Searches for some rows of `x`, or of the training table.
+    fn search_rows(
+        &self,
+        x: Option<&Features<'_>>,
+        rows: Range<usize>,
+        k: usize,
+        buffer: &mut Vec<f64>,
+        control: &Control,
+        visit: &mut dyn FnMut(usize, Found<'_>),
+    ) -> Result<()> {
+        match (&self.search, x) {
+            (Search::Dense(dense), None) => dense.search(dense.rows(rows), k, control, visit),
+            (Search::Dense(dense), Some(x)) => {
+                buffer.clear();
+                buffer.resize(rows.len() * dense.distance.width(), 0.0);
+                self.embedding.embed(x, &self.schema, &dense.distance, rows, buffer)?;
+                dense.search(buffer, k, control, visit)
+            }
+            (Search::Sparse(sparse), None) => {
+                sparse.search(&sparse.by_row, rows, k, control, visit)
+            }
+            (Search::Sparse(sparse), Some(x)) => {
+                let queries = self.embedding.embed_entries(x, &sparse.distance, rows)?;
+                sparse.search(&queries, 0..queries.n_lines(), k, control, visit)
+            }
+        }
     }
 
-    fn build(&mut self, distance: Distance, control: &Control) -> Result<()> {
-        let duplicates = Duplicates::new(self.points.view(), &self.target);
-        let points = Points::new(self.cells(), &duplicates, &distance);
-        let index = Index::new(points, &self.params, control)?;
-        self.built = Some(Built { distance, duplicates, index });
+    pub(crate) fn training_points(&self) -> TrainingPoints<&Array2<f64>, &Compressed<'static>> {
+        match &self.search {
+            Search::Dense(dense) => TrainingPoints::Dense(&dense.by_row),
+            Search::Sparse(sparse) => TrainingPoints::Sparse(&sparse.by_row),
+        }
+    }
+
+    /// [`Self::restore`] has checked all, since it cannot build an index on trust.
+    pub(crate) fn validate(&self) -> Result<()> {
         Ok(())
     }
 
-    /// Checks a loaded model, and rebuilds its index.
-    pub(crate) fn validate(&mut self) -> Result<()> {
-        let n_targets = match &self.target {
-            Target::Values(values) if !self.schema.is_classifier() => values.len(),
-            Target::Classes(codes)
-                if codes.iter().all(|&code| (code as usize) < self.schema.classes.len()) =>
-            {
-                codes.len()
-            }
+    /// Checks what a file holds, and builds the index.
+    pub(crate) fn restore(
+        params: NeighborsParams,
+        schema: Schema,
+        embedding: Embedding,
+        points: TrainingPoints,
+        target: Target,
+    ) -> Result<Self> {
+        let is_class = |&code: &u32| (code as usize) < schema.classes.len();
+        let n_rows = match &target {
+            Target::Values(values) if !schema.is_classifier() => values.len(),
+            Target::Classes(codes) if codes.iter().all(is_class) => codes.len(),
             _ => 0,
         };
-        sound(self.embedding.is_sound(&self.schema), "neighbours")?;
-        let distance = self.embedding.distance(&self.schema, self.params.metric);
-        let is_sound = self.points.dim() == (n_targets, distance.width())
-            && self.points.iter().all(|value| value.is_finite())
-            && check_k(self.params.n_neighbors, n_targets).is_ok();
-        sound(is_sound, "neighbours")?;
-        self.build(distance, &Control::new())
+        sound(
+            embedding.is_sound(&schema) && check_k(params.n_neighbors, n_rows).is_ok(),
+            "neighbours",
+        )?;
+        let distance = embedding.distance(&schema, params.metric);
+        let search = match points {
+            TrainingPoints::Dense(points) => {
+                let is_finite = points.iter().all(|value| value.is_finite());
+                sound(is_finite && points.dim() == (n_rows, distance.width()), "points")?;
+                let control = &Control::new();
+                Search::Dense(DenseSearch::new(points, distance, &target, &params, control)?.into())
+            }
+            TrainingPoints::Sparse(points) => {
+                let is_sound = (points.n_lines(), points.line_length())
+                    == (n_rows, schema.columns.len())
+                    && points.entries(0..n_rows).1.iter().all(|value| value.is_finite())
+                    && !schema.columns.iter().any(Column::is_categorical);
+                sound(is_sound, "points")?;
+                Search::Sparse(SparseSearch::new(points, distance, &target)?.into())
+            }
+        };
+        Ok(Self { params, schema, embedding, target, search })
     }
 }

@@ -7,18 +7,22 @@ use crate::runtime::parallel;
 use crate::{Control, Features, Result};
 
 /// A power of two for all values. It is 1 unless their squares would leave the range of floats.
-pub(super) fn common_unit(x: &Features<'_>) -> f64 {
+pub(super) fn common_unit(x: &Features<'_>) -> Result<f64> {
     const N_SAMPLED: usize = 64;
     let mut buffer = Vec::new();
+    let by_row = x.sparse().map(|sparse| sparse.by_row()).transpose()?;
     let largest = |row| {
-        let values = x.rows(row..row + 1, &mut buffer);
+        let values = match by_row {
+            Some(by_row) => by_row.line(row).1,
+            None => x.rows(row..row + 1, &mut buffer),
+        };
         values.iter().fold(0.0, |max: f64, value| max.max(value.abs()))
     };
     let sampled = (0..x.n_rows()).step_by(x.n_rows().div_ceil(N_SAMPLED));
     let mut sizes: Vec<f64> = sampled.map(largest).filter(|&size| size > 0.0).collect();
     sizes.sort_by(f64::total_cmp);
     let typical = sizes.get(sizes.len() / 2).filter(|size| !(1e-100..1e100).contains(*size));
-    typical.map_or(1.0, |size| normaliser([size]))
+    Ok(typical.map_or(1.0, |size| normaliser([size])))
 }
 
 /// One over each column's standard deviation, or zero if it is constant.
@@ -67,6 +71,18 @@ fn over_rows(
     control: &Control,
     term: impl Fn(usize, f64) -> f64 + Sync,
 ) -> Result<Vec<f64>> {
+    if let Some(sparse) = x.sparse() {
+        let over_column = |(column, (_, values)): (usize, (&[u32], &[f64]))| {
+            let n_zeros = (x.n_rows() - values.len()) as f64;
+            let zeros = match combine {
+                _ if n_zeros == 0.0 => 0.0,
+                Combine::Max => term(column, 0.0),
+                Combine::Sum => term(column, 0.0) * n_zeros,
+            };
+            values.iter().fold(zeros, |total, &value| combine.apply(total, term(column, value)))
+        };
+        return Ok(sparse.by_column()?.lines().enumerate().map(over_column).collect());
+    }
     let part = |part: Range<usize>| {
         let mut totals = vec![0.0; x.n_columns()];
         let mut buffer = Vec::new();

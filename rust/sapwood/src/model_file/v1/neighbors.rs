@@ -3,7 +3,7 @@
 use super::{by_name, types};
 use crate::Result;
 use crate::model_file::stored::Array;
-use crate::model_file::stored::neighbors::{StoredNeighbors, StoredTarget};
+use crate::model_file::stored::neighbors::{StoredNeighbors, StoredPoints, StoredTarget};
 
 pub(super) fn neighbors(old: types::Neighbors) -> Result<StoredNeighbors<'static>> {
     Ok(StoredNeighbors {
@@ -13,7 +13,7 @@ pub(super) fn neighbors(old: types::Neighbors) -> Result<StoredNeighbors<'static
         unit: old.unit,
         // Every level had a coordinate of its own.
         max_slots: crate::MAX_LEVELS,
-        points: old.points.into(),
+        points: StoredPoints::Dense(old.points.into()),
         target: match old.target {
             types::Target::Values(values) => StoredTarget::Values(values.into()),
             types::Target::Classes(codes) => StoredTarget::Classes(codes.into()),
