@@ -7,6 +7,7 @@ import sys
 import zlib
 
 import numpy as np
+import pandas as pd
 import pytest
 import sapwood as sw
 from numpy.testing import assert_allclose, assert_array_equal
@@ -177,6 +178,7 @@ def run_example(name, *arguments):
     ).stdout.splitlines()
 
 
+@pytest.mark.filterwarnings("ignore::sapwood.CategoryWarning")
 @pytest.mark.parametrize("name", MODELS)
 def test_rust_predicts_what_python_does(name, tmp_path):
     X, y = mixed_problem(name)
@@ -193,6 +195,30 @@ def test_rust_predicts_what_python_does(name, tmp_path):
         labels, lines = zip(*(line.split(" ", 1) for line in lines), strict=True)
         assert list(labels) == model.predict(rows).tolist()
     assert_allclose([json.loads(line) for line in lines], outputs(model, rows), rtol=1e-14)
+
+
+def test_rust_reads_a_record_as_python_does(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "size": rng.normal(size=99),
+            "town": rng.choice(["São Paulo", "Oslo", "NA"], 99),
+            "shop": rng.choice(np.array([2**63, 2**63 + 1], np.uint64), 99),
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 99, 99), "D"),
+            "new": rng.random(99) < 0.5,
+        }
+    )
+    model = sw.LinearRegression(categorical_features=["shop"]).fit(X, rng.normal(size=99))
+    model.save(tmp_path / "model")
+    rows = [
+        ("36", "SA\u0303O  PAULO", 2**63 + 1, "2020-01-05", "true"),
+        (" -1e-2", "oslo ", 2**63, "2020-01-05T06:30:15.25", "False"),
+        (".5", "", 2**63, "2020-03-01 12:00", "1"),
+    ]
+    records = [dict(zip(X, map(str, row), strict=True)) for row in rows]
+    arguments = [",".join(map("=".join, record.items())) for record in records]
+    lines = run_example("serve", tmp_path / "model", *arguments)
+    assert_allclose(list(map(float, lines)), model.predict(records), rtol=1e-12)
 
 
 def test_python_loads_what_rust_trained(tmp_path):

@@ -75,3 +75,29 @@ def test_another_users_file_keeps_its_owner_and_mode(user, public_folder):
     status = path.stat()
     assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (1234, 5678, 0o666)
     assert sw.load(path).predict([[4.0]]) == [1] and list(public_folder.iterdir()) == [path]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
+def test_with_little_memory_save_streams_and_pickling_raises(tmp_path):
+    code = f"""
+        import pickle, resource, numpy as np, sapwood as sw
+        X = np.random.default_rng(0).random((60_000, 100))
+        model = sw.KNeighborsRegressor(algorithm="brute", n_jobs=1).fit(X, X[:, 0])
+        before, path = model.predict(X[:3]), {str(tmp_path / "model")!r}
+        # Starts the threads that saving uses, which need address space of their own.
+        sw.LinearRegression().fit(X[:9, :1], X[:9, 0]).save(path)
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
+        resource.setrlimit(resource.RLIMIT_AS, (used + X.nbytes // 2, hard))
+        model.save(path)
+        for action in (lambda: pickle.dumps(model), lambda: sw.load(path)):
+            try:
+                action()
+                print("ran")
+            except MemoryError:
+                print("refused")
+        resource.setrlimit(resource.RLIMIT_AS, (hard, hard))
+        print(all((m.predict(X[:3]) == before).all() for m in (model, sw.load(path))))
+    """
+    # One arena, so that no address space is held in reserve for other threads.
+    assert run_python(code, MALLOC_ARENA_MAX="1").split() == ["refused", "refused", "True"]
