@@ -282,12 +282,17 @@ def test_probability_columns_are_sorted(y):
 def test_a_zero_weight_equals_dropping_the_row(name):
     X, y = numeric_problem(name)
     weights = np.random.default_rng(0).choice([0, 0.5, 1.25], len(y))
-    y = np.where((weights == 0) & (X[:, 0] < 30), 99, y)
+    y = np.where((weights == 0) & (X[:, 0] < 30), -1, y)
     weighted, dropped = (
         MODELS[name]().fit(X, y, weights),
         MODELS[name]().fit(X[weights > 0], y[weights > 0], weights[weights > 0]),
     )
-    assert_allclose(outputs(weighted, X), outputs(dropped, X), atol=1e-9)
+    expected = outputs(dropped, X)
+    if hasattr(weighted, "classes_"):
+        # The label that has no weight keeps its place.
+        assert weighted.classes_.tolist() == [-1, 0, 1, 2]
+        expected = np.column_stack([np.zeros(len(X)), expected])
+    assert_allclose(outputs(weighted, X), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("name", [name for name in WEIGHTED if "forest" not in name])

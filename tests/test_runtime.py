@@ -1,7 +1,6 @@
 """Threads, instruction sets, processes, Ctrl-C, progress bars and limits, on every model."""
 
 import hashlib
-import os
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -147,8 +146,14 @@ def test_thread_limits_are_honoured(monkeypatch):
         print(sapwood.build_info()["threads"])
     """
     assert run_python(code) == "1"
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert sw.build_info()["threads"] == 1 <= len(os.sched_getaffinity(0))
+    for name in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    if sw.build_info()["threads"] == 1:
+        pytest.skip("a limit of one thread shows only where there are more")
+    for name in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
+        with monkeypatch.context() as patch:
+            patch.setenv(name, "1")
+            assert sw.build_info()["threads"] == 1
 
 
 @posix

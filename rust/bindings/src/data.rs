@@ -6,7 +6,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyInt, PyList};
 use pythonize::depythonize;
-use sapwood::{Dataset, Features, SparseIndex};
+use sapwood::{Dataset, Error, Features, SparseIndex};
 
 use crate::array::Aligned;
 use crate::error::Result;
@@ -142,7 +142,10 @@ impl Training<'_> {
             data = data.unnamed();
         }
         if let Some(weights) = &self.weights {
-            data = data.with_weights(weights.view())?;
+            data = data.with_weights(weights.view()).map_err(|error| match error {
+                Error::Data(message) => Error::Data(format!("in sample_weight, {message}")),
+                other => other,
+            })?;
         }
         if let Some(groups) = &self.groups {
             data = data.with_groups(groups.view().iter().copied())?;
