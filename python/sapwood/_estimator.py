@@ -76,14 +76,27 @@ class Estimator(Compatible):
         return self._fit(X, y, sample_weight)
 
     @on_snapshot
-    def partial_dependence(self, X: Data, column: str | int, n_points: int = 50) -> Table:
-        """The mean prediction over the rows of `X`, with `column` set to each of some values.
+    def partial_dependence(
+        self, X: Data, column: str | int, n_points: int = 50, *, sample_weight: Vector = None
+    ) -> Table:
+        """The mean prediction over the rows of `X`, with one column set to each of some values.
 
-        The values are its levels, or its distinct values, or if those are many `n_points` from its
-        2.5% to its 97.5% quantile. They are in the column `value`; beside it is `prediction`, or
-        `probability_<label>` for each class.
+        Parameters
+        ----------
+        X
+        column : str or int
+            The column's name or position.
+        n_points : int, default 50
+            The values are the column's levels, or its distinct values. If it has more of those than
+            this, they are so many even steps from its 2.5% to its 97.5% quantile.
+        sample_weight
+
+        Returns
+        -------
+        Table
+            Each `value`, with its `prediction`, or with `probability_<label>` for each class.
         """
-        return partial_dependence(self, X, column, n_points)
+        return partial_dependence(self, X, column, n_points, sample_weight)
 
     @on_snapshot
     def save(self, path: str | os.PathLike[str]) -> None:
