@@ -1,6 +1,5 @@
 """A tree in words: as a table, as indented rules, and as DOT."""
 
-import datetime
 import math
 from typing import Any
 
@@ -8,9 +7,10 @@ import numpy as np
 
 from ._input import Schema
 from ._report import count, listing
+from ._split_text import format_threshold
 from ._table import Table, format_cell
 
-_MOST_LEVELS = 12
+_MAX_LEVELS = 12
 
 
 class TreeView:
@@ -30,20 +30,22 @@ class TreeView:
 
     def _rule(self, split: dict[str, Any], is_left: bool) -> str:
         column = self.schema.columns[split["column"]]
-        name, threshold, levels = column["name"], split["threshold"], column["levels"]
+        name = column["name"]
+        levels = column["levels"]
+        threshold = split["threshold"]
         takes_missing = split["missing_left"] == is_left
         if math.isinf(threshold) if threshold is not None else not split["levels"]:
             return f"{name} is {'' if takes_missing else 'not '}missing"
+        sign = "<" if is_left else ">="
         if threshold is None:
-            listed = listing([str(levels[code]) for code in split["levels"]], _MOST_LEVELS)
+            listed = listing([str(levels[code]) for code in split["levels"]], _MAX_LEVELS)
             rule = f"{name} {'not in' if split['heavier_left'] == is_left else 'in'} {{{listed}}}"
+        elif column["kind"] == "boolean":
+            rule = f"{name} is {not is_left}"
+        elif levels:
+            rule = f"{name} {sign} {levels[min(math.ceil(threshold), len(levels) - 1)]}"
         else:
-            limit = (
-                levels[min(math.ceil(threshold), len(levels) - 1)]
-                if levels
-                else _limit(threshold, column["kind"])
-            )
-            rule = f"{name} {'<' if is_left else '>='} {limit}"
+            rule = f"{name} {sign} {format_threshold(threshold, split.get('low'), column['kind'])}"
         # Missing values follow the heavier child unless a rule says otherwise.
         return rule + (" or missing" if takes_missing and split["heavier_left"] != is_left else "")
 
@@ -115,16 +117,6 @@ class TreeView:
                     f"  {node['parent']} -> {index} [label={_quoted(' ' + node['rule'])}];"
                 )
         return "\n".join([*lines, "}\n"])
-
-
-def _limit(threshold: float, kind: str) -> str:
-    if kind == "date" and -719_162 <= threshold < 2_932_896:
-        moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(
-            milliseconds=round(threshold * 86_400e3)
-        )
-        return str(moment).removesuffix(" 00:00:00")
-    # Fifteen digits drop the dust of a midpoint, and keep every digit that users wrote.
-    return f"{threshold:.15g}" + (" days" if kind != "number" else "")
 
 
 def _quoted(text: str) -> str:
