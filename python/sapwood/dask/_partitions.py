@@ -62,10 +62,11 @@ def _matching_parts(vector: Any, name: str, X: Any, n_parts: int) -> list[Any]:
 
 
 def _pair(X: Any, y: Any, weights: Any) -> Partition:
+    n_rows = _input.count_rows(X)
     for name, vector in (("y", y), ("sample_weight", weights)):
-        if vector is not None and len(vector) != len(X):
+        if vector is not None and len(vector) != n_rows:
             raise ValueError(
-                f"a partition of X has {len(X)} rows, but that of {name} has {len(vector)}: take "
+                f"a partition of X has {n_rows} rows, but that of {name} has {len(vector)}: take "
                 "both from one frame"
             )
     _input.check_alignment(X=X, y=y, sample_weight=weights)

@@ -76,7 +76,7 @@ class _Predictor:
     def __call__(self, X: Any) -> Array:
         import distributed
 
-        if not len(X):
+        if not X.shape[0]:
             return self.empty
         predicted, caught = self._call(self._model, self._method, X)
         for message, category in dict.fromkeys(caught):

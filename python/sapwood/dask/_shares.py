@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _input
+from .._input.sparse import Compressed
 from .._types import Label
 from ._cluster import Remote, unpack
 from ._partitions import Partition
@@ -157,6 +158,8 @@ def _encode(partition: Partition, schema: _input.Schema) -> tuple[Any, Any, Any]
     else:
         target = _input.read_values(y)
     weights = None if weights is None else _input.read_values(weights, "sample_weight")
+    if isinstance(matrix, Compressed):
+        return matrix.to_scipy(), target, weights
     return np.transpose(matrix) if isinstance(matrix, list) else matrix, target, weights
 
 
@@ -170,8 +173,13 @@ def _cut(part: tuple[Any, Any, Any], start: int, n_shares: int, seed: int) -> li
 
 
 def _join(pieces: list[tuple[Any, Any, Any]], schema: _input.Schema) -> _input.Training:
-    matrix, target, weights = (
-        None if values[0] is None else np.concatenate(values)
-        for values in zip(*pieces, strict=True)
+    from scipy import sparse
+
+    tables, targets, weights = zip(*pieces, strict=True)
+    is_sparse = sparse.issparse(tables[0])
+    return _input.Training(
+        matrix=Compressed.of(sparse.vstack(tables)) if is_sparse else np.concatenate(tables),
+        schema=schema.for_core(),
+        target=np.concatenate(targets),
+        weights=None if weights[0] is None else np.concatenate(weights),
     )
-    return _input.Training(matrix, schema.for_core(), target, weights)
