@@ -7,11 +7,19 @@ import pytest
 import sapwood as sw
 from matplotlib import pyplot
 from matplotlib.text import Text
+from numpy.testing import assert_allclose
 from sapwood import plot
+from sklearn import compose, linear_model, pipeline, preprocessing
 from support import mixed_problem
 
 #: Invalid as mathematics, and hidden from a legend by its underscore.
 HOSTILE = r"_$\oops{$"
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
 
 
 @functools.cache
@@ -47,6 +55,7 @@ def pictures():
         "confusion_matrix": ((y, tree.predict(X)), {}, HOSTILE),
         "roc_curve": ((y, chances), {"positive": "no", "name": HOSTILE}, HOSTILE),
         "precision_recall_curve": ((y, chances), {"positive": "no"}, "average precision"),
+        "calibration": ((y, chances), {"positive": "no", "name": HOSTILE}, HOSTILE),
         "tuning_curve": ((search.fit(X, y),), {}, "weights=distance"),
         "comparison": (
             (sw.compare({HOSTILE: tree, "bayes": sw.NaiveBayes()}, X, y, cv=3),),
@@ -68,7 +77,6 @@ def test_each_plot_renders_and_users_text_stays_text(name):
     figure = getattr(plot, name)(*arguments, **options).figure
     figure.canvas.draw()
     assert any(expected in text.get_text().replace(r"\$", "$") for text in figure.findobj(Text))
-    pyplot.close("all")
 
 
 def test_a_fitted_curve_draws_the_predictions():
@@ -76,7 +84,6 @@ def test_a_fitted_curve_draws_the_predictions():
     model = sw.DecisionTreeRegressor().fit(X, y)
     days, margins = plot.fitted_curve(model, X, y).lines[0].get_data()
     assert margins.tolist() == model.predict(pd.DataFrame({"day": days})).tolist()
-    pyplot.close("all")
 
 
 def test_a_search_on_a_polars_frame_with_dates():
@@ -89,7 +96,6 @@ def test_a_search_on_a_polars_frame_with_dates():
     assert plot.importance(search).get_yticklabels()[0].get_text() == "a"
     assert plot.shap_row(search, X, 39).get_title() == "from an expected 0.5 to 1"
     assert plot.partial_dependence(search, X, "t").lines[0].get_xdata()[0] == days[0]
-    pyplot.close("all")
 
 
 def test_a_curve_over_dates_has_dates_on_its_axis():
@@ -99,4 +105,95 @@ def test_a_curve_over_dates_has_dates_on_its_axis():
     np.testing.assert_allclose(predicted, days - np.datetime64("2021-01-01").astype(int), atol=1e-6)
     ax.figure.canvas.draw()
     assert "2022" in [label.get_text() for label in ax.get_xticklabels()]
-    pyplot.close("all")
+
+
+@functools.cache
+def wide_table():
+    """Numbers with missing values, text, booleans and zoned times, in 24 columns."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 20)), index=rng.permutation(300)).add_prefix("x")
+    X["shop"] = rng.choice([f"shop {number}" for number in range(12)], 300)
+    X["grade"] = pd.Categorical(rng.choice([3, 1, 2], 300), [3, 1, 2], ordered=True)
+    X["new"] = rng.random(300) < 0.5
+    X["sold"] = pd.date_range("2020-01-01", periods=300, tz="Asia/Tokyo")
+    y = X["x0"] + 2 * X["new"] + np.arange(300) / 100
+    return X.assign(x1=X["x1"].mask(X["x2"] > 1)), y
+
+
+def test_the_bars_of_a_wide_row_sum_to_its_prediction():
+    X, y = wide_table()
+    forest = sw.RandomForestRegressor(5, random_state=0).fit(X, y)
+    ax = plot.shap_row(forest, X, -1)
+    assert ax.get_yticklabels()[-1].get_text() == "14 other columns"
+    last = ax.patches[-1]
+    assert_allclose(last.get_x() + last.get_width(), forest.predict(X)[-1])
+    with pytest.raises(ValueError, match="row is 300"):
+        plot.shap_row(forest, X, 300)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+@pytest.mark.parametrize("column", ["x0", "shop", "grade", "new", "sold"])
+def test_an_effect_plot_varies_any_kind_of_column(library, column):
+    X, y = wide_table()
+    X = X.drop(columns="x1")
+    if library == "polars":
+        X = pl.from_pandas(X.astype({"grade": int}))
+    model = sw.LinearRegression().fit(X, y.to_numpy())
+    x, heights = plot.fitted_curve(model, X, y.to_numpy(), column=column).lines[0].get_data()
+    slope = {"x0": 1, "new": 2, "sold": 0.01}.get(column, 0)
+    assert_allclose(np.diff(heights), slope * np.diff(x), atol=1e-9)
+
+
+def test_an_effect_plot_of_a_pipeline_has_a_curve_for_each_level():
+    X, y = wide_table()
+    steps = compose.make_column_transformer(
+        (preprocessing.OneHotEncoder(), ["new"]), ("passthrough", ["x0"])
+    )
+    model = pipeline.make_pipeline(steps, linear_model.LinearRegression())
+    ax = plot.fitted_curve(model.fit(X, X["x0"] + 2 * X["new"]), X, y, column="x0", by="new")
+    assert [entry.get_text() for entry in ax.get_legend().get_texts()] == ["False", "True"]
+    assert_allclose(ax.lines[1].get_ydata() - ax.lines[0].get_ydata(), 2)
+
+
+def test_partial_dependence_of_a_rare_class_fills_its_axis():
+    X, y = wide_table()
+    model = sw.NaiveBayes().fit(X, y > y.quantile(0.95))
+    ax = plot.partial_dependence(model, X, "x3")
+    (line,) = ax.lines
+    assert_allclose(line.get_ydata(), model.partial_dependence(X, "x3")["probability_True"])
+    assert ax.get_ylim()[1] < 0.2
+    other = plot.partial_dependence(model, X, "x3", label=False)
+    assert_allclose(other.lines[0].get_ydata(), 1 - line.get_ydata())
+
+
+def test_weights_in_partial_dependence_equal_repeated_rows():
+    X, y = wide_table()
+    forest = sw.RandomForestRegressor(5, random_state=0).fit(X, y)
+    counts = np.random.default_rng(0).integers(0, 5, len(X))
+    weighted = forest.partial_dependence(X, "x0", 9, sample_weight=counts)
+    repeated = forest.partial_dependence(X.iloc[np.repeat(np.arange(len(X)), counts)], "x0", 9)
+    assert_allclose(np.asarray(weighted), np.asarray(repeated))
+    assert_allclose(repeated["value"][0], np.quantile(np.repeat(X["x0"], counts), 0.025))
+
+
+def test_overlaid_curves_keep_their_names_and_areas():
+    ax = plot.roc_curve([0, 1, 1], [1, 2, 3], name="a long name " * 9)
+    plot.roc_curve([0, 1, 1], [2, 1, 3], name="$5", ax=ax)
+    first, second = (entry.get_text() for entry in ax.get_legend().get_texts())
+    assert first.endswith("AUC 1.000")
+    assert second == r"\$5: AUC 0.500"
+
+
+def test_a_calibration_plot_of_a_rare_event_fills_its_axes():
+    chances = np.linspace(0, 0.04, 20_000)
+    events = np.random.default_rng(0).random(len(chances)) < chances
+    ax = plot.calibration(events, chances)
+    table = sw.metrics.calibration_table(events, chances)
+    assert_allclose(ax.lines[-1].get_data(), [table["predicted"], table["observed"]])
+    assert table["conf_high"].max() < ax.get_ylim()[1] < 0.07
+
+
+@pytest.mark.parametrize("name", ["tree", "pruning_curve", "oob_error", "importance"])
+def test_a_model_of_the_wrong_kind_is_named(name):
+    with pytest.raises(TypeError, match=r"this plot needs .*, not LinearRegression"):
+        getattr(plot, name)(sw.LinearRegression().fit([[0], [1], [2]], [0, 1, 3]))

@@ -5,21 +5,22 @@ safe.
 """
 
 from .._docstrings import describe_shared_parameters
+from ._effects import fitted_curve, partial_dependence
 from ._evaluation import (
-    bootstrap_histogram,
-    comparison,
+    calibration,
     confusion_matrix,
     precision_recall_curve,
     predicted_vs_observed,
     roc_curve,
-    tuning_curve,
 )
-from ._explanations import importance, importance_image, partial_dependence, shap_row, shap_summary
-from ._surfaces import class_ellipses, decision_regions, fitted_curve, probability_surface
+from ._explanations import importance, importance_image, shap_row, shap_summary
+from ._resampling import bootstrap_histogram, comparison, tuning_curve
+from ._surfaces import class_ellipses, decision_regions, probability_surface
 from ._trees import oob_error, pruning_curve, tree
 
 __all__ = [
     "bootstrap_histogram",
+    "calibration",
     "class_ellipses",
     "comparison",
     "confusion_matrix",

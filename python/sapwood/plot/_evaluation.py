@@ -1,87 +1,81 @@
-"""Pictures of predictions against the truth, and of resampling results."""
+"""Pictures of predictions against the truth."""
 
 from typing import Any, Literal
 
 import numpy as np
 
 from .. import _input, metrics
-from .._table import Table
 from .._types import Label, Vector
-from ..metrics._common import ratio
-from ._style import (
-    BLUE,
-    GREY,
-    ORANGE,
-    Axes,
-    axes,
-    colour,
-    legend,
-    marker,
-    name_rows,
-    rows_size,
-    text,
-)
+from ._style import GREY, SQUARE, Axes, add_curve, axes, dots, name_columns, shortened, text
 
-_SQUARE = (4.8, 4.6)
+#: More counts than this along a side would not be legible.
+_MAX_COUNTED_CLASSES = 40
+_UNIT = (-0.02, 1.02)
 
 
 def predicted_vs_observed(y_true: Vector, y_pred: Vector, *, ax: Axes | None = None) -> Axes:
-    """Each row's prediction against its target, with the line of perfect prediction."""
-    truth, ax = _input.read_values(y_true, "y_true"), axes(ax, "observed", "predicted", _SQUARE)
-    ax.scatter(
-        truth,
-        _input.read_values(y_pred, "y_pred"),
-        s=12,
-        color=BLUE,
-        alpha=float(np.clip(300 / len(truth), 0.05, 0.6)),
-        lw=0,
-    )
+    """Each row's prediction against its target, with the line of perfect prediction.
+
+    Parameters
+    ----------
+    y_true, y_pred, ax
+
+    Examples
+    --------
+    >>> X, y = sw.datasets.load_polls_2008()
+    >>> ax = sw.plot.predicted_vs_observed(y, sw.LinearRegression().fit(X, y).predict(X))
+    """
+    _input.check_alignment(y_true=y_true, y_pred=y_pred)
+    truth = _input.read_values(y_true, "y_true")
+    predicted = _input.read_values(y_pred, "y_pred")
+    if len(truth) != len(predicted) or not len(truth):
+        raise ValueError(f"y_true has {len(truth)} rows, and y_pred has {len(predicted)}")
+    ax = axes(ax, "observed", "predicted", SQUARE)
+    ax.scatter(truth, predicted, **dots(len(truth)))
     ax.axline((truth.mean(), truth.mean()), slope=1, color=GREY, ls=":")
     ax.set_aspect("equal", "datalim")
+    ax.locator_params(nbins=5)
     return ax
 
 
 def confusion_matrix(y_true: Any, y_pred: Vector = None, *, ax: Axes | None = None) -> Axes:
-    """A heat map of counts, shaded by share of each true class. It also takes a finished report."""
-    report = (
-        y_true
-        if isinstance(y_true, metrics.ConfusionMatrix)
-        else metrics.confusion_matrix(y_true, y_pred)
-    )
-    labels, side = (
-        [text(label, 20) for label in report.labels],
-        min(3.4 + 0.35 * len(report.labels), 14),
-    )
-    ax, shares = (
-        axes(ax, "prediction", "truth", (side, side)),
-        ratio(report.counts, report.counts.sum(axis=1, keepdims=True)),
-    )
+    """A heat map of counts, shaded by their share of each true class.
+
+    Parameters
+    ----------
+    y_true : vector or ConfusionMatrix
+        The observed labels, or the result of `metrics.confusion_matrix`.
+    y_pred : vector, optional
+        The predicted labels, if `y_true` is a vector.
+    ax
+
+    Examples
+    --------
+    >>> ax = sw.plot.confusion_matrix(["a", "a", "b", "b"], ["a", "b", "b", "b"])
+    """
+    is_report = isinstance(y_true, metrics.ConfusionMatrix)
+    report = y_true if is_report else metrics.confusion_matrix(y_true, y_pred)
+    counts = report.counts
+    n_classes = len(counts)
+    totals = counts.sum(axis=1, keepdims=True)
+    shares = counts / np.where(totals > 0, totals, np.nan)
+    side = min(3.4 + 0.3 * n_classes, 14)
+    ax = axes(ax, "prediction", "truth", (side, side))
     ax.imshow(shares, "Blues", vmin=0, vmax=1)
-    is_long = max(map(len, labels)) > 4
-    ax.set_xticks(
-        range(len(labels)), labels, rotation=40 * is_long, ha="right" if is_long else "center"
-    )
-    ax.set_yticks(range(len(labels)), labels)
-    for (row, column), number in np.ndenumerate(
-        report.counts if len(labels) <= 25 else np.empty((0, 0))
-    ):
-        ax.text(
-            column,
-            row,
-            text(number.item()),
-            ha="center",
-            va="center",
-            color="white" if shares[row, column] > 0.55 else "black",
-        )
+    name_columns(ax, list(report.labels))
+    ax.set_yticks(ax.get_xticks(), [label.get_text() for label in ax.get_xticklabels()])
+    ax.set_xlim(-0.5, n_classes - 0.5)
+    if n_classes <= _MAX_COUNTED_CLASSES:
+        # Among many classes, zeros would hide the errors.
+        for row, column in np.argwhere((counts > 0) | (n_classes <= 10)):
+            shade = "white" if shares[row, column] > 0.55 else "black"
+            number = text(counts[row, column].item())
+            ax.text(column, row, number, ha="center", va="center", color=shade)
     return ax
 
 
-def _add_curve(ax: Axes, x: Vector, y: Vector, label: str, **style: Any) -> None:
-    """Adds to the curves that earlier calls drew, so that models can be overlaid."""
-    earlier = [line for line in ax.lines if line.get_gid() == "curve"]
-    (line,) = ax.plot(x, y, color=colour(len(earlier)), lw=2, gid="curve", label=label, **style)
-    legend(ax, [*earlier, line], [one.get_label() for one in (*earlier, line)])
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+def _named(name: str, fact: str) -> str:
+    return f"{shortened(str(name), 24)}: {fact}" if name else fact
 
 
 def roc_curve(
@@ -90,21 +84,36 @@ def roc_curve(
     *,
     positive: Label | None = None,
     name: str = "",
+    sample_weight: Vector = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The ROC curve of scores for the positive class. Call it again with `ax` to add a model."""
-    curve, area = (
-        metrics.roc_curve(y_true, y_pred, positive=positive),
-        metrics.roc_auc(y_true, y_pred, positive=positive),
-    )
-    ax = axes(ax, "1 - specificity", "sensitivity", _SQUARE)
+    """The ROC curve, with its area. Call it again with `ax` to add a model.
+
+    Parameters
+    ----------
+    y_true
+    y_pred : vector or table
+        The scores of the positive class, or a column for each class.
+    positive
+    name : str, optional
+        The curve's name in the legend.
+    sample_weight, ax
+
+    Examples
+    --------
+    >>> X, y = sw.datasets.load_mnist_27()
+    >>> ax = None
+    >>> for name, model in {"Bayes": sw.NaiveBayes(), "logistic": sw.LogisticRegression()}.items():
+    ...     chances = model.fit(X, y).predict_proba(X)
+    ...     ax = sw.plot.roc_curve(y, chances, positive=7, name=name, ax=ax)
+    """
+    options: dict[str, Any] = {"positive": positive, "sample_weight": sample_weight}
+    curve = metrics.roc_curve(y_true, y_pred, **options)
+    label = _named(name, f"AUC {metrics.roc_auc(y_true, y_pred, **options):.3f}")
+    ax = axes(ax, "1 - specificity", "sensitivity", SQUARE)
     ax.plot([0, 1], [0, 1], color=GREY, ls=":", lw=1)
-    _add_curve(
-        ax,
-        curve["false_positive_rate"],
-        curve["true_positive_rate"],
-        f"{name} AUC {area:.3f}".strip(),
-    )
+    add_curve(ax, curve["false_positive_rate"], curve["true_positive_rate"], label)
+    ax.set(xlim=_UNIT, ylim=_UNIT)
     return ax
 
 
@@ -114,104 +123,79 @@ def precision_recall_curve(
     *,
     positive: Label | None = None,
     name: str = "",
+    sample_weight: Vector = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Precision against recall for the positive class. Call it again with `ax` to add a model."""
-    curve = metrics.precision_recall_curve(y_true, y_pred, positive=positive)
-    area, ax = (
-        metrics.average_precision(y_true, y_pred, positive=positive),
-        axes(ax, "recall", "precision", _SQUARE),
-    )
+    """Precision against recall, above the prevalence. Call it again with `ax` to add a model.
+
+    Parameters
+    ----------
+    y_true
+    y_pred : vector or table
+        The scores of the positive class, or a column for each class.
+    positive
+    name : str, optional
+        The curve's name in the legend.
+    sample_weight, ax
+
+    Examples
+    --------
+    >>> ax = sw.plot.precision_recall_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], name="forest")
+    """
+    options: dict[str, Any] = {"positive": positive, "sample_weight": sample_weight}
+    curve = metrics.precision_recall_curve(y_true, y_pred, **options)
+    area = metrics.average_precision(y_true, y_pred, **options)
+    ax = axes(ax, "recall", "precision", SQUARE)
     ax.axhline(curve["precision"][-1], color=GREY, ls=":", lw=1)
-    recall, precision = (
-        np.append(0, curve["recall"]),
-        np.append(curve["precision"][0], curve["precision"]),
-    )
-    _add_curve(
-        ax, recall, precision, f"{name} average precision {area:.3f}".strip(), drawstyle="steps-pre"
-    )
+    recall = np.append(0, curve["recall"])
+    precision = np.append(curve["precision"][0], curve["precision"])
+    label = _named(name, f"average precision {area:.3f}")
+    add_curve(ax, recall, precision, label, drawstyle="steps-pre")
+    ax.set(xlim=_UNIT, ylim=_UNIT)
     return ax
 
 
-def tuning_curve(search: Any, *, parameter: str | None = None, ax: Axes | None = None) -> Axes:
-    """A grid search's score against one parameter, with a line for each setting of the others."""
-    results = search.results_
-    names = results.columns[: results.columns.index(search.metric_)]
-    across = parameter or max(names, key=lambda name: len(set(map(repr, results[name]))))
-    values, ax = results[across], axes(ax, across, search.metric_)
-    if values.dtype.kind in "iuf":
-        x = values
-        positive = np.unique(values[values > 0])
-        if len(positive) > 2 and positive.max() > 5 * np.median(positive):
-            ax.set_xscale("symlog", linthresh=positive.min())
-    else:
-        ticks = list(dict.fromkeys(map(text, values)))
-        x = np.array([ticks.index(text(value)) for value in values])
-        ax.set_xticks(range(len(ticks)), ticks)
-    settings = np.array(
-        [
-            ", ".join(f"{n}={results[n][row]}" for n in names if n != across)
-            for row in range(len(results))
-        ]
-    )
-    handles, labels = [], []
-    for index, setting in enumerate(dict.fromkeys(settings)):
-        rows = np.flatnonzero(settings == setting)
-        rows = rows[np.argsort(x[rows])]
-        means, errors = results[search.metric_][rows], results["std_error"][rows]
-        handles += ax.plot(x[rows], means, color=colour(index), marker=marker(index), ms=4)
-        ax.fill_between(
-            x[rows], means - errors, means + errors, color=colour(index), alpha=0.15, lw=0
-        )
-        labels.append(setting or "mean and standard error")
-    handles += ax.plot(
-        x[search.best_index_], search.best_score_, "o", ms=12, mfc="none", mec="black"
-    )
-    legend(ax, handles, [*labels, "chosen"])
-    return ax
-
-
-def comparison(table: Table, *, ax: Axes | None = None) -> Axes:
-    """The result of `compare`: each model's mean score, give or take one standard error."""
-    metric = table.columns[1]
-    ax = axes(ax, f"{metric} ± one standard error", size=rows_size(len(table)))
-    ax.errorbar(
-        table[metric], range(len(table)), xerr=table["std_error"], fmt="o", color=BLUE, capsize=3
-    )
-    for row in np.flatnonzero(np.isnan(table[metric])).tolist():
-        ax.text(
-            0.02,
-            row,
-            "no score: see its note",
-            color=GREY,
-            va="center",
-            transform=ax.get_yaxis_transform(),
-        )
-    ax.grid(axis="x", alpha=0.3)
-    name_rows(ax, table["model"].tolist())
-    return ax
-
-
-def bootstrap_histogram(
-    result: Any,
+def calibration(
+    y_true: Vector,
+    y_pred: Vector,
     *,
-    method: Literal["percentile", "normal", "bca"] = "percentile",
-    level: float = 0.95,
-    element: int = 0,
+    positive: Label | None = None,
+    n_bins: int = 10,
+    strategy: Literal["quantile", "uniform"] = "quantile",
+    name: str = "",
+    sample_weight: Vector = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The replicates, with the estimate and an interval. `element` picks one of a vector."""
-    ax = axes(ax, "statistic", "resamples")
-    ax.hist(
-        result.replicates.reshape(len(result.replicates), -1)[:, element],
-        bins=40,
-        color=BLUE,
-        alpha=0.6,
-    )
-    limits = [
-        ax.axvline(limit, color=ORANGE, ls="--")
-        for limit in result.interval(method, level).reshape(-1, 2)[element]
-    ]
-    estimate = ax.axvline(np.ravel(result.estimate)[element], color="black")
-    legend(ax, [estimate, limits[0]], ["estimate", f"{100 * level:g}% {method} interval"])
+    """The observed rate against the predicted probability, in bins, with 95% intervals.
+
+    Use held-out rows. Call it again with `ax` to add a model.
+
+    Parameters
+    ----------
+    y_true
+    y_pred : vector or table
+        The probability of the positive class, or a column for each class.
+    positive
+    n_bins, strategy
+        As for `metrics.calibration_table`.
+    name : str, optional
+        The curve's name in the legend.
+    sample_weight, ax
+
+    Examples
+    --------
+    >>> model = sw.NaiveBayes().fit(*sw.datasets.load_mnist_27("train"))
+    >>> X, y = sw.datasets.load_mnist_27("test")
+    >>> ax = sw.plot.calibration(y, model.predict_proba(X), positive=7, n_bins=5)
+    """
+    options: dict[str, Any] = {"positive": positive, "sample_weight": sample_weight}
+    table = metrics.calibration_table(y_true, y_pred, n_bins=n_bins, strategy=strategy, **options)
+    ax = axes(ax, "predicted probability", "observed rate", SQUARE)
+    ax.axline((0, 0), slope=1, color=GREY, ls=":", lw=1)
+    shade = add_curve(ax, table["predicted"], table["observed"], name, marker="o", ms=4, lw=1.5)
+    ax.vlines(table["predicted"], table["conf_low"], table["conf_high"], color=shade, lw=1)
+    # The probabilities of a rare event would fill only a corner of the unit square.
+    largest = min(max(ax.dataLim.xmax, ax.dataLim.ymax), 1)
+    limits = (-0.02 * largest, 1.04 * largest)
+    ax.set(xlim=limits, ylim=limits)
     return ax

@@ -1,35 +1,44 @@
-"""Pictures of which columns matter, and how."""
+"""Pictures of which columns matter."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _input
-from .._table import Table
-from .._types import Data, Floats, Label
-from ._style import (
-    BLUE,
-    GREY,
-    ORANGE,
-    Axes,
-    axes,
-    legend,
-    line_style,
-    marker,
-    name_rows,
-    rows_size,
-    text,
-    tuned,
-)
+from .. import _parameters as p
+from .._internals import internals
+from .._report import count
+from .._table import Table, format_cell
+from .._types import Data, Floats, Indices, Label
+from ._models import class_position, having
+from ._style import BLUE, GREY, ORANGE, Axes, axes, name_rows, rows_size, shortened, text
+
+_TREES = "a tree, a forest or a boosted model"
 
 
 def importance(source: Any, *, top: int = 20, ax: Axes | None = None) -> Axes:
-    """Bars for the `top` columns, from a table of importances or from a tree or forest."""
+    """Bars for the most important columns, with standard errors if there are any.
+
+    Parameters
+    ----------
+    source : Table or estimator
+        The result of `permutation_importance` or of a model's `importance`, or a model that has
+        `feature_importances_`.
+    top : int, default 20
+        The number of columns.
+    ax
+
+    Examples
+    --------
+    >>> X, y = sw.datasets.load_olive()
+    >>> ax = sw.plot.importance(sw.RandomForestClassifier(20, random_state=1).fit(X, y))
+    """
+    top = p.checked("top", top, p.integer(1))
     if not isinstance(source, Table):
-        names = getattr(
-            source, "feature_names_in_", [f"x{at}" for at in range(source.n_features_in_)]
-        )
-        source = Table({"feature": names, "importance": source.feature_importances_})
+        model = having(source, "feature_importances_", f"a table of importances, or {_TREES}")
+        numbered = [f"x{at}" for at in range(model.n_features_in_)]
+        names = getattr(model, "feature_names_in_", numbered)
+        source = Table({"feature": names, "importance": model.feature_importances_})
     table = source.take(np.argsort(-source["importance"], kind="stable")[:top])
     ax = axes(ax, "importance", size=rows_size(len(table)))
     errors = table["std_error"] if "std_error" in table.columns else None
@@ -39,94 +48,116 @@ def importance(source: Any, *, top: int = 20, ax: Axes | None = None) -> Axes:
 
 
 def importance_image(source: Any, shape: tuple[int, int], *, ax: Axes | None = None) -> Axes:
-    """The importance of pixel columns as an image, from a tree, a forest or a vector in column
-    order.
+    """The importance of pixel columns, as an image.
+
+    Parameters
+    ----------
+    source : estimator or vector
+        A model that has `feature_importances_`, or a value for each column.
+    shape : pair of int
+        The height and width of the image, whose rows follow one another in the columns.
+    ax
+
+    Examples
+    --------
+    >>> ax = sw.plot.importance_image(np.arange(16), (4, 4))
     """
+    if hasattr(source, "fit"):
+        source = having(source, "feature_importances_", _TREES).feature_importances_
+    if np.size(source) != np.prod(shape):
+        raise ValueError(f"shape is {shape}, but there are {np.size(source)} columns")
     ax = axes(ax, size=(5.2, 4.4))
-    image = ax.imshow(np.reshape(getattr(source, "feature_importances_", source), shape), "viridis")
+    image = ax.imshow(np.reshape(source, shape), "viridis")
     ax.figure.colorbar(image, ax=ax, label="importance")
     ax.set_axis_off()
     return ax
 
 
-def partial_dependence(model: Any, X: Data, column: str | int, *, ax: Axes | None = None) -> Axes:
-    """The mean prediction as one column is varied."""
-    table, schema = model.partial_dependence(X, column), tuned(model)._schema
-    described = schema.columns[schema.position(column, "column")]
-    ax = axes(ax, described["name"], "mean probability" if schema.classes else "mean prediction")
-    x = np.arange(len(table)) if described["levels"] else table["value"]
-    lines = []
-    for index, name in enumerate(table.columns[1:]):
-        points: dict[str, Any] = (
-            {"ls": "none", "marker": marker(index)} if described["levels"] else {}
-        )
-        lines += ax.plot(x, table[name], **line_style(index) | points)
-    if described["levels"]:
-        some = slice(None, None, len(x) // 30 + 1)
-        ax.set_xticks(
-            x[some], [text(level, 20) for level in table["value"][some]], rotation=40, ha="right"
-        )
-    if schema.classes:
-        legend(ax, lines, schema.classes)
-    return ax
+class _Shap(NamedTuple):
+    """The explanation of one output."""
+
+    values: Floats
+    expected: float
+    output: str
 
 
-def _shap(model: Any, X: Data, label: Label | None) -> tuple[Floats, float, str]:
-    """The values and the expected value for one output, and its name."""
-    values, classes = model.shap_values(X), tuned(model)._schema.classes
+def _shap(model: Any, X: Data, label: Label | None) -> _Shap:
+    model = having(model, "shap_values", _TREES)
+    classes = internals(model)._schema.classes
+    index = None if label is None else class_position(classes, label)
+    values = model.shap_values(X)
+    expected = model.expected_value_
+    if not len(values):
+        raise ValueError("X has no rows to explain")
     if not classes:
-        return values, model.expected_value_, "prediction"
-    if label is not None and label not in classes:
-        raise ValueError(f"label is {label!r}, but the classes are {classes}")
-    # With more than two classes, the one that these rows are most likely to be.
-    likeliest = int((values.sum(axis=1).mean(axis=0) + model.expected_value_).argmax())
-    index = classes.index(label) if label is not None else 1 if len(classes) == 2 else likeliest
-    return values[:, :, index], model.expected_value_[index], f"probability of {classes[index]}"
+        return _Shap(values, expected, "prediction")
+    if index is None:
+        likeliest = int((values.sum(axis=1).mean(axis=0) + expected).argmax())
+        index = 1 if len(classes) == 2 else likeliest
+    return _Shap(values[:, :, index], expected[index], f"probability of {classes[index]}")
 
 
-def _numbers(model: Any, X: Data) -> Floats:
-    matrix = tuned(model)._matrix(X)
-    return np.asarray(np.transpose(matrix) if isinstance(matrix, list) else matrix, np.float64)
+def _numbers(model: Any, X: Data, positions: Indices) -> list[Floats]:
+    """Some columns, as the model reads them."""
+    matrix = internals(model)._matrix(X)
+    return [_input.matrix_column(matrix, position) for position in positions.tolist()]
 
 
 def shap_summary(
     model: Any, X: Data, *, label: Label | None = None, top: int = 15, ax: Axes | None = None
 ) -> Axes:
-    """Each row's SHAP value for the `top` columns, coloured by its value; grey if unordered."""
-    (values, _, output), numbers = _shap(model, X, label), _numbers(model, X)
+    """Each row's SHAP value for the columns that matter most.
+
+    A point's colour is the rank of the row's value, or grey if that is missing or unordered.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree, forest or boosted model.
+    X
+    label : label, optional
+        The class. By default the second of two, or of more the likeliest for these rows.
+    top : int, default 15
+        The number of columns.
+    ax
+
+    Examples
+    --------
+    >>> X, y = sw.datasets.load_olive()
+    >>> forest = sw.RandomForestClassifier(20, random_state=1).fit(X, y)
+    >>> ax = sw.plot.shap_summary(forest, X, label="Sardinia")
+    """
+    top = p.checked("top", top, p.integer(1))
+    values, _, output = _shap(model, X, label)
     order = np.argsort(-abs(values).mean(axis=0), kind="stable")[:top]
-    ax, rng = (
-        axes(ax, f"SHAP value: effect on the {output}", size=rows_size(len(order) + 2)),
-        np.random.default_rng(0),
-    )
+    columns = internals(model)._schema.columns
+    ax = axes(ax, f"SHAP value: effect on the {output}", size=rows_size(len(order) + 2))
     ax.axvline(0, color=GREY, lw=1, zorder=0)
-    for row, at in enumerate(order):
-        own, ordered = numbers[:, at], np.sort(numbers[:, at][~np.isnan(numbers[:, at])])
-        is_grey = np.isnan(own) | (tuned(model)._schema.columns[at]["kind"] == "category")
-        ranks = (np.searchsorted(ordered, own, "left") + np.searchsorted(ordered, own, "right")) / (
-            2 * len(ordered) or 1
-        )
+    rng = np.random.default_rng(0)
+    for row, (at, numbers) in enumerate(zip(order, _numbers(model, X, order), strict=True)):
+        effects = values[:, at]
         # Points spread further where there are more of them.
-        bins = ((values[:, at] - values.min()) / (np.ptp(values) or 1) * 60).astype(np.intp)
-        heights = row + rng.uniform(-0.38, 0.38, len(own)) * np.sqrt(
-            np.bincount(bins)[bins] / np.bincount(bins).max()
-        )
-        ax.scatter(values[is_grey, at], heights[is_grey], s=8, color=GREY, alpha=0.6, lw=0)
-        points = ax.scatter(
-            values[~is_grey, at],
-            heights[~is_grey],
-            s=8,
-            c=ranks[~is_grey],
-            cmap="viridis",
-            vmin=0,
-            vmax=1,
-            lw=0,
-        )
-    ax.figure.colorbar(points, ax=ax, label="the column's value", aspect=30).set_ticks(
-        [0, 1], labels=["low", "high"]
-    )
-    name_rows(ax, [tuned(model)._schema.names[at] for at in order])
+        bins = ((effects - values.min()) / (np.ptp(values) or 1) * 60).astype(np.intp)
+        crowding = np.bincount(bins)[bins] / np.bincount(bins).max()
+        heights = row + rng.uniform(-0.38, 0.38, len(effects)) * np.sqrt(crowding)
+        is_grey = np.isnan(numbers) | (columns[at]["kind"] == "category")
+        ax.scatter(effects[is_grey], heights[is_grey], s=8, color=GREY, alpha=0.6, lw=0)
+        shades: dict[str, Any] = {"c": _ranks(numbers[~is_grey]), "vmin": 0, "vmax": 1}
+        points = ax.scatter(effects[~is_grey], heights[~is_grey], s=8, lw=0, **shades)
+    bar = ax.figure.colorbar(points, ax=ax, label="the column's value", aspect=30)
+    bar.set_ticks([0, 1], labels=["low", "high"])
+    ax.locator_params(axis="x", nbins=6)
+    name_rows(ax, [columns[at]["name"] for at in order])
     return ax
+
+
+def _ranks(numbers: Floats) -> Floats:
+    """From 0 for the least to 1 for the greatest, however many rows share those."""
+    ordered = np.sort(numbers)
+    ranks = np.searchsorted(ordered, numbers, "left") + np.searchsorted(ordered, numbers, "right")
+    if not len(ranks) or not np.ptp(ranks):
+        return np.full(len(ranks), 0.5)
+    return np.asarray((ranks - ranks.min()) / np.ptp(ranks))
 
 
 def shap_row(
@@ -138,35 +169,53 @@ def shap_row(
     top: int = 10,
     ax: Axes | None = None,
 ) -> Axes:
-    """How each column moves one row's prediction away from the expected value."""
-    chosen = _input.take_rows(X, np.array([row % _input.count_rows(X)]))
-    (values, expected, output), numbers = _shap(model, chosen, label), _numbers(model, chosen)[0]
-    order = np.argsort(-abs(values[0]), kind="stable")
-    names = [_describe(tuned(model)._schema.columns[at], numbers[at]) for at in order[:top]]
-    steps = values[0, order[:top]].tolist()
+    """How each column moves one row's prediction away from the expected value.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree, forest or boosted model.
+    X
+    row : int, default 0
+        The row's position in `X`.
+    label : label, optional
+        The class. By default the second of two, or of more the likeliest for this row.
+    top : int, default 10
+        The number of columns with a bar of their own. The others share one.
+    ax
+
+    Examples
+    --------
+    >>> X, y = sw.datasets.load_olive()
+    >>> ax = sw.plot.shap_row(sw.RandomForestClassifier(20, random_state=1).fit(X, y), X, 3)
+    """
+    top = p.checked("top", top, p.integer(1))
+    n_rows = _input.count_rows(X)
+    if not p.is_integer(row) or not -n_rows <= row < n_rows:
+        raise ValueError(f"row is {row!r}, but must be a position among {count(n_rows, 'row')}")
+    chosen = _input.take_rows(X, np.array([row % n_rows]))
+    (values,), expected, output = _shap(model, chosen, label)
+    order = np.argsort(-abs(values), kind="stable")
+    columns = internals(model)._schema.columns
+    numbers = _numbers(model, chosen, order[:top])
+    names = [_describe(columns[at], own[0]) for at, own in zip(order[:top], numbers, strict=True)]
+    steps = values[order[:top]]
     if len(order) > top:
-        names, steps = (
-            [*names, f"{len(order) - top} other column(s)"],
-            [*steps, values[0, order[top:]].sum()],
-        )
-    ax, ends = axes(ax, output, size=rows_size(len(names) + 2)), expected + np.cumsum(steps)
-    bars = ax.barh(
-        range(len(steps)),
-        steps,
-        left=ends - steps,
-        color=[ORANGE if step > 0 else BLUE for step in steps],
-    )
-    ax.bar_label(
-        bars, ["+" * (step > 0) + text(float(f"{step:.3g}")) for step in steps], padding=3, size=8
-    )
+        names.append(count(len(order) - top, "other column"))
+        steps = np.append(steps, values[order[top:]].sum())
+    ends = expected + np.cumsum(steps)
+    ax = axes(ax, output, size=rows_size(len(names) + 2))
+    shades = [ORANGE if step > 0 else BLUE for step in steps]
+    bars = ax.barh(range(len(steps)), steps, left=ends - steps, color=shades)
+    labels = [("+" if step > 0 else "") + text(float(f"{step:.3g}")) for step in steps]
+    ax.bar_label(bars, labels, padding=3, size=8)
     ax.axvline(expected, color=GREY, ls=":", zorder=0)
-    ax.set_title(
-        f"from an expected {text(expected)} to "
-        f"{text(ends[-1] * (abs(ends[-1]) > 1e-12 * abs(expected)))}",
-        size=10,
-    )
+    # What is left of a sum that cancels is rounding.
+    end = ends[-1] if abs(ends[-1]) > 1e-12 * abs(expected) else 0.0
+    ax.set_title(f"from an expected {text(expected)} to {text(end)}", size=10)
     ax.use_sticky_edges = False
-    ax.margins(x=0.15)
+    ax.margins(x=0.18)
+    ax.locator_params(axis="x", nbins=6)
     name_rows(ax, names)
     return ax
 
@@ -175,7 +224,12 @@ def _describe(column: dict[str, Any], number: float) -> str:
     if np.isnan(number):
         shown = "missing"
     elif column["levels"]:
-        shown = column["levels"][int(number)] if number >= 0 else "unseen"
+        shown = str(column["levels"][int(number)]) if number >= 0 else "unseen"
+    elif column["kind"] == "date":
+        shown = str(np.datetime64(int(np.floor(number)), "D"))
+    elif column["kind"] == "boolean":
+        shown = str(bool(number))
     else:
-        shown = str(np.datetime64(int(number), "D")) if column["kind"] == "date" else text(number)
-    return f"{column['name']} = {shown}"
+        shown = format_cell(number) + (" days" if column["kind"] == "duration" else "")
+    shown = shortened(shown, 18)
+    return f"{shortened(column['name'], 37 - len(shown))} = {shown}"

@@ -12,8 +12,12 @@ except ImportError as error:
 
 #: Okabe and Ito's palette.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#F0E442", "#000000")
-BLUE, ORANGE, GREY = COLOURS[0], COLOURS[1], "#777777"
+BLUE = COLOURS[0]
+ORANGE = COLOURS[1]
+GREY = "#777777"
+SQUARE = (4.8, 4.6)
 _MARKERS = "o^sDv"
+_LEGEND_ROWS = 16
 
 
 def colour(index: int) -> str:
@@ -25,19 +29,28 @@ def line_style(index: int) -> dict[str, Any]:
     return {"color": colour(index), "lw": 2, "ls": ("-", "--", ":")[index // len(COLOURS) % 3]}
 
 
-def tuned(model: Any) -> Any:
-    """The model itself, or the best of a search."""
-    return getattr(model, "best_estimator_", model)
+def dots(n_points: int, shade: str = BLUE) -> dict[str, Any]:
+    """The style of a cloud of points, which is fainter the more there are."""
+    alpha = min(max(300 / max(n_points, 1), 0.05), 0.6)
+    return {"s": 12, "color": shade, "alpha": alpha, "lw": 0}
 
 
 def marker(index: int) -> str:
     return _MARKERS[index % len(_MARKERS)]
 
 
-def text(value: Any, most: int = 40) -> str:
+def text(value: Any, max_length: int = 40) -> str:
     """A user's value as a label, which matplotlib will not read as mathematics."""
     label = format_cell(value) if isinstance(value, float) else str(value)
-    return (label if len(label) <= most else label[: most - 1] + "…").replace("$", r"\$")
+    return shortened(label, max_length).replace("$", r"\$")
+
+
+def shortened(label: str, max_length: int) -> str:
+    """Cut in the middle, since long names often differ only at their ends."""
+    if len(label) <= max_length:
+        return label
+    n_last = max_length // 3
+    return f"{label[: max_length - n_last - 1]}…{label[-n_last:]}"
 
 
 def axes(ax: Axes | None, x: Any = "", y: Any = "", size: tuple[float, float] = (6.4, 4.4)) -> Axes:
@@ -62,11 +75,49 @@ def name_rows(ax: Axes, names: Sequence[Any]) -> None:
     ax.set_ylim(len(names) - 0.4, -0.6)
 
 
-def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[Any]) -> None:
-    # Labels are passed outright, since matplotlib hides those that it finds to begin with "_".
-    beside: dict[str, Any] = (
-        {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(labels) > 5 else {}
-    )
-    box = ax.legend(handles, ["-"] * len(labels), framealpha=0.9, **beside)
-    for entry, label in zip(box.get_texts(), labels, strict=True):
-        entry.set_text(text(label))
+def name_columns(ax: Axes, names: Sequence[Any]) -> None:
+    """Labels x = 0, 1, ..., or some of them if they are many."""
+    step = (len(names) - 1) // 40 + 1
+    labels = [text(name, 24) for name in names[::step]]
+    is_crowded = sum(map(len, labels)) > 40
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    size = 8 if len(labels) > 20 else None
+    ax.set_xticks(range(0, len(names), step), labels, size=size, **(slant if is_crowded else {}))
+    ax.set_xlim(-0.6, len(names) - 0.4)
+
+
+def show_dates(axis: Any) -> None:
+    """For an axis of days since 1970, which is how matplotlib counts too."""
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    axis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))
+    axis.set_major_formatter(ConciseDateFormatter(locator))
+
+
+def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[Any], title: str = "") -> None:
+    """A long one goes beside the axes, and lists no more than fits there."""
+    shown = [text(label, 50 if len(labels) <= 5 else 28) for label in labels[: 2 * _LEGEND_ROWS]]
+    if len(shown) < len(labels):
+        title = f"{title} (first {len(shown)} of {len(labels)})".strip()
+    options: dict[str, Any] = {"framealpha": 0.9, "title": text(title) or None}
+    if len(shown) > 5:
+        options |= {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": "small"}
+    if len(shown) > _LEGEND_ROWS:
+        options |= {"ncols": 2, "fontsize": "xx-small", "columnspacing": 1}
+    # Labels are set afterwards, since matplotlib hides those that begin with "_".
+    box = ax.legend(handles[: len(shown)], ["-"] * len(shown), **options)
+    for entry, label in zip(box.get_texts(), shown, strict=True):
+        entry.set_text(label)
+
+
+def add_curve(ax: Axes, x: Any, y: Any, label: str, **style: Any) -> str:
+    """Adds to the curves that earlier calls drew, so that models overlay. Gives its colour."""
+    earlier = [line for line in ax.lines if line.get_gid() == "curve"]
+    style = line_style(len(earlier)) | style
+    lines = earlier + ax.plot(x, y, gid="curve", **style)
+    # Behind a space, so that a leading "_" survives.
+    lines[-1].set_label(f" {label}")
+    labels = [str(line.get_label())[1:] for line in lines]
+    if any(labels):
+        legend(ax, lines, [label or f"model {at}" for at, label in enumerate(labels, 1)])
+    return str(style["color"])

@@ -1,134 +1,123 @@
-"""What a model predicts over one or two columns, with the data on top."""
+"""What a classifier predicts over two columns, with the data on top."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.patches import Ellipse
 
 from .. import _input
-from .._table import Table
-from .._types import Array, Data, Floats, Label, Vector
-from ._style import BLUE, GREY, ORANGE, Axes, axes, colour, legend, line_style, marker, text, tuned
+from .. import _parameters as p
+from .._internals import internals
+from .._types import Array, Data, Label, Vector
+from ._models import class_position, classes_of, having
+from ._slices import Slice
+from ._style import COLOURS, GREY, Axes, axes, colour, legend, marker, text
 
 Columns = Sequence[str | int] | None
 _RESOLUTION = 200
 
 
-def _typed(numbers: Array, kind: str) -> Array:
-    """Days as dates or durations, if the column holds those."""
-    unit = {"date": "datetime64[ms]", "duration": "timedelta64[ms]"}.get(kind)
-    return (numbers * 86_400e3).astype(np.int64).astype(unit) if unit else numbers
+class _Plane:
+    """Two numeric columns of a table."""
 
-
-class _Slice:
-    """Some numeric columns of a table. The others are held at their median or commonest level."""
-
-    def __init__(self, X: Data, columns: Columns, n_wanted: int) -> None:
-        self._X, self._source = X, _input.Source(X)
-        names = self._source.all_names()
-        chosen = (
-            range(len(names))
-            if columns is None
-            else [_input.find_column(column, names, "columns") for column in columns]
-        )
-        if len(chosen) != n_wanted:
-            raise ValueError(
-                f"this plot is over {n_wanted} column(s), not {len(chosen)}: name the one(s) to use"
-            )
-        self.positions, self.names = list(chosen), [names[at] for at in chosen]
-        read = [self._source.column(at) for at in chosen]
-        for name, column in zip(self.names, read, strict=True):
-            if column.is_categorical:
+    def __init__(self, model: Any, X: Data, y: Vector, columns: Columns) -> None:
+        self.classes = classes_of(having(model, "predict_proba", "a classifier"))
+        self.slice = Slice(model, X)
+        self.across, self.up = self.slice.choose(columns, 2, "columns")
+        for variable in (self.across, self.up):
+            if variable.levels and variable.kind != "boolean":
                 raise ValueError(
-                    f"this plot needs numbers or dates, and {name!r} is neither: see "
-                    "partial_dependence"
+                    f"this plot needs numbers or dates, and {variable.name!r} has levels: see "
+                    "fitted_curve and partial_dependence"
                 )
-        self.values = [column.values for column in read]
-        self._kinds = {at: column.kind for at, column in zip(chosen, read, strict=True)}
+        _input.check_alignment(X=X, y=y)
+        self._labels = None if y is None else np.asarray(y, object)
+        if self._labels is not None and self._labels.shape != self.across.values.shape:
+            raise ValueError(f"X has {len(self.across.values)} rows, but y has {len(self._labels)}")
+        self.mesh = np.meshgrid(self.across.span(_RESOLUTION), self.up.span(_RESOLUTION))
 
-    def span(self, index: int, n_points: int) -> Floats:
-        low, high = np.nanmin(self.values[index]), np.nanmax(self.values[index])
-        margin = 0.04 * (high - low) or 0.5
-        return np.linspace(low - margin, high + margin, n_points)
-
-    def table(self, *grids: Array) -> Data:
-        """Rows at which the chosen columns have these values, in a form that the model takes."""
-        columns = {}
-        for at, name in enumerate(self._source.all_names()):
-            columns[name] = (
-                _typed(grids[self.positions.index(at)].ravel(), self._kinds[at])
-                if at in self.positions
-                else np.repeat(self._typical(at), grids[0].size)
-            )
-        table = Table(columns)
-        if self._source.names is None:
-            return np.asarray(table)
-        library = type(self._X).__module__.partition(".")[0]
-        return getattr(table, f"to_{library}")() if library in ("pandas", "polars") else table
-
-    def _typical(self, position: int) -> Array:
-        column = self._source.column(position)
-        if column.is_categorical:
-            return np.array([column.levels[column.counts().argmax()]])
-        present = np.sort(column.values[~np.isnan(column.values)])
-        # An actual value, in case the model takes this column's numbers as categories.
-        middle = present[len(present) // 2 :][:1] if len(present) else np.array([np.nan])
-        return _typed(middle, column.kind)
-
-    def axes(self, ax: Axes | None, y_label: str = "", *, holds_others: bool = True) -> Axes:
-        has_others = holds_others and self._source.n_columns > len(self.names)
-        note = " (other columns at typical values)" if has_others else ""
-        ax = axes(ax, self.names[0] + note, y_label or self.names[1])
-        for axis, kind in zip((ax.xaxis, ax.yaxis), self._kinds.values(), strict=False):
-            if kind == "date":
-                # Matplotlib too counts days from 1970.
-                axis.set_major_locator(locator := AutoDateLocator(maxticks=8))
-                axis.set_major_formatter(ConciseDateFormatter(locator))
+    def axes(self, ax: Axes | None, note: str) -> Axes:
+        size = (6.4 + 2.5 * (len(self.classes) > 5), 4.4)
+        ax = axes(ax, self.across.title + note, self.up.title, size)
+        self.across.format_axis(ax.xaxis)
+        self.up.format_axis(ax.yaxis)
         return ax
 
-    def mesh(self) -> list[Array]:
-        return list(np.meshgrid(self.span(0, _RESOLUTION), self.span(1, _RESOLUTION)))
+    def table(self) -> Data:
+        return self.slice.table(
+            {
+                variable.name: grid.ravel() > 0.5
+                if variable.kind == "boolean"
+                else variable.at_numbers(grid.ravel())
+                for variable, grid in zip((self.across, self.up), self.mesh, strict=True)
+            }
+        )
 
-    def scatter(self, ax: Axes, y: Vector, classes: Array) -> None:
-        labels = None if y is None else np.asarray(y)
-        size, handles = float(np.clip(16_000 / len(self.values[0]), 9, 22)), []
-        for index, label in enumerate(classes):
-            x, height = (
-                values[:0] if labels is None else values[labels == label] for values in self.values
-            )
-            handles.append(
-                ax.scatter(
-                    x, height, s=size, color=colour(index), marker=marker(index), ec="white", lw=0.3
-                )
-            )
-        legend(ax, handles, classes.tolist())
+    def image(self, ax: Axes, values: Array, palette: Any, **style: Any) -> Any:
+        x, y = self.mesh
+        extent = (x.min(), x.max(), y.min(), y.max())
+        shaped = values.reshape(x.shape)
+        return ax.imshow(shaped, palette, extent=extent, origin="lower", aspect="auto", **style)
+
+    def scatter(self, ax: Axes) -> None:
+        size = float(np.clip(16_000 / len(self.across.values), 9, 22))
+        handles = []
+        for index, label in enumerate(self.classes):
+            rows = slice(0) if self._labels is None else self._labels == label
+            style: dict[str, Any] = {"color": colour(index), "marker": marker(index), "ec": "white"}
+            x = self.across.values[rows]
+            handles.append(ax.scatter(x, self.up.values[rows], s=size, lw=0.3, **style))
+        legend(ax, handles, self.classes)
 
 
 def decision_regions(
     model: Any, X: Data, y: Vector = None, *, columns: Columns = None, ax: Axes | None = None
 ) -> Axes:
-    """The class that is predicted over two columns. Any others are held at typical values."""
-    view, classes = _Slice(X, columns, 2), model.classes_
-    ax, mesh = view.axes(ax), view.mesh()
-    codes = np.searchsorted(classes, model.predict(view.table(*mesh))).reshape(mesh[0].shape)
-    palette = ListedColormap([colour(index) for index in range(len(classes))])
-    extent = (mesh[0].min(), mesh[0].max(), mesh[1].min(), mesh[1].max())
-    ax.imshow(
-        codes,
-        palette,
-        vmin=-0.5,
-        vmax=len(classes) - 0.5,
-        alpha=0.25,
-        extent=extent,
-        origin="lower",
-        aspect="auto",
-        interpolation="nearest",
-    )
-    view.scatter(ax, y, classes)
+    """The class that is predicted over two columns.
+
+    Any other columns are held at their median or commonest level.
+
+    Parameters
+    ----------
+    model : classifier
+        Any fitted classifier, of sapwood's or not.
+    X
+    y : vector, optional
+        The labels, with which the rows are drawn too.
+    columns : pair of names or positions, optional
+        Two numeric or date columns. They can be left out if the model has only two.
+    ax
+
+    Examples
+    --------
+    >>> X, y = sw.datasets.load_mnist_27()
+    >>> ax = sw.plot.decision_regions(sw.QuadraticDiscriminantAnalysis().fit(X, y), X, y)
+    """
+    plane = _Plane(model, X, y, columns)
+    n_classes = len(plane.classes)
+    codes = np.searchsorted(model.classes_, model.predict(plane.table()))
+    ax = plane.axes(ax, plane.slice.note(2))
+    palette = ListedColormap([colour(index) for index in range(n_classes)])
+    limits = {"vmin": -0.5, "vmax": n_classes - 0.5}
+    plane.image(ax, codes, palette, alpha=0.25, interpolation="nearest", **limits)
+    plane.scatter(ax)
+    if n_classes > len(COLOURS):
+        _name_regions(ax, plane, codes)
     return ax
+
+
+def _name_regions(ax: Axes, plane: _Plane, codes: Array) -> None:
+    """Colours come round again, so each region of some size is named at its most central point."""
+    points = np.column_stack([grid.ravel() for grid in plane.mesh])
+    scaled = points / np.ptp(points, axis=0)
+    for code in np.flatnonzero(np.bincount(codes) > 0.01 * len(codes)):
+        inside = scaled[codes == code]
+        central = ((inside - inside.mean(axis=0)) ** 2).sum(axis=1).argmin()
+        x, y = points[codes == code][central]
+        box = {"fc": "white", "ec": "none", "alpha": 0.7, "pad": 1}
+        ax.text(x, y, text(plane.classes[code], 20), size=7, ha="center", va="center", bbox=box)
 
 
 def probability_surface(
@@ -140,28 +129,45 @@ def probability_surface(
     columns: Columns = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The probability of `label` (or the last class) over two columns, with a line at 0.5."""
-    view, classes = _Slice(X, columns, 2), model.classes_.tolist()
-    if label is not None and label not in classes:
-        raise ValueError(f"label is {label!r}, but the classes are {classes}")
-    index, ax, mesh = (
-        len(classes) - 1 if label is None else classes.index(label),
-        view.axes(ax),
-        view.mesh(),
-    )
-    chances = model.predict_proba(view.table(*mesh))[:, index].reshape(mesh[0].shape)
-    palette = LinearSegmentedColormap.from_list(
-        "", [colour(1 - index) if len(classes) == 2 else GREY, "white", colour(index)]
-    )
-    extent = (mesh[0].min(), mesh[0].max(), mesh[1].min(), mesh[1].max())
-    image = ax.imshow(
-        chances, palette, vmin=0, vmax=1, alpha=0.4, extent=extent, origin="lower", aspect="auto"
-    )
+    """The probability of one class over two columns, with a line where it is 0.5.
+
+    Any other columns are held at their median or commonest level.
+
+    Parameters
+    ----------
+    model : classifier
+        Any fitted classifier, of sapwood's or not.
+    X
+    y : vector, optional
+        The labels, with which the rows are drawn too.
+    label : label, optional
+        The class. By default, the last.
+    columns : pair of names or positions, optional
+        Two numeric or date columns. They can be left out if the model has only two.
+    ax
+
+    Examples
+    --------
+    >>> X, y = sw.datasets.load_mnist_27()
+    >>> ax = sw.plot.probability_surface(sw.LogisticRegression().fit(X, y), X, y, label=7)
+    """
+    plane = _Plane(model, X, y, columns)
+    classes = plane.classes
+    index = len(classes) - 1 if label is None else class_position(classes, label)
+    chances = model.predict_proba(plane.table())[:, index]
+    ax = plane.axes(ax, plane.slice.note(2))
+    rival = colour(1 - index) if len(classes) == 2 else GREY
+    palette = LinearSegmentedColormap.from_list("", [rival, "white", colour(index)])
+    image = plane.image(ax, chances, palette, vmin=0, vmax=1, alpha=0.4)
     if chances.min() < 0.5 < chances.max():
-        ax.contour(*mesh, chances, levels=[0.5], colors="black", linewidths=1)
-    ax.figure.colorbar(image, ax=ax, label=f"probability of {text(classes[index])}")
+        shaped = chances.reshape(plane.mesh[0].shape)
+        ax.contour(*plane.mesh, shaped, levels=[0.5], colors="black", linewidths=1)
+    # A long legend takes the right side.
+    side = "bottom" if len(classes) > 5 and y is not None else "right"
+    title = f"probability of {text(classes[index])}"
+    ax.figure.colorbar(image, ax=ax, label=title, location=side, aspect=30)
     if y is not None:
-        view.scatter(ax, y, model.classes_)
+        plane.scatter(ax)
     return ax
 
 
@@ -174,63 +180,48 @@ def class_ellipses(
     level: float = 0.95,
     ax: Axes | None = None,
 ) -> Axes:
-    """For LDA or QDA, the ellipse that holds `level` of each class over two columns."""
-    view, model = _Slice(X, columns, 2), tuned(model)
-    names = (
-        view.names if model._schema.named else [model._schema.names[at] for at in view.positions]
-    )
-    terms, ax = [model.terms_.index(name) for name in names], view.axes(ax, holds_others=False)
-    covariances = (
-        model.covariances_
-        if hasattr(model, "covariances_")
-        else [model.covariance_] * len(model.classes_)
-    )
-    for index, (mean, covariance) in enumerate(
-        zip(model.means_[:, terms], covariances, strict=True)
-    ):
-        variances, directions = np.linalg.eigh(covariance[np.ix_(terms, terms)])
+    """The ellipse that holds most of each class's Gaussian over two columns.
+
+    Parameters
+    ----------
+    model : LinearDiscriminantAnalysis or QuadraticDiscriminantAnalysis
+        The fitted model.
+    X
+    y : vector, optional
+        The labels, with which the rows are drawn too.
+    columns : pair of names or positions, optional
+        Two numeric or date columns. They can be left out if the model has only two.
+    level : float, default 0.95
+        The share of each class that its ellipse holds.
+    ax
+
+    Examples
+    --------
+    >>> X, y = sw.datasets.load_mnist_127()
+    >>> ax = sw.plot.class_ellipses(sw.QuadraticDiscriminantAnalysis().fit(X, y), X, y)
+    """
+    level = p.checked("level", level, p.LEVEL)
+    model = having(model, "terms_", "a discriminant analysis")
+    plane = _Plane(model, X, y, columns)
+    terms = [_term(model, plane.slice, one.name) for one in (plane.across, plane.up)]
+    is_pooled = not hasattr(model, "covariances_")
+    covariances = [model.covariance_] * len(plane.classes) if is_pooled else model.covariances_
+    ax = plane.axes(ax, "")
+    for index, mean in enumerate(model.means_[:, terms]):
+        variances, directions = np.linalg.eigh(covariances[index][np.ix_(terms, terms)])
         width, height = 2 * np.sqrt(-2 * np.log1p(-level) * variances.clip(0))
         angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
-        ax.add_patch(
-            Ellipse(mean, width, height, angle=angle, fill=False, ec=colour(index), lw=2, zorder=3)
-        )
+        style: dict[str, Any] = {"fill": False, "ec": colour(index), "lw": 2, "zorder": 3}
+        ax.add_patch(Ellipse(mean, width, height, angle=angle, **style))
         ax.plot(*mean, "+", color="black", ms=10, zorder=4)
-    view.scatter(ax, y, model.classes_)
+    plane.scatter(ax)
     return ax
 
 
-def fitted_curve(
-    model: Any,
-    X: Data,
-    y: Vector = None,
-    *,
-    column: str | int | None = None,
-    level: float | None = None,
-    ax: Axes | None = None,
-) -> Axes:
-    """The prediction, or each class's probability, over one column.
-
-    Any others are held at typical values. `level` adds a prediction interval.
-    """
-    view = _Slice(X, None if column is None else [column], 1)
-    grid, classes = view.span(0, 2 * _RESOLUTION), getattr(model, "classes_", None)
-    ax, table = (
-        view.axes(ax, "prediction" if classes is None else "probability"),
-        view.table(grid),
-    )
-    if classes is not None:
-        lines = [
-            ax.plot(grid, chances, **line_style(index))[0]
-            for index, chances in enumerate(model.predict_proba(table).T)
-        ]
-        legend(ax, lines, classes.tolist())
-        return ax
-    if y is not None:
-        ax.scatter(view.values[0], _input.read_values(y), s=12, color=BLUE, alpha=0.5, lw=0)
-        ax.set_ylabel(text(getattr(y, "name", None) or "target"))
-    if level is not None:
-        ax.fill_between(
-            grid, *model.predict_interval(table, level).T, color=ORANGE, alpha=0.2, lw=0
-        )
-    ax.plot(grid, model.predict(table), color=ORANGE, lw=2)
-    return ax
+def _term(model: Any, view: Slice, name: str) -> int:
+    schema = internals(model)._schema
+    if not (schema.named and name in schema.names):
+        name = schema.names[list(view.kinds).index(name)]
+    if name not in model.terms_:
+        raise ValueError(f"the model has no term for column {name!r}: choose another")
+    return int(model.terms_.index(name))

@@ -1,4 +1,4 @@
-"""The tree diagram, the pruning curve, and a forest's convergence."""
+"""The tree diagram, and the error of trees against their size or number."""
 
 import textwrap
 from typing import Any
@@ -7,87 +7,106 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 
+from .. import _parameters as p
 from .._report import count
-from ._style import BLUE, GREY, ORANGE, Axes, axes, colour, legend, text, tuned
+from ._models import having
+from ._style import BLUE, GREY, ORANGE, Axes, axes, colour, legend, shortened, text
+
+#: The nodes that are drawn, by their number in the tree.
+Nodes = dict[int, dict[str, Any]]
 
 
 def tree(model: Any, *, max_depth: int | None = 4, ax: Axes | None = None) -> Axes:
-    """A fitted tree, down to `max_depth`. Rows that meet a node's condition go left."""
-    view = tuned(model)._view()
-    shown = dict(view.down_to(max_depth))
-    tips = [
-        index
-        for index, node in shown.items()
-        if not any(child in shown for child in node["children"])
-    ]
+    """A tree as a diagram. Rows that meet a node's condition go left.
+
+    Parameters
+    ----------
+    model : DecisionTreeClassifier or DecisionTreeRegressor
+        The fitted tree.
+    max_depth : int or None, default 4
+        The deepest level to draw; None is all.
+    ax
+
+    Examples
+    --------
+    >>> ax = sw.plot.tree(sw.DecisionTreeClassifier().fit(*sw.datasets.load_olive()))
+    """
+    max_depth = p.checked("max_depth", max_depth, p.integer(0), p.NONE)
+    view = having(model, "_view", "one of sapwood's decision trees")._view()
+    shown: Nodes = dict(view.down_to(max_depth))
+    tips = [index for index, node in shown.items() if not shown.keys() & node["children"]]
     across = {index: float(position) for position, index in enumerate(tips)}
     for index in reversed(shown):
-        across.setdefault(
-            index, sum(across.get(child, 0) for child in shown[index]["children"]) / 2
-        )
+        if index not in across:
+            across[index] = sum(across[child] for child in shown[index]["children"]) / 2
     depth = max(node["depth"] for node in shown.values())
     ax = axes(ax, size=(min(max(5, 1.35 * len(tips)), 40), min(1.6 + 1.1 * depth, 30)))
     inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / len(tips)
     size = float(np.clip(10 * inches, 4, 9))
-    means = [node["outputs"][0] for node in shown.values()]
+    style: dict[str, Any] = {"size": size, "ha": "center", "va": "center"}
+    fills = _fills(shown, tips, bool(view.schema.classes))
     for index, node in shown.items():
-        label = f"{view.fitted(node)}\n{count(node['rows'], 'row')}"
-        if index not in tips:
-            label = view.nodes[node["children"][0]]["rule"]
-            for child, answer in zip(node["children"], ("yes", "no"), strict=True):
-                ax.plot(
-                    [across[index], across[child]],
-                    [-node["depth"], -node["depth"] - 1],
-                    color=GREY,
-                    lw=1,
-                )
-                if index == 0:
-                    box = {"fc": "white", "ec": "none", "pad": 1}
-                    ax.text(
-                        (across[0] + across[child]) / 2,
-                        -0.5,
-                        answer,
-                        size=size,
-                        ha="center",
-                        va="center",
-                        bbox=box,
-                    )
-        elif node["children"]:
-            label += "\n…"
-        if view.schema.classes:
-            fill = 0.6 + 0.4 * np.array(to_rgb(colour(int(np.argmax(node["outputs"])))))
+        height = -node["depth"]
+        if index in fills:
+            more = "\n…" if node["children"] else ""
+            label = _wrapped(f"{view.fitted(node)}\n{count(node['rows'], 'row')}{more}", 18)
         else:
-            fill = colormaps["Blues"](
-                0.05 + 0.45 * (node["outputs"][0] - min(means)) / (np.ptp(means) or 1)
-            )
-        lines = [
-            part
-            for line in label.split("\n")
-            for part in textwrap.wrap(line, 16 if index in tips else 24, max_lines=4)
-        ]
-        box = {"boxstyle": "round,pad=0.35", "fc": fill if index in tips else "white", "ec": GREY}
-        ax.text(
-            across[index],
-            -node["depth"],
-            text("\n".join(lines), 200),
-            size=size,
-            ha="center",
-            va="center",
-            bbox=box,
-        )
+            label = _wrapped(view.nodes[node["children"][0]]["rule"], 26)
+            for child, answer in zip(node["children"], ("yes", "no"), strict=True):
+                ends = [across[index], across[child]]
+                ax.plot(ends, [height, height - 1], color=GREY, lw=1)
+                if index == 0:
+                    plain = {"fc": "white", "ec": "none", "pad": 1}
+                    ax.text(sum(ends) / 2, -0.5, answer, bbox=plain, **style)
+        box = {"boxstyle": "round,pad=0.35", "fc": fills.get(index, "white"), "ec": GREY}
+        ax.text(across[index], height, label, bbox=box, **style)
     ax.set(xlim=(-0.6, len(tips) - 0.4), ylim=(-depth - 0.4, 0.35))
     ax.set_axis_off()
     return ax
 
 
+def _fills(shown: Nodes, tips: list[int], classifies: bool) -> dict[int, Any]:
+    """Each tip's colour: a tint of its class's, or a blue that deepens with its mean."""
+    outputs = np.array([shown[index]["outputs"] for index in tips])
+    if classifies:
+        fills = [0.6 + 0.4 * np.array(to_rgb(colour(code))) for code in outputs.argmax(axis=1)]
+    else:
+        shares = (outputs[:, 0] - outputs.min()) / (np.ptp(outputs) or 1)
+        fills = list(colormaps["Blues"](0.05 + 0.45 * shares))
+    return dict(zip(tips, fills, strict=True))
+
+
+def _wrapped(label: str, width: int) -> str:
+    lines = []
+    for line in label.split("\n"):
+        words = " ".join(shortened(word, width - 2) for word in line.split())
+        lines += textwrap.wrap(words, width, max_lines=4, placeholder=" …", break_on_hyphens=False)
+    return text("\n".join(lines), 200)
+
+
 def pruning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
-    """The error of each subtree against its leaves; cross-validated too, if the tree has `cv`."""
-    table, ax = model.cp_table_, axes(ax, "leaves", "error relative to the root")
+    """The error of each subtree against its leaves; cross-validated too, if the tree has `cv`.
+
+    Parameters
+    ----------
+    model : DecisionTreeClassifier or DecisionTreeRegressor
+        The fitted tree.
+    ax
+
+    Examples
+    --------
+    >>> tree = sw.DecisionTreeRegressor(cp=0, cv=10, random_state=1)
+    >>> ax = sw.plot.pruning_curve(tree.fit(*sw.datasets.load_polls_2008()))
+    """
+    table = having(model, "cp_table_", "one of sapwood's decision trees").cp_table_
+    ax = axes(ax, "leaves", "error relative to the root")
     leaves = table["n_splits"] + 1
     style: dict[str, Any] = {"marker": "o", "ms": 4} if len(leaves) < 60 else {}
-    handles, labels = ax.plot(leaves, table["rel_error"], color=BLUE, **style), ["training"]
+    handles = ax.plot(leaves, table["rel_error"], color=BLUE, **style)
+    labels = ["training"]
     if "cv_error" in table:
-        errors, margins = table["cv_error"], table["cv_std_error"]
+        errors = table["cv_error"]
+        margins = table["cv_std_error"]
         handles += ax.plot(leaves, errors, color=ORANGE, **style)
         ax.fill_between(leaves, errors - margins, errors + margins, color=ORANGE, alpha=0.2, lw=0)
         handles.append(ax.axhline((errors + margins)[errors.argmin()], color=GREY, ls=":"))
@@ -101,12 +120,22 @@ def pruning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def oob_error(forest: Any, *, ax: Axes | None = None) -> Axes:
-    """A forest's out-of-bag error against its number of trees."""
+    """A forest's out-of-bag error against its number of trees.
+
+    Parameters
+    ----------
+    forest : RandomForestClassifier or RandomForestRegressor
+        The fitted forest.
+    ax
+
+    Examples
+    --------
+    >>> forest = sw.RandomForestClassifier(50, random_state=1)
+    >>> ax = sw.plot.oob_error(forest.fit(*sw.datasets.load_mnist_27()))
+    """
+    forest = having(forest, "oob_error_curve_", "one of sapwood's forests")
     curve = forest.oob_error_curve_
-    ax = axes(
-        ax,
-        "trees",
-        "out-of-bag error rate" if hasattr(forest, "classes_") else "out-of-bag mean squared error",
-    )
+    error = "error rate" if hasattr(forest, "classes_") else "mean squared error"
+    ax = axes(ax, "trees", f"out-of-bag {error}")
     ax.plot(np.arange(1, len(curve) + 1), curve, color=BLUE)
     return ax

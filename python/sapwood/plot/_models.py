@@ -1,0 +1,40 @@
+"""What the plots ask of the models that they are given."""
+
+from typing import Any
+
+from .._internals import find_internals
+from .._report import listing
+from .._types import Label
+
+
+def having(model: Any, attribute: str, needed: str) -> Any:
+    """The model, or the best of a search, which must be of a kind that has `attribute`."""
+    while hasattr(model, "best_estimator_"):
+        model = model.best_estimator_
+    if not hasattr(type(model), attribute) and not hasattr(model, attribute):
+        raise TypeError(f"this plot needs {needed}, not {type(model).__name__}")
+    return model
+
+
+def classes_of(model: Any) -> list[Label]:
+    """No classes, for a regression."""
+    if (inside := find_internals(model)) is not None:
+        return inside._schema.classes
+    return list(model.classes_.tolist()) if hasattr(model, "classes_") else []
+
+
+def class_position(classes: list[Label], label: Label) -> int:
+    if not classes:
+        raise ValueError(f"label is {label!r}, but this model predicts numbers and has no classes")
+    if label not in classes:
+        raise ValueError(
+            f"label is {label!r}, but the classes are {listing([*map(repr, classes)])}"
+        )
+    return classes.index(label)
+
+
+def drawn_classes(classes: list[Label], label: Label | None) -> list[int]:
+    """The class asked for; otherwise the second of two, or all of more."""
+    if label is not None:
+        return [class_position(classes, label)]
+    return [1] if len(classes) == 2 else list(range(len(classes)))
