@@ -19,6 +19,7 @@ class Neighbors(Estimator):
     metric: Literal["euclidean", "manhattan", "cosine"] = "euclidean"
     standardize: bool = False
     algorithm: Literal["auto", "brute", "kd_tree"] = "auto"
+    missing: Literal["error", "impute"] = "error"
 
     _kind = "Neighbors"
     _shared_parameter = ("n_neighbors", max)
@@ -28,6 +29,7 @@ class Neighbors(Estimator):
         "metric": (p.one_of("euclidean", "manhattan", "cosine"),),
         "standardize": (p.BOOLEAN,),
         "algorithm": (p.one_of("auto", "brute", "kd_tree"),),
+        "missing": p.MISSING,
     }
 
     def fit(self, X: Data, y: Vector) -> Self:  # type: ignore[override]
@@ -94,7 +96,7 @@ class KNeighborsClassifier(Neighbors, Classifier):
     algorithm : {"auto", "brute", "kd_tree"}, default "auto"
         It changes the speed, and never the answer. A sparse table that is over 90% zeros always
         gets an inverted index.
-    n_jobs, progress, categorical_features
+    missing, n_jobs, progress, categorical_features
 
     Examples
     --------
@@ -122,7 +124,7 @@ class KNeighborsRegressor(Neighbors, Regressor):
     algorithm : {"auto", "brute", "kd_tree"}, default "auto"
         It changes the speed, and never the answer. A sparse table that is over 90% zeros always
         gets an inverted index.
-    n_jobs, progress, categorical_features
+    missing, n_jobs, progress, categorical_features
 
     Examples
     --------

@@ -123,6 +123,7 @@ N_JOBS: Rule = (
     NONE,
 )
 PROGRESS: Rule = (one_of("auto"), BOOLEAN)
+MISSING: Rule = (one_of("error", "impute"),)
 CLASS_WEIGHT: Rule = (one_of("balanced"), BY_LABEL, NONE)
 
 

@@ -9,7 +9,7 @@ use super::embedding::Embedding;
 use super::params::NeighborsParams;
 use super::sparse::{self, SparseSearch};
 use super::votes::Found;
-use crate::data::{Compressed, Gaps, Target};
+use crate::data::{Compressed, Filled, Gaps, Imputer, Imputing, Target};
 use crate::error::{ensure, sound};
 use crate::runtime::{memory, parallel};
 use crate::{Column, Control, Dataset, Features, Fit, Predict, Result, Schema};
@@ -18,6 +18,8 @@ use crate::{Column, Control, Dataset, Features, Fit, Predict, Result, Schema};
 #[derive(Clone, Debug)]
 pub struct Neighbors {
     pub(crate) params: NeighborsParams,
+    pub(crate) imputer: Option<Imputer>,
+    /// After any imputation.
     pub(crate) schema: Schema,
     pub(crate) embedding: Embedding,
     pub(crate) target: Target,
@@ -42,6 +44,9 @@ impl Fit for NeighborsParams {
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Neighbors> {
         ensure!(data.weights.is_none(), Parameter, "nearest neighbours take no sample weights");
         check_k(self.n_neighbors, data.n_rows())?;
+        let imputer = Imputer::learn(self.missing, data, control)?;
+        let filled = imputer.fill(&data.features, control)?;
+        let data = &*imputer.dataset(data, &filled);
         let (x, schema) = (&data.features, &data.schema);
         let embedding = Embedding::new(x, schema, self, control)?;
         let distance = embedding.distance(schema, self.metric);
@@ -55,6 +60,7 @@ impl Fit for NeighborsParams {
         };
         Ok(Neighbors {
             params: self.clone(),
+            imputer,
             schema: schema.clone(),
             embedding,
             target: data.target.clone(),
@@ -75,7 +81,7 @@ fn check_k(k: usize, n_rows: usize) -> Result<()> {
 
 impl Predict for Neighbors {
     fn schema(&self) -> &Schema {
-        &self.schema
+        self.imputer.schema_or(&self.schema)
     }
 
     fn predict_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
@@ -155,6 +161,9 @@ impl Neighbors {
         /// Sparse queries share no work, so small blocks cost nothing and keep the threads level.
         const SPARSE_BLOCK_ROWS: usize = 64;
 
+        let filled = x.map(|x| self.imputer.fill(x, control)).transpose()?;
+        let x = filled.as_ref().map(Filled::features);
+        let x = x.as_deref();
         x.map_or(Ok(()), |x| x.check_width(&self.schema))?;
         let max_rows = match &self.search {
             Search::Dense(dense) => dense.block_rows(k),
@@ -217,6 +226,7 @@ impl Neighbors {
     /// Checks what a file holds, and builds the index.
     pub(crate) fn restore(
         params: NeighborsParams,
+        imputer: Option<Imputer>,
         schema: Schema,
         embedding: Embedding,
         points: TrainingPoints,
@@ -249,6 +259,6 @@ impl Neighbors {
                 Search::Sparse(SparseSearch::new(points, distance, &target)?.into())
             }
         };
-        Ok(Self { params, schema, embedding, target, search })
+        Ok(Self { params, imputer, schema, embedding, target, search })
     }
 }

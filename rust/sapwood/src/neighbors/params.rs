@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Missing;
 use crate::builder::setters;
 
 /// How much each neighbour counts.
@@ -52,6 +53,9 @@ pub struct NeighborsParams {
     pub standardize: bool,
     /// How neighbours are found.
     pub algorithm: Algorithm,
+    /// What to do about missing values and unseen levels.
+    #[serde(default)]
+    pub missing: Missing,
 }
 
 impl Default for NeighborsParams {
@@ -62,6 +66,7 @@ impl Default for NeighborsParams {
             metric: Metric::Euclidean,
             standardize: false,
             algorithm: Algorithm::Auto,
+            missing: Missing::Error,
         }
     }
 }
@@ -72,5 +77,8 @@ impl NeighborsParams {
         Self::default()
     }
 
-    setters!(n_neighbors: usize, weights: Weights, metric: Metric, standardize: bool, algorithm: Algorithm);
+    setters! {
+        n_neighbors: usize, weights: Weights, metric: Metric, standardize: bool,
+        algorithm: Algorithm, missing: Missing,
+    }
 }

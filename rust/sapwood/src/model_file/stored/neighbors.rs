@@ -3,6 +3,7 @@
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
+use super::imputer::StoredImputer;
 use super::{Array, Matrix};
 use crate::data::{Compressed, Target};
 use crate::error::damaged;
@@ -68,6 +69,7 @@ impl<'a> StoredPoints<'a> {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredNeighbors<'a> {
     pub(crate) params: NeighborsParams,
+    pub(crate) imputer: Option<StoredImputer<'a>>,
     /// The centre and the factor of each column in turn.
     #[serde(borrow)]
     pub(crate) scaling: Array<'a, f64>,
@@ -82,6 +84,7 @@ impl<'a> StoredNeighbors<'a> {
     pub(crate) fn new(model: &'a Neighbors) -> Self {
         Self {
             params: model.params.clone(),
+            imputer: model.imputer.as_ref().map(StoredImputer::new),
             scaling: Array::from_pairs(&model.embedding.scaling),
             stretches: Array::from(&model.embedding.stretches),
             unit: model.embedding.unit,
@@ -95,6 +98,7 @@ impl<'a> StoredNeighbors<'a> {
     }
 
     pub(crate) fn restore(self, schema: Schema) -> Result<Neighbors> {
+        let (imputer, schema) = StoredImputer::restore(self.imputer, schema)?;
         let embedding = Embedding {
             scaling: self.scaling.restore_pairs()?,
             stretches: self.stretches.restore()?,
@@ -106,6 +110,6 @@ impl<'a> StoredNeighbors<'a> {
             StoredTarget::Classes(codes) => Target::Classes(codes.restore()?),
         };
         let points = self.points.restore(&schema)?;
-        Neighbors::restore(self.params, schema, embedding, points, target)
+        Neighbors::restore(self.params, imputer, schema, embedding, points, target)
     }
 }

@@ -8,6 +8,7 @@ use crate::model_file::stored::neighbors::{StoredNeighbors, StoredPoints, Stored
 pub(super) fn neighbors(old: types::Neighbors) -> Result<StoredNeighbors<'static>> {
     Ok(StoredNeighbors {
         params: by_name(&old.params)?,
+        imputer: None,
         scaling: Array::from_pairs(&old.scaling),
         stretches: Array::default(),
         unit: old.unit,
