@@ -2,6 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Column, Features, MAX_COLUMNS, MAX_ROWS, Schema, Value};
 use crate::error::ensure;
+use crate::runtime::memory;
 use crate::{Error, Fault, Place, Result};
 
 /// What a model learns to predict, one entry for each row.
@@ -97,7 +98,11 @@ impl<'a> Dataset<'a> {
         };
         let n_rows = features.n_rows();
         ensure!(n_targets == n_rows, Data, "X has {n_rows} rows, but y has {n_targets}");
-        let schema = Schema { classes, ..Schema::unnamed(features.n_columns()) };
+        // A sparse table can be far smaller than its schema, of which the model will keep a copy.
+        let n_columns = features.n_columns();
+        let bytes = 2 * n_columns * (size_of::<Column>() + 32);
+        memory::reserve(bytes as f64, || format!("describing {n_columns} columns"))?;
+        let schema = Schema { classes, ..Schema::unnamed(n_columns) };
         schema.check_limits()?;
         Ok(Self { features, schema, target, weights: None, groups: None })
     }
