@@ -1,10 +1,15 @@
 """The mean of scores on several test sets, and how uncertain it is."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._types import Floats
+
+#: The spread of two or three scores is so rough that their error is widened by Student's t, to keep
+#: two errors a 90% interval.
+_WIDENING = {2: 6.314 / 2, 3: 2.920 / 2}
 
 
 @dataclass(frozen=True)
@@ -35,4 +40,7 @@ class Replicates:
             mean = float(np.sum(weights * values) / weights.sum())
             spread = float(np.hypot.reduce(weights / weights.sum() * (values - mean)))
         n = len(values)
-        return mean, spread * np.sqrt(n / (n - 1) * (1 + n * self.test_ratio)) if n > 1 else np.nan
+        if n == 1:
+            return mean, np.nan
+        error = spread * math.sqrt(n / (n - 1) * (1 + n * self.test_ratio))
+        return mean, error * _WIDENING.get(n, 1)
