@@ -24,11 +24,13 @@ if TYPE_CHECKING:
     from . import plot as plot
     from ._resampling import (
         BootstrapSplit,
+        CalibratedClassifier,
         GridSearch,
         KFold,
         LeaveOneOut,
         TimeSeriesSplit,
         bootstrap,
+        calibrate,
         compare,
         cross_val_predict,
         cross_validate,
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BootstrapSplit",
+    "CalibratedClassifier",
     "CategoryWarning",
     "ConvergenceWarning",
     "DecisionTreeClassifier",
@@ -60,6 +63,7 @@ __all__ = [
     "__version__",
     "bootstrap",
     "build_info",
+    "calibrate",
     "compare",
     "cross_val_predict",
     "cross_validate",
@@ -95,7 +99,11 @@ def _load_on_first_use(name: str) -> Any:
     if name in _MODULES:
         return import_module(f".{name}", __name__)
     if name in __all__:
-        return _claim(getattr(import_module("._resampling", __name__), name))
+        resampling = import_module("._resampling", __name__)
+        # All at once, since one name can hand out the class of another.
+        late = set(__all__) & set(resampling.__all__)
+        globals().update({one: _claim(getattr(resampling, one)) for one in late})
+        return globals()[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

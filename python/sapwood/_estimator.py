@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,12 +13,12 @@ import numpy as np
 from . import _core, _input
 from ._dependence import partial_dependence
 from ._fitted import Fitted, Note
-from ._parameters import N_JOBS, NONE, PROGRESS, Form, Rule, checked, is_integer, plain
-from ._report import count
+from ._parameters import N_JOBS, NONE, PROGRESS, Form, Rule, checked, is_integer, plain, real
+from ._report import count, listing
 from ._runtime import Job
 from ._sklearn import Compatible, not_fitted
 from ._table import Table
-from ._types import Array, Data, Floats, Progress, Vector
+from ._types import Array, Data, Floats, Label, Progress, Vector
 
 _COLUMNS = Form(
     "a list of column names or positions, a boolean mask",
@@ -34,6 +35,8 @@ HOST_RULES: dict[str, Rule] = {
 }
 #: One row needs neither threads nor a progress bar, and setting them up would double its time.
 _ONE_ROW_JOB = (1, None)
+#: As in the core, a probability of this share of the largest differs from it only by rounding.
+_TIED = 1 - 1e-12
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
@@ -327,6 +330,9 @@ class Estimator(Compatible):
 
 
 class Classifier(Estimator):
+    #: The value and the positive label. It is a setting, so a clone or a new fit keeps it.
+    _threshold: tuple[float, Label] | None = None
+
     def _is_classifier(self) -> bool:
         return True
 
@@ -352,6 +358,8 @@ class Classifier(Estimator):
     def predict(self, X: Data) -> Array:
         """The most probable class; the first in `classes_`, if several are.
 
+        After `with_threshold`, the positive class wherever its probability reaches the threshold.
+
         Parameters
         ----------
         X
@@ -365,9 +373,79 @@ class Classifier(Estimator):
         labels: Array = fitted.classes.take(self._run(fitted, _core.Model.predict_codes, X))
         return labels
 
+    @on_snapshot
+    def with_threshold(self, threshold: float, positive: Label | None = None) -> Self:
+        """A copy of a two-class model that predicts the positive class at or above `threshold`.
+
+        Its probabilities are unchanged. The threshold is saved with it, and stays through
+        resampling and any new `fit`.
+
+        Parameters
+        ----------
+        threshold : float
+            A probability, such as `metrics.best_threshold` gives.
+        positive
+
+        Examples
+        --------
+        >>> model = sw.LogisticRegression().fit(*sw.datasets.load_heights())
+        >>> model.predict({"height": 66}).tolist()
+        ['Male']
+        >>> model.with_threshold(0.25, positive="Female").predict({"height": 66}).tolist()
+        ['Female']
+        """
+        from .metrics._common import find_positive
+
+        # Just above 1 stands for never.
+        value = checked("threshold", threshold, real(0, math.nextafter(1, 2)))
+        labels = self.classes_.tolist()
+        if len(labels) != 2:
+            raise ValueError(f"a threshold needs two classes, but the model has {len(labels)}")
+        position = find_positive(labels, positive, can_average=False)
+        return self._with_model(self._model.with_threshold(value, position))
+
+    @property
+    def threshold_(self) -> float | None:
+        """The probability from which `predict` gives the positive class, after `with_threshold`."""
+        threshold = self._model.threshold()
+        return threshold[0] if threshold else None
+
+    def _without_threshold(self) -> Self:
+        """An unfitted copy."""
+        fresh = self.__sklearn_clone__()
+        vars(fresh).pop("_threshold", None)
+        return fresh
+
+    def _adopt(self, model: _core.Model, note: Note) -> Self:
+        if stored := model.threshold():
+            self._threshold = (stored[0], model.schema()["classes"][stored[1]])
+        elif self._threshold:
+            value, positive = self._threshold
+            labels = model.schema()["classes"]
+            if len(labels) != 2 or positive not in labels:
+                raise ValueError(
+                    f"this model has a threshold for {positive!r} against one other class, but y "
+                    f"has {listing([repr(label) for label in labels])}"
+                )
+            model = model.with_threshold(value, labels.index(positive))
+        return super()._adopt(model, note)
+
     def _decide(self, outputs: Floats) -> Array:
-        labels: Array = self.classes_[outputs.argmax(axis=1)]
+        fitted = self._fitted
+        if threshold := fitted.model.threshold():
+            value, positive = threshold
+            codes = np.where(outputs[:, positive] >= value, positive, 1 - positive)
+        else:
+            codes = (outputs >= outputs.max(axis=1, keepdims=True) * _TIED).argmax(axis=1)
+        labels: Array = fitted.classes[codes]
         return labels
+
+    def _heading(self, title: str, *facts: str) -> str:
+        heading = super()._heading(title, *facts)
+        if self._threshold is None:
+            return heading
+        value, positive = self._threshold
+        return f"{heading}\nPredicts {positive!r} where its probability is at least {value:.4g}"
 
     def score(self, X: Data, y: Vector = None, sample_weight: Vector = None) -> float:
         """The accuracy of the predictions.

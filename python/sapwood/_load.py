@@ -2,6 +2,7 @@
 
 import json
 import os
+from importlib import import_module
 from typing import Any
 
 from . import _core
@@ -32,6 +33,20 @@ ESTIMATORS: tuple[type[Estimator], ...] = (
 def load(path: str | os.PathLike[str]) -> Any:
     """The fitted estimator in a file that `save` or the Rust crate wrote. Loading runs no code."""
     model, text = _core.load(path)
+    estimator = _estimator_of(model, text)
+    if (method := model.calibration()) is None:
+        return estimator
+    # By its public name, as resampling loads late.
+    calibrated = import_module("sapwood").CalibratedClassifier(
+        estimator._without_threshold(),
+        method=method,
+        n_jobs=estimator.n_jobs,
+        progress=estimator.progress,
+    )
+    return calibrated._wrap(estimator, model, estimator._fitted.note)
+
+
+def _estimator_of(model: _core.Model, text: str) -> Any:
     kind, params = model.describe()
     classifies = bool(model.schema()["classes"])
     estimator = next(

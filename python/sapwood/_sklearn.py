@@ -58,7 +58,7 @@ class Compatible(Parameterised):
     def __sklearn_clone__(self) -> Self:
         params = self.get_params(deep=False)
         fresh = type(self)(**{name: clone(value) for name, value in params.items()})
-        for name in vars(self).keys() & {"_requests", "_fold", "_sklearn_output_config"}:
+        for name in vars(self).keys() & {"_requests", "_fold", "_threshold", "_sklearn_output_config"}:
             vars(fresh)[name] = vars(self)[name]
         return fresh
 

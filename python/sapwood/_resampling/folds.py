@@ -107,6 +107,14 @@ def _numbered_as(rows: Indices) -> Iterator[None]:
         raise error.with_row(rows[error.row]) from None
 
 
+def fit_all_rows(estimator: Any, problem: Problem, y: Vector, context: FoldContext) -> Any:
+    """The model that the user keeps. `y` is as they gave it."""
+    # A categorical target's own order decides the reference class of a logistic fit.
+    declares_classes = y is not None and _input.declared_classes(y)
+    target = y if declares_classes else problem.y_for_fit
+    return fit(estimator, problem.X, target, problem.weights, problem.groups, context)
+
+
 def _fit_rows(problem: Problem, estimator: Any, rows: Indices, share: Share) -> Any:
     X = problem.rows_for(estimator, rows)
     whole = (problem.y_for_fit, problem.weights, problem.groups)

@@ -7,14 +7,13 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from .. import _input
 from .. import _parameters as p
 from .._report import Report, count
 from .._sklearn import Compatible, is_classifier, not_fitted
 from .._table import Table, format_cell, without_blanks
 from .._types import Data, Label, Progress, Seed, Vector
-from . import fitting, grid, out_of_bag
-from .folds import Family, Outcome
+from . import grid, out_of_bag
+from .folds import Family, Outcome, fit_all_rows
 from .problem import read_problem
 from .study import Scores, Study
 from .tasks import run_tasks
@@ -113,13 +112,7 @@ class GridSearch(Compatible):
         best = self._choose(candidates, [by_metric[0] for by_metric in scores], problem.X)
         winner = grid.with_params(self.estimator, candidates[best])
         winner = winner if self.random_state is None else study.seeded(winner)
-        # A categorical target's own order decides the reference class of a logistic fit.
-        declares_classes = y is not None and _input.declared_classes(y)
-        target = y if declares_classes else problem.y_for_fit
-        table = problem.X
-        self.best_estimator_ = fitting.fit(
-            winner, table, target, problem.weights, groups, self._fold
-        )
+        self.best_estimator_ = fit_all_rows(winner, problem, y, self._fold)
         self.results_ = _results(candidates, scores)
         self.best_index_ = best
         self.best_params_ = candidates[best]

@@ -1,5 +1,6 @@
 """Scores forests on the rows that their trees left out, in place of folds."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from .._fold import FoldContext
 from .._forest import Forest
 from .._runtime import Share
 from .._sklearn import clone
+from .._types import Floats, Indices
 from .fitting import fit
 from .folds import Family, Outcome, Problem
 from .predictions import Needs, from_outputs
@@ -40,15 +42,23 @@ def independent_rows(estimator: Any, problem: Problem, context: FoldContext) -> 
     )
 
 
+def outputs_for_each(
+    forest: Any, problem: Problem, n_trees: list[Any] | None
+) -> Iterator[tuple[Indices, Floats]]:
+    """For the first so many trees: the rows that any left out, and the outputs for those."""
+    for outputs in forest._oob_outputs_for_each(problem.X, problem.y, problem.weights, n_trees):
+        rows = np.flatnonzero(~np.isnan(outputs[:, 0]))
+        yield rows, outputs[rows]
+
+
 def score_out_of_bag(problem: Problem, family: Family, share: Share) -> list[Outcome]:
     """An outcome for each candidate in the family."""
     unfitted = clone(family.estimator).set_params(oob_score=False)
-    data = (problem.X, problem.y, problem.weights)
-    forest = fit(unfitted, *data, None, FoldContext(problem.table, share))
+    context = FoldContext(problem.table, share)
+    forest = fit(unfitted, problem.X, problem.y, problem.weights, None, context)
     outcomes = []
-    for outputs in forest._oob_outputs_for_each(*data, family.values):
-        rows = np.flatnonzero(~np.isnan(outputs[:, 0]))
-        prediction = from_outputs(forest, outputs[rows], problem.classes, problem.needs)
+    for rows, outputs in outputs_for_each(forest, problem, family.values):
+        prediction = from_outputs(forest, outputs, problem.classes, problem.needs)
         weights = _input.take_rows(problem.weights, rows)
         scores = [metric.of(problem.y[rows], prediction, weights) for metric in problem.metrics]
         outcomes.append(Outcome(scores))
