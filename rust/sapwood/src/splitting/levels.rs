@@ -4,11 +4,12 @@
 //! For more classes every subset of a few levels is tried, and many levels are ordered along the
 //! first principal component of their class shares (Coppersmith, Hong and Hosking).
 
-use super::node::NodeView;
+use super::node::{NodeTarget, NodeView, class_ranges};
 use crate::runtime::random::Stream;
-use crate::training::Criterion;
 
+/// With more levels in a node, there are too many subsets to try.
 const MAX_FOR_EXHAUSTIVE: usize = 10;
+/// The axis only has to order the levels, so it need not converge far.
 const POWER_ITERATIONS: usize = 24;
 
 #[derive(Clone, Copy)]
@@ -17,7 +18,7 @@ struct Level {
     rows: usize,
     weight: f64,
     score: f64,
-    last_cell: usize,
+    last_cell: Option<usize>,
 }
 
 /// The weight that one level has in one of the node's classes.
@@ -29,13 +30,18 @@ struct Cell {
 }
 
 #[derive(Default)]
-pub(crate) struct LevelSorter {
+pub(super) struct LevelSorter {
     /// By code: one more than the index in `present`, and later the position. Zero between calls.
     slots: Vec<u32>,
     present: Vec<Level>,
     cells: Vec<Cell>,
     /// By code, in four copies: the rows, their weight and their weighted target.
     totals: Vec<[(usize, [f64; 2]); 4]>,
+}
+
+/// Otherwise the target is one number for each sample.
+fn has_many_classes(node: &NodeView<'_>) -> bool {
+    matches!(node.target, NodeTarget::ManyClasses(_))
 }
 
 impl LevelSorter {
@@ -49,7 +55,7 @@ impl LevelSorter {
     ) {
         let node = &node;
         self.tally(node, codes, n_levels);
-        if node.runs.len() > 2 && self.present.len() <= MAX_FOR_EXHAUSTIVE {
+        if has_many_classes(node) && self.present.len() <= MAX_FOR_EXHAUSTIVE {
             let subset = self.best_subset(node, min_leaf);
             for (index, level) in self.present.iter().enumerate() {
                 self.slots[level.code as usize] = (subset >> index) & 1;
@@ -62,7 +68,7 @@ impl LevelSorter {
     }
 
     /// The position of each level in the node's order, from 1, or 0 if the node lacks it.
-    pub(crate) fn positions(
+    pub(super) fn positions(
         mut self,
         node: &NodeView<'_>,
         codes: &[i32],
@@ -78,7 +84,7 @@ impl LevelSorter {
         self.slots.resize(self.slots.len().max(n_levels + 1), 0);
         self.present.clear();
         self.cells.clear();
-        if node.runs.len() <= 2 && node.samples.len >= 16 * n_levels {
+        if !has_many_classes(node) && node.samples.len >= 16 * n_levels {
             return self.tally_dense(node, codes, n_levels);
         }
         let mut run = 0;
@@ -91,28 +97,32 @@ impl LevelSorter {
                     rows: 0,
                     weight: 0.0,
                     score: 0.0,
-                    last_cell: usize::MAX,
+                    last_cell: None,
                 });
                 *slot = self.present.len() as u32;
             }
-            let (slot, weight) = (*slot as usize - 1, node.samples.weight(index));
+            let slot = *slot as usize - 1;
+            let weight = node.samples.weight(index);
             let level = &mut self.present[slot];
             level.rows += 1;
             level.weight += weight;
-            if node.runs.is_empty() {
-                level.score += weight * node.residual(index);
-                continue;
-            }
-            run += usize::from(index == node.runs[run].end as usize);
-            if node.runs.len() <= 2 {
-                level.score += weight * run as f64;
-            } else if let Some(cell) =
-                self.cells.get_mut(level.last_cell).filter(|cell| cell.run == run)
-            {
-                cell.weight += weight;
-            } else {
-                level.last_cell = self.cells.len();
-                self.cells.push(Cell { level: slot, run, weight });
+            match node.target {
+                NodeTarget::Regression(centre) => {
+                    level.score += weight * centre.residual(node.samples, index);
+                }
+                NodeTarget::TwoClasses([first, _]) => {
+                    level.score += weight * f64::from(index >= first.end as usize);
+                }
+                NodeTarget::ManyClasses(runs) => {
+                    run += usize::from(index == runs[run].end as usize);
+                    match level.last_cell.map(|cell| &mut self.cells[cell]) {
+                        Some(cell) if cell.run == run => cell.weight += weight,
+                        _ => {
+                            level.last_cell = Some(self.cells.len());
+                            self.cells.push(Cell { level: slot, run, weight });
+                        }
+                    }
+                }
             }
         }
     }
@@ -126,25 +136,27 @@ impl LevelSorter {
             // Neighbours go to different copies, so that they do not wait for each other.
             let (rows, sums) = &mut totals[codes[sample] as usize][sample % 4];
             let weight = node.samples.weight(sample);
-            (*rows, *sums) = (*rows + 1, [sums[0] + weight, sums[1] + weight * target]);
+            *rows += 1;
+            *sums = [sums[0] + weight, sums[1] + weight * target];
         };
-        if node.runs.is_empty() {
-            (0..node.samples.len).for_each(|sample| add(sample, node.residual(sample)));
+        if let NodeTarget::Regression(centre) = node.target {
+            (0..node.samples.len)
+                .for_each(|sample| add(sample, centre.residual(node.samples, sample)));
         }
-        for (target, (_, samples)) in [0.0, 1.0].into_iter().zip(node.class_ranges()) {
+        for (target, (_, samples)) in [0.0, 1.0].into_iter().zip(class_ranges(node.target.runs())) {
             samples.for_each(|sample| add(sample, target));
         }
         let levels = (0..).zip(&self.totals).map(|(code, copies)| {
             let [weight, score] = [0, 1].map(|at| copies.iter().map(|copy| copy.1[at]).sum());
             let rows = copies.iter().map(|copy| copy.0).sum();
-            Level { code, rows, weight, score, last_cell: usize::MAX }
+            Level { code, rows, weight, score, last_cell: None }
         });
         self.present.extend(levels.filter(|level| level.rows > 0));
     }
 
     /// Writes positions into `slots`. Equal scores go by code.
     fn sort(&mut self, node: &NodeView<'_>) {
-        if node.runs.len() > 2 {
+        if has_many_classes(node) {
             self.project(node);
         }
         self.present.iter_mut().for_each(|level| level.score /= level.weight);
@@ -158,7 +170,7 @@ impl LevelSorter {
     fn project(&mut self, node: &NodeView<'_>) {
         // A fixed, irregular start, which is not at right angles to the axis of symmetric data.
         let mut stream = Stream::short(0);
-        let mut axis: Vec<f64> = node.runs.iter().map(|_| stream.unit()).collect();
+        let mut axis: Vec<f64> = node.target.runs().iter().map(|_| stream.unit()).collect();
         for _ in 0..POWER_ITERATIONS {
             self.present.iter_mut().for_each(|level| level.score = 0.0);
             for cell in &self.cells {
@@ -180,19 +192,21 @@ impl LevelSorter {
 
     /// The best legal subset, as one bit for each present level.
     fn best_subset(&self, node: &NodeView<'_>, min_leaf: usize) -> u32 {
-        let n_classes = node.runs.len();
+        let n_classes = node.target.runs().len();
         let mut table = vec![0.0; self.present.len() * n_classes];
         self.cells.iter().for_each(|cell| table[cell.level * n_classes + cell.run] = cell.weight);
         let purity = |classes: &mut dyn Iterator<Item = f64>| {
-            let is_entropy = node.training.criterion == Criterion::Entropy;
+            let is_entropy = node.uses_entropy();
             let term =
                 |weight: f64| if is_entropy { node.entropy_term(weight) } else { weight * weight };
             let (total, terms) =
                 classes.fold((0.0, 0.0), |(total, terms), w| (total + w, terms + term(w)));
             if is_entropy { terms - term(total) } else { terms / total.max(f64::MIN_POSITIVE) }
         };
-        let (mut inside, mut rows) = (vec![0.0; n_classes], 0);
-        let (mut subset, mut best) = (0, (f64::NEG_INFINITY, 0));
+        let mut inside = vec![0.0; n_classes];
+        let mut rows = 0;
+        let mut subset = 0;
+        let (mut best_subset, mut best_score) = (0, f64::NEG_INFINITY);
         // In Gray code order each step moves one level. The last level always stays outside.
         for step in 1..1u32 << (self.present.len() - 1) {
             let moved = step.trailing_zeros() as usize;
@@ -204,12 +218,13 @@ impl LevelSorter {
                 .zip(&table[moved * n_classes..])
                 .for_each(|(sum, w)| *sum += sign as f64 * w);
             let mut outside =
-                node.runs.iter().zip(&inside).map(|(run, inside)| run.weight - inside);
+                node.target.runs().iter().zip(&inside).map(|(run, inside)| run.weight - inside);
             let score = purity(&mut inside.iter().copied()) + purity(&mut outside);
-            if score > best.0 && (rows as usize).min(node.samples.len - rows as usize) >= min_leaf {
-                best = (score, subset);
+            let is_legal = (rows as usize).min(node.samples.len - rows as usize) >= min_leaf;
+            if is_legal && score > best_score {
+                (best_subset, best_score) = (subset, score);
             }
         }
-        best.1
+        best_subset
     }
 }

@@ -1,11 +1,15 @@
 //! One node's totals, and the exact gain of a split of it.
 
+use std::ops::Range;
+
 use fearless_simd::{Simd, f64x8, i32x8, prelude::*};
 
-use crate::predictor::Leaves;
+use crate::predictor::LeafStream;
 use crate::runtime::vector;
-use crate::training::Span;
-use crate::training::{Criterion, Training, entropy_term};
+use crate::training::{Criterion, Span, Training, entropy_term};
+
+/// Sums of squares below this are near underflow, so residuals are multiplied by its inverse.
+const TINY: f64 = 1e-200;
 
 /// The samples of one class, which end at `end`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -15,16 +19,68 @@ pub(crate) struct ClassRun {
     pub(crate) weight: f64,
 }
 
+/// Each class with the range of its samples.
+#[inline(always)]
+pub(super) fn class_ranges(runs: &[ClassRun]) -> impl Iterator<Item = (&ClassRun, Range<usize>)> {
+    let mut start = 0;
+    runs.iter()
+        .map(move |run| (run, std::mem::replace(&mut start, run.end as usize)..run.end as usize))
+}
+
+/// What a node's residuals are measured from.
+#[derive(Clone, Copy)]
+pub(crate) struct Centre {
+    pub(crate) mean: f64,
+    /// Multiplies residuals. It is 1 unless they are so small that their squares would vanish.
+    unit: f64,
+}
+
+impl Centre {
+    #[inline(always)]
+    pub(super) fn residual(self, samples: Span<'_>, sample: usize) -> f64 {
+        (samples.value(sample) - self.mean) * self.unit
+    }
+
+    /// The residuals and counts of the vector at `at`, with zeros past the end.
+    #[inline(always)]
+    pub(super) fn residuals<S: Simd>(
+        self,
+        simd: S,
+        samples: Span<'_>,
+        at: usize,
+    ) -> (f64x8<S>, i32x8<S>) {
+        let (values, counts) = samples.values_and_counts(simd, at, self.mean);
+        ((values - self.mean) * self.unit, counts)
+    }
+}
+
+/// The target as one node has it. A node may hold two of a problem's many classes.
+#[derive(Clone, Copy)]
+pub(crate) enum NodeTarget<'a> {
+    Regression(Centre),
+    TwoClasses(&'a [ClassRun; 2]),
+    /// Three or more; or one, in a pure node, which is never searched.
+    ManyClasses(&'a [ClassRun]),
+}
+
+impl<'a> NodeTarget<'a> {
+    /// Empty in a regression.
+    #[inline(always)]
+    pub(crate) fn runs(self) -> &'a [ClassRun] {
+        match self {
+            Self::Regression(_) => &[],
+            Self::TwoClasses(runs) => runs,
+            Self::ManyClasses(runs) => runs,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct NodeView<'a> {
     pub(crate) training: &'a Training<'a>,
     pub(crate) samples: Span<'a>,
-    /// Empty in a regression.
-    pub(crate) runs: &'a [ClassRun],
+    pub(crate) target: NodeTarget<'a>,
     pub(crate) weight: f64,
-    pub(crate) mean: f64,
-    /// Multiplies residuals. It is 1 unless they are so small that their squares would vanish.
-    pub(crate) unit: f64,
     /// Summed over samples, in the same units as gains.
     pub(crate) impurity: f64,
     pub(crate) is_pure: bool,
@@ -38,33 +94,23 @@ impl<'a> NodeView<'a> {
         samples: Span<'a>,
         runs: &'a mut Vec<ClassRun>,
     ) -> Self {
-        let mut node = Self {
-            training,
-            samples,
-            runs: &[],
-            weight: 0.0,
-            mean: 0.0,
-            unit: 1.0,
-            impurity: 0.0,
-            is_pure: true,
-        };
-        if training.criterion == Criterion::SquaredError {
-            node.sum_values(simd);
-        } else {
-            node.runs = find_runs(simd, samples, training.schema.classes.len(), runs);
-            node.sum_classes();
+        match training.target.n_classes {
+            0 => Self::of_values(simd, training, samples),
+            2 => Self::of_classes(training, samples, find_two_runs(simd, samples, runs)),
+            n_classes => Self::of_classes(training, samples, find_runs(samples, n_classes, runs)),
         }
-        node
     }
 
     #[inline(always)]
-    fn sum_values<S: Simd>(&mut self, simd: S) {
+    fn of_values<S: Simd>(simd: S, training: &'a Training<'a>, samples: Span<'a>) -> Self {
         // Measuring from a member keeps a pure node's mean exact and large offsets harmless.
-        let origin = self.samples.value(0);
-        let (mut sums, mut squares) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
-        let (mut weights, mut any_bits) = (i32x8::splat(simd, 0), sums.to_bits());
-        for at in vector::starts(self.samples.len) {
-            let (values, counts) = self.samples.values_and_counts(simd, at, origin);
+        let origin = samples.value(0);
+        let mut sums = f64x8::splat(simd, 0.0);
+        let mut squares = sums;
+        let mut weights = i32x8::splat(simd, 0);
+        let mut any_bits = sums.to_bits();
+        for at in vector::starts(samples.len) {
+            let (values, counts) = samples.values_and_counts(simd, at, origin);
             let offsets = values - origin;
             let weighted = vector::to_f64(simd, counts) * offsets;
             weights += counts;
@@ -72,66 +118,56 @@ impl<'a> NodeView<'a> {
             squares += weighted * offsets;
             any_bits |= offsets.to_bits();
         }
-        let (sum, squares) = (vector::total(sums), vector::total(squares));
-        self.weight = f64::from(weights.reduce_sum());
-        let offset = sum / self.weight;
-        (self.mean, self.impurity) = (origin + offset, squares - sum * offset);
-        self.is_pure = any_bits.simd_eq(0).all_true();
-        let is_tiny = !self.is_pure & (squares < 1e-200);
-        if is_tiny | !self.samples.has_whole_weights() {
-            (self.weight, self.mean, self.unit, self.impurity) =
-                self.careful_sums(origin, if is_tiny { 1e200 } else { 1.0 });
+        let sum = vector::total(sums);
+        let squares = vector::total(squares);
+        let mut weight = f64::from(weights.reduce_sum());
+        let offset = sum / weight;
+        let mut centre = Centre { mean: origin + offset, unit: 1.0 };
+        let mut impurity = squares - sum * offset;
+        let is_pure = any_bits.simd_eq(0).all_true();
+        let is_tiny = !is_pure & (squares < TINY);
+        if is_tiny | !samples.has_whole_weights() {
+            let unit = if is_tiny { 1.0 / TINY } else { 1.0 };
+            (weight, centre, impurity) = careful_sums(samples, origin, unit);
+        }
+        Self {
+            training,
+            samples,
+            target: NodeTarget::Regression(centre),
+            weight,
+            impurity,
+            is_pure,
         }
     }
 
-    /// The weight, mean, unit and impurity, for weights or residuals of any size.
-    fn careful_sums(self, origin: f64, unit: f64) -> (f64, f64, f64, f64) {
-        let weighted = || (0..self.samples.len).map(|index| (index, self.samples.weight(index)));
-        let weight: f64 = weighted().map(|(_, weight)| weight).sum();
-        let sum: f64 =
-            weighted().map(|(index, weight)| weight * (self.samples.value(index) - origin)).sum();
-        let centred = Self { weight, mean: origin + sum / weight, unit, ..self };
-        let impurity =
-            weighted().map(|(index, weight)| weight * centred.residual(index).powi(2)).sum();
-        (weight, centred.mean, unit, impurity)
-    }
-
     #[inline(always)]
-    fn sum_classes(&mut self) {
-        let mut pairs = 0.0;
-        for run in self.runs {
-            pairs += run.weight * self.weight;
-            self.weight += run.weight;
+    fn of_classes(training: &'a Training<'a>, samples: Span<'a>, runs: &'a [ClassRun]) -> Self {
+        let mut weight = 0.0;
+        let mut unlike_pairs = 0.0;
+        for run in runs {
+            unlike_pairs += run.weight * weight;
+            weight += run.weight;
         }
-        self.is_pure = self.runs.len() == 1;
-        self.impurity = match self.training.criterion {
-            Criterion::Entropy => {
-                let classes: f64 = self.runs.iter().map(|run| self.entropy_term(run.weight)).sum();
-                (self.entropy_term(self.weight) - classes).max(0.0)
-            }
-            _ => 2.0 * pairs / self.weight,
-        };
+        let target = runs.try_into().map_or(NodeTarget::ManyClasses(runs), NodeTarget::TwoClasses);
+        let impurity = 2.0 * unlike_pairs / weight;
+        let mut node =
+            Self { training, samples, target, weight, impurity, is_pure: runs.len() == 1 };
+        if node.uses_entropy() {
+            let classes: f64 = runs.iter().map(|run| node.entropy_term(run.weight)).sum();
+            node.impurity = (node.entropy_term(weight) - classes).max(0.0);
+        }
+        node
     }
 
     #[inline(always)]
-    pub(crate) fn residual(&self, sample: usize) -> f64 {
-        (self.samples.value(sample) - self.mean) * self.unit
-    }
-
-    /// The residuals and counts of the vector at `at`, with zeros past the end.
-    #[inline(always)]
-    pub(super) fn residuals<S: Simd>(&self, simd: S, at: usize) -> (f64x8<S>, i32x8<S>) {
-        let (values, counts) = self.samples.values_and_counts(simd, at, self.mean);
-        ((values - self.mean) * self.unit, counts)
+    pub(super) fn uses_entropy(&self) -> bool {
+        self.training.target.criterion == Criterion::Entropy
     }
 
     #[inline(always)]
-    pub(crate) fn entropy_term(&self, weight: f64) -> f64 {
-        match (
-            self.samples.has_whole_weights(),
-            self.training.entropy_terms.get(weight as u32 as usize),
-        ) {
-            (true, Some(&term)) => term,
+    pub(super) fn entropy_term(&self, weight: f64) -> f64 {
+        match self.training.target.entropy_terms.get(weight as u32 as usize) {
+            Some(&term) if self.samples.has_whole_weights() => term,
             _ => entropy_term(weight),
         }
     }
@@ -139,29 +175,25 @@ impl<'a> NodeView<'a> {
     /// The impurity in units that all nodes of a tree share.
     #[inline(always)]
     pub(crate) fn tree_impurity(&self) -> f64 {
-        if self.unit == 1.0 { self.impurity } else { self.impurity / self.unit / self.unit }
+        match self.target {
+            NodeTarget::Regression(Centre { unit, .. }) if unit != 1.0 => {
+                self.impurity / unit / unit
+            }
+            _ => self.impurity,
+        }
     }
 
-    /// Each class with the range of its samples.
+    /// The decrease in impurity when keys below `cut` go left. For whole weights.
     #[inline(always)]
-    pub(crate) fn class_ranges(
-        &self,
-    ) -> impl Iterator<Item = (&'a ClassRun, std::ops::Range<usize>)> + use<'a> {
-        let mut start = 0;
-        self.runs.iter().map(move |run| {
-            (run, std::mem::replace(&mut start, run.end as usize)..run.end as usize)
-        })
-    }
-
-    /// The decrease in squared error or Gini when keys below `cut` go left. For whole weights.
-    #[inline(always)]
-    pub(crate) fn gain<S: Simd>(&self, simd: S, keys: &[i32], cut: i32) -> f64 {
-        let left = f64::from(self.count_left(simd, keys, cut, 0..self.samples.len));
+    pub(super) fn gain<S: Simd>(&self, simd: S, keys: &[i32], cut: i32) -> f64 {
+        let left = self.weight_left(simd, keys, cut, 0..self.samples.len);
+        let right = self.weight - left;
         let mut deviation = 0.0;
-        if self.runs.is_empty() {
-            let (mut left_sums, mut sums) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
+        if let NodeTarget::Regression(centre) = self.target {
+            let mut left_sums = f64x8::splat(simd, 0.0);
+            let mut sums = left_sums;
             for at in vector::starts(self.samples.len) {
-                let (residuals, counts) = self.residuals(simd, at);
+                let (residuals, counts) = centre.residuals(simd, self.samples, at);
                 let left_counts = vector::keep(vector::load(simd, keys, at).simd_lt(cut), counts);
                 left_sums += vector::to_f64(simd, left_counts) * residuals;
                 sums += vector::to_f64(simd, counts) * residuals;
@@ -169,85 +201,112 @@ impl<'a> NodeView<'a> {
             // The second term is what rounding the mean left over.
             deviation =
                 (vector::total(left_sums) * self.weight - vector::total(sums) * left).powi(2);
+        } else if self.uses_entropy() {
+            let mut remaining = self.entropy_term(left) + self.entropy_term(right);
+            for (run, range) in class_ranges(self.target.runs()) {
+                let on_left = self.weight_left(simd, keys, cut, range);
+                remaining -= self.entropy_term(on_left) + self.entropy_term(run.weight - on_left);
+            }
+            return (self.impurity - remaining).max(0.0);
+        } else {
+            for (run, range) in class_ranges(self.target.runs()) {
+                let on_left = self.weight_left(simd, keys, cut, range);
+                deviation += (on_left * self.weight - run.weight * left).powi(2);
+            }
         }
-        for (run, range) in self.class_ranges() {
-            deviation += (f64::from(self.count_left(simd, keys, cut, range)) * self.weight
-                - run.weight * left)
-                .powi(2);
-        }
-        deviation / (self.weight * left * (self.weight - left))
+        deviation / (self.weight * left * right)
     }
 
     /// The summed counts of those of `samples` whose keys are below `cut`.
     #[inline(always)]
-    pub(crate) fn count_left<S: Simd>(
-        &self,
-        simd: S,
-        keys: &[i32],
-        cut: i32,
-        samples: std::ops::Range<usize>,
-    ) -> i32 {
+    fn weight_left<S: Simd>(&self, simd: S, keys: &[i32], cut: i32, samples: Range<usize>) -> f64 {
         let mut counts = i32x8::splat(simd, 0);
-        let (first, mut at) = (samples.start, samples.start - samples.start % vector::WIDTH);
+        let mut at = samples.start - samples.start % vector::WIDTH;
         while at < samples.end {
-            let inside =
-                vector::before(simd, at, samples.end) & !vector::before(simd, at, first.max(at));
+            let inside = vector::before(simd, at, samples.end)
+                & !vector::before(simd, at, samples.start.max(at));
             let is_left = vector::load(simd, keys, at).simd_lt(cut) & inside;
             counts += vector::keep(is_left, vector::load(simd, self.samples.counts(), at));
             at += vector::WIDTH;
         }
-        counts.reduce_sum()
+        counts.reduce_sum().into()
     }
 
     #[inline(always)]
-    pub(crate) fn push_leaf(&self, leaves: &mut Leaves) {
+    pub(crate) fn push_leaf(&self, leaves: &mut LeafStream) {
         let weight = self.samples.unscaled(self.weight);
-        if self.runs.is_empty() {
-            leaves.push_scalar(weight, self.mean / self.training.value_scale);
+        let target = &self.training.target;
+        if let NodeTarget::Regression(centre) = self.target {
+            leaves.push_scalar(weight, centre.mean / target.value_scale);
         } else {
-            let classes =
-                self.runs.iter().map(|run| (run.class, self.samples.unscaled(run.weight)));
-            leaves.push_classes(self.training.schema.classes.len(), weight, classes);
+            let runs = self.target.runs().iter();
+            let classes = runs.map(|run| (run.class, self.samples.unscaled(run.weight)));
+            leaves.push_classes(target.n_classes, weight, classes);
         }
     }
 }
 
+/// The weight, centre and impurity, for weights or residuals of any size.
+fn careful_sums(samples: Span<'_>, origin: f64, unit: f64) -> (f64, Centre, f64) {
+    let mut weight = 0.0;
+    let mut sum = 0.0;
+    for sample in 0..samples.len {
+        weight += samples.weight(sample);
+        sum += samples.weight(sample) * (samples.value(sample) - origin);
+    }
+    let centre = Centre { mean: origin + sum / weight, unit };
+    let square = |sample| samples.weight(sample) * centre.residual(samples, sample).powi(2);
+    (weight, centre, (0..samples.len).map(square).sum())
+}
+
+/// As [`find_runs`], where the problem has two classes.
 #[inline(always)]
-fn find_runs<'r, S: Simd>(
+fn find_two_runs<'r, S: Simd>(
     simd: S,
+    samples: Span<'_>,
+    runs: &'r mut Vec<ClassRun>,
+) -> &'r [ClassRun] {
+    let classes = samples.classes();
+    let mut all = i32x8::splat(simd, 0);
+    let mut first = all;
+    let mut n_first = 0;
+    for at in vector::starts(samples.len) {
+        let inside = vector::before(simd, at, samples.len);
+        let counts = vector::load(simd, samples.counts(), at);
+        let is_first = vector::load(simd, classes, at).simd_eq(classes[0]) & inside;
+        all += vector::keep(inside, counts);
+        first += vector::keep(is_first, counts);
+        n_first += is_first.to_bitmask().count_ones();
+    }
+    let n_samples = samples.len as u32;
+    runs.resize(2, ClassRun::default());
+    runs[0] =
+        ClassRun { class: classes[0] as u32, end: n_first, weight: first.reduce_sum().into() };
+    runs[1] = ClassRun { class: 1, end: n_samples, weight: (all - first).reduce_sum().into() };
+    if !samples.has_whole_weights() {
+        for (run, class) in runs.iter_mut().zip([classes[0], 1 - classes[0]]) {
+            run.weight = samples.real_weight(
+                simd,
+                #[inline(always)]
+                |at| vector::load(simd, classes, at).simd_eq(class),
+            );
+        }
+    }
+    &runs[..1 + usize::from(n_first != n_samples)]
+}
+
+#[inline(always)]
+fn find_runs<'r>(
     samples: Span<'_>,
     n_classes: usize,
     runs: &'r mut Vec<ClassRun>,
 ) -> &'r [ClassRun] {
-    let (n, classes, counts) = (samples.len, samples.classes(), samples.counts());
+    let classes = &samples.classes()[..samples.len];
     runs.resize(n_classes, ClassRun::default());
-    if n_classes == 2 {
-        let zero = i32x8::splat(simd, 0);
-        let (mut all, mut first, mut n_first) = (zero, zero, 0);
-        for at in vector::starts(n) {
-            let (inside, chunk) = (vector::before(simd, at, n), vector::load(simd, counts, at));
-            let is_first = vector::load(simd, classes, at).simd_eq(classes[0]) & inside;
-            all += vector::keep(inside, chunk);
-            first += vector::keep(is_first, chunk);
-            n_first += is_first.to_bitmask().count_ones();
-        }
-        runs[0] =
-            ClassRun { class: classes[0] as u32, end: n_first, weight: first.reduce_sum().into() };
-        runs[1] = ClassRun { class: 1, end: n as u32, weight: (all - first).reduce_sum().into() };
-        if !samples.has_whole_weights() {
-            for (run, class) in runs.iter_mut().zip([classes[0], 1 - classes[0]]) {
-                run.weight = samples.real_weight(
-                    simd,
-                    #[inline(always)]
-                    |at| vector::load(simd, classes, at).simd_eq(class),
-                );
-            }
-        }
-        return &runs[..1 + usize::from(n_first as usize != n)];
-    }
-    let (mut last, mut weight) = (0, 0.0);
+    let mut last = 0;
+    let mut weight = 0.0;
     // Short runs would defeat branch prediction, so the current one is rewritten at every sample.
-    for (index, &class) in classes[..n].iter().enumerate() {
+    for (index, &class) in classes.iter().enumerate() {
         let is_new = class != classes[index.saturating_sub(1)];
         last += usize::from(is_new);
         weight = weight * f64::from(!is_new) + samples.weight(index);

@@ -2,9 +2,9 @@
 
 const DIGIT: u32 = 9;
 
-/// No key is above `highest`. `spare` is scratch space.
-pub(super) fn sort(words: &mut Vec<u64>, spare: &mut Vec<u64>, highest: i32) {
-    let key_bits = 32 - highest.leading_zeros();
+/// No key is above `max_key`. `spare` is scratch space.
+pub(super) fn sort(words: &mut Vec<u64>, spare: &mut Vec<u64>, max_key: i32) {
+    let key_bits = 32 - max_key.leading_zeros();
     let passes = key_bits.div_ceil(DIGIT).max(1);
     let digit = key_bits.div_ceil(passes);
     spare.resize(words.len(), 0);

@@ -4,77 +4,67 @@ mod packing;
 mod ranking;
 mod ranks;
 mod samples;
+mod target;
 
-use serde::{Deserialize, Serialize};
-
+pub(crate) use self::ranking::RankedColumn;
 use self::ranks::Ranks;
 pub(crate) use self::samples::{MAX_COUNT, Samples, Span};
-use crate::error::ensure;
+pub use self::target::Criterion;
+pub(crate) use self::target::{Response, Target, entropy_term, value_scale};
 use crate::numeric::normaliser;
 use crate::runtime::simd::dispatch;
 use crate::{Control, Dataset, Features, Result, Schema};
-
-/// The impurity that a split decreases.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Criterion {
-    /// The residual sum of squares, for a numeric target.
-    SquaredError,
-    /// The Gini index, for classes.
-    Gini,
-    /// Shannon entropy, for classes.
-    Entropy,
-}
 
 /// Ranked data, ready for any number of trees.
 pub(crate) struct Training<'a> {
     pub(crate) features: &'a Features<'a>,
     pub(crate) schema: &'a Schema,
     pub(crate) ranks: Ranks,
-    pub(crate) criterion: Criterion,
-    /// What the target was multiplied by.
-    pub(crate) value_scale: f64,
+    pub(crate) target: Target,
     /// Every row with a count of 1, in the order that nodes keep.
     all_samples: Samples,
     pub(crate) control: &'a Control,
-    /// `n ln n` for small whole `n`; empty unless the criterion is entropy.
-    pub(crate) entropy_terms: Vec<f64>,
 }
 
 impl<'a> Training<'a> {
-    /// A node will search `n_searched` columns, which decides how the ranks are laid out.
+    /// For trees on the data's own target. A node will search `n_searched` columns, which decides
+    /// how the ranks are laid out.
     pub(crate) fn new(
         data: &'a Dataset<'a>,
         criterion: Criterion,
         n_searched: usize,
         control: &'a Control,
     ) -> Result<Self> {
-        let (value_scale, mut all_samples) = if criterion == Criterion::SquaredError {
-            let values = data.values("the criterion squared_error")?;
-            let sums_fit = values.iter().all(|value| value.abs() < 1e300);
-            ensure!(sums_fit, Data, "y has values beyond 1e300: scale it down");
-            let scale = normaliser(values);
-            (scale, Samples::of_values(values, scale))
-        } else {
-            (1.0, Samples::of_classes(data.codes("a Gini or entropy criterion")?))
-        };
-        let n_terms =
-            if criterion == Criterion::Entropy { data.n_rows().min(1 << 20) + 1 } else { 0 };
-        Ok(Self {
-            features: &data.features,
-            schema: &data.schema,
-            ranks: Ranks::new(&data.features, &data.schema, n_searched, &mut all_samples, control)?,
-            criterion,
-            value_scale,
-            all_samples,
-            control,
-            entropy_terms: (0..n_terms).map(|n| entropy_term(n as f64)).collect(),
-        })
+        let (target, all_samples) = Target::of(data, criterion)?;
+        Self::rank(data, target, all_samples, n_searched, control)
+    }
+
+    /// For regression trees that each bring their own target to [`Self::respond`].
+    pub(crate) fn for_responses(
+        data: &'a Dataset<'a>,
+        n_searched: usize,
+        control: &'a Control,
+    ) -> Result<Self> {
+        let all_samples = Samples::of_values(std::iter::repeat_n(0.0, data.n_rows()));
+        Self::rank(data, Target::NUMBERS, all_samples, n_searched, control)
+    }
+
+    fn rank(
+        data: &'a Dataset<'a>,
+        target: Target,
+        mut all_samples: Samples,
+        n_searched: usize,
+        control: &'a Control,
+    ) -> Result<Self> {
+        let Dataset { features, schema, .. } = data;
+        let ranks = Ranks::new(features, schema, n_searched, &mut all_samples, control)?;
+        Ok(Self { features, schema, ranks, target, all_samples, control })
     }
 
     /// Makes `samples` the rows whose count is not zero.
     pub(crate) fn select(&self, counts: &[u32], samples: &mut Samples) {
-        dispatch!(self.control.instruction_set(), simd => samples.select(simd, &self.all_samples, counts));
+        let set = self.control.instruction_set();
+        dispatch!(set, simd => samples.select(simd, &self.all_samples, counts));
     }
 
     /// Every row of positive weight.
@@ -86,13 +76,18 @@ impl<'a> Training<'a> {
         let mut samples = Samples::default();
         self.select(&by_row.iter().map(count).collect::<Vec<u32>>(), &mut samples);
         if !whole {
-            samples.set_real_weights(by_row, normaliser(by_row));
+            samples.set_real_weights(|row| by_row[row], normaliser(by_row));
         }
         samples
     }
-}
 
-/// `w ln w`, by a logarithm that is the same on every platform.
-pub(crate) fn entropy_term(weight: f64) -> f64 {
-    if weight > 0.0 { weight * libm::log(weight) } else { 0.0 }
+    /// Makes `samples` these rows with a new target, which is indexed by row. The ranks stay.
+    pub(crate) fn respond(&self, rows: &[u32], responses: &[Response], samples: &mut Samples) {
+        debug_assert_eq!(self.target.criterion, Criterion::SquaredError);
+        samples.gather(&self.all_samples, rows, |row| responses[row].value);
+        let weights = rows.iter().map(|&row| &responses[row as usize].weight);
+        if weights.clone().any(|&weight| weight != 1.0) {
+            samples.set_real_weights(|row| responses[row].weight, normaliser(weights));
+        }
+    }
 }

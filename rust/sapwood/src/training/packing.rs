@@ -43,7 +43,8 @@ impl Carried {
         max_planes: usize,
         samples: &mut Samples,
     ) -> Result<Option<Self>> {
-        let (mut fields, mut bits_used) = (Vec::new(), vec![0; max_planes]);
+        let mut fields = Vec::new();
+        let mut bits_used = vec![0; max_planes];
         for column in columns {
             let Some(plane) = bits_used.iter().position(|used| used + column.bits <= 32) else {
                 return Ok(None);
@@ -80,7 +81,8 @@ impl Carried {
     ) {
         let last = (samples.len - 1) / WIDTH;
         for (slot, &column) in columns.iter().enumerate() {
-            let (field, keys) = (self.0[column as usize], &mut keys[slot * (last + 1)..][..=last]);
+            let field = self.0[column as usize];
+            let keys = &mut keys[slot * (last + 1)..][..=last];
             let words = samples.plane(field.place as usize).as_chunks::<WIDTH>().0;
             for (keys, words) in keys[..last].iter_mut().zip(words) {
                 *keys = field.of(i32x8::load_array_ref(simd, words));
@@ -104,7 +106,8 @@ pub(super) struct ByRow {
 impl ByRow {
     pub(super) fn new(columns: &[RankedColumn], n_rows: usize) -> Result<Self> {
         const BLOCK: usize = 128;
-        let (mut fields, mut end) = (Vec::new(), 0usize);
+        let mut fields = Vec::new();
+        let mut end = 0usize;
         for column in columns {
             let first =
                 if (end % 8) as u32 + column.bits > 32 { end.next_multiple_of(8) } else { end };
@@ -147,7 +150,8 @@ impl ByRow {
         columns: &[u32],
         keys: &mut [[i32; WIDTH]],
     ) {
-        let (n_vectors, first) = (samples.len.div_ceil(WIDTH), self.bytes[self.start..].as_ptr());
+        let n_vectors = samples.len.div_ceil(WIDTH);
+        let first = self.bytes[self.start..].as_ptr();
         let address = |row: u32| first.wrapping_add(row as usize * self.stride);
         // The rows of a smaller node are in the cache already, and long rows are read only in part.
         let fetches = samples.len > 512 && self.stride <= 2 * CACHE_LINE;

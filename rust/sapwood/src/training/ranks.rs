@@ -9,7 +9,7 @@ use super::samples::{Samples, Span};
 use crate::data::Gaps;
 use crate::runtime::vector::{self, WIDTH};
 use crate::runtime::{memory, parallel};
-use crate::{Control, Features, Result, Schema};
+use crate::{ColumnKind, Control, Features, Result, Schema};
 
 /// Holds the ranks by column, and once more in the form that nodes read best.
 pub(crate) struct Ranks {
@@ -104,9 +104,8 @@ impl Ranks {
         }
     }
 
-    #[inline]
-    pub(crate) fn get(&self, row: i32, column: usize) -> u32 {
-        self.columns[column].rank(row as usize)
+    pub(crate) fn kind(&self, column: u32) -> ColumnKind {
+        self.columns[column as usize].kind
     }
 }
 

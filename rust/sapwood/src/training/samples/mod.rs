@@ -5,10 +5,12 @@
 //! class, and none for an absent one.
 
 mod partition;
+mod span;
 
-use fearless_simd::{Simd, f64x8, i32x8, mask32x8, prelude::*};
+use fearless_simd::{Simd, i32x8, mask32x8, prelude::*};
 
-use crate::runtime::vector::{self, Picks, WIDTH};
+pub(crate) use self::span::Span;
+use crate::runtime::vector::{self, Picks};
 
 /// Sums of counts must fit in an `i32`.
 pub(crate) const MAX_COUNT: usize = 1 << 30;
@@ -31,20 +33,24 @@ pub(crate) struct Samples {
     weight_scale: Option<f64>,
 }
 
+#[inline(always)]
 fn halves(value: f64) -> [i32; 2] {
     [value.to_bits() as i32, (value.to_bits() >> 32) as i32]
 }
 
+/// Adding zero turns -0.0 into 0.0, so that equal values have equal bits.
 #[inline(always)]
-fn from_halves<S: Simd>(low: i32x8<S>, high: i32x8<S>) -> f64x8<S> {
-    let (first, second) = low.interleave(high);
-    first.combine(second).bitcast()
+fn target_words(value: f64) -> [i32; 2] {
+    halves(value + 0.0)
 }
 
 impl Samples {
     fn reset(&mut self, len: usize, n_planes: usize) {
+        self.len = len;
+        self.n_planes = n_planes;
+        self.weight_scale = None;
         // The odd offset keeps the planes from falling into the same cache sets.
-        (self.len, self.n_planes, self.stride) = (len, n_planes, len.next_multiple_of(64) + 16);
+        self.stride = len.next_multiple_of(64) + 16;
         self.words.resize(n_planes * self.stride, 0);
     }
 
@@ -66,11 +72,8 @@ impl Samples {
             .for_each(|(plane, word)| self.words[plane * self.stride + index] = word);
     }
 
-    pub(crate) fn of_values(values: &[f64], scale: f64) -> Self {
-        // Adding zero turns -0.0 into 0.0, so that equal values have equal bits.
-        Self::from_targets(
-            values.iter().enumerate().map(|(row, value)| (row as u32, halves(value * scale + 0.0))),
-        )
+    pub(super) fn of_values(values: impl ExactSizeIterator<Item = f64>) -> Self {
+        Self::from_targets(values.enumerate().map(|(row, value)| (row as u32, target_words(value))))
     }
 
     pub(crate) fn of_classes(codes: &[u32]) -> Self {
@@ -83,7 +86,7 @@ impl Samples {
     #[inline(always)]
     pub(crate) fn select<S: Simd>(&mut self, simd: S, all: &Self, counts: &[u32]) {
         self.reset(all.len, all.n_planes);
-        (self.len, self.weight_scale) = (0, None);
+        self.len = 0;
         for at in vector::starts(all.len) {
             let rows = vector::load(simd, &all.words, at);
             let counts =
@@ -105,8 +108,21 @@ impl Samples {
         }
     }
 
+    /// Becomes some `rows` of `all`, which is in row order, each with a new value.
+    pub(super) fn gather(&mut self, all: &Self, rows: &[u32], value: impl Fn(usize) -> f64) {
+        self.reset(rows.len(), all.n_planes);
+        for (index, &row) in rows.iter().enumerate() {
+            self.write(index, ROWS, [row as i32, 1]);
+            self.write(index, TARGET, target_words(value(row as usize)));
+        }
+        let carried = self.words.chunks_mut(self.stride).zip(all.words.chunks(all.stride));
+        for (to, from) in carried.skip(TARGET + 2) {
+            to.iter_mut().zip(rows).for_each(|(to, &row)| *to = from[row as usize]);
+        }
+    }
+
     /// Adds a plane that holds `word(row)` for each sample, and returns its number.
-    pub(crate) fn push_plane(&mut self, word: impl Fn(usize) -> i32) -> usize {
+    pub(super) fn push_plane(&mut self, word: impl Fn(usize) -> i32) -> usize {
         self.words.resize((self.n_planes + 1) * self.stride, 0);
         let (planes, new) = self.words.split_at_mut(self.n_planes * self.stride);
         new.iter_mut().zip(&planes[..self.len]).for_each(|(to, &row)| *to = word(row as usize));
@@ -114,10 +130,10 @@ impl Samples {
         self.n_planes - 1
     }
 
-    pub(crate) fn set_real_weights(&mut self, by_row: &[f64], scale: f64) {
+    pub(super) fn set_real_weights(&mut self, weight: impl Fn(usize) -> f64, scale: f64) {
         self.weight_scale = Some(scale);
         for half in 0..2 {
-            self.push_plane(|row| halves((by_row[row] * scale).max(f64::MIN_POSITIVE))[half]);
+            self.push_plane(|row| halves((weight(row) * scale).max(f64::MIN_POSITIVE))[half]);
         }
     }
 
@@ -156,6 +172,10 @@ impl Samples {
         self.len
     }
 
+    pub(crate) fn all(&self) -> Span<'_> {
+        self.span(0, self.len)
+    }
+
     #[inline(always)]
     pub(crate) fn span(&self, start: usize, len: usize) -> Span<'_> {
         Span {
@@ -169,8 +189,9 @@ impl Samples {
 
     /// A copy of some samples, for another thread to work on.
     pub(crate) fn copy_of(&self, start: usize, len: usize) -> Self {
-        let mut copy = Self { weight_scale: self.weight_scale, ..Self::default() };
+        let mut copy = Self::default();
         copy.reset(len, self.n_planes);
+        copy.weight_scale = self.weight_scale;
         for (to, from) in copy.words.chunks_mut(copy.stride).zip(self.words.chunks(self.stride)) {
             to[..len].copy_from_slice(&from[start..start + len]);
         }
@@ -181,128 +202,5 @@ impl Samples {
         for (to, from) in self.words.chunks_mut(self.stride).zip(other.words.chunks(other.stride)) {
             to[start..start + other.len].copy_from_slice(&from[..other.len]);
         }
-    }
-}
-
-/// The samples of one node.
-#[derive(Clone, Copy)]
-pub(crate) struct Span<'a> {
-    words: &'a [i32],
-    stride: usize,
-    pub(crate) len: usize,
-    n_planes: usize,
-    weight_scale: Option<f64>,
-}
-
-impl<'a> Span<'a> {
-    /// A plane, with a vector of valid but foreign words after the node's own.
-    #[inline(always)]
-    pub(crate) fn plane(self, plane: usize) -> &'a [i32] {
-        &self.words[plane * self.stride..][..self.len + WIDTH]
-    }
-
-    #[inline(always)]
-    pub(crate) fn rows(self) -> &'a [i32] {
-        self.plane(ROWS)
-    }
-
-    /// The vector of a plane at `at`. Lanes past the end repeat the first sample.
-    #[inline(always)]
-    pub(crate) fn padded<S: Simd>(self, simd: S, plane: usize, at: usize) -> i32x8<S> {
-        let words = self.plane(plane);
-        vector::before(simd, at, self.len)
-            .select(vector::load(simd, words, at), i32x8::splat(simd, words[0]))
-    }
-
-    /// The [`Self::padded`] rows at `at`, each sure to be below `n_rows`.
-    #[inline(always)]
-    pub(crate) fn clamped_rows<S: Simd>(self, simd: S, at: usize, n_rows: usize) -> [u32; WIDTH] {
-        assert!(n_rows > 0);
-        self.padded(simd, ROWS, at).cast_unsigned().min(n_rows as u32 - 1).to_array()
-    }
-
-    #[inline(always)]
-    pub(crate) fn counts(self) -> &'a [i32] {
-        self.plane(COUNTS)
-    }
-
-    #[inline(always)]
-    pub(crate) fn classes(self) -> &'a [i32] {
-        self.plane(TARGET)
-    }
-
-    #[inline(always)]
-    fn float(self, plane: usize, index: usize) -> f64 {
-        let half = |plane: usize| u64::from(self.words[plane * self.stride + index] as u32);
-        f64::from_bits(half(plane) | half(plane + 1) << 32)
-    }
-
-    #[inline(always)]
-    pub(crate) fn value(self, index: usize) -> f64 {
-        self.float(TARGET, index)
-    }
-
-    /// The values and counts of the vector at `at`. Lanes past the end repeat `filler` and count zero.
-    #[inline(always)]
-    pub(crate) fn values_and_counts<S: Simd>(
-        self,
-        simd: S,
-        at: usize,
-        filler: f64,
-    ) -> (f64x8<S>, i32x8<S>) {
-        let (inside, [low, high]) = (vector::before(simd, at, self.len), halves(filler));
-        let low =
-            inside.select(vector::load(simd, self.plane(TARGET), at), i32x8::splat(simd, low));
-        let high =
-            inside.select(vector::load(simd, self.plane(TARGET + 1), at), i32x8::splat(simd, high));
-        (from_halves(low, high), vector::keep(inside, vector::load(simd, self.counts(), at)))
-    }
-
-    /// The weights, which are not whole, of the `chosen` lanes of the vector at `at`. Others are zero.
-    #[inline(always)]
-    fn real_weights<S: Simd>(self, simd: S, at: usize, chosen: mask32x8<S>) -> f64x8<S> {
-        let low = vector::keep(chosen, vector::load(simd, self.plane(self.n_planes - 2), at));
-        let high = vector::keep(chosen, vector::load(simd, self.plane(self.n_planes - 1), at));
-        from_halves(low, high)
-    }
-
-    /// The sum of [`Self::real_weights`], where `chosen(at)` picks from each vector.
-    #[inline(always)]
-    pub(crate) fn real_weight<S: Simd>(
-        self,
-        simd: S,
-        chosen: impl Fn(usize) -> mask32x8<S>,
-    ) -> f64 {
-        let mut sums = f64x8::splat(simd, 0.0);
-        for at in vector::starts(self.len) {
-            sums += self.real_weights(simd, at, chosen(at) & vector::before(simd, at, self.len));
-        }
-        vector::total(sums)
-    }
-
-    /// The same samples, weighted by their counts.
-    #[inline(always)]
-    pub(crate) fn by_counts(self) -> Self {
-        Self { weight_scale: None, ..self }
-    }
-
-    #[inline(always)]
-    pub(crate) fn has_whole_weights(self) -> bool {
-        self.weight_scale.is_none()
-    }
-
-    #[inline(always)]
-    pub(crate) fn weight(self, index: usize) -> f64 {
-        if self.has_whole_weights() {
-            f64::from(self.words[COUNTS * self.stride + index])
-        } else {
-            self.float(self.n_planes - 2, index)
-        }
-    }
-
-    /// A sum of [`Self::weight`] in the user's units.
-    #[inline(always)]
-    pub(crate) fn unscaled(self, weight: f64) -> f64 {
-        self.weight_scale.map_or(weight, |scale| weight / scale)
     }
 }

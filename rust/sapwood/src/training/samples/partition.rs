@@ -37,7 +37,8 @@ impl Samples {
         if right.len() < MAX_TOGETHER * self.stride {
             *right = vec![0; MAX_TOGETHER * self.stride];
         }
-        let (stride, mut first) = (self.stride, 0);
+        let stride = self.stride;
+        let mut first = 0;
         while first < self.n_planes {
             let words = &mut self.words[first * stride + start..];
             macro_rules! partition_planes {
