@@ -1,28 +1,37 @@
 //! Searches a node's columns: a screen where one suits, and the sweep otherwise.
 
+use std::ops::RangeInclusive;
+
 use fearless_simd::Simd;
 
 use super::finalists::{Choice, Finalists};
 use super::keys::{KeyBatch, Missing, Settings};
-use super::node::{ClassRun, NodeView};
-use super::screen::{
-    Binary, Buckets, Counts, Histogram, MAX_CLASSES, Moments, Pairs, Rounded, Scores, Shortlist,
-};
+use super::node::{ClassRun, NodeTarget, NodeView};
+use super::screen::{HistogramKind, Histograms, Pairs, Rounded, Scores, Shortlist};
 use super::sweep::Sweep;
 use crate::runtime::simd::dispatch;
 use crate::runtime::vector::WIDTH;
-use crate::training::Criterion;
 
 /// With more survivors in a keyed column, one sweep over them is faster.
 const MAX_TO_SCORE_SINGLY: usize = 12;
+/// A gain this near the impurity is perfect but for rounding, and well within a tie of any better.
+const PERFECT: f64 = 1.0 - 1e-13;
+/// A target whose variance is a smaller share of its squared mean varies only in its last digits.
+/// The rounded mean is then not the centre of the residuals, as fixed-point scales assume.
+const MIN_RELATIVE_VARIANCE: f64 = 1e-24;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
     Pairs,
-    Moments,
-    Binary,
-    Counts,
+    Buckets(HistogramKind),
     Sweep,
+}
+
+/// Whether the result of a search will be compared with that of other columns.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Rivals {
+    None,
+    Elsewhere,
 }
 
 /// The scratch space of one thread.
@@ -30,10 +39,7 @@ enum Method {
 pub(crate) struct Search {
     batch: KeyBatch,
     pairs: Pairs,
-    buckets: Buckets,
-    moments: Moments,
-    binary: Binary,
-    counts: Counts,
+    histograms: Histograms,
     shortlist: Shortlist,
     sweep: Sweep,
     rounded_runs: Vec<ClassRun>,
@@ -42,7 +48,6 @@ pub(crate) struct Search {
 
 impl Search {
     /// Searches `columns`, leaving the result in `finalists`. Returns whether any column varies.
-    /// `has_rivals` says that the result will be merged with that of other columns.
     #[inline(always)]
     pub(crate) fn run<S: Simd>(
         &mut self,
@@ -50,17 +55,42 @@ impl Search {
         node: &NodeView<'_>,
         columns: &[u32],
         settings: &Settings<'_>,
-        has_rivals: bool,
     ) -> bool {
         if node.samples.has_whole_weights() {
-            return self.search(simd, node, None, columns, settings, has_rivals);
+            return self.search(simd, node, None, columns, settings, Rivals::None);
         }
-        let (node, mut runs) = (*node, std::mem::take(&mut self.rounded_runs));
-        // A separate copy, which keeps the usual one small.
-        let varies = dispatch!(node.training.control.instruction_set(), simd => {
-            let rounded = Rounded::new(simd, &node, &mut runs);
-            self.search(simd, &node, Some(&rounded), columns, settings, has_rivals)
-        });
+        self.run_apart(*node, columns, settings, Rivals::None)
+    }
+
+    /// As [`Self::run`], for any case. It is compiled apart, which keeps the usual copy small.
+    #[inline(never)]
+    pub(crate) fn run_apart(
+        &mut self,
+        node: NodeView<'_>,
+        columns: &[u32],
+        settings: &Settings<'_>,
+        rivals: Rivals,
+    ) -> bool {
+        let set = node.training.control.instruction_set();
+        dispatch!(set, simd => self.round_and_search(simd, &node, columns, settings, rivals))
+    }
+
+    #[inline(always)]
+    fn round_and_search<S: Simd>(
+        &mut self,
+        simd: S,
+        node: &NodeView<'_>,
+        columns: &[u32],
+        settings: &Settings<'_>,
+        rivals: Rivals,
+    ) -> bool {
+        let mut runs = std::mem::take(&mut self.rounded_runs);
+        let rounded = if node.samples.has_whole_weights() {
+            None
+        } else {
+            Some(Rounded::new(simd, node, &mut runs))
+        };
+        let varies = self.search(simd, node, rounded.as_ref(), columns, settings, rivals);
         self.rounded_runs = runs;
         varies
     }
@@ -73,14 +103,15 @@ impl Search {
         rounded: Option<&Rounded<'_>>,
         columns: &[u32],
         settings: &Settings<'_>,
-        has_rivals: bool,
+        rivals: Rivals,
     ) -> bool {
-        self.finalists.choices.clear();
-        let (min_leaf, whole) = (settings.min_leaf, rounded.map_or(node, |rounded| &rounded.node));
+        self.finalists.clear();
+        let min_leaf = settings.min_leaf;
+        let whole = rounded.map_or(node, |rounded| &rounded.node);
         // Scratch space stays within a few keys for each row.
-        let batch_size =
-            if node.samples.len > (node.training.features.n_rows() / 8).max(512) { 8 } else { 32 };
-        let mut method = None;
+        let is_large = node.samples.len > (node.training.features.n_rows() / 8).max(512);
+        let batch_size = if is_large { 8 } else { 32 };
+        let mut prepared = None;
         // The grower reports a cancellation; one large node must not delay it.
         for part in columns.chunks(batch_size).take_while(|_| node.training.control.check().is_ok())
         {
@@ -88,41 +119,37 @@ impl Search {
             if self.batch.keyed.is_empty() {
                 continue;
             }
-            if method.is_none() {
-                method = Some(self.prepare(simd, node, rounded, min_leaf));
-            }
-            let Self { batch, shortlist, buckets, .. } = self;
+            let method = match prepared {
+                Some(method) => method,
+                None => *prepared.insert(self.prepare(simd, node, rounded, min_leaf)),
+            };
+            let Self { batch, shortlist, .. } = self;
             shortlist.survivors.clear();
             match method {
-                Some(Method::Pairs) => self.pairs.screen(simd, whole, batch, shortlist),
-                Some(Method::Moments) => {
-                    buckets.screen(simd, &mut self.moments, whole, batch, min_leaf, shortlist)
+                Method::Pairs => self.pairs.screen(simd, whole, batch, shortlist),
+                Method::Buckets(kind) => {
+                    self.histograms.screen(kind, *whole, batch, min_leaf, shortlist)
                 }
-                Some(Method::Binary) => {
-                    buckets.screen(simd, &mut self.binary, whole, batch, min_leaf, shortlist)
-                }
-                Some(Method::Counts) => {
-                    buckets.screen(simd, &mut self.counts, whole, batch, min_leaf, shortlist)
-                }
-                _ => {
-                    for index in 0..batch.keyed.len() {
-                        self.sweep_column(*node, index, i32::MIN..=i32::MAX, min_leaf);
+                Method::Sweep => {
+                    for slot in 0..batch.keyed.len() {
+                        self.sweep_column(*node, slot, i32::MIN..=i32::MAX, min_leaf);
                     }
                     continue;
                 }
             }
             shortlist.settle();
             match shortlist.survivors[..] {
-                [only] if columns.len() <= batch_size && !has_rivals => {
+                [only] if columns.len() <= batch_size && rivals == Rivals::None => {
                     let keyed = batch.keyed[only.slot as usize];
-                    self.finalists.choices.push(Choice { keyed, cut: only.cut, gain: f64::NAN });
+                    self.finalists.offer_unopposed(Choice { keyed, cut: only.cut });
                 }
                 _ => self.confirm(simd, node, min_leaf),
             }
         }
-        method.is_some()
+        prepared.is_some()
     }
 
+    /// Chooses the method for a node, and readies it.
     #[inline(always)]
     fn prepare<S: Simd>(
         &mut self,
@@ -132,22 +159,24 @@ impl Search {
         min_leaf: usize,
     ) -> Method {
         let node = rounded.map_or(exact, |rounded| &rounded.node);
-        let is_quadratic = node.training.criterion != Criterion::Entropy;
-        // The fixed-point scale assumes that the mean is the centre of the residuals. It is not
-        // when the target varies only in its last digits.
-        let is_centred = node.tree_impurity() > 1e-24 * node.weight * node.mean * node.mean;
-        let swept = (Method::Sweep, Scores::default());
-        let (method, scores) = match node.runs.len() {
-            _ if !(is_quadratic & is_centred & rounded.is_none_or(Rounded::is_precise)) => swept,
-            _ if Pairs::suits(node) => (Method::Pairs, self.pairs.prepare(simd, node, min_leaf)),
-            _ if node.samples.len <= WIDTH => swept,
-            0 => (Method::Moments, self.moments.prepare(simd, node, min_leaf)),
-            _ if Binary::suits(node, min_leaf) => {
-                (Method::Binary, self.binary.prepare(simd, node, min_leaf))
+        let is_centred = match node.target {
+            NodeTarget::Regression(centre) => {
+                node.tree_impurity() > MIN_RELATIVE_VARIANCE * node.weight * centre.mean.powi(2)
             }
-            1..=MAX_CLASSES => (Method::Counts, self.counts.prepare(simd, node, min_leaf)),
-            _ => swept,
+            _ => true,
         };
+        let screen = if !(is_centred & rounded.is_none_or(Rounded::is_precise)) {
+            None
+        } else if Pairs::suits(node) {
+            Some((Method::Pairs, self.pairs.prepare(simd, node, min_leaf)))
+        } else if node.samples.len > WIDTH {
+            self.histograms
+                .prepare(*node, min_leaf)
+                .map(|(kind, scores)| (Method::Buckets(kind), scores))
+        } else {
+            None
+        };
+        let (method, scores) = screen.unwrap_or((Method::Sweep, Scores::default()));
         if method == Method::Sweep {
             self.sweep.prepare(*exact);
         }
@@ -158,31 +187,26 @@ impl Search {
     /// Scores the survivors in float64.
     #[inline(always)]
     fn confirm<S: Simd>(&mut self, simd: S, node: &NodeView<'_>, min_leaf: usize) {
-        let (survivors, mut is_prepared) = (std::mem::take(&mut self.shortlist.survivors), false);
+        let survivors = std::mem::take(&mut self.shortlist.survivors);
+        let mut is_prepared = false;
         for group in survivors.chunk_by(|a, b| a.slot == b.slot) {
             // Nothing beats a split that leaves no impurity, as most in tiny nodes do.
-            if !self.finalists.choices.is_empty()
-                && self.finalists.best >= node.impurity * (1.0 - 1e-13)
-            {
+            if self.finalists.best_gain().is_some_and(|gain| gain >= PERFECT * node.impurity) {
                 break;
             }
-            let index = group[0].slot as usize;
+            let slot = group[0].slot as usize;
             if group.len() > MAX_TO_SCORE_SINGLY || !node.samples.has_whole_weights() {
                 if !std::mem::replace(&mut is_prepared, true) {
                     self.sweep.prepare(*node);
                 }
-                self.sweep_column(
-                    *node,
-                    index,
-                    group[0].cut - 1..=group[group.len() - 1].cut,
-                    min_leaf,
-                );
+                let window = group[0].cut - 1..=group[group.len() - 1].cut;
+                self.sweep_column(*node, slot, window, min_leaf);
                 continue;
             }
-            let keyed = self.batch.keyed[index];
+            let keyed = self.batch.keyed[slot];
             for survivor in group {
                 let gain = node.gain(simd, self.batch.keys(&keyed, node.samples.len), survivor.cut);
-                self.finalists.offer(Choice { keyed, cut: survivor.cut, gain }, node);
+                self.finalists.offer(Choice { keyed, cut: survivor.cut }, gain, node.impurity);
             }
         }
         self.shortlist.survivors = survivors;
@@ -191,38 +215,36 @@ impl Search {
     fn sweep_column(
         &mut self,
         node: NodeView<'_>,
-        index: usize,
-        window: std::ops::RangeInclusive<i32>,
+        slot: usize,
+        window: RangeInclusive<i32>,
         min_leaf: usize,
     ) {
-        let (node, keyed) = (&node, self.batch.keyed[index]);
-        let window = keyed.lowest.max(*window.start())..=keyed.highest.min(*window.end());
+        let keyed = self.batch.keyed[slot];
+        let window = keyed.min.max(*window.start())..=keyed.max.min(*window.end());
         let keys = self.batch.keys(&keyed, node.samples.len);
-        self.sweep.run(node, keys, window, min_leaf, |cut, gain| {
-            self.finalists.offer(Choice { keyed, cut, gain }, node)
+        self.sweep.run(&node, keys, window, min_leaf, |cut, gain| {
+            self.finalists.offer(Choice { keyed, cut }, gain, node.impurity);
         });
     }
 
-    /// Makes sure that the chosen keyed column is loaded, and updates `choice` to where it is.
-    /// `is_current` says that the last [`Self::run`] was on this node.
+    /// Whether the keys of a choice from the last [`Self::run`] are still loaded.
     #[inline(always)]
-    pub(crate) fn load<S: Simd>(
+    pub(crate) fn holds(&self, choice: &Choice) -> bool {
+        self.batch.holds(&choice.keyed)
+    }
+
+    /// Loads the keys of the chosen column, and returns the choice with their new place.
+    #[inline(never)]
+    pub(crate) fn load(
         &mut self,
-        simd: S,
-        node: &NodeView<'_>,
-        choice: &mut Choice,
+        node: NodeView<'_>,
+        choice: Choice,
         settings: &Settings<'_>,
-        is_current: bool,
-    ) {
-        if is_current && self.batch.holds(&choice.keyed) {
-            return;
-        }
-        let (batch, node, column) = (&mut self.batch, *node, choice.keyed.column);
-        simd.vectorize(
-            #[inline(always)]
-            move || batch.load(simd, &node, &[column], settings),
-        );
-        choice.keyed = self.batch.keyed[usize::from(choice.keyed.missing == Missing::Lowest)];
+    ) -> Choice {
+        let set = node.training.control.instruction_set();
+        dispatch!(set, simd => self.batch.load(simd, &node, &[choice.keyed.column], settings));
+        let keyed = self.batch.keyed[usize::from(choice.keyed.missing == Missing::Lowest)];
+        Choice { keyed, ..choice }
     }
 
     #[inline(always)]

@@ -3,11 +3,12 @@
 use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
 
 use super::bins::Bins;
-use super::buckets::{Edges, Grid, Histogram, SPREAD_MARGIN, steps};
+use super::grid::Grid;
+use super::histogram::{Edges, Histogram, Quadratic, SPREAD_MARGIN, steps};
 use super::shortlist::Scores;
 use crate::runtime::simd::prefetch;
 use crate::runtime::vector::{self, WIDTH};
-use crate::splitting::node::NodeView;
+use crate::splitting::node::{ClassRun, NodeView};
 
 const HALF: u32 = 16;
 const LOW: i32 = (1 << HALF) - 1;
@@ -29,14 +30,17 @@ impl Binary {
     /// A product of two weights must fit an `i32`. There is no room to count rows as well.
     #[inline(always)]
     pub(crate) fn suits(node: &NodeView<'_>, min_leaf: usize) -> bool {
-        node.runs.len() == 2 && node.weight < f64::from(1 << (HALF - 1)) && min_leaf == 1
+        node.weight < f64::from(1 << (HALF - 1)) && min_leaf == 1
     }
-}
 
-impl Histogram for Binary {
     #[inline(always)]
-    fn prepare<S: Simd>(&mut self, simd: S, node: &NodeView<'_>, _: usize) -> Scores {
-        let (samples, second) = (node.samples, node.runs[1]);
+    pub(crate) fn prepare<S: Simd>(
+        &mut self,
+        simd: S,
+        node: &NodeView<'_>,
+        second: &ClassRun,
+    ) -> Scores {
+        let samples = node.samples;
         if self.words.len() < samples.len + WIDTH {
             self.words.resize(samples.len + WIDTH, 0);
         }
@@ -46,11 +50,14 @@ impl Histogram for Binary {
             let is_second = vector::load(simd, samples.classes(), at).simd_eq(second.class as i32);
             vector::store(vector::keep(is_second, counts) << HALF | counts, &mut self.words, at);
         }
-        (self.weight, self.second) = (node.weight as i32, second.weight as i32);
+        self.weight = node.weight as i32;
+        self.second = second.weight as i32;
         // Deviations are multiplied by the weight, which makes them whole and exact.
-        Scores { error: 0.0, per_gain: 0.5 * node.weight }
+        Scores { per_gain: 0.5 * node.weight, ..Scores::default() }
     }
+}
 
+impl Histogram for Binary {
     #[inline(always)]
     fn rows(&self) -> i32 {
         self.weight
@@ -62,7 +69,8 @@ impl Histogram for Binary {
         if self.prefixes.len() <= slot {
             self.prefixes.resize_with(slot + 1, Bins::default);
         }
-        let (prefixes, mut carry) = (&mut self.prefixes[slot], i32x8::splat(simd, 0));
+        let prefixes = &mut self.prefixes[slot];
+        let mut carry = i32x8::splat(simd, 0);
         for start in vector::starts(grid.n_buckets) {
             vector::store(self.bins.drain(simd, start, &mut carry).1, &mut prefixes.0, start);
         }
@@ -70,14 +78,17 @@ impl Histogram for Binary {
 
     #[inline(always)]
     fn edges<S: Simd>(&self, simd: S, slot: usize, start: usize) -> Edges<S> {
-        let (prefixes, total) = (&self.prefixes[slot], self.weight as f32);
+        let prefixes = &self.prefixes[slot];
+        let total = self.weight as f32;
         let left = prefixes.load(simd, start);
         let own = steps(simd, prefixes.before(start), left);
-        let (weight, own_second) = (left & LOW, own >> HALF);
+        let weight = left & LOW;
+        let (own_weight, own_second) = (own & LOW, own >> HALF);
         let deviation: f32x8<S> = ((left >> HALF) * self.weight - weight * self.second).to_float();
-        let unlike_pairs: f32x8<S> = (own_second * ((own & LOW) - own_second)).to_float();
+        let unlike_pairs: f32x8<S> = (own_second * (own_weight - own_second)).to_float();
         let spread = unlike_pairs * (total * total * SPREAD_MARGIN);
-        Edges { rows: weight, weight, deviation: deviation * deviation, spread }
+        let totals = Quadratic { weight, own_weight, deviation: deviation * deviation, spread };
+        totals.edges(simd, weight, self.weight)
     }
 
     #[inline(always)]

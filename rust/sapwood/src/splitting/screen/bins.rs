@@ -2,7 +2,7 @@
 
 use fearless_simd::{Simd, i32x4, i32x8, prelude::*};
 
-use super::buckets::{Grid, MAX_BUCKETS};
+use super::grid::{Grid, MAX_BUCKETS};
 use crate::runtime::vector::{self, WIDTH};
 
 #[derive(Clone)]
@@ -19,11 +19,11 @@ impl Bins<i32> {
     /// Adds each count to the bucket of the key beside it.
     #[inline(always)]
     pub(crate) fn add<S: Simd>(&mut self, simd: S, grid: Grid, keys: &[i32], counts: &[i32]) {
-        let lowest = grid.first_key(1) - 1;
+        let min_key = grid.first_key(1) - 1;
         if keys.len() >= 128
-            && keys[..32].iter().map(|&key| u32::from(key == lowest)).sum::<u32>() >= 24
+            && keys[..32].iter().map(|&key| u32::from(key == min_key)).sum::<u32>() >= 24
         {
-            self.add_sparse(simd, grid, keys, counts, lowest);
+            self.add_sparse(simd, grid, keys, counts, min_key);
         } else {
             self.add_each(simd, grid, keys, counts);
         }
@@ -40,7 +40,7 @@ impl Bins<i32> {
         );
     }
 
-    /// Where most keys are `lowest`. Adding those one by one would wait on one bin.
+    /// Where most keys are `min_key`. Adding those one by one would wait on one bin.
     #[inline(always)]
     fn add_sparse<S: Simd>(
         &mut self,
@@ -48,17 +48,17 @@ impl Bins<i32> {
         grid: Grid,
         keys: &[i32],
         counts: &[i32],
-        lowest: i32,
+        min_key: i32,
     ) {
-        let ((key_words, last_keys), (count_words, last_counts)) =
-            (keys.as_chunks::<64>(), counts.as_chunks::<64>());
+        let (key_words, last_keys) = keys.as_chunks::<64>();
+        let (count_words, last_counts) = counts.as_chunks::<64>();
         let mut common = i32x8::splat(simd, 0);
         for (keys, counts) in key_words.iter().zip(count_words) {
             let mut others = 0;
             for at in vector::starts(64) {
-                let is_lowest = vector::load(simd, keys, at).simd_eq(lowest);
-                common += vector::keep(is_lowest, vector::load(simd, counts, at));
-                others |= (!is_lowest).to_bitmask() << at;
+                let is_min_key = vector::load(simd, keys, at).simd_eq(min_key);
+                common += vector::keep(is_min_key, vector::load(simd, counts, at));
+                others |= (!is_min_key).to_bitmask() << at;
             }
             while others != 0 {
                 let index = others.trailing_zeros() as usize;
@@ -89,7 +89,8 @@ impl Bins<i32> {
         start: usize,
         carry: &mut i32x8<S>,
     ) -> (i32x8<S>, i32x8<S>) {
-        let (own, zero) = (self.load(simd, start), i32x8::splat(simd, 0));
+        let own = self.load(simd, start);
+        let zero = i32x8::splat(simd, 0);
         vector::store(zero, &mut self.0, start);
         let mut sums = own + zero.slide_within_blocks::<3>(own);
         sums += zero.slide_within_blocks::<2>(sums);

@@ -2,129 +2,26 @@
 //!
 //! Keys are shifted into at most 256 buckets. Splits at bucket edges are scored from a histogram,
 //! which also bounds every split inside each bucket. Only the rows of buckets whose bound reaches
-//! the best score of all keyed columns are sorted. `docs/architecture.md` derives the bound.
+//! the best score of all keyed columns are sorted.
+
+use std::ops::Range;
 
 use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
 
-use super::shortlist::{Scores, Shortlist};
-use crate::runtime::vector::WIDTH;
-use crate::splitting::keys::{KeyBatch, KeyedColumn};
+use super::grid::{Grid, MAX_BUCKETS};
+use super::histogram::Histogram;
+use super::shortlist::{ILLEGAL, Shortlist};
+use crate::runtime::vector::{self, WIDTH};
+use crate::splitting::keys::KeyBatch;
 use crate::splitting::node::NodeView;
 use crate::splitting::radix;
 
-pub(crate) const MAX_BUCKETS: usize = 256;
-/// Covers cancellation in [`Edges::spread`].
-pub(crate) const SPREAD_MARGIN: f32 = 1.0 + 2e-5;
+/// More members than this are sorted faster by radix.
+const MAX_FOR_COMPARISON_SORT: usize = 96;
+/// How many members ahead of the current one are fetched.
+const FETCH_DISTANCE: usize = 12;
 
-/// How one keyed column's keys map to buckets.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Grid {
-    origin: i32,
-    shift: u32,
-    /// Rounded up to whole vectors.
-    pub(crate) n_buckets: usize,
-}
-
-impl Grid {
-    #[inline(always)]
-    fn new(keyed: &KeyedColumn, n_samples: usize) -> Self {
-        let span = (keyed.highest - keyed.lowest) as usize;
-        // A bucket for every key leaves nothing to refine, which is worth some empty ones.
-        let shift = if span < n_samples.min(MAX_BUCKETS) {
-            0
-        } else {
-            usize::BITS - (span / (n_samples / 2).clamp(15, MAX_BUCKETS - 1)).leading_zeros()
-        };
-        // The lowest key gets a bucket of its own, since it is often a zero that most rows have.
-        let lead = (1 << shift) - 1;
-        Self {
-            origin: keyed.lowest - lead as i32,
-            shift,
-            n_buckets: (((span + lead) >> shift) + 1).next_multiple_of(WIDTH),
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn bucket(self, key: i32) -> usize {
-        usize::from(((key - self.origin) >> self.shift) as u8)
-    }
-
-    /// Calls `add(lane, bucket, value)` for each key and the value beside it.
-    #[inline(always)]
-    pub(crate) fn for_each<S: Simd, T>(
-        self,
-        simd: S,
-        keys: &[i32],
-        values: &[T],
-        mut add: impl FnMut(usize, usize, &T),
-    ) {
-        let ((keys, last_keys), (values, last_values)) =
-            (keys.as_chunks::<WIDTH>(), values.as_chunks::<WIDTH>());
-        for (keys, values) in keys.iter().zip(values) {
-            // All eight are in registers first. A load between the additions would wait for them.
-            let buckets = (i32x8::load_array_ref(simd, keys) - self.origin) >> self.shift;
-            let pairs: [u64; 4] = bytemuck::cast(buckets.to_array());
-            for (lane, value) in values.iter().enumerate() {
-                add(lane, usize::from((pairs[lane / 2] >> (32 * (lane % 2))) as u8), value);
-            }
-        }
-        last_keys.iter().zip(last_values).for_each(|(&key, value)| add(0, self.bucket(key), value));
-    }
-
-    #[inline(always)]
-    pub(crate) fn first_key(self, bucket: usize) -> i32 {
-        (i64::from(self.origin) + ((bucket as i64) << self.shift)).min(i32::MAX.into()) as i32
-    }
-}
-
-/// Totals for eight buckets. All but `spread` are of the left side of the edge after each.
-pub(crate) struct Edges<S: Simd> {
-    pub(crate) rows: i32x8<S>,
-    pub(crate) weight: i32x8<S>,
-    /// The squared length of the left side's summed residual.
-    pub(crate) deviation: f32x8<S>,
-    /// At least the bucket's weight times its own impurity.
-    pub(crate) spread: f32x8<S>,
-}
-
-/// What a kind of target supplies to the bucket screen.
-pub(crate) trait Histogram {
-    fn prepare<S: Simd>(&mut self, simd: S, node: &NodeView<'_>, min_leaf: usize) -> Scores;
-
-    /// The node's total in the unit of [`Edges::rows`].
-    fn rows(&self) -> i32;
-
-    fn fill<S: Simd>(
-        &mut self,
-        simd: S,
-        node: &NodeView<'_>,
-        slot: usize,
-        keys: &[i32],
-        grid: Grid,
-    );
-
-    /// The edges from bucket `start` on, of the keyed column filled last.
-    fn edges<S: Simd>(&self, simd: S, slot: usize, start: usize) -> Edges<S>;
-
-    /// Sets the left side to all keys below `cut`, which is where `bucket` begins, and returns its rows.
-    /// If leaves may have any size, zero will do.
-    fn seek<S: Simd>(
-        &mut self,
-        simd: S,
-        node: &NodeView<'_>,
-        slot: usize,
-        keys: &[i32],
-        bucket: usize,
-        cut: i32,
-    ) -> usize;
-
-    /// Starts to fetch what [`Self::advance`] will read.
-    fn prefetch(&self, node: &NodeView<'_>, sample: usize);
-
-    /// Moves a sample to the left side, and returns the score of that split.
-    fn advance(&mut self, node: &NodeView<'_>, sample: usize) -> f32;
-}
-
+/// One keyed column's scores along its buckets.
 #[derive(Clone)]
 struct Profile {
     grid: Grid,
@@ -132,15 +29,21 @@ struct Profile {
     scores: [f32; MAX_BUCKETS],
     /// For the splits inside each bucket.
     bounds: [f32; MAX_BUCKETS],
-    highest: f32,
+    /// Of all scores and bounds.
+    max: f32,
+}
+
+/// The samples in some buckets: each is a key above a sample's index.
+#[derive(Default)]
+struct Members {
+    words: Vec<u64>,
+    spare: Vec<u64>,
 }
 
 #[derive(Default)]
 pub(crate) struct Buckets {
     profiles: Vec<Profile>,
-    /// A key above a sample's index.
-    members: Vec<u64>,
-    spare: Vec<u64>,
+    members: Members,
 }
 
 impl Buckets {
@@ -161,120 +64,114 @@ impl Buckets {
                 grid: Grid::default(),
                 scores: blank,
                 bounds: blank,
-                highest: 0.0,
+                max: 0.0,
             });
         }
-        for (index, (keyed, profile)) in batch.keyed.iter().zip(&mut self.profiles).enumerate() {
+        for (slot, (keyed, profile)) in batch.keyed.iter().zip(&mut self.profiles).enumerate() {
             profile.grid = Grid::new(keyed, n);
-            histogram.fill(simd, node, index, batch.keys(keyed, n), profile.grid);
-            shortlist.raise(profile.score(
-                simd,
-                histogram,
-                index,
-                node.weight as i32,
-                min_leaf as i32,
-            ));
+            histogram.fill(simd, node, slot, batch.keys(keyed, n), profile.grid);
+            shortlist.raise(if profile.grid.shift == 0 {
+                profile.score::<S, false>(simd, histogram, slot, min_leaf as i32)
+            } else {
+                profile.score::<S, true>(simd, histogram, slot, min_leaf as i32)
+            });
         }
-        for (index, (keyed, profile)) in batch.keyed.iter().zip(&mut self.profiles).enumerate() {
-            if profile.highest < shortlist.cutoff() {
+        for (slot, (keyed, profile)) in batch.keyed.iter().zip(&mut self.profiles).enumerate() {
+            if profile.max < shortlist.cutoff() {
                 continue;
             }
-            let (grid, keys) = (profile.grid, batch.keys(keyed, n));
+            let grid = profile.grid;
+            let keys = batch.keys(keyed, n);
             let mut next = if grid.shift == 0 { grid.n_buckets } else { 0 };
-            while let Some(first) =
-                find(simd, &profile.bounds[..grid.n_buckets], next, shortlist.cutoff())
-            {
-                let reaches = |bound: &&f32| **bound >= shortlist.cutoff();
-                next = first
-                    + profile.bounds[first..grid.n_buckets].iter().take_while(reaches).count();
+            while let Some(open) = profile.open_buckets(simd, next, shortlist.cutoff()) {
+                next = open.end;
                 // The edges between these buckets are scored again below.
-                profile.scores[first..next - 1].fill(-1.0);
-                let (from, to) = (grid.first_key(first), grid.first_key(next));
-                collect(simd, keys, n, from..to, &mut self.members);
-                if self.members.len() > 96 {
-                    radix::sort(&mut self.members, &mut self.spare, to - from);
-                } else {
-                    self.members.sort_unstable_by_key(|member| member >> 32);
-                }
-                let mut rows = histogram.seek(simd, node, index, keys, first, from);
-                for (place, pair) in self.members.windows(2).enumerate() {
-                    let later = self.members[(place + 12).min(self.members.len() - 1)];
+                profile.scores[open.start..open.end - 1].fill(ILLEGAL);
+                let first_key = grid.first_key(open.start);
+                let members =
+                    self.members.sorted(simd, keys, n, first_key..grid.first_key(open.end));
+                let mut rows = histogram.seek(simd, node, slot, keys, open.start, first_key);
+                for (place, pair) in members.windows(2).enumerate() {
+                    let later = members[(place + FETCH_DISTANCE).min(members.len() - 1)];
                     histogram.prefetch(node, later as u32 as usize);
                     let score = histogram.advance(node, pair[0] as u32 as usize);
                     rows += 1;
                     let legal = (pair[0] >> 32 != pair[1] >> 32) & (rows.min(n - rows) >= min_leaf);
-                    shortlist.offer(
-                        index,
-                        from + (pair[1] >> 32) as i32,
-                        if legal { score } else { -1.0 },
-                    );
+                    let cut = first_key + (pair[1] >> 32) as i32;
+                    shortlist.offer(slot, cut, if legal { score } else { ILLEGAL });
                 }
             }
             next = 0;
-            while let Some(bucket) =
-                find(simd, &profile.scores[..grid.n_buckets], next, shortlist.cutoff())
-            {
+            let scores = &profile.scores[..grid.n_buckets];
+            while let Some(bucket) = find(simd, scores, next, shortlist.cutoff()) {
                 next = bucket + 1;
-                shortlist.offer(index, grid.first_key(next), profile.scores[bucket]);
+                shortlist.offer(slot, grid.first_key(next), scores[bucket]);
             }
         }
     }
 }
 
 impl Profile {
-    /// Scores the edges and bounds the buckets. Returns the best legal score.
+    /// Scores the edges and, if buckets hold several keys, bounds them. Returns the best legal score.
     #[inline(always)]
-    fn score<S: Simd>(
+    fn score<S: Simd, const SEVERAL_KEYS: bool>(
         &mut self,
         simd: S,
         histogram: &impl Histogram,
         slot: usize,
-        weight: i32,
         min_leaf: i32,
     ) -> f32 {
-        let (zero, none) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, -1.0));
-        let (all_rows, all_weight) =
-            (i32x8::splat(simd, histogram.rows()), i32x8::splat(simd, weight));
-        let (mut best, mut highest) = (none, none);
-        let (mut last_rows, mut last_weight, mut last_score) =
-            (i32x8::splat(simd, 0), i32x8::splat(simd, 0), zero);
-        for start in (0..self.grid.n_buckets).step_by(WIDTH) {
+        let illegal = f32x8::splat(simd, ILLEGAL);
+        let all_rows = i32x8::splat(simd, histogram.rows());
+        let mut best = illegal;
+        let mut max_bound = illegal;
+        let mut last_rows = i32x8::splat(simd, 0);
+        let mut last_score = f32x8::splat(simd, 0.0);
+        for start in vector::starts(self.grid.n_buckets) {
             let edges = histogram.edges(simd, slot, start);
-            let left: f32x8<S> = edges.weight.to_float();
-            let right: f32x8<S> = (all_weight - edges.weight).to_float();
-            let sides = left * right;
-            let score = sides.simd_gt(0.0).select((edges.deviation / sides).sqrt(), zero);
             let rows_before = last_rows.slide::<7>(edges.rows);
             let rows_inside = edges.rows - rows_before;
             let legal =
                 edges.rows.min(all_rows - edges.rows).simd_ge(min_leaf) & rows_inside.simd_gt(0);
-            let legal_score = legal.select(score, none);
+            let legal_score = legal.select(edges.score, illegal);
             legal_score.store_slice(&mut self.scores[start..start + WIDTH]);
             best = best.max(legal_score);
-            if self.grid.shift > 0 {
-                let weight_before = last_weight.slide::<7>(edges.weight);
-                let before: f32x8<S> = weight_before.to_float();
-                let not_before: f32x8<S> = (all_weight - weight_before).to_float();
-                let slack =
-                    (edges.spread.max(zero) / (left * not_before + before * right * 3.0)).sqrt();
-                let bound = last_score.slide::<7>(score).max(score) + slack;
+            if SEVERAL_KEYS {
+                let bound = last_score.slide::<7>(edges.score).max(edges.score) + edges.rise;
                 let divisible = edges.rows.min(all_rows - rows_before).simd_gt(min_leaf)
                     & rows_inside.simd_gt(1);
-                let bound = (divisible & rows_before.simd_gt(0)).select(bound, none);
+                // The first bucket holds one key.
+                let bound = (divisible & rows_before.simd_gt(0)).select(bound, illegal);
                 bound.store_slice(&mut self.bounds[start..start + WIDTH]);
-                highest = highest.max(bound);
+                max_bound = max_bound.max(bound);
             }
-            (last_rows, last_weight, last_score) = (edges.rows, edges.weight, score);
+            (last_rows, last_score) = (edges.rows, edges.score);
         }
-        self.highest = highest.max(best).reduce_max();
+        self.max = max_bound.max(best).reduce_max();
         best.reduce_max()
+    }
+
+    /// The first run of buckets, from `from` on, whose bounds reach `cutoff`.
+    #[inline(always)]
+    fn open_buckets<S: Simd>(&self, simd: S, from: usize, cutoff: f32) -> Option<Range<usize>> {
+        let bounds = &self.bounds[..self.grid.n_buckets];
+        let first = find(simd, bounds, from, cutoff)?;
+        Some(first..first + bounds[first..].iter().take_while(|&&bound| bound >= cutoff).count())
     }
 }
 
-/// What each of eight buckets adds to a running total that was `before` ahead of them.
-#[inline(always)]
-pub(crate) fn steps<S: Simd>(simd: S, before: i32, totals: i32x8<S>) -> i32x8<S> {
-    totals - i32x8::splat(simd, before).slide::<7>(totals)
+impl Members {
+    /// The samples whose keys are in `range`, sorted, with keys counted from its start.
+    #[inline(always)]
+    fn sorted<S: Simd>(&mut self, simd: S, keys: &[i32], n: usize, range: Range<i32>) -> &[u64] {
+        collect(simd, keys, n, range.clone(), &mut self.words);
+        if self.words.len() > MAX_FOR_COMPARISON_SORT {
+            radix::sort(&mut self.words, &mut self.spare, range.end - range.start);
+        } else {
+            self.words.sort_unstable_by_key(|member| member >> 32);
+        }
+        &self.words
+    }
 }
 
 /// The first index from `from` on whose value reaches `cutoff`.
@@ -293,15 +190,8 @@ fn find<S: Simd>(simd: S, values: &[f32], from: usize, cutoff: f32) -> Option<us
     None
 }
 
-/// The samples whose keys are in `range`, with keys counted from its start.
 #[inline(always)]
-fn collect<S: Simd>(
-    simd: S,
-    keys: &[i32],
-    n: usize,
-    range: std::ops::Range<i32>,
-    members: &mut Vec<u64>,
-) {
+fn collect<S: Simd>(simd: S, keys: &[i32], n: usize, range: Range<i32>, members: &mut Vec<u64>) {
     members.clear();
     for (word, keys) in keys.chunks(64).enumerate() {
         let mut inside = 0;

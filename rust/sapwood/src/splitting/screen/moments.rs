@@ -2,13 +2,14 @@
 //!
 //! Integer sums are the same in any order, and all four take one vector addition.
 
-use fearless_simd::{Simd, f32x8, i32x4, i32x8, prelude::*};
+use fearless_simd::{Simd, f32x8, f64x8, i32x4, i32x8, prelude::*};
 
-use super::buckets::{Edges, Grid, Histogram, MAX_BUCKETS, SPREAD_MARGIN, steps};
+use super::grid::{Grid, MAX_BUCKETS};
+use super::histogram::{Edges, Histogram, Quadratic, SPREAD_MARGIN, steps};
 use super::shortlist::{ROUNDING_ERROR, Scores};
 use crate::runtime::simd::prefetch;
 use crate::runtime::vector::{self, WIDTH};
-use crate::splitting::node::NodeView;
+use crate::splitting::node::{Centre, NodeView};
 
 const ROWS: usize = 0;
 const WEIGHT: usize = 1;
@@ -53,9 +54,14 @@ impl Default for Moments {
     }
 }
 
-impl Histogram for Moments {
+impl Moments {
     #[inline(always)]
-    fn prepare<S: Simd>(&mut self, simd: S, node: &NodeView<'_>, _: usize) -> Scores {
+    pub(crate) fn prepare<S: Simd>(
+        &mut self,
+        simd: S,
+        node: &NodeView<'_>,
+        centre: Centre,
+    ) -> Scores {
         const RANGE: f64 = (1 << 30) as f64;
         // No partial sum of residuals exceeds half of sqrt(weight * impurity).
         let scale = RANGE / (node.weight * node.impurity).sqrt();
@@ -64,18 +70,20 @@ impl Histogram for Moments {
         if self.samples.len() < self.n_samples + WIDTH {
             self.samples.resize(self.n_samples + WIDTH, [0; 4]);
         }
-        let (mut total, ones) = (i32x8::splat(simd, 0), i32x4::splat(simd, 1));
+        let mut total = i32x8::splat(simd, 0);
+        let ones = i32x4::splat(simd, 1);
         for (at, sums) in vector::starts(self.n_samples)
             .zip(self.samples.as_flattened_mut().as_chunks_mut::<32>().0)
         {
-            let (residuals, counts) = node.residuals(simd, at);
+            let (residuals, counts) = centre.residuals(simd, node.samples, at);
             let weighted = vector::to_f64(simd, counts) * residuals;
             let sum = vector::round(weighted * scale);
             // The square is rounded up, since it serves as a bound.
             let square = vector::round(weighted * residuals * square_scale + 0.5);
             total += sum;
-            let ((count_0, count_1), (sum_0, sum_1), (square_0, square_1)) =
-                (counts.split(), sum.split(), square.split());
+            let (count_0, count_1) = counts.split();
+            let (sum_0, sum_1) = sum.split();
+            let (square_0, square_1) = square.split();
             let halves = sums.as_chunks_mut::<16>().0;
             i32x4::store_four_interleaved([ones, count_0, sum_0, square_0], &mut halves[0]);
             i32x4::store_four_interleaved([ones, count_1, sum_1, square_1], &mut halves[1]);
@@ -83,9 +91,31 @@ impl Histogram for Moments {
         self.weight = node.weight as i32;
         self.mean = total.reduce_sum() as f32 / node.weight as f32;
         self.square_unit = (scale * scale / square_scale) as f32 * SPREAD_MARGIN;
-        Scores { error: ROUNDING_ERROR, per_gain: scale * scale / node.weight }
+        let error = rounding_error(simd, node);
+        Scores { error, per_gain: scale * scale / node.weight, ..Scores::default() }
     }
+}
 
+/// The rounding of a heavy row's residual matters less, in proportion to the root of its weight.
+/// Without this, large counts would leave no margin to rule anything out.
+#[inline(always)]
+fn rounding_error<S: Simd>(simd: S, node: &NodeView<'_>) -> f32 {
+    let n = node.samples.len;
+    if node.weight < 4.0 * n as f64 {
+        return ROUNDING_ERROR;
+    }
+    let mut inverses = f64x8::splat(simd, 0.0);
+    for at in vector::starts(n) {
+        // A foreign count past the end can only add to the sum.
+        let counts = vector::load(simd, node.samples.counts(), at).max(1);
+        inverses += f64x8::splat(simd, 1.0) / vector::to_f64(simd, counts);
+    }
+    // The second term is a few `f32` roundings of the mean, whose total is at most half a unit a row.
+    let error = f64::from(ROUNDING_ERROR) * vector::total(inverses).sqrt() + 2e-7 * n as f64;
+    (error / node.weight.sqrt()) as f32
+}
+
+impl Histogram for Moments {
     #[inline(always)]
     fn rows(&self) -> i32 {
         self.n_samples as i32
@@ -93,7 +123,8 @@ impl Histogram for Moments {
 
     #[inline(always)]
     fn fill<S: Simd>(&mut self, simd: S, _: &NodeView<'_>, slot: usize, keys: &[i32], grid: Grid) {
-        let (n, bins) = (self.n_samples, &mut *self.bins);
+        let n = self.n_samples;
+        let bins = &mut *self.bins;
         grid.for_each(
             simd,
             &keys[..n],
@@ -121,16 +152,16 @@ impl Histogram for Moments {
         let [rows, weight, sum, square] = by_field(simd, &prefixes[1..]);
         let before = &prefixes[0];
         let deviation = sum.to_float::<f32x8<S>>() - weight.to_float::<f32x8<S>>() * self.mean;
-        let own_weight: f32x8<S> = steps(simd, before[WEIGHT], weight).to_float();
+        let own_rows: f32x8<S> = steps(simd, before[ROWS], rows).to_float();
+        let own_sum: f32x8<S> = steps(simd, before[SUM], sum).to_float();
+        let own_square: f32x8<S> = steps(simd, before[SQUARE], square).to_float();
+        let own_weight = steps(simd, before[WEIGHT], weight);
         // The least that the bucket's sum can have been before rounding.
-        let own_sum = (steps(simd, before[SUM], sum).to_float::<f32x8<S>>().abs()
-            - own_weight * 0.5)
-            .max(0.0);
-        let spread = steps(simd, before[SQUARE], square).to_float::<f32x8<S>>()
-            * own_weight
-            * self.square_unit
-            - own_sum * own_sum;
-        Edges { rows, weight, deviation: deviation * deviation, spread }
+        let own_sum = (own_sum.abs() - own_rows * 0.5).max(0.0);
+        let spread =
+            own_square * own_weight.to_float::<f32x8<S>>() * self.square_unit - own_sum * own_sum;
+        let totals = Quadratic { weight, own_weight, deviation: deviation * deviation, spread };
+        totals.edges(simd, rows, self.weight)
     }
 
     #[inline(always)]

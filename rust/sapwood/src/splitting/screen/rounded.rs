@@ -8,7 +8,7 @@ use fearless_simd::{Simd, f64x8, prelude::*};
 
 use super::pairs;
 use crate::runtime::vector;
-use crate::splitting::node::{ClassRun, NodeView};
+use crate::splitting::node::{ClassRun, NodeTarget, NodeView};
 use crate::training::MAX_COUNT;
 
 /// What the counts of a node may add up to. The faster screen takes only a small total, which is
@@ -28,22 +28,23 @@ impl<'a> Rounded<'a> {
     #[inline(always)]
     pub(crate) fn new<S: Simd>(simd: S, exact: &NodeView<'a>, runs: &'a mut Vec<ClassRun>) -> Self {
         let node = NodeView::new(simd, exact.training, exact.samples.by_counts(), runs);
-        let squared_range = if node.runs.is_empty() {
-            let (mut lowest, mut highest) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
+        let squared_range = if let NodeTarget::Regression(centre) = node.target {
+            let mut min = f64x8::splat(simd, 0.0);
+            let mut max = min;
             for at in vector::starts(node.samples.len) {
-                let residuals = node.residuals(simd, at).0;
-                (lowest, highest) = (lowest.min(residuals), highest.max(residuals));
+                let residuals = centre.residuals(simd, node.samples, at).0;
+                (min, max) = (min.min(residuals), max.max(residuals));
             }
-            (highest.reduce_max() - lowest.reduce_min()).powi(2)
+            (max.reduce_max() - min.reduce_min()).powi(2)
         } else {
             2.0
         };
         Self { node, slack: node.samples.len as f64 * squared_range }
     }
 
-    /// Whether a screen could rule out enough to pay for itself.
+    /// Whether a screen could rule out enough to pay for itself. The slack does not hold for entropy.
     #[inline(always)]
     pub(crate) fn is_precise(&self) -> bool {
-        self.slack < self.node.impurity / 8.0
+        self.slack < self.node.impurity / 8.0 && !self.node.uses_entropy()
     }
 }

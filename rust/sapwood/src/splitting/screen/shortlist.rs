@@ -6,7 +6,10 @@
 
 /// Rounding each weighted residual by at most 1/2 moves any score by at most 1/2, since a gain is
 /// a projection of the residuals. The rest covers `f32` subtraction of the rounded mean.
-pub(crate) const ROUNDING_ERROR: f32 = 0.51;
+pub(super) const ROUNDING_ERROR: f32 = 0.51;
+
+/// The score of what is no legal split. It is below every cutoff.
+pub(super) const ILLEGAL: f32 = -1.0;
 
 /// Covers the `f32` rounding of a score, which takes a few operations and a sum over classes.
 const RELATIVE_ERROR: f32 = 1e-5;
@@ -15,9 +18,11 @@ const RELATIVE_ERROR: f32 = 1e-5;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Scores {
     /// The most that one can be from the truth.
-    pub(crate) error: f32,
+    pub(super) error: f32,
+    /// The most that its square can be from the truth, besides.
+    pub(super) error_in_square: f32,
     /// The squared score of a gain of 1.
-    pub(crate) per_gain: f64,
+    pub(super) per_gain: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -40,8 +45,12 @@ impl Shortlist {
     /// Starts a node. The best split may trail others by `slack` in the gains that are scored.
     #[inline(always)]
     pub(crate) fn reset(&mut self, scores: Scores, slack: Option<f64>) {
-        (self.best, self.error) = (0.0, scores.error);
+        self.best = 0.0;
+        self.error = scores.error;
         self.slack = slack.map(|slack| (slack * scores.per_gain) as f32);
+        if scores.error_in_square > 0.0 {
+            self.slack = Some(self.slack.unwrap_or(0.0) + 2.0 * scores.error_in_square);
+        }
     }
 
     /// Notes that a legal split has this score.
@@ -50,7 +59,7 @@ impl Shortlist {
         self.best = if score > self.best { score } else { self.best };
     }
 
-    /// Below this, a score is neither the best nor tied with it. Illegal splits score below zero.
+    /// Below this, a score is neither the best nor tied with it.
     #[inline(always)]
     pub(crate) fn cutoff(&self) -> f32 {
         let cutoff = self.best * (1.0 - 2.0 * RELATIVE_ERROR) - 2.0 * self.error;
