@@ -1,20 +1,26 @@
 //! Grows the trees of a forest, all at once or in ranges that are joined later.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::quantiles::{Distributions, LeafRows};
-use super::sampling::{Bootstrap, LeftOut, Purpose, tree_seed};
+use super::leaf_rows::LeafRows;
+use super::quantiles::Distributions;
+use super::replay::Replay;
+use super::sampling::{Bootstrap, HeavyRows, LeftOut, Purpose, tree_seed};
 use super::{Forest, ForestParams, OutOfBag, Voting};
 use crate::error::{ensure, sound};
 use crate::growing::{Grower, Limits, Plan};
 use crate::predictor::Tree;
 use crate::runtime::memory;
 use crate::runtime::random::{Stream, seed_or_entropy};
+use crate::splitting::{ColumnOrder, ManyLevels};
 use crate::training::{Samples, Training};
 use crate::{Control, Dataset, Fit, Result};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// The most scratch space that growing a tree takes for each row, besides its ranks.
+const SCRATCH_PER_ROW: f64 = 256.0;
 
 /// One tree, with what the forest needs to know of its growth.
 pub(crate) struct Member {
@@ -32,7 +38,11 @@ impl Member {
         let rows =
             self.leaf_rows.as_ref().is_some_and(|rows| rows.is_within(data.n_rows(), &self.tree));
         sound(gains && rows == has_rows, "shard")?;
-        self.tree.validate(&data.schema)
+        self.tree.validate(&data.schema, data.schema.classes.len())
+    }
+
+    fn bytes(&self, n_rows: usize) -> usize {
+        self.tree.bytes() + n_rows / 8 + self.leaf_rows.as_ref().map_or(0, LeafRows::bytes)
     }
 }
 
@@ -43,6 +53,7 @@ struct Trainer<'a> {
     training: Training<'a>,
     weights: Option<&'a [f64]>,
     bootstrap: Option<Bootstrap>,
+    many_levels: ManyLevels<'a>,
     limits: Limits,
     columns_per_tree: usize,
     forks: bool,
@@ -82,45 +93,32 @@ impl ForestParams {
             "the range of trees goes past n_estimators"
         );
         let weights = data.weights_with(self.class_weight.as_ref())?;
+        let column_counts = self.column_counts(n_columns)?;
+        let training = Training::new(data, self.criterion, column_counts.per_split, control)?;
+        let is_live = |&row: &usize| weights.as_ref().is_none_or(|weights| weights[row] > 0.0);
+        let live_rows = (0..data.n_rows()).filter(is_live);
         let trainer = Trainer {
             params: self,
             seed,
             bootstrap: self
                 .bootstrap
-                .then(|| Bootstrap::new(self, data, weights.as_deref()))
+                .then(|| Bootstrap::new(self, data, HeavyRows::CountMore))
                 .transpose()?,
-            training: Training::new(
-                data,
-                self.criterion,
-                self.column_counts(n_columns)?.1,
-                control,
-            )?,
+            many_levels: ManyLevels::find(&training, live_rows, data.weights.as_deref()),
+            training,
             weights: weights.as_deref(),
             limits,
-            columns_per_tree: self.column_counts(n_columns)?.0,
+            columns_per_tree: column_counts.per_tree,
             forks: trees.len() < 4 * rayon::current_num_threads(),
         };
         let n_threads = rayon::current_num_threads().min(trees.len());
-        memory::reserve(data.n_rows() as f64 * 100.0 * n_threads as f64, || {
-            format!("growing trees on {n_threads} threads")
-        })?;
+        let scratch_bytes = data.n_rows() as f64 * SCRATCH_PER_ROW * n_threads as f64;
+        memory::reserve(scratch_bytes, || format!("growing trees on {n_threads} threads"))?;
         control.begin(trees.len());
         // One scratch space for each thread, and one tree at a time to whichever is free.
         let next = AtomicUsize::new(trees.start);
         let work = |_| {
-            let (mut scratch, mut members) = (Scratch::default(), Vec::new());
-            loop {
-                let index = next.fetch_add(1, Relaxed);
-                if index >= trees.end {
-                    return Ok(members);
-                }
-                let member = trainer.member(
-                    index,
-                    &mut scratch,
-                    members.is_empty().then_some(trees.end - index),
-                );
-                members.push((index, member.inspect_err(|_| next.store(trees.end, Relaxed))?));
-            }
+            trainer.take_trees(&next, trees.end).inspect_err(|_| next.store(trees.end, Relaxed))
         };
         let batches: Result<Vec<Vec<(usize, Member)>>> =
             (0..n_threads).into_par_iter().with_max_len(1).map(work).collect();
@@ -137,7 +135,9 @@ impl ForestParams {
         control: &Control,
     ) -> Result<Forest> {
         let mut gains = vec![0.0; data.schema.columns.len()];
-        let (mut trees, mut left_out, mut leaf_rows) = (Vec::new(), Vec::new(), Vec::new());
+        let mut trees = Vec::new();
+        let mut left_out = Vec::new();
+        let mut leaf_rows = Vec::new();
         for member in members {
             member.gains.iter().for_each(|&(column, gain)| gains[column as usize] += gain);
             trees.push(member.tree);
@@ -156,6 +156,7 @@ impl ForestParams {
         Ok(Forest {
             params: self.clone(),
             seed,
+            replay: Replay::of(data, &trees[0]),
             schema: data.schema.clone(),
             trees,
             gains,
@@ -170,15 +171,34 @@ impl ForestParams {
 }
 
 impl Trainer<'_> {
-    /// Grows tree `index`. With `n_like_it`, checks that so many more of its size would fit.
-    fn member(
-        &self,
-        index: usize,
-        scratch: &mut Scratch,
-        n_like_it: Option<usize>,
-    ) -> Result<Member> {
+    /// Grows the next tree that no thread has taken, until `end`. Returns them with their numbers.
+    fn take_trees(&self, next: &AtomicUsize, end: usize) -> Result<Vec<(usize, Member)>> {
+        let mut scratch = Scratch::default();
+        let mut members = Vec::new();
+        loop {
+            let index = next.fetch_add(1, Relaxed);
+            if index >= end {
+                return Ok(members);
+            }
+            let member = self.member(index, &mut scratch)?;
+            // Early, so that a forest that cannot fit is refused at once; and again as it grows.
+            if (members.len() + 1).is_power_of_two() {
+                let n_to_come =
+                    end.saturating_sub(next.load(Relaxed)) + rayon::current_num_threads();
+                let bytes = member.bytes(self.training.features.n_rows()) as f64 * n_to_come as f64;
+                let n_trees = self.params.n_estimators;
+                memory::reserve(bytes, || format!("a forest with n_estimators={n_trees}"))?;
+            }
+            members.push((index, member));
+            self.training.control.advance(1)?;
+        }
+    }
+
+    fn member(&self, index: usize, scratch: &mut Scratch) -> Result<Member> {
         let Scratch { grower, counts, samples, gains } = scratch;
-        let (training, schema) = (&self.training, self.training.schema);
+        let training = &self.training;
+        let schema = training.schema;
+        let seed = |purpose| tree_seed(self.seed, index, purpose);
         if let Some(bootstrap) = &self.bootstrap {
             bootstrap.draw(self.seed, index, counts);
             training.select(counts, samples);
@@ -187,38 +207,34 @@ impl Trainer<'_> {
         }
         let mut columns: Vec<u32> = (0..schema.columns.len() as u32).collect();
         if self.columns_per_tree < columns.len() {
-            Stream::new(tree_seed(self.seed, index, Purpose::Columns)).shuffle(&mut columns);
+            Stream::new(seed(Purpose::Columns)).shuffle(&mut columns);
             columns.truncate(self.columns_per_tree);
             columns.sort_unstable();
         }
-        let mut plan = Plan::new(training, self.limits, columns, samples);
+        let orders = ColumnOrder::for_columns(
+            training,
+            &columns,
+            samples,
+            &self.many_levels,
+            seed(Purpose::Levels),
+        );
+        let mut plan = Plan::new(training, self.limits, &columns, samples.len());
         plan.forks = self.forks;
-        plan.order_levels(samples);
-        let mut tree = grower.grow(plan, samples, tree_seed(self.seed, index, Purpose::Nodes))?;
+        plan.orders = &orders;
+        let mut tree = grower.grow(plan, samples, seed(Purpose::Nodes))?;
         gains.clear();
         gains.resize(schema.columns.len(), 0.0);
         tree.for_each_gain(&grower.record.impurities, |column, gain| gains[column] += gain);
         if self.params.voting == Voting::Hard {
             tree.leaves = tree.leaves.hardened(schema.classes.len());
         }
-        let leaf_rows = self
-            .params
-            .quantiles
-            .then(|| LeafRows::new(samples, &grower.record.leaf_rows, self.params.bootstrap));
-        if let Some(n_trees) = n_like_it {
-            let bytes = (tree.bytes()
-                + counts.len() / 8
-                + leaf_rows.as_ref().map_or(0, LeafRows::bytes)) as f64
-                * n_trees as f64;
-            memory::reserve(bytes, || {
-                format!("a forest with n_estimators={}", self.params.n_estimators)
-            })?;
-        }
-        training.control.advance(1)?;
         Ok(Member {
             tree,
             gains: (0..).zip(gains.iter().copied()).filter(|&(_, gain)| gain > 0.0).collect(),
-            leaf_rows,
+            leaf_rows: self
+                .params
+                .quantiles
+                .then(|| LeafRows::new(samples, &grower.record.leaf_rows)),
             left_out: self.params.needs_left_out().then(|| LeftOut::new(counts)),
         })
     }

@@ -2,49 +2,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::builder::setters;
 use crate::error::ensure;
-use crate::growing::Limits;
+use crate::growing::{Amount, Limits};
 use crate::training::Criterion;
 use crate::{ClassWeight, Result};
 
 /// The most trees in a forest.
 pub const MAX_TREES: usize = 1_000_000;
-
-/// A number of columns or rows, given outright or relative to how many there are.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Amount {
-    /// The square root, rounded down.
-    Sqrt,
-    /// The logarithm to base 2, rounded down.
-    Log2,
-    /// Exactly this many.
-    Count(usize),
-    /// This share, rounded down, but at least one.
-    Fraction(f64),
-}
-
-impl Amount {
-    pub(super) fn of(self, total: usize, name: &str) -> Result<usize> {
-        let amount = match self {
-            Self::Sqrt => total.isqrt(),
-            Self::Log2 => total.ilog2() as usize,
-            Self::Count(count) => {
-                ensure!(count >= 1, Parameter, "{name} must be at least 1");
-                count
-            }
-            Self::Fraction(share) => {
-                ensure!(
-                    share > 0.0 && share <= 1.0,
-                    Parameter,
-                    "{name} as a fraction must be in (0, 1], not {share}"
-                );
-                // The margin keeps 0.29 of 100 from rounding down to 28.
-                (share * total as f64 * (1.0 + 1e-12)) as usize
-            }
-        };
-        Ok(amount.max(1))
-    }
-}
 
 /// How the trees of a classifier are combined.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +17,16 @@ pub enum Voting {
     Soft,
     /// One vote for each tree; the probabilities are vote shares.
     Hard,
+}
+
+/// How many columns are drawn.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ColumnCounts {
+    /// For a whole tree.
+    pub per_tree: usize,
+    /// For each split, out of the tree's.
+    pub per_split: usize,
 }
 
 /// The parameters of a random forest. Start from [`Self::classifier`] or [`Self::regressor`].
@@ -76,7 +49,8 @@ pub struct ForestParams {
     pub max_depth: Option<usize>,
     /// The most leaves in a tree, which is then grown best split first.
     pub max_leaf_nodes: Option<usize>,
-    /// Whether each tree gets rows drawn with replacement, in proportion to their weights.
+    /// Whether each tree gets rows drawn with replacement. A light row is drawn less often, and a
+    /// heavy one counts for more, so that every row is left out of a good share of the trees.
     pub bootstrap: bool,
     /// Draws for each tree. `None` is as many as there are rows of positive weight.
     pub max_samples: Option<Amount>,
@@ -133,7 +107,7 @@ impl ForestParams {
     }
 
     /// The number of columns for each tree, and for each split.
-    pub fn column_counts(&self, n_columns: usize) -> Result<(usize, usize)> {
+    pub fn column_counts(&self, n_columns: usize) -> Result<ColumnCounts> {
         let resolve = |amount: Option<Amount>, name: &str, total: usize| {
             let count = amount.map_or(Ok(total), |amount| amount.of(total, name))?;
             ensure!(
@@ -144,7 +118,8 @@ impl ForestParams {
             Ok(count.min(total))
         };
         let per_tree = resolve(self.max_features_per_tree, "max_features_per_tree", n_columns)?;
-        Ok((per_tree, resolve(self.max_features, "max_features", per_tree)?))
+        let per_split = resolve(self.max_features, "max_features", per_tree)?;
+        Ok(ColumnCounts { per_tree, per_split })
     }
 
     pub(super) fn limits(&self, n_columns: usize) -> Result<Limits> {
@@ -157,12 +132,12 @@ impl ForestParams {
         ensure!(
             self.bootstrap || self.max_samples.is_none(),
             Parameter,
-            "max_samples needs bootstrap=True"
+            "max_samples needs bootstrap"
         );
         ensure!(
             self.bootstrap || !self.balanced_bootstrap,
             Parameter,
-            "balanced_bootstrap needs bootstrap=True"
+            "balanced_bootstrap needs bootstrap"
         );
         let is_regression = self.criterion == Criterion::SquaredError;
         ensure!(is_regression || !self.quantiles, Parameter, "quantiles needs a numeric target");
@@ -177,7 +152,7 @@ impl ForestParams {
             self.max_depth,
             self.max_leaf_nodes,
         )?;
-        limits.max_features = Some(self.column_counts(n_columns)?.1);
+        limits.max_features = Some(self.column_counts(n_columns)?.per_split);
         Ok(limits)
     }
 }

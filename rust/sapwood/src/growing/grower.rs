@@ -5,7 +5,8 @@
 
 use fearless_simd::Simd;
 
-use super::node_splitter::{AppliedSplit, NodeSplitter};
+use super::applied::AppliedSplit;
+use super::node_splitter::NodeSplitter;
 use super::plan::Plan;
 use super::record::TreeRecord;
 use crate::Result;
@@ -16,7 +17,7 @@ use crate::runtime::vector::WIDTH;
 use crate::splitting::{ClassRun, NodeView, max_count};
 use crate::training::Samples;
 
-/// A node that is yet to be divided.
+/// A node that is yet to be split.
 #[derive(Clone, Copy)]
 pub(super) struct Pending {
     pub(super) start: usize,
@@ -31,6 +32,12 @@ impl Pending {
         Self { start: 0, ..*self }
     }
 
+    /// The same node, with a length that the compiler can see to fit in one vector.
+    #[inline(always)]
+    fn tiny(&self) -> Self {
+        Self { len: self.len.clamp(1, WIDTH), ..*self }
+    }
+
     #[inline(always)]
     pub(super) fn children(&self, n_left: usize) -> [Self; 2] {
         let child = |start, len, side| Self {
@@ -41,6 +48,13 @@ impl Pending {
         };
         [child(self.start, n_left, 0), child(self.start + n_left, self.len - n_left, 1)]
     }
+}
+
+/// What becomes of a node that is not split.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Leaf {
+    Recorded,
+    LeftToCaller,
 }
 
 /// The scratch space of one thread, reused from tree to tree.
@@ -62,24 +76,25 @@ impl Grower {
     ) -> Result<Tree> {
         let root = Pending { start: 0, len: samples.len(), depth: 0, seed };
         self.record.clear();
-        self.splitter.start(&plan);
+        self.splitter.columns.start_tree(&plan);
         match plan.limits.max_leaves {
             None => self.depth_first(&plan, samples, root)?,
             Some(max_leaves) => self.best_first(&plan, samples, root, max_leaves)?,
         }
         // A search that was cancelled may have left a leaf too early.
         plan.training.control.check()?;
-        self.record.finish(plan.training.features, plan.orders)
+        self.record.finish(&plan)
     }
 
     /// Forking only large pairs bounds the depth of this recursion, at 256.
     fn depth_first(&mut self, plan: &Plan<'_>, samples: &mut Samples, root: Pending) -> Result<()> {
         let control = plan.training.control;
         let min_to_fork = if plan.forks { (plan.root_size / 256).max(256) } else { usize::MAX };
-        let (mut stack, mut unreported) = (vec![root], 0);
+        let mut stack = vec![root];
+        let mut unreported = 0;
         while let Some(node) = stack.pop() {
             control.check()?;
-            if let Some(applied) = self.split_node(plan, samples, &node, true) {
+            if let Some(applied) = self.split_node(plan, samples, &node, Leaf::Recorded) {
                 self.record.push_split(&applied, &self.splitter.levels, plan.training.features);
                 let [left, right] = node.children(applied.n_left);
                 if left.len.min(right.len) < min_to_fork {
@@ -109,7 +124,7 @@ impl Grower {
             || self.depth_first(plan, samples, left),
             || {
                 let mut other = Self::default();
-                other.splitter.start(plan);
+                other.splitter.columns.start_tree(plan);
                 other.depth_first(plan, &mut copy, right.moved_to_start()).map(|()| other.record)
             },
         );
@@ -118,20 +133,20 @@ impl Grower {
         Ok(())
     }
 
-    /// Splits a node and partitions its samples. If it stays a leaf, `records_leaf` adds it to the tree.
+    /// Splits a node and partitions its samples, unless it is to stay a leaf.
     pub(super) fn split_node(
         &mut self,
         plan: &Plan<'_>,
         samples: &mut Samples,
         node: &Pending,
-        records_leaf: bool,
+        leaf: Leaf,
     ) -> Option<AppliedSplit> {
         let set = plan.training.control.instruction_set();
         // Most nodes fit in one vector. In a copy compiled for them alone, the loops vanish.
         if node.len <= WIDTH {
-            return dispatch!(set, simd => self.split_node_on(simd, plan, samples, &Pending { len: node.len.clamp(1, WIDTH), ..*node }, records_leaf));
+            return dispatch!(set, simd => self.split_node_on(simd, plan, samples, &node.tiny(), leaf));
         }
-        dispatch!(set, simd => self.split_node_on(simd, plan, samples, node, records_leaf))
+        dispatch!(set, simd => self.split_node_on(simd, plan, samples, node, leaf))
     }
 
     #[inline(always)]
@@ -141,7 +156,7 @@ impl Grower {
         plan: &Plan<'_>,
         samples: &mut Samples,
         pending: &Pending,
-        records_leaf: bool,
+        leaf: Leaf,
     ) -> Option<AppliedSplit> {
         samples.round_weights(simd, pending.start, pending.len, max_count(pending.len));
         let node = NodeView::new(
@@ -158,7 +173,7 @@ impl Grower {
         let choice =
             if may_split { self.splitter.choose(simd, plan, &node, pending.seed) } else { None };
         let Some(choice) = choice else {
-            if records_leaf {
+            if leaf == Leaf::Recorded {
                 self.record.push_leaf(&node);
             }
             return None;

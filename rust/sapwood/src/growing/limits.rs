@@ -13,7 +13,7 @@ pub(crate) struct Limits {
     pub(super) max_depth: usize,
     pub(super) max_leaves: Option<usize>,
     /// A node with no more impurity than this cannot outlast pruning.
-    pub(crate) min_impurity: f64,
+    pub(super) min_impurity: f64,
 }
 
 impl Limits {
@@ -27,7 +27,7 @@ impl Limits {
         ensure!(min_leaf >= 1, Parameter, "min_samples_leaf must be at least 1");
         ensure!(max_depth != Some(0), Parameter, "max_depth must be at least 1");
         ensure!(
-            max_leaves.is_none_or(|most| most >= 2),
+            max_leaves.is_none_or(|max| max >= 2),
             Parameter,
             "max_leaf_nodes must be at least 2"
         );
@@ -39,5 +39,13 @@ impl Limits {
             max_leaves,
             min_impurity: f64::NEG_INFINITY,
         })
+    }
+
+    /// Spares the splitting of nodes that are sure to be pruned. Under a limit on leaves, that would
+    /// hand their leaves to other nodes, and the tree would depend on how it is to be pruned.
+    pub(crate) fn skip_below(&mut self, impurity: f64) {
+        if self.max_leaves.is_none() {
+            self.min_impurity = impurity;
+        }
     }
 }

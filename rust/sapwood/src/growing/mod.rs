@@ -1,12 +1,16 @@
 //! Grows one tree from many splits. Single trees, forests and boosting all use this one grower.
 
+mod amount;
+mod applied;
 mod best_first;
+mod column_draw;
 mod grower;
 mod limits;
 mod node_splitter;
 mod plan;
 mod record;
 
+pub use amount::Amount;
 pub(crate) use grower::Grower;
 pub(crate) use limits::Limits;
 pub(crate) use plan::Plan;

@@ -1,46 +1,29 @@
-//! Divides one node: draws its columns, searches them, and partitions its samples.
+//! Splits one node: draws its columns, searches them, and partitions its samples.
 
 use fearless_simd::{Simd, i32x8, prelude::*};
 use rayon::prelude::*;
 
+use super::applied::{AppliedSplit, Gap, Question, is_heavier, missing_left};
+use super::column_draw::ColumnDraw;
 use super::plan::Plan;
-use crate::ColumnKind;
-use crate::predictor::{Rule, Split};
-use crate::runtime::random::Stream;
-use crate::runtime::simd::dispatch;
 use crate::runtime::vector;
-use crate::splitting::{Choice, Finalists, KeyKind, Missing, NodeView, Search, position};
+use crate::splitting::{Choice, Finalists, Missing, NodeView, Rivals, Search, position};
 use crate::training::Samples;
 
-/// A split that has been applied to the samples.
-#[derive(Clone, Copy)]
-pub(super) struct AppliedSplit {
-    pub(super) split: Split<'static>,
-    pub(super) n_left: usize,
-    /// Of the node, in the tree's units.
-    pub(super) impurity: f64,
-    /// The rows whose values the threshold lies between, if it is yet to be read from them.
-    pub(super) between: Option<[i32; 2]>,
-}
+/// A smaller node is searched faster than its columns can be handed to other threads.
+const MIN_FOR_PARALLEL_SEARCH: usize = 1 << 14;
 
 /// The scratch space of one thread.
 #[derive(Default)]
 pub(super) struct NodeSplitter {
     search: Search,
-    /// The tree's columns. Draws shuffle it and are then undone, so that a node's columns depend
-    /// on its seed alone, whichever nodes came before.
-    shuffled_columns: Vec<u32>,
-    swaps: Vec<u32>,
+    pub(super) columns: ColumnDraw,
     right: Vec<i32>,
-    /// The levels of the last [`Rule::Among`].
+    /// The levels of the last [`Question::Levels`].
     pub(super) levels: Vec<u32>,
 }
 
 impl NodeSplitter {
-    pub(super) fn start(&mut self, plan: &Plan<'_>) {
-        self.shuffled_columns.clone_from(&plan.columns);
-    }
-
     /// The best split, with its keys loaded.
     #[inline(always)]
     pub(super) fn choose<S: Simd>(
@@ -51,13 +34,15 @@ impl NodeSplitter {
         seed: u64,
     ) -> Option<Choice> {
         let is_top = plan.limits.max_features.is_none()
-            && node.samples.len >= (plan.root_size / 3).max(1 << 14);
+            && node.samples.len >= (plan.root_size / 3).max(MIN_FOR_PARALLEL_SEARCH);
         let mut choice = if is_top {
             search_in_parallel(plan, &{ *node })
         } else {
             self.draw_and_search(simd, plan, node, seed)
         }?;
-        self.search.load(simd, node, &mut choice, &plan.settings(), !is_top);
+        if is_top || !self.search.holds(&choice) {
+            choice = self.search.load(*node, choice, &plan.settings());
+        }
         Some(choice)
     }
 
@@ -69,35 +54,11 @@ impl NodeSplitter {
         node: &NodeView<'_>,
         seed: u64,
     ) -> Option<Choice> {
-        let mut stream = Stream::short(seed);
-        let (mut start, mut end) =
-            (0, plan.limits.max_features.unwrap_or(self.shuffled_columns.len()));
-        self.swaps.clear();
-        // As in scikit-learn, if all the drawn columns are constant, draw on until one is not.
-        loop {
-            if plan.limits.max_features.is_some() {
-                for position in start..end {
-                    let other = position + stream.below(self.shuffled_columns.len() - position);
-                    self.shuffled_columns.swap(position, other);
-                    self.swaps.push(other as u32);
-                }
-            }
-            let varies = self.search.run(
-                simd,
-                node,
-                &self.shuffled_columns[start..end],
-                &plan.settings(),
-                false,
-            );
-            if varies || end == self.shuffled_columns.len() {
-                break;
-            }
-            (start, end) = (end, end + 1);
+        let mut columns = self.columns.first(plan, seed);
+        while !self.search.run(simd, node, columns, &plan.settings()) {
+            columns = self.columns.another()?;
         }
-        for (position, &other) in self.swaps.iter().enumerate().rev() {
-            self.shuffled_columns.swap(position, other as usize);
-        }
-        self.search.finalists.winner(node)
+        self.search.finalists.winner(node.impurity)
     }
 
     /// The chosen split in terms of values.
@@ -108,21 +69,22 @@ impl NodeSplitter {
         node: &NodeView<'_>,
         choice: &Choice,
     ) -> AppliedSplit {
-        let Choice { keyed, cut, .. } = *choice;
-        let keys = self.search.keys(choice, node.samples.len);
-        let (n, rows, column) = (node.samples.len, node.samples.rows(), keyed.column as usize);
-        let (mut low, mut high) = (i32x8::splat(simd, i32::MIN), i32x8::splat(simd, i32::MAX));
-        let (mut n_left, mut counts) = (0, i32x8::splat(simd, 0));
+        let Choice { keyed, cut } = *choice;
+        let n = node.samples.len;
+        let keys = self.search.keys(choice, n);
+        let mut low = i32x8::splat(simd, i32::MIN);
+        let mut high = i32x8::splat(simd, i32::MAX);
+        let mut counts = i32x8::splat(simd, 0);
+        let mut n_left = 0;
         for at in vector::starts(n) {
             let chunk = vector::load(simd, keys, at);
             let is_left = chunk.simd_lt(cut);
-            (low, high) =
-                (is_left.select(low.max(chunk), low), is_left.select(high, high.min(chunk)));
+            low = is_left.select(low.max(chunk), low);
+            high = is_left.select(high, high.min(chunk));
             let is_left = is_left & vector::before(simd, at, n);
             n_left += is_left.to_bitmask().count_ones() as usize;
             counts += vector::keep(is_left, vector::load(simd, node.samples.counts(), at));
         }
-        let (low, high) = (low.reduce_max(), high.reduce_min());
         let weight_left = if node.samples.has_whole_weights() {
             f64::from(counts.reduce_sum())
         } else {
@@ -132,46 +94,34 @@ impl NodeSplitter {
                 |at| vector::load(simd, keys, at).simd_lt(cut),
             )
         };
-        let heavier_left = weight_left >= (0.5 - 1e-12) * node.weight;
-        let mut missing_left = match keyed.missing {
-            Missing::Absent => heavier_left,
-            side => side == Missing::Lowest,
+        let (low, high) = (low.reduce_max(), high.reduce_min());
+        let gap = match keyed.missing {
+            Missing::Highest if high == keyed.max => Gap::AboveAll,
+            Missing::Lowest if low == keyed.min => Gap::BelowAll,
+            _ => Gap::Between([low, high]),
         };
-        // A side that holds only gaps makes this a split on missingness.
-        let fixed = match keyed.missing {
-            Missing::Highest if high == keyed.highest => Some(f64::INFINITY),
-            Missing::Lowest if low == keyed.lowest => Some(f64::NEG_INFINITY),
-            _ => None,
-        };
-        let halfway = fixed.unwrap_or(f64::from(low + high) / 2.0);
-        let (mut between, ranked) = (None, node.training.ranks.column(column));
-        let rule = match keyed.keys {
-            KeyKind::Ranks if ranked.kind == ColumnKind::Ordered => Rule::BelowLevel(halfway),
-            KeyKind::Ranks if fixed.is_some() => Rule::Below(halfway),
-            KeyKind::Ranks if ranked.values.is_empty() => {
-                between = Some([rows[position(simd, keys, low)], rows[position(simd, keys, high)]]);
-                Rule::Below(f64::NAN)
-            }
-            KeyKind::Ranks => {
-                Rule::Below(threshold(ranked.values[low as usize], ranked.values[high as usize]))
-            }
-            KeyKind::TreeOrder => Rule::Before(halfway),
-            KeyKind::NodeOrder => {
-                let level = |(&row, &key): (&i32, &i32)| {
-                    (ranked.rank(row as usize), (key < cut) != heavier_left)
-                };
-                distinct_sorted(rows[..n].iter().zip(keys).map(level), &mut self.levels);
-                missing_left ^=
-                    self.levels.pop_if(|level| *level as usize == ranked.n_levels).is_some();
-                Rule::Among(&[])
-            }
-        };
-        AppliedSplit {
-            split: Split { column, rule, missing_left, heavier_left },
-            n_left,
-            impurity: node.tree_impurity(),
-            between,
+        let rows = node.samples.rows();
+        let column = keyed.column as usize;
+        let ranked = node.training.ranks.column(column);
+        let question = gap.question(
+            keyed.kind,
+            ranked,
+            #[inline(always)]
+            |[low, high]| [rows[position(simd, keys, low)], rows[position(simd, keys, high)]],
+        );
+        let heavier_left = is_heavier(weight_left, node.weight);
+        let mut missing_left = missing_left(keyed.missing, heavier_left);
+        if let Question::Levels = question {
+            let level = |(&row, &key): (&i32, &i32)| {
+                (ranked.rank(row as usize), (key < cut) != heavier_left)
+            };
+            distinct_sorted(rows[..n].iter().zip(keys).map(level), &mut self.levels);
+            // Here missing is the last level, and it is listed if it goes to the lighter child.
+            missing_left ^=
+                self.levels.pop_if(|level| *level as usize == ranked.n_levels).is_some();
         }
+        let impurity = node.tree_impurity();
+        AppliedSplit { column, question, missing_left, heavier_left, n_left, impurity }
     }
 
     #[inline(always)]
@@ -188,14 +138,6 @@ impl NodeSplitter {
     }
 }
 
-/// Midway, with `low < threshold <= high`.
-#[inline(always)]
-pub(super) fn threshold(low: f64, high: f64) -> f64 {
-    let middle = low.midpoint(high);
-    // Between neighbouring floats, the midpoint rounds to one of them.
-    if middle > low { middle } else { high }
-}
-
 /// For the top of a single tree, where there are not yet subtrees to share out. The groups of
 /// columns are fixed, so the result does not depend on the number of threads.
 fn search_in_parallel(plan: &Plan<'_>, node: &NodeView<'_>) -> Option<Choice> {
@@ -203,13 +145,13 @@ fn search_in_parallel(plan: &Plan<'_>, node: &NodeView<'_>) -> Option<Choice> {
         .columns
         .par_chunks(plan.columns.len().div_ceil(8).min(8))
         .map_init(Search::default, |search, columns| {
-            dispatch!(plan.training.control.instruction_set(), simd => search.run(simd, node, columns, &plan.settings(), true));
+            search.run_apart(*node, columns, &plan.settings(), Rivals::Elsewhere);
             std::mem::take(&mut search.finalists)
         })
         .collect();
     let mut all = Finalists::default();
-    groups.iter().for_each(|group| all.merge(group, node));
-    all.winner(node)
+    groups.iter().for_each(|group| all.merge(group, node.impurity));
+    all.winner(node.impurity)
 }
 
 /// Of the values that are marked. Equal values have equal marks.

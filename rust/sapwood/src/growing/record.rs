@@ -1,9 +1,13 @@
 //! The record of a tree while it grows.
 
-use super::node_splitter::{AppliedSplit, threshold};
-use crate::predictor::{ByNode, LevelOrder, NodeStream, Rule, Split, Tree};
-use crate::splitting::NodeView;
+use super::applied::{AppliedSplit, Question, threshold};
+use super::plan::Plan;
+use crate::predictor::{ByNode, NodeStream, Rule, Split, Tree};
+use crate::splitting::{ColumnOrder, NodeView};
 use crate::{Features, Result};
+
+/// Thresholds wait to be read in batches of this many, while their rows are fetched.
+const MAX_UNREAD: usize = 16;
 
 /// Nodes in preorder, with the statistics that only the time of fitting needs.
 #[derive(Default)]
@@ -12,8 +16,9 @@ pub(crate) struct TreeRecord {
     pub(crate) impurities: ByNode<f64>,
     /// The distinct rows in each leaf.
     pub(crate) leaf_rows: Vec<u32>,
-    /// Splits whose thresholds are still to be read from two rows. They wait for a few
-    /// nodes, while those rows are fetched.
+    /// For each split on a number, the greatest value on its left; for others, zero.
+    pub(crate) lows: Vec<f64>,
+    /// Splits whose thresholds are still to be read from two rows.
     unread: Vec<(usize, [i32; 2])>,
 }
 
@@ -23,6 +28,7 @@ impl TreeRecord {
         self.impurities.splits.clear();
         self.impurities.leaves.clear();
         self.leaf_rows.clear();
+        self.lows.clear();
         self.unread.clear();
     }
 
@@ -33,7 +39,7 @@ impl TreeRecord {
         self.leaf_rows.push(node.samples.len as u32);
     }
 
-    /// `levels` completes a [`Rule::Among`].
+    /// `levels` completes a [`Question::Levels`].
     #[inline(always)]
     pub(super) fn push_split(
         &mut self,
@@ -41,27 +47,32 @@ impl TreeRecord {
         levels: &[u32],
         features: &Features<'_>,
     ) {
-        if let Some(rows) = applied.between {
-            if self.unread.len() >= 16 {
-                self.read_thresholds(features);
+        let AppliedSplit { column, missing_left, heavier_left, .. } = *applied;
+        let (rule, low) = match applied.question {
+            Question::Values(values) => (Rule::Below(threshold(values)), values[0]),
+            Question::Rows(rows) => {
+                if self.unread.len() >= MAX_UNREAD {
+                    self.read_thresholds(features);
+                }
+                rows.iter().for_each(|&row| features.prefetch(row as usize, column));
+                self.unread.push((self.lows.len(), rows));
+                (Rule::Below(0.0), 0.0)
             }
-            rows.iter().for_each(|&row| features.prefetch(row as usize, applied.split.column));
-            self.unread.push((self.impurities.splits.len(), rows));
-        }
-        let rule = if let Rule::Among(_) = applied.split.rule {
-            Rule::Among(levels)
-        } else {
-            applied.split.rule
+            Question::Codes(cut) => (Rule::BelowLevel(cut), 0.0),
+            Question::Positions(cut) => (Rule::Before(cut), 0.0),
+            Question::Levels => (Rule::Among(levels), 0.0),
         };
-        self.stream.push_split(Split { rule, ..applied.split });
+        self.stream.push_split(Split { column, rule, missing_left, heavier_left });
         self.impurities.splits.push(applied.impurity);
+        self.lows.push(low);
     }
 
     fn read_thresholds(&mut self, features: &Features<'_>) {
         for (split, rows) in self.unread.drain(..) {
             let column = self.stream.columns[split] as usize;
-            let [low, high] = rows.map(|row| features.get(row as usize, column));
-            self.stream.cuts[split] = threshold(low, high);
+            let values = rows.map(|row| features.get(row as usize, column));
+            self.stream.cuts[split] = threshold(values);
+            self.lows[split] = values[0];
         }
     }
 
@@ -72,29 +83,15 @@ impl TreeRecord {
         self.impurities.splits.extend(&subtree.impurities.splits);
         self.impurities.leaves.extend(&subtree.impurities.leaves);
         self.leaf_rows.extend(&subtree.leaf_rows);
+        self.lows.extend(&subtree.lows);
     }
 
-    pub(super) fn finish(
-        &mut self,
-        features: &Features<'_>,
-        orders: Vec<LevelOrder>,
-    ) -> Result<Tree> {
-        self.read_thresholds(features);
-        self.stream.orders = orders;
+    /// The tree, with those of the plan's orders whose columns it uses.
+    pub(super) fn finish(&mut self, plan: &Plan<'_>) -> Result<Tree> {
+        self.read_thresholds(plan.training.features);
+        let is_used = |order: &&ColumnOrder| self.stream.columns.contains(&order.levels.column);
+        self.stream.orders =
+            plan.orders.iter().filter(is_used).map(|order| order.levels.clone()).collect();
         self.stream.finish()
-    }
-}
-
-impl Tree {
-    /// Calls `visit(column, gain)` for each split, given the impurity of every node.
-    pub(crate) fn for_each_gain(
-        &self,
-        impurities: &ByNode<f64>,
-        mut visit: impl FnMut(usize, f64),
-    ) {
-        for (node, impurity) in self.nodes().iter().zip(&impurities.splits) {
-            let [left, right] = node.children;
-            visit(node.column as usize, (impurity - impurities[left] - impurities[right]).max(0.0));
-        }
     }
 }

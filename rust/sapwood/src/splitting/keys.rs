@@ -1,31 +1,34 @@
 //! Turns a node's candidate columns into *keyed columns*: integer keys on which a split is a threshold.
 //!
 //! This is the only part of the search that knows of missing values and categories. A column with
-//! gaps gives two keyed columns, with the gaps on top and at the bottom. A categorical column gives its
-//! levels' positions in a good order.
+//! missing values gives two keyed columns, with them on top and at the bottom. A categorical column
+//! gives its levels' positions in a good order.
 
 use fearless_simd::{Simd, i32x8, prelude::*};
 
 use super::levels::LevelSorter;
 use super::node::NodeView;
+use super::orders::{ColumnOrder, ROWS_PER_LEVEL, Reorder};
 use crate::ColumnKind;
-use crate::predictor::LevelOrder;
 use crate::runtime::vector::WIDTH;
 
 /// What a tree's nodes have in common when they are searched.
 pub(crate) struct Settings<'a> {
     pub(crate) min_leaf: usize,
     /// The tree's own orders of levels. A column with none is ordered anew in every node.
-    pub(crate) orders: &'a [LevelOrder],
+    pub(crate) orders: &'a [ColumnOrder],
+    pub(crate) reorder: Reorder,
     pub(crate) root_size: usize,
 }
 
 impl Settings<'_> {
-    /// Whether a node has enough rows for each level to order them by its own means.
+    /// The tree's order of a column, unless the node is to make its own.
     #[inline(always)]
-    fn reorders(&self, n_samples: usize, n_levels: usize) -> bool {
-        const ROWS_PER_LEVEL: usize = 256;
-        n_samples == self.root_size || n_samples >= ROWS_PER_LEVEL * n_levels
+    fn order(&self, column: u32, n_samples: usize, n_levels: usize) -> Option<&ColumnOrder> {
+        let order = ColumnOrder::find(self.orders, column)?;
+        let is_large = n_samples == self.root_size || n_samples >= ROWS_PER_LEVEL * n_levels;
+        let may_reorder = self.reorder == Reorder::InLargeNodes && order.cross_fitted.is_none();
+        (!(is_large && may_reorder)).then_some(order)
     }
 }
 
@@ -51,10 +54,10 @@ pub(crate) enum Missing {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct KeyedColumn {
     pub(crate) column: u32,
-    pub(crate) keys: KeyKind,
+    pub(crate) kind: KeyKind,
     pub(crate) missing: Missing,
-    pub(crate) lowest: i32,
-    pub(crate) highest: i32,
+    pub(crate) min: i32,
+    pub(crate) max: i32,
     start: usize,
 }
 
@@ -87,90 +90,86 @@ impl KeyBatch {
         columns: &[u32],
         settings: &Settings<'_>,
     ) {
-        let (n, training) = (node.samples.len, node.training);
-        let stride = n.next_multiple_of(WIDTH);
+        let ranks = &node.training.ranks;
+        let stride = node.samples.len.next_multiple_of(WIDTH);
         let mut end = columns.len() * stride;
         self.keyed.clear();
         if self.keys.len() < end {
             self.keys.resize(end, 0);
         }
-        training.ranks.gather(simd, node.samples, columns, &mut self.keys);
+        ranks.gather(simd, node.samples, columns, &mut self.keys);
 
         for (slot, &column) in columns.iter().enumerate() {
             let start = slot * stride;
             let keys = &mut self.keys[start..start + stride];
-            let ranked = training.ranks.column(column as usize);
-            let missing_rank = ranked.missing;
-            let (mut kind, mut top) = (KeyKind::Ranks, missing_rank);
-            if ranked.kind == ColumnKind::Category {
-                let n_levels = ranked.n_levels;
-                match LevelOrder::find(settings.orders, column as usize) {
-                    Some(positions) if !settings.reorders(n, n_levels) => {
-                        // Positions count from 1, and the gaps took one of them.
-                        let beyond = n_levels as u32 + 2;
-                        let position =
-                            |key: i32| *positions.get(key as usize).unwrap_or(&beyond) as i32;
-                        keys.iter_mut().for_each(|key| *key = position(*key));
-                        (kind, top) = (KeyKind::TreeOrder, missing_rank.map(|_| beyond as i32));
-                    }
-                    _ => {
-                        self.sorter.rekey(*node, keys, n_levels, settings.min_leaf);
-                        (kind, top) = (KeyKind::NodeOrder, None);
-                    }
-                }
-            }
-            let (lowest, highest) = span(simd, keys);
-            if lowest == highest {
-                continue;
-            }
-            let keyed = KeyedColumn {
-                column,
-                keys: kind,
-                missing: Missing::Absent,
-                lowest,
-                highest,
-                start,
+            let ranked = ranks.column(column as usize);
+            let (kind, missing_key) = if ranked.kind != ColumnKind::Category {
+                (KeyKind::Ranks, ranked.missing)
+            } else if let Some(order) = settings.order(column, node.samples.len, ranked.n_levels) {
+                apply_order(order, node, keys);
+                (KeyKind::TreeOrder, Some(order.missing_key))
+            } else {
+                self.sorter.rekey(*node, keys, ranked.n_levels, settings.min_leaf);
+                (KeyKind::NodeOrder, None)
             };
-            if top != Some(highest) {
-                self.keyed.push(keyed);
+            let (min, max) = min_and_max(simd, keys);
+            if min == max {
                 continue;
             }
-            // Put the gaps just outside the node's own range, so that no bucket is wasted.
-            let last = keys
-                .iter()
-                .fold(lowest, |last, &key| last.max(if key == highest { lowest } else { key }));
-            if self.keys.len() < end + stride {
-                self.keys.resize(end + stride, 0);
+            let keyed = KeyedColumn { column, kind, missing: Missing::Absent, min, max, start };
+            if missing_key == Some(max) {
+                self.push_with_missing(keyed, stride, end);
+                end += stride;
+            } else {
+                self.keyed.push(keyed);
             }
-            let (keys, copy) = self.keys[start..].split_at_mut(end - start);
-            for (key, copy) in keys[..stride].iter_mut().zip(copy) {
-                *copy = if *key == highest { lowest - 1 } else { *key };
-                *key = (*key).min(last + 1);
-            }
-            self.keyed.push(KeyedColumn { missing: Missing::Highest, highest: last + 1, ..keyed });
-            if last > lowest {
-                self.keyed.push(KeyedColumn {
-                    missing: Missing::Lowest,
-                    lowest: lowest - 1,
-                    highest: last,
-                    start: end,
-                    ..keyed
-                });
-            }
-            end += stride;
+        }
+    }
+
+    /// For a column whose top key marks missing values. A copy of its keys goes at `copy_start`.
+    #[inline(always)]
+    fn push_with_missing(&mut self, keyed: KeyedColumn, stride: usize, copy_start: usize) {
+        if self.keys.len() < copy_start + stride {
+            self.keys.resize(copy_start + stride, 0);
+        }
+        let (keys, copy) = self.keys[keyed.start..].split_at_mut(copy_start - keyed.start);
+        let keys = &mut keys[..stride];
+        let KeyedColumn { min, max: missing_key, .. } = keyed;
+        let max =
+            keys.iter().fold(min, |max, &key| max.max(if key == missing_key { min } else { key }));
+        // They go just outside the node's own range, so that no bucket is wasted.
+        for (key, copy) in keys.iter_mut().zip(copy) {
+            *copy = if *key == missing_key { min - 1 } else { *key };
+            *key = (*key).min(max + 1);
+        }
+        self.keyed.push(KeyedColumn { missing: Missing::Highest, max: max + 1, ..keyed });
+        if max > min {
+            let (missing, start) = (Missing::Lowest, copy_start);
+            self.keyed.push(KeyedColumn { missing, min: min - 1, max, start, ..keyed });
         }
     }
 }
 
-/// The lowest and highest keys.
+/// Replaces the codes of levels by their keys in `order`.
 #[inline(always)]
-fn span<S: Simd>(simd: S, keys: &[i32]) -> (i32, i32) {
-    let (mut lowest, mut highest) = (i32x8::splat(simd, i32::MAX), i32x8::splat(simd, i32::MIN));
+fn apply_order(order: &ColumnOrder, node: &NodeView<'_>, keys: &mut [i32]) {
+    let (own, padding) = keys.split_at_mut(node.samples.len);
+    for (key, &row) in own.iter_mut().zip(node.samples.rows()) {
+        *key = order.key(row as usize, *key as usize);
+    }
+    padding.fill(own[0]);
+}
+
+#[inline(always)]
+fn min_and_max<S: Simd>(simd: S, keys: &[i32]) -> (i32, i32) {
+    let mut min = i32x8::splat(simd, i32::MAX);
+    let mut max = i32x8::splat(simd, i32::MIN);
     for chunk in keys.as_chunks::<WIDTH>().0 {
         let chunk = i32x8::load_array_ref(simd, chunk);
-        (lowest, highest) = (lowest.min(chunk), highest.max(chunk));
+        min = min.min(chunk);
+        max = max.max(chunk);
     }
-    (lowest.reduce_min(), highest.reduce_max())
+    (min.reduce_min(), max.reduce_max())
 }
 
 /// The first index of `key`, which must be present.
@@ -186,5 +185,5 @@ pub(crate) fn position<S: Simd>(simd: S, keys: &[i32], key: i32) -> usize {
             return word * 64 + matches.trailing_zeros() as usize;
         }
     }
-    unreachable!("the key was taken from this keyed")
+    unreachable!("the key was taken from these keys")
 }

@@ -1,0 +1,180 @@
+//! Orders a column of many levels by means that leave out each row's own target.
+//!
+//! A level with few rows has a mean that is mostly those rows' noise. Ordered by it, any such column
+//! seems to predict, and takes the splits that belong to others. So the sample is cut into random
+//! folds, and a row's position comes from its level's rows in the other folds, shrunk towards the
+//! overall mean. A column of noise is then as harmless as numeric noise.
+
+use super::node::{NodeTarget, NodeView};
+use super::orders::{ColumnOrder, ROWS_PER_LEVEL};
+use crate::ColumnKind;
+use crate::predictor::LevelOrder;
+use crate::runtime::random::Stream;
+use crate::training::Training;
+
+/// An order of this many levels has no more freedom than a numeric threshold.
+const FEW_LEVELS: usize = 10;
+const N_FOLDS: usize = 8;
+/// Positions run from 1 to this. Their steps are far finer than the error of any level's mean.
+const MAX_POSITION: u16 = 1 << 12;
+/// Limits on the rows of the overall mean that are added to each level. The upper one keeps a
+/// column with no effects of its own available for interactions.
+const SHRINKAGE: (f64, f64) = (0.1, 100.0);
+
+/// The columns that have too few rows in each level for an order to be fitted in sample.
+pub(crate) struct ManyLevels<'a> {
+    /// Sorted by column, each with the levels that have a training row.
+    columns: Vec<(u32, Vec<bool>)>,
+    weights: Option<&'a [f64]>,
+}
+
+/// One sample's part in the means.
+struct Observation {
+    row: usize,
+    level: usize,
+    weight: f64,
+    residual: f64,
+}
+
+/// A weighted sum of residuals.
+#[derive(Clone, Copy, Default)]
+struct Total {
+    weight: f64,
+    sum: f64,
+}
+
+impl Total {
+    fn add(&mut self, observation: &Observation) {
+        self.weight += observation.weight;
+        self.sum += observation.weight * observation.residual;
+    }
+
+    fn shrunk_mean(self, shrinkage: f64) -> f64 {
+        self.sum / (self.weight + shrinkage)
+    }
+}
+
+impl<'a> ManyLevels<'a> {
+    /// `rows` are the training rows of positive weight, and `weights` are indexed by row.
+    pub(crate) fn find(
+        training: &Training<'_>,
+        rows: impl Iterator<Item = usize> + Clone,
+        weights: Option<&'a [f64]>,
+    ) -> Self {
+        let mut columns = Vec::new();
+        let n_rows = rows.clone().count();
+        for (index, column) in (0..).zip(&training.schema.columns) {
+            let n_levels = column.levels.len();
+            if column.kind != ColumnKind::Category || n_levels <= FEW_LEVELS {
+                continue;
+            }
+            let ranked = training.ranks.column(index as usize);
+            let mut has_rows = vec![false; n_levels + 1];
+            rows.clone().for_each(|row| has_rows[ranked.rank(row) as usize] = true);
+            has_rows.truncate(n_levels);
+            let n_present = has_rows.iter().filter(|&&has_rows| has_rows).count();
+            if n_present > FEW_LEVELS && n_rows < 2 * ROWS_PER_LEVEL * n_present {
+                columns.push((index, has_rows));
+            }
+        }
+        Self { columns, weights }
+    }
+
+    /// `None` unless the column is one of many levels.
+    pub(super) fn cross_fit(
+        &self,
+        root: &NodeView<'_>,
+        column: u32,
+        seed: u64,
+    ) -> Option<ColumnOrder> {
+        let found = self.columns.binary_search_by_key(&column, |(column, _)| *column).ok()?;
+        let has_rows = &self.columns[found].1;
+        let mut stream = Stream::new(seed);
+        let observations = self.observe(root, column, &mut stream);
+        let mut totals = vec![Total::default(); has_rows.len()];
+        observations.iter().for_each(|one| totals[one.level].add(one));
+        let shrinkage = shrinkage(&observations, &totals);
+
+        let cells: Vec<usize> =
+            observations.iter().map(|one| one.level * N_FOLDS + stream.below(N_FOLDS)).collect();
+        let mut by_fold = vec![Total::default(); totals.len() * N_FOLDS];
+        observations.iter().zip(&cells).for_each(|(one, &cell)| by_fold[cell].add(one));
+        let out_of_fold = |&cell: &usize| {
+            let (all, own) = (totals[cell / N_FOLDS], by_fold[cell]);
+            Total { weight: all.weight - own.weight, sum: all.sum - own.sum }.shrunk_mean(shrinkage)
+        };
+        let means: Vec<f64> = cells.iter().map(out_of_fold).collect();
+
+        let position = positions_over(&means);
+        let level_position = |(total, &has_rows): (&Total, &bool)| {
+            if has_rows { position(total.shrunk_mean(shrinkage)).into() } else { 0 }
+        };
+        let positions: Vec<u32> = totals.iter().zip(has_rows).map(level_position).collect();
+        let mut by_row = vec![0; root.training.features.n_rows()];
+        observations.iter().zip(means).for_each(|(one, mean)| by_row[one.row] = position(mean));
+        Some(ColumnOrder {
+            levels: LevelOrder { column, positions: positions.into() },
+            cross_fitted: Some(by_row),
+            missing_key: i32::from(MAX_POSITION) + 1,
+        })
+    }
+
+    /// The samples that have a level, with weights whose mean is 1 and residuals whose mean is 0.
+    ///
+    /// Bootstrap counts are left out, since they would only add noise to the means.
+    fn observe(&self, root: &NodeView<'_>, column: u32, stream: &mut Stream) -> Vec<Observation> {
+        let ranked = root.training.ranks.column(column as usize);
+        let class_scores = class_scores(root, stream);
+        let observation = |(sample, &row): (usize, &i32)| {
+            let row = row as usize;
+            let residual = match root.target {
+                NodeTarget::Regression(centre) => centre.residual(root.samples, sample),
+                _ => class_scores[root.samples.classes()[sample] as usize],
+            };
+            let weight = self.weights.map_or(1.0, |weights| weights[row]);
+            Observation { row, level: ranked.rank(row) as usize, weight, residual }
+        };
+        let samples = root.samples.rows()[..root.samples.len].iter().enumerate();
+        let mut observations: Vec<Observation> =
+            samples.map(observation).filter(|one| one.level < ranked.n_levels).collect();
+        let mut total = Total::default();
+        observations.iter().for_each(|one| total.add(one));
+        let n_observations = observations.len() as f64;
+        for one in &mut observations {
+            one.weight = one.weight / total.weight * n_observations;
+            one.residual -= total.sum / total.weight;
+        }
+        observations
+    }
+}
+
+/// A number for each class. No one order suits many classes, so each tree draws its own contrast.
+fn class_scores(root: &NodeView<'_>, stream: &mut Stream) -> Vec<f64> {
+    let mut scores = vec![0.0; root.training.target.n_classes];
+    let mut present: Vec<u32> = root.target.runs().iter().map(|run| run.class).collect();
+    stream.shuffle(&mut present);
+    present[..present.len() / 2].iter().for_each(|&class| scores[class as usize] = 1.0);
+    scores
+}
+
+/// The variance within levels over that between them, by the moments of a one-way analysis.
+fn shrinkage(observations: &[Observation], totals: &[Total]) -> f64 {
+    let present = || totals.iter().filter(|total| total.weight > 0.0);
+    let n_rows = observations.len() as f64;
+    let n_levels = present().count() as f64;
+    let squares: f64 = observations.iter().map(|one| one.weight * one.residual.powi(2)).sum();
+    let between: f64 = present().map(|total| total.sum * total.sum / total.weight).sum();
+    let within = (squares - between).max(0.0) / (n_rows - n_levels);
+    let concentration: f64 = present().map(|total| total.weight * total.weight).sum();
+    let effects = (between - (n_levels - 1.0) * within) / (n_rows - concentration / n_rows);
+    let (min, max) = SHRINKAGE;
+    if effects > 0.0 { (within / effects).clamp(min, max) } else { max }
+}
+
+/// Maps the range of `means` evenly onto the positions.
+fn positions_over(means: &[f64]) -> impl Fn(f64) -> u16 + use<> {
+    let min = means.iter().copied().fold(0.0, f64::min);
+    let max = means.iter().copied().fold(0.0, f64::max);
+    let scale = if max > min { f64::from(MAX_POSITION - 1) / (max - min) } else { 0.0 };
+    move |mean| (((mean - min) * scale + 1.5) as u16).clamp(1, MAX_POSITION)
+}
