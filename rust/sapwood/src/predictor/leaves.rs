@@ -9,13 +9,31 @@ use crate::model::first_maximum;
 
 /// With at most two outputs a leaf is *scalar*: one value, the mean or the second class's share.
 /// With more it lists the classes that it holds, which in a deep tree is usually one.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Leaves {
+    weights: Weights,
+    pub(crate) values: Box<[f64]>,
+    /// Beside `values`; empty for scalar leaves.
+    pub(crate) classes: Box<[u16]>,
+    /// Where each leaf's entries end; empty for scalar leaves.
+    pub(crate) ends: Box<[u32]>,
+}
+
+const _: () = assert!(crate::MAX_CLASSES < u16::MAX as usize);
+
+#[derive(Clone, Debug)]
+enum Weights {
+    /// As in nearly every tree of a forest.
+    Counts(Box<[u16]>),
+    Real(Box<[f64]>),
+}
+
+/// [`Leaves`] while they are being listed, from left to right.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct LeafStream {
     pub(crate) weights: Vec<f64>,
     pub(crate) values: Vec<f64>,
-    /// Beside `values`; empty for scalar leaves.
     pub(crate) classes: Vec<u32>,
-    /// Where each leaf's entries end; empty for scalar leaves.
     pub(crate) ends: Vec<u32>,
 }
 
@@ -34,7 +52,7 @@ pub(crate) fn average_into(outputs: &mut [f64], sums: &[f64], n_trees: f64) {
     }
 }
 
-impl Leaves {
+impl LeafStream {
     #[inline]
     pub(crate) fn push_scalar(&mut self, weight: f64, value: f64) {
         self.weights.push(weight);
@@ -75,6 +93,45 @@ impl Leaves {
         self.weights.extend(&other.weights);
         self.values.extend(&other.values);
         self.classes.extend(&other.classes);
+    }
+
+    pub(crate) fn finish(&self) -> Leaves {
+        let is_count = |weight: f64| f64::from(weight as u16) == weight;
+        let weights = if self.weights.iter().fold(true, |all, &weight| all & is_count(weight)) {
+            Weights::Counts(self.weights.iter().map(|&weight| weight as u16).collect())
+        } else {
+            Weights::Real(self.weights[..].into())
+        };
+        // A class past the limit stays past it, for validation to find.
+        let narrow = |&class: &u32| u16::try_from(class).unwrap_or(u16::MAX);
+        Leaves {
+            weights,
+            values: self.values[..].into(),
+            classes: self.classes.iter().map(narrow).collect(),
+            ends: self.ends[..].into(),
+        }
+    }
+}
+
+impl Leaves {
+    fn len(&self) -> usize {
+        match &self.weights {
+            Weights::Counts(counts) => counts.len(),
+            Weights::Real(weights) => weights.len(),
+        }
+    }
+
+    /// The training weight in a leaf.
+    #[inline]
+    pub(crate) fn weight(&self, leaf: usize) -> f64 {
+        match &self.weights {
+            Weights::Counts(counts) => counts[leaf].into(),
+            Weights::Real(weights) => weights[leaf],
+        }
+    }
+
+    pub(crate) fn weights(&self) -> impl Iterator<Item = f64> {
+        (0..self.len()).map(|leaf| self.weight(leaf))
     }
 
     #[inline(always)]
@@ -119,31 +176,38 @@ impl Leaves {
             return u32::from(n_classes == 2 && self.values[leaf] > 0.5);
         }
         let entries = self.entries(leaf);
-        self.classes[entries.start + first_maximum(&self.values[entries])]
+        self.classes[entries.start + first_maximum(&self.values[entries])].into()
     }
 
     /// The same leaves, each giving its whole vote to its majority.
     pub(crate) fn hardened(&self, n_classes: usize) -> Self {
-        let mut hard = Self::default();
-        for (leaf, &weight) in self.weights.iter().enumerate() {
+        let mut hard = LeafStream::default();
+        for (leaf, weight) in self.weights().enumerate() {
             hard.push_classes(
                 n_classes,
                 weight,
                 [(self.majority(leaf, n_classes), weight)].into_iter(),
             );
         }
-        hard
+        hard.finish()
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        8 * (self.weights.len() + self.values.len()) + 4 * (self.classes.len() + self.ends.len())
+        let weights = match &self.weights {
+            Weights::Counts(counts) => size_of_val(&**counts),
+            Weights::Real(weights) => size_of_val(&**weights),
+        };
+        weights
+            + size_of_val(&*self.values)
+            + size_of_val(&*self.classes)
+            + size_of_val(&*self.ends)
     }
 
     pub(crate) fn validate(&self, n_classes: usize) -> Result<()> {
         let shaped = if n_classes <= 2 {
-            self.ends.is_empty() && self.values.len() == self.weights.len()
+            self.ends.is_empty() && self.values.len() == self.len()
         } else {
-            self.ends.len() == self.weights.len()
+            self.ends.len() == self.len()
                 && self.ends.first() > Some(&0)
                 && self.ends.is_sorted_by(|a, b| a < b)
                 && self.ends.last() == Some(&(self.values.len() as u32))
@@ -152,6 +216,9 @@ impl Leaves {
         };
         let range = if n_classes == 0 { f64::MIN..=f64::MAX } else { 0.0..=1.0 };
         let values = self.values.iter().all(|value| range.contains(value));
-        sound(shaped && values && self.weights.iter().all(|w| *w > 0.0 && w.is_finite()), "leaves")
+        sound(
+            shaped && values && self.weights().all(|weight| weight > 0.0 && weight.is_finite()),
+            "leaves",
+        )
     }
 }

@@ -8,6 +8,7 @@ pub(crate) struct Link(u32);
 impl Link {
     const LEAF: u32 = 1 << 31;
 
+    #[inline(always)]
     pub(crate) fn to_split(index: usize) -> Self {
         Self(index as u32)
     }
@@ -19,6 +20,12 @@ impl Link {
     #[inline(always)]
     pub(crate) fn is_leaf(self) -> bool {
         self.0 >= Self::LEAF
+    }
+
+    /// The next split after a split, or the next leaf after a leaf.
+    #[inline(always)]
+    pub(super) fn next(self) -> Self {
+        Self(self.0.wrapping_add(1))
     }
 
     /// [`Self::index`] for a link that is known to lead to a split.

@@ -4,6 +4,7 @@
 
 mod leaves;
 mod link;
+mod node;
 mod node_stream;
 mod rounding;
 pub(crate) mod shap;
@@ -11,8 +12,8 @@ mod split;
 mod tree;
 pub(crate) mod walk;
 
-pub(crate) use leaves::{Leaves, average_into, channels};
+pub(crate) use leaves::{LeafStream, Leaves, average_into, channels};
 pub(crate) use link::{ByNode, Link};
 pub(crate) use node_stream::NodeStream;
 pub(crate) use split::{LevelOrder, Rule, Split};
-pub(crate) use tree::{Node, Tree};
+pub(crate) use tree::Tree;

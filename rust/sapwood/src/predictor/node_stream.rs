@@ -5,13 +5,14 @@
 
 use std::hint::select_unpredictable;
 
-use super::leaves::Leaves;
+use super::leaves::LeafStream;
 use super::link::Link;
+use super::node::{Cut, Node};
 use super::rounding::round_threshold;
 use super::split::{LevelOrder, Rule, Split, tag};
-use super::tree::{Node, Tree};
+use super::tree::Tree;
 use crate::error::{damaged, sound};
-use crate::{ColumnKind, Result, Schema};
+use crate::{ColumnKind, MAX_COLUMNS, Result, Schema};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct NodeStream {
@@ -24,7 +25,7 @@ pub(crate) struct NodeStream {
     /// Lists of levels, each after its length.
     pub(crate) subsets: Vec<u32>,
     pub(crate) orders: Vec<LevelOrder>,
-    pub(crate) leaves: Leaves,
+    pub(crate) leaves: LeafStream,
 }
 
 impl NodeStream {
@@ -48,7 +49,7 @@ impl NodeStream {
 
     /// Starts a leaf. The caller adds exactly one to what this returns.
     #[inline]
-    pub(crate) fn push_leaf(&mut self) -> &mut Leaves {
+    pub(crate) fn push_leaf(&mut self) -> &mut LeafStream {
         self.tags.push(tag::LEAF);
         &mut self.leaves
     }
@@ -80,25 +81,39 @@ impl NodeStream {
             "tree shape",
         )?;
 
-        let (mut cuts, mut subset) = (self.cuts.clone(), 0);
-        let mut nodes: Vec<Node> = Vec::with_capacity(n_splits);
+        let width = self.columns.iter().max().map_or(0, |&column| column as usize + 1);
+        sound(width <= MAX_COLUMNS && self.subsets.len() < 1 << 31, "tree sizes")?;
+
         let (tags, children) = self.link()?;
+        let mut nodes = Vec::with_capacity(n_splits);
+        let mut details = Vec::with_capacity(n_splits);
+        let mut cuts_apart = Vec::new();
+        let mut subset = 0;
         for (index, (&bits, &children)) in tags.iter().zip(&children[1..]).enumerate() {
-            let threshold = match bits & tag::RULE {
-                tag::BELOW | tag::BELOW_LEVEL | tag::BEFORE => round_threshold(cuts[index]),
+            let (threshold, cut, detail) = match bits & tag::RULE {
+                tag::BELOW | tag::BELOW_LEVEL | tag::BEFORE => {
+                    pack(self.cuts[index], &mut cuts_apart)
+                }
                 rule => {
                     sound(rule == tag::AMONG && subset < self.subsets.len(), "split rule")?;
-                    cuts[index] = subset as f64;
+                    let offset = subset as i32;
                     subset += 1 + self.subsets[subset] as usize;
-                    f32::NAN
+                    (f32::NAN, Cut::NearRounded, offset)
                 }
             };
-            nodes.push(Node { threshold, column: self.columns[index], children });
+            nodes.push(Node::new(threshold, self.columns[index], bits, cut, children));
+            details.push(detail);
         }
         sound(subset == self.subsets.len(), "tree shape")?;
-        let width = self.columns.iter().max().map_or(0, |&column| column as usize + 1);
-        let (subsets, leaves) = (self.subsets.clone(), self.leaves.clone());
-        Ok(Tree { nodes, tags, cuts, subsets, orders: self.orders.clone(), width, leaves })
+        Ok(Tree {
+            nodes: nodes.into(),
+            details: details.into(),
+            cuts_apart: cuts_apart.into(),
+            subsets: self.subsets[..].into(),
+            orders: self.orders.clone(),
+            width,
+            leaves: self.leaves.finish(),
+        })
     }
 
     /// The tag of each split, and after one spare entry its children.
@@ -106,15 +121,19 @@ impl NodeStream {
     /// Read backwards, a split's children are the last two subtrees. Leaves and splits alternate at
     /// random, so a leaf does what a split does, in a place that the next split overwrites.
     fn link(&self) -> Result<(Vec<u8>, Vec<[Link; 2]>)> {
-        let (mut n_splits, mut n_leaves) = (self.columns.len(), self.leaves.weights.len());
-        let (mut tags, mut children) = (vec![0; n_leaves], vec![[Link::default(); 2]; n_leaves]);
+        let mut n_splits = self.columns.len();
+        let mut n_leaves = self.leaves.weights.len();
+        let mut tags = vec![0; n_leaves];
+        let mut children = vec![[Link::default(); 2]; n_leaves];
         // Two spare entries lie under the subtrees.
-        let (mut subtrees, mut top) = (vec![Link::default(); n_leaves + 2], 1);
+        let mut subtrees = vec![Link::default(); n_leaves + 2];
+        let mut top = 1;
         for &bits in self.tags.iter().rev() {
             let is_split = bits != tag::LEAF;
-            (tags[n_splits], children[n_splits]) = (bits, [subtrees[top], subtrees[top - 1]]);
-            (n_splits, n_leaves) =
-                (n_splits - usize::from(is_split), n_leaves - usize::from(!is_split));
+            tags[n_splits] = bits;
+            children[n_splits] = [subtrees[top], subtrees[top - 1]];
+            n_splits -= usize::from(is_split);
+            n_leaves -= usize::from(!is_split);
             top = top + 1 - 2 * usize::from(is_split);
             if top < 2 {
                 return Err(damaged("tree shape"));
@@ -124,6 +143,20 @@ impl NodeStream {
         }
         tags.remove(0);
         Ok((tags, children))
+    }
+}
+
+/// The rounded threshold, and where and how the exact one is kept.
+#[inline(always)]
+fn pack(cut: f64, cuts_apart: &mut Vec<f64>) -> (f32, Cut, i32) {
+    let rounded = round_threshold(cut);
+    let distance = cut.to_bits().wrapping_sub(f64::from(rounded).to_bits()) as i64;
+    match i32::try_from(distance) {
+        Ok(distance) => (rounded, Cut::NearRounded, distance),
+        Err(_) => {
+            cuts_apart.push(cut);
+            (rounded, Cut::Apart, cuts_apart.len() as i32 - 1)
+        }
     }
 }
 
@@ -141,8 +174,8 @@ impl Tree {
         stream
     }
 
-    /// Checks a loaded tree against the schema of its model.
-    pub(crate) fn validate(&self, schema: &Schema) -> Result<()> {
+    /// Checks a loaded tree against the columns of its model, and the classes that its leaves hold.
+    pub(crate) fn validate(&self, schema: &Schema, n_classes: usize) -> Result<()> {
         sound(self.width <= schema.columns.len(), "split column")?;
         let suits_column = |index| {
             let split = self.split(index);
@@ -168,7 +201,8 @@ impl Tree {
                 .get(order.column as usize)
                 .is_some_and(|column| column.kind == ColumnKind::Category)
         };
-        sound(self.orders.iter().all(is_unordered), "order of levels")?;
-        self.leaves.validate(schema.classes.len())
+        let are_sorted = self.orders.is_sorted_by(|a, b| a.column < b.column);
+        sound(are_sorted && self.orders.iter().all(is_unordered), "order of levels")?;
+        self.leaves.validate(n_classes)
     }
 }

@@ -27,70 +27,109 @@ type PerRow = [f64; ROWS];
 pub struct Explanation {
     /// Indexed by row, column and output. Over the columns they sum to the prediction less `expected`.
     pub values: Array3<f64>,
-    /// Each output's mean over the training rows.
+    /// Each output's mean over the leaves, weighted as in training: by the sample and class weights.
     pub expected: Vec<f64>,
 }
 
+/// Explains the mean of the trees' outputs.
 pub(crate) fn explain(
     trees: &[Tree],
     schema: &Schema,
     x: &Features<'_>,
     control: &Control,
 ) -> Result<Explanation> {
-    x.check_width(schema)?;
-    let (n_columns, n_outputs) = (schema.columns.len(), schema.n_outputs());
-    let channels = channels(n_outputs);
-    let mut sums = vec![0.0; channels];
-    for leaves in trees.iter().map(|tree| &tree.leaves) {
-        let total: f64 = leaves.weights.iter().sum();
-        for (leaf, weight) in leaves.weights.iter().enumerate() {
-            leaves.for_each(leaf, |channel, value| sums[channel] += weight / total * value);
-        }
-    }
+    let n_outputs = schema.n_outputs();
+    let n_trees = trees.len() as f64;
+    // With two classes, what the second gains the first loses.
+    let divisors = if n_outputs == 2 { vec![-n_trees, n_trees] } else { vec![n_trees; n_outputs] };
+    let group = Group { trees: trees.iter().collect(), channels: channels(n_outputs), divisors };
     let mut expected = vec![0.0; n_outputs];
-    average_into(&mut expected, &sums, trees.len() as f64);
+    average_into(&mut expected, &group.expected_sums(), n_trees);
+    Ok(Explanation { values: values(&[group], schema, x, control)?, expected })
+}
 
-    let depth = trees
-        .iter()
-        .flat_map(|tree| tree.preorder(|_| true))
-        .map(|(_, depth)| depth)
-        .max()
-        .unwrap_or(0);
+/// Explains outputs that are each a baseline plus a sum of scalar trees.
+pub(crate) fn explain_sums(
+    outputs: Vec<(f64, Vec<&Tree>)>,
+    schema: &Schema,
+    x: &Features<'_>,
+    control: &Control,
+) -> Result<Explanation> {
+    let mut groups = Vec::new();
+    let mut expected = Vec::new();
+    for (baseline, trees) in outputs {
+        let group = Group { trees, channels: 1, divisors: vec![1.0] };
+        expected.push(baseline + group.expected_sums()[0]);
+        groups.push(group);
+    }
+    Ok(Explanation { values: values(&groups, schema, x, control)?, expected })
+}
+
+/// Trees whose leaves are summed, to give one or more consecutive outputs.
+struct Group<'a> {
+    trees: Vec<&'a Tree>,
+    channels: usize,
+    /// What turns a channel's sum into each output. Outputs past the last channel read that one.
+    divisors: Vec<f64>,
+}
+
+impl Group<'_> {
+    fn expected_sums(&self) -> Vec<f64> {
+        let mut sums = vec![0.0; self.channels];
+        for leaves in self.trees.iter().map(|tree| &tree.leaves) {
+            let total: f64 = leaves.weights().sum();
+            for (leaf, weight) in leaves.weights().enumerate() {
+                leaves.for_each(leaf, |channel, value| sums[channel] += weight / total * value);
+            }
+        }
+        sums
+    }
+}
+
+/// The groups have the same number of channels.
+fn values(
+    groups: &[Group<'_>],
+    schema: &Schema,
+    x: &Features<'_>,
+    control: &Control,
+) -> Result<Array3<f64>> {
+    x.check_width(schema)?;
+    let n_columns = schema.columns.len();
+    let n_outputs: usize = groups.iter().map(|group| group.divisors.len()).sum();
+    let channels = groups[0].channels;
+    let nodes =
+        groups.iter().flat_map(|group| &group.trees).flat_map(|tree| tree.preorder(|_| true));
+    let depth = nodes.map(|(_, depth)| depth).max().unwrap_or(0);
     let points = gauss_legendre(depth.min(n_columns).div_ceil(2).max(1));
     let n_arrays = ((depth + 1) * points.len() + n_columns) as f64 * (channels + 1) as f64;
-    memory::reserve(
-        n_arrays * (size_of::<PerRow>() * rayon::current_num_threads()) as f64,
-        || "SHAP values".to_owned(),
-    )?;
-    let values = parallel::fill_rows(
-        (x.n_rows(), n_columns * n_outputs),
-        ROWS,
-        control,
-        |buffer: &mut Vec<f64>, rows, cells: &mut [f64]| {
-            let block = x.rows(rows.clone(), buffer);
-            schema.check_rows(block, rows.start, Gaps::Used)?;
-            let mut walk = Walk::new(block, n_columns, channels, depth, &points);
-            for tree in trees {
+    let bytes = n_arrays * (size_of::<PerRow>() * rayon::current_num_threads()) as f64;
+    memory::reserve(bytes, || "SHAP values".to_owned())?;
+    let fill = |buffer: &mut Vec<f64>, rows: std::ops::Range<usize>, cells: &mut [f64]| {
+        let block = x.rows(rows.clone(), buffer);
+        schema.check_rows(block, rows.start, Gaps::Used)?;
+        let mut walk = Walk::new(block, n_columns, channels, depth, &points);
+        let mut output = 0;
+        for group in groups {
+            walk.values.fill([0.0; ROWS]);
+            for tree in &group.trees {
                 control.check()?;
                 dispatch!(control.instruction_set(), _ => walk.add(tree));
             }
-            for (index, cell) in cells.iter_mut().enumerate() {
-                let (row, column, output) = (
-                    index / (n_columns * n_outputs),
-                    index / n_outputs % n_columns,
-                    index % n_outputs,
-                );
-                // With two classes, what the second gains the first loses.
-                let (channel, sign) =
-                    if n_outputs == 2 { (0, [-1.0, 1.0][output]) } else { (output, 1.0) };
-                *cell = sign * walk.values[column * channels + channel][row] / trees.len() as f64;
+            for (channel, divisor) in group.divisors.iter().enumerate() {
+                for (index, cell) in cells.iter_mut().skip(output).step_by(n_outputs).enumerate() {
+                    let (row, column) = (index / n_columns, index % n_columns);
+                    *cell =
+                        walk.values[column * channels + channel.min(channels - 1)][row] / divisor;
+                }
+                output += 1;
             }
-            Ok(())
-        },
-    )?;
+        }
+        Ok(())
+    };
+    let values = parallel::fill_rows((x.n_rows(), n_columns * n_outputs), ROWS, control, fill)?;
     let values =
         values.insert_axis(Axis(2)).into_shape_with_order((x.n_rows(), n_columns, n_outputs));
-    Ok(Explanation { values: values.expect("the sizes agree"), expected })
+    Ok(values.expect("the sizes agree"))
 }
 
 /// The edge into one node on the current path.
@@ -157,7 +196,7 @@ impl<'a> Walk<'a> {
             stack.extend([(0, 1, 1), (0, 0, 1)]);
         }
         while let Some((split, side, depth)) = stack.pop() {
-            let child = tree.nodes()[split].children[side];
+            let child = tree.children(split)[side];
             self.descend(
                 tree,
                 split,
@@ -184,9 +223,10 @@ impl<'a> Walk<'a> {
 
     #[inline(always)]
     fn descend(&mut self, tree: &Tree, split: usize, is_left: bool, depth: usize, share: f64) {
-        let column = tree.nodes()[split].column as usize;
+        let column = tree.nodes()[split].column();
         let previous = std::mem::replace(&mut self.last_edge[column], depth);
-        let (before, values) = (self.edges[previous], &self.columns[column]);
+        let before = self.edges[previous];
+        let values = &self.columns[column];
         let mut passes = before.passes;
         if let Split { rule: Rule::Below(cut), missing_left, .. } = tree.split(split) {
             for (passes, &value) in passes.iter_mut().zip(values) {
@@ -206,8 +246,8 @@ impl<'a> Walk<'a> {
             self.products[(depth - 1) * self.points.len()..].split_at_mut(self.points.len());
         for ((above, here), &(t, _)) in above.iter().zip(here).zip(self.points) {
             // The column's new factor over its old one, for each way that `s` can go.
-            let (old, blocked) =
-                (1.0 / (before.share * (1.0 - t) + t), before.share * share * (1.0 - t));
+            let old = 1.0 / (before.share * (1.0 - t) + t);
+            let blocked = before.share * share * (1.0 - t);
             let (stays, falls) = ((blocked + t) * old, blocked * old);
             for row in 0..ROWS {
                 let fallen = if before.passes[row] > 0.0 { falls } else { share };
@@ -219,23 +259,19 @@ impl<'a> Walk<'a> {
     /// Credits the leaves below an edge to its column, less what the column's edge above will claim.
     #[inline(always)]
     fn ascend(&mut self, depth: usize) {
-        let (edge, size) = (&self.edges[depth], self.channels * self.points.len());
+        let edge = &self.edges[depth];
+        let size = self.channels * self.points.len();
         let before = &self.edges[edge.previous];
         self.last_edge[edge.column] = edge.previous;
         let (above, here) = self.sums[(depth - 1) * size..].split_at_mut(size);
         for (point, &(t, weight)) in self.points.iter().enumerate() {
             let credit = |share: f64| (1.0 - share) / (share * (1.0 - t) + t);
-            let (stays, falls) = (
-                weight * (credit(edge.share) - credit(before.share)),
-                weight * (-1.0 / (1.0 - t) - credit(before.share)),
-            );
+            let stays = weight * (credit(edge.share) - credit(before.share));
+            let falls = weight * (-1.0 / (1.0 - t) - credit(before.share));
             for channel in 0..self.channels {
                 let index = channel * self.points.len() + point;
-                let (above, here, values) = (
-                    &mut above[index],
-                    &mut here[index],
-                    &mut self.values[edge.column * self.channels + channel],
-                );
+                let (above, here) = (&mut above[index], &mut here[index]);
+                let values = &mut self.values[edge.column * self.channels + channel];
                 for row in 0..ROWS {
                     values[row] += here[row]
                         * if edge.passes[row] > 0.0 { stays } else { falls * before.passes[row] };

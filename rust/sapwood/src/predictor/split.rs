@@ -1,5 +1,7 @@
 //! What a split asks of a row.
 
+use std::sync::Arc;
+
 /// How a split divides the values that are neither missing nor unseen.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rule<'a> {
@@ -33,12 +35,12 @@ pub(crate) mod tag {
     pub(crate) const HEAVIER_LEFT: u8 = 16;
 }
 
-/// A tree's own order for the levels of one column.
+/// An order for the levels of one column, which several trees may share.
 #[derive(Clone, Debug)]
 pub(crate) struct LevelOrder {
     pub(crate) column: u32,
-    /// By level, counting from 1. Zero marks a level that the tree's sample lacked.
-    pub(crate) positions: Vec<u32>,
+    /// By level, counting from 1. Zero marks a level that has no place in it.
+    pub(crate) positions: Arc<[u32]>,
 }
 
 impl LevelOrder {

@@ -5,30 +5,21 @@
 
 use super::leaves::Leaves;
 use super::link::{ByNode, Link};
+use super::node::{Cut, Node};
 use super::split::{LevelOrder, Rule, Split, tag};
 use crate::UNSEEN;
-
-/// All that a step of prediction usually reads: 16 bytes for a split, none for a leaf.
-#[derive(Clone, Copy, Debug)]
-#[repr(C, align(16))]
-pub(crate) struct Node {
-    /// The threshold as [`round_threshold`](super::rounding::round_threshold) gives it, or NaN for a list of levels. A rounded value
-    /// above or below it settles the step; otherwise the exact [`Split`] does.
-    pub(crate) threshold: f32,
-    pub(crate) column: u32,
-    pub(crate) children: [Link; 2],
-}
 
 /// Invariant: every link in `nodes` is in range. Only [`NodeStream::finish`](super::NodeStream::finish)
 /// makes one.
 #[derive(Clone, Debug)]
 pub(crate) struct Tree {
-    pub(super) nodes: Vec<Node>,
-    pub(super) tags: Vec<u8>,
-    /// For each split, its threshold, or for [`Rule::Among`] its offset in `subsets`.
-    pub(super) cuts: Vec<f64>,
+    pub(super) nodes: Box<[Node]>,
+    /// For each split, what completes it: as its [`Cut`] says, or an offset in `subsets`.
+    pub(super) details: Box<[i32]>,
+    pub(super) cuts_apart: Box<[f64]>,
     /// Lists of levels, each after its length.
-    pub(super) subsets: Vec<u32>,
+    pub(super) subsets: Box<[u32]>,
+    /// Sorted by column.
     pub(crate) orders: Vec<LevelOrder>,
     /// One more than the highest column that a split reads.
     pub(super) width: usize,
@@ -49,23 +40,35 @@ impl Tree {
         self.nodes.len() + 1
     }
 
+    #[inline(always)]
+    pub(crate) fn children(&self, split: usize) -> [Link; 2] {
+        [false, true].map(|goes_right| self.nodes[split].child(Link::to_split(split), goes_right))
+    }
+
     #[inline]
     pub(crate) fn split(&self, index: usize) -> Split<'_> {
-        let (bits, cut) = (self.tags[index], self.cuts[index]);
-        let rule = match bits & tag::RULE {
+        let node = &self.nodes[index];
+        let detail = self.details[index];
+        let cut = match node.cut() {
+            Cut::Apart => self.cuts_apart[detail as usize],
+            Cut::NearRounded => f64::from_bits(
+                f64::from(node.threshold).to_bits().wrapping_add_signed(detail.into()),
+            ),
+        };
+        let rule = match node.tag() & tag::RULE {
             tag::BELOW => Rule::Below(cut),
             tag::BELOW_LEVEL => Rule::BelowLevel(cut),
             tag::BEFORE => Rule::Before(cut),
             _ => {
-                let list = &self.subsets[cut as usize..];
+                let list = &self.subsets[detail as usize..];
                 Rule::Among(&list[1..=list[0] as usize])
             }
         };
         Split {
-            column: self.nodes[index].column as usize,
+            column: node.column(),
             rule,
-            missing_left: bits & tag::MISSING_LEFT != 0,
-            heavier_left: bits & tag::HEAVIER_LEFT != 0,
+            missing_left: node.tag() & tag::MISSING_LEFT != 0,
+            heavier_left: node.tag() & tag::HEAVIER_LEFT != 0,
         }
     }
 
@@ -95,7 +98,7 @@ impl Tree {
     #[inline]
     pub(crate) fn child(&self, split: Link, value_in: impl Fn(usize) -> f64) -> Link {
         let node = &self.nodes[split.index()];
-        node.children[usize::from(!self.goes_left(split.index(), value_in(node.column as usize)))]
+        node.child(split, !self.goes_left(split.index(), value_in(node.column())))
     }
 
     /// The leaf that one row reaches from `link`.
@@ -115,7 +118,7 @@ impl Tree {
         std::iter::from_fn(move || {
             let (link, depth) = stack.pop()?;
             if !link.is_leaf() && opens(link.index()) {
-                let [left, right] = self.nodes[link.index()].children;
+                let [left, right] = self.children(link.index());
                 stack.extend([(right, depth + 1), (left, depth + 1)]);
             }
             Some((link, depth))
@@ -129,21 +132,36 @@ impl Tree {
         mut merge: impl FnMut(usize, &T, &T) -> T,
     ) -> ByNode<T> {
         let mut values = ByNode { splits: vec![T::default(); self.nodes.len()], leaves };
-        for (index, node) in self.nodes.iter().enumerate().rev() {
-            values.splits[index] =
-                merge(index, &values[node.children[0]], &values[node.children[1]]);
+        for index in (0..self.nodes.len()).rev() {
+            let [left, right] = self.children(index);
+            values.splits[index] = merge(index, &values[left], &values[right]);
         }
         values
     }
 
     /// The training weight that reached each node.
     pub(crate) fn node_weights(&self) -> ByNode<f64> {
-        self.bottom_up(self.leaves.weights.clone(), |_, left, right| left + right)
+        self.bottom_up(self.leaves.weights().collect(), |_, left, right| left + right)
+    }
+
+    /// Calls `visit(column, gain)` for each split, given the impurity of every node.
+    pub(crate) fn for_each_gain(
+        &self,
+        impurities: &ByNode<f64>,
+        mut visit: impl FnMut(usize, f64),
+    ) {
+        for (index, (node, impurity)) in self.nodes.iter().zip(&impurities.splits).enumerate() {
+            let [left, right] = self.children(index);
+            visit(node.column(), (impurity - impurities[left] - impurities[right]).max(0.0));
+        }
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        let levels =
-            self.subsets.len() + self.orders.iter().map(|o| o.positions.len()).sum::<usize>();
-        size_of::<Self>() + 25 * self.nodes.len() + 4 * levels + self.leaves.bytes()
+        let levels = self.subsets.len()
+            + self.orders.iter().map(|order| order.positions.len()).sum::<usize>();
+        size_of::<Self>()
+            + (size_of::<Node>() + 4) * self.nodes.len()
+            + 4 * levels
+            + self.leaves.bytes()
     }
 }

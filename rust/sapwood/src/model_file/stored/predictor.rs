@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Array, restore_all};
 use crate::Result;
-use crate::predictor::{Leaves, LevelOrder, NodeStream, Tree};
+use crate::predictor::{LeafStream, LevelOrder, NodeStream, Tree};
 use crate::runtime::memory;
 
 /// Nodes in preorder with no links, so that no file can describe a cycle.
@@ -40,23 +40,23 @@ impl<'a> StoredTree<'a> {
     pub(crate) fn new(tree: &'a Tree) -> Self {
         let splits = tree.shape();
         let leaves = &tree.leaves;
-        let order = |order: &'a LevelOrder| (order.column, Array::from(&order.positions));
+        let order = |order: &'a LevelOrder| (order.column, Array::from(&order.positions[..]));
         Self {
             tags: splits.tags.into(),
             columns: splits.columns.into(),
             cuts: splits.cuts.into(),
             subsets: splits.subsets.into(),
             orders: tree.orders.iter().map(order).collect(),
-            weights: Array::from(&leaves.weights),
-            values: Array::from(&leaves.values),
-            classes: Array::from(&leaves.classes),
+            weights: Vec::from_iter(leaves.weights()).into(),
+            values: Array::from(&leaves.values[..]),
+            classes: Vec::from_iter(leaves.classes.iter().map(|&class| u32::from(class))).into(),
             sizes: sizes(&leaves.ends).into(),
         }
     }
 
     pub(crate) fn restore(self) -> Result<Tree> {
         let order = |(column, positions): (u32, Array<'_, u32>)| {
-            Ok(LevelOrder { column, positions: positions.restore()? })
+            Ok(LevelOrder { column, positions: positions.restore()?.into() })
         };
         let stream = NodeStream {
             tags: self.tags.restore()?,
@@ -64,7 +64,7 @@ impl<'a> StoredTree<'a> {
             cuts: self.cuts.restore()?,
             subsets: self.subsets.restore()?,
             orders: restore_all(self.orders, order)?,
-            leaves: Leaves {
+            leaves: LeafStream {
                 weights: self.weights.restore()?,
                 values: self.values.restore()?,
                 classes: self.classes.restore()?,

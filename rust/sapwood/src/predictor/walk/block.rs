@@ -1,6 +1,7 @@
 //! Rows in the form that walks compare with thresholds.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::data::Gaps;
 use crate::predictor::link::Link;
@@ -12,20 +13,32 @@ use crate::{ColumnKind, Control, Features, InstructionSet, Result, Schema, UNSEE
 /// So few rows are predicted on the calling thread, each down many trees at once.
 pub const FEW_ROWS: usize = 16;
 
-/// The code of a gap or of an unseen level.
+/// The code of a missing value or of an unseen level.
 const NO_LEVEL: u32 = u32::MAX;
-/// With more unordered columns, rewriting them all for each tree would cost more than it saves.
+/// With more orders in a tree, applying them all would cost more than it saves.
 const MAX_TO_RECODE: usize = 32;
+/// The most bytes of sums that a block holds for its rows.
+const MAX_SUM_BYTES: usize = 8 << 20;
+
+/// What a block's values hold for an unordered column.
+#[derive(Clone, Default)]
+enum Recoded {
+    #[default]
+    No,
+    /// Positions in earlier trees' orders.
+    Partly,
+    Wholly(Arc<[u32]>),
+}
 
 /// Consecutive rows of a table, checked and rounded.
 #[derive(Default)]
 pub(crate) struct Block {
-    /// NaN sends a step to the exact rule. It stands for gaps, for unseen levels, and until
-    /// [`Self::recode`] for all levels that have no order.
+    /// NaN sends a step to the exact rule. It stands for missing values, for unseen levels, and
+    /// until [`Self::recode`] for all levels that have no order.
     pub(super) values: Vec<f32>,
     /// For each column, the codes of its levels if they have no order; otherwise empty.
     pub(super) codes: Vec<Vec<u32>>,
-    n_unordered: usize,
+    recoded: Vec<Recoded>,
     pub(super) width: usize,
     first_row: usize,
     pub(super) n_rows: usize,
@@ -36,11 +49,12 @@ pub(crate) struct Block {
 impl Block {
     /// How many rows to send through one tree before the next. Each block reads every tree from
     /// memory, and each tree reads the block, so the two should be of like cost.
-    pub(crate) fn rows_for(x: &Features<'_>, trees: &[Tree]) -> usize {
-        let bytes = (192 * trees[0].nodes.len()).clamp(512 << 10, 16 << 20);
-        let most = (bytes / (4 * x.n_columns() + 8)).max(FEW_ROWS);
+    pub(crate) fn rows_for(x: &Features<'_>, tree: &Tree, channels: usize) -> usize {
+        let bytes = (192 * tree.nodes.len()).clamp(512 << 10, 16 << 20);
+        let max_rows =
+            (bytes / (4 * x.n_columns() + 8)).min(MAX_SUM_BYTES / (8 * channels)).max(FEW_ROWS);
         let pieces =
-            x.n_rows().div_ceil(most).next_multiple_of(rayon::current_num_threads()).max(1);
+            x.n_rows().div_ceil(max_rows).next_multiple_of(rayon::current_num_threads()).max(1);
         x.n_rows().div_ceil(pieces).max(FEW_ROWS)
     }
 
@@ -51,18 +65,19 @@ impl Block {
         rows: Range<usize>,
         control: &Control,
     ) -> Result<()> {
-        let (n_rows, width) = (rows.len(), x.n_columns());
-        (self.width, self.first_row, self.instruction_set) =
-            (width, rows.start, control.instruction_set());
-        self.n_rows = n_rows;
+        let width = x.n_columns();
+        self.width = width;
+        self.first_row = rows.start;
+        self.n_rows = rows.len();
+        self.instruction_set = control.instruction_set();
         self.values.clear();
-        self.values.reserve(n_rows * width);
+        self.values.reserve(rows.len() * width);
         for part in parallel::blocks(rows, x.cached_rows()) {
             let cells = x.rows(part.clone(), &mut self.buffer);
             schema.check_rows(cells, part.start, Gaps::Used)?;
             self.values.extend(cells.iter().map(|&value| round(value)));
         }
-        self.n_unordered = 0;
+        self.recoded.clear();
         for (index, column) in
             schema.columns.iter().enumerate().filter(|(_, column)| column.is_categorical())
         {
@@ -75,7 +90,7 @@ impl Block {
                         _ => NO_LEVEL,
                     })
                     .collect();
-                self.n_unordered += 1;
+                self.recoded.resize(width, Recoded::No);
             } else {
                 values.filter(|code| f64::from(**code) == UNSEEN).for_each(|code| *code = f32::NAN);
             }
@@ -85,14 +100,32 @@ impl Block {
 
     /// Gives the levels in `rows` their positions in the orders of a tree, which its thresholds refer to.
     pub(super) fn recode(&mut self, tree: &Tree, rows: &[u32]) {
-        for order in tree.orders.iter().filter(|_| self.n_unordered <= MAX_TO_RECODE) {
-            let (codes, values) =
-                (&self.codes[order.column as usize], &mut self.values[order.column as usize..]);
+        for order in &tree.orders {
+            let column = order.column as usize;
+            let values = &mut self.values[column..];
+            match &self.recoded[column] {
+                Recoded::Wholly(applied) if Arc::ptr_eq(applied, &order.positions) => continue,
+                // An order that trees share is applied once for them all.
+                _ if tree.orders.len() <= MAX_TO_RECODE
+                    || Arc::strong_count(&order.positions) > 1 => {}
+                Recoded::No => continue,
+                _ => {
+                    values.iter_mut().step_by(self.width).for_each(|value| *value = f32::NAN);
+                    self.recoded[column] = Recoded::No;
+                    continue;
+                }
+            }
+            let codes = &self.codes[column];
             for row in rows.iter().map(|&row| row as usize) {
                 let position =
                     order.positions.get(codes[row] as usize).filter(|&&position| position > 0);
                 values[row * self.width] = position.map_or(f32::NAN, |&position| position as f32);
             }
+            self.recoded[column] = if rows.len() == self.n_rows {
+                Recoded::Wholly(order.positions.clone())
+            } else {
+                Recoded::Partly
+            };
         }
     }
 
@@ -111,7 +144,7 @@ impl Block {
         split: Link,
         row: usize,
     ) -> bool {
-        let column = tree.nodes[split.index()].column as usize;
+        let column = tree.nodes[split.index()].column();
         let value = match self.codes.get(column).and_then(|codes| codes.get(row)) {
             Some(&code) if code != NO_LEVEL => f64::from(code),
             _ => x.get(self.first_row + row, column),

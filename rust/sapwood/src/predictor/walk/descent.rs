@@ -38,7 +38,7 @@ impl Block {
         self.walk(x, tree, &(0..self.n_rows as u32).collect::<Vec<_>>(), visit);
     }
 
-    /// Finds the leaves of `rows`, which count from the start of the block. Calls
+    /// Finds the leaves of distinct `rows`, which count from the start of the block. Calls
     /// `visit(some rows, their leaves)` until all are done.
     pub(crate) fn walk(
         &mut self,
@@ -47,7 +47,8 @@ impl Block {
         rows: &[u32],
         mut visit: impl FnMut(&[u32], &[Link]),
     ) {
-        let (n, n_rows) = (rows.len(), self.n_rows as u32);
+        let n = rows.len();
+        let n_rows = self.n_rows as u32;
         assert!(
             tree.width <= self.width && rows.iter().fold(true, |all, &row| all & (row < n_rows))
         );
@@ -77,19 +78,24 @@ fn sides_of_levels(tree: &Tree, split: Link, n_rows: usize) -> Option<Vec<f32>> 
 impl Descent<'_> {
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S, n_rows: usize, visit: &mut dyn FnMut(&[u32], &[Link])) {
-        let (mut link, mut start, mut n) = (self.tree.root(), 0, n_rows);
-        let (mut waiting, mut top) = (Vec::new(), n_rows + WIDTH);
+        let mut link = self.tree.root();
+        // The current node has the `n` rows at `start`. Those that wait are stacked up to `top`.
+        let (mut start, mut n) = (0, n_rows);
+        let mut top = n_rows + WIDTH;
+        let mut waiting = Vec::new();
         loop {
             if link.is_leaf() {
                 for rows in self.rows[start..start + n].chunks(32) {
                     visit(bytemuck::cast_slice(rows), &[link; 32][..rows.len()]);
                 }
             } else if n > MAX_GROUP {
-                let [left, right] = self.tree.nodes[link.split_index()].children;
+                let [left, right] = self.tree.children(link.split_index());
                 prefetch(self.tree.nodes.as_ptr().wrapping_add(right.split_index()));
                 let n_left = self.partition(simd, link, (start, n, top));
                 waiting.push((right, n - n_left));
-                (link, start, top, n) = (left, 0, top + n - n_left, n_left);
+                top += n - n_left;
+                link = left;
+                (start, n) = (0, n_left);
                 continue;
             } else {
                 self.walks.start(simd, &self.rows[start..], n, link);
@@ -114,11 +120,13 @@ impl Descent<'_> {
         split: Link,
         (start, n, top): (usize, usize, usize),
     ) -> usize {
-        let (block, node) = (self.block, self.tree.nodes[split.split_index()]);
+        let block = self.block;
+        let node = self.tree.nodes[split.split_index()];
         if node.threshold.is_nan()
             && let Some(sides) = sides_of_levels(self.tree, split, n)
         {
-            let (codes, last) = (&block.codes[node.column as usize][..], sides.len() - 1);
+            let codes = &block.codes[node.column()][..];
+            let last = sides.len() - 1;
             let side = |row: i32| sides[(codes[row as usize].wrapping_add(1) as usize).min(last)];
             return self.partition_by(
                 simd,
@@ -129,7 +137,8 @@ impl Descent<'_> {
                 |rows| rows.to_array().map(side),
             );
         }
-        let (column, stride) = (&block.values[node.column as usize..], block.width as i32);
+        let column = &block.values[node.column()..];
+        let stride = block.width as i32;
         // SAFETY: by the invariant of `Descent`.
         let value = |offset: i32| unsafe { *column.get_unchecked(offset as u32 as usize) };
         // Through memory, since loading a lane is cheaper than extracting it.
@@ -153,7 +162,8 @@ impl Descent<'_> {
         values_of: impl Fn(i32x8<S>) -> [f32; WIDTH],
     ) -> usize {
         let Self { block, x, tree, .. } = *self;
-        let (rows, mut n_left) = (&mut self.rows[..], 0);
+        let rows = &mut self.rows[..];
+        let mut n_left = 0;
         for at in vector::starts(n) {
             let chunk = vector::load(simd, rows, start + at);
             let values = f32x8::load_array(simd, values_of(chunk));
@@ -194,9 +204,9 @@ impl Descent<'_> {
                         // invariant of `Descent` bounds the row and the column.
                         let (node, value) = unsafe {
                             let node = nodes.get_unchecked(link.split_index());
-                            (node, *values.get_unchecked(row * width + node.column as usize))
+                            (node, *values.get_unchecked(row * width + node.column()))
                         };
-                        step(nodes, node, value, || block.goes_right(x, tree, link, row))
+                        step(nodes, (link, node), value, || block.goes_right(x, tree, link, row))
                     });
                     walks.retire(simd);
                 }

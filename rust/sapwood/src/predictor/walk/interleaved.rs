@@ -6,7 +6,8 @@ use fearless_simd::{Simd, i32x8, prelude::*};
 use super::block::Block;
 use crate::Features;
 use crate::predictor::link::Link;
-use crate::predictor::tree::{Node, Tree};
+use crate::predictor::node::Node;
+use crate::predictor::tree::Tree;
 use crate::runtime::simd::{dispatch, prefetch};
 use crate::runtime::vector::{self, Picks, WIDTH};
 
@@ -14,16 +15,23 @@ use crate::runtime::vector::{self, Picks, WIDTH};
 pub(super) const MAX_WALKS: usize = 256;
 
 /// Who is walking (a row or a tree) and the link that each has reached.
+#[derive(Clone, Copy)]
+struct Positions {
+    who: [i32; MAX_WALKS + WIDTH],
+    links: [i32; MAX_WALKS + WIDTH],
+}
+
 pub(super) struct Walks {
-    active: ([i32; MAX_WALKS + WIDTH], [i32; MAX_WALKS + WIDTH]),
+    active: Positions,
     pub(super) n_active: usize,
-    done: ([i32; MAX_WALKS + WIDTH], [i32; MAX_WALKS + WIDTH]),
+    done: Positions,
     pub(super) n_done: usize,
 }
 
 impl Walks {
     pub(super) fn new() -> Self {
-        Self { active: ([0; _], [0; _]), n_active: 0, done: ([0; _], [0; _]), n_done: 0 }
+        let blank = Positions { who: [0; _], links: [0; _] };
+        Self { active: blank, n_active: 0, done: blank, n_done: 0 }
     }
 
     /// Starts `n` walks from one link. `who` is padded to whole vectors.
@@ -31,8 +39,8 @@ impl Walks {
     pub(super) fn start<S: Simd>(&mut self, simd: S, who: &[i32], n: usize, link: Link) {
         let links = i32x8::splat(simd, bytemuck::cast(link));
         for at in vector::starts(n) {
-            vector::store(vector::load(simd, who, at), &mut self.active.0, self.n_active + at);
-            vector::store(links, &mut self.active.1, self.n_active + at);
+            vector::store(vector::load(simd, who, at), &mut self.active.who, self.n_active + at);
+            vector::store(links, &mut self.active.links, self.n_active + at);
         }
         self.n_active += n;
     }
@@ -40,7 +48,7 @@ impl Walks {
     /// Every active walk must be at a split.
     #[inline(always)]
     pub(super) fn advance(&mut self, next: impl Fn(usize, Link) -> Link) {
-        for (&who, link) in self.active.0[..self.n_active].iter().zip(&mut self.active.1) {
+        for (&who, link) in self.active.who[..self.n_active].iter().zip(&mut self.active.links) {
             *link = bytemuck::cast(next(who as u32 as usize, bytemuck::cast(*link)));
         }
     }
@@ -48,19 +56,22 @@ impl Walks {
     /// Sets aside the walks that are at a leaf.
     #[inline(always)]
     pub(super) fn retire<S: Simd>(&mut self, simd: S) {
-        let (n, mut kept, mut n_done) = (self.n_active, 0, self.n_done);
+        let n = self.n_active;
+        let mut kept = 0;
+        let mut n_done = self.n_done;
         for at in vector::starts(n) {
-            let (who, links) =
-                (vector::load(simd, &self.active.0, at), vector::load(simd, &self.active.1, at));
+            let who = vector::load(simd, &self.active.who, at);
+            let links = vector::load(simd, &self.active.links, at);
             // A leaf's link has the sign bit set.
-            let (inside, is_leaf) = (vector::before(simd, at, n), links.simd_lt(0));
-            let (stops, goes_on) =
-                ((inside & is_leaf).to_bitmask(), (inside & !is_leaf).to_bitmask());
+            let is_leaf = links.simd_lt(0);
+            let inside = vector::before(simd, at, n);
+            let stops = (inside & is_leaf).to_bitmask();
+            let goes_on = (inside & !is_leaf).to_bitmask();
             let (done, active) = (Picks::new(simd, stops), Picks::new(simd, goes_on));
-            vector::store(done.of(simd, who), &mut self.done.0, n_done);
-            vector::store(done.of(simd, links), &mut self.done.1, n_done);
-            vector::store(active.of(simd, who), &mut self.active.0, kept);
-            vector::store(active.of(simd, links), &mut self.active.1, kept);
+            vector::store(done.of(simd, who), &mut self.done.who, n_done);
+            vector::store(done.of(simd, links), &mut self.done.links, n_done);
+            vector::store(active.of(simd, who), &mut self.active.who, kept);
+            vector::store(active.of(simd, links), &mut self.active.links, kept);
             n_done += stops.count_ones() as usize;
             kept += goes_on.count_ones() as usize;
         }
@@ -71,24 +82,23 @@ impl Walks {
     #[inline(always)]
     pub(super) fn take_done(&mut self) -> (&[u32], &[Link]) {
         let n_done = std::mem::take(&mut self.n_done);
-        (bytemuck::cast_slice(&self.done.0[..n_done]), bytemuck::cast_slice(&self.done.1[..n_done]))
+        (
+            bytemuck::cast_slice(&self.done.who[..n_done]),
+            bytemuck::cast_slice(&self.done.links[..n_done]),
+        )
     }
 }
 
 #[inline(always)]
 pub(super) fn step(
     nodes: &[Node],
-    node: &Node,
+    (split, node): (Link, &Node),
     value: f32,
     goes_right: impl FnOnce() -> bool,
 ) -> Link {
     #[expect(clippy::double_comparisons, reason = "unlike !=, this is false for NaN")]
     let is_clear = value < node.threshold || value > node.threshold;
-    let next = if is_clear {
-        node.children[usize::from(value > node.threshold)]
-    } else {
-        node.children[usize::from(goes_right())]
-    };
+    let next = node.child(split, if is_clear { value > node.threshold } else { goes_right() });
     // It arrives while the other walks take their steps.
     prefetch(nodes.as_ptr().wrapping_add(next.split_index()));
     next
@@ -105,20 +115,24 @@ impl Block {
         mut visit: impl FnMut(usize, usize),
     ) {
         let values = &self.values[row * self.width..][..self.width];
-        let (mut walks, mut leaves) = (Walks::new(), [Link::default(); MAX_WALKS]);
+        let mut walks = Walks::new();
+        let mut leaves = [Link::default(); MAX_WALKS];
+        let mut nodes: [&[Node]; MAX_WALKS] = [&[]; _];
         for (chunk, trees) in trees.chunks(MAX_WALKS).enumerate() {
             for (index, tree) in trees.iter().enumerate() {
-                (walks.active.0[index], walks.active.1[index]) =
-                    (index as i32, bytemuck::cast(tree.root()));
+                walks.active.who[index] = index as i32;
+                walks.active.links[index] = bytemuck::cast(tree.root());
+                nodes[index] = tree.nodes();
             }
-            let nodes: Vec<&[Node]> = trees.iter().map(Tree::nodes).collect();
             walks.n_active = trees.len();
             while walks.n_active > 0 {
                 dispatch!(self.instruction_set, simd => walks.retire(simd));
                 walks.advance(|tree, link| {
-                    let (nodes, node) = (nodes[tree], &nodes[tree][link.split_index()]);
-                    let value = values[node.column as usize];
-                    step(nodes, node, value, || self.goes_right(x, &trees[tree], link, row))
+                    let node = &nodes[tree][link.split_index()];
+                    let value = values[node.column()];
+                    step(nodes[tree], (link, node), value, || {
+                        self.goes_right(x, &trees[tree], link, row)
+                    })
                 });
             }
             let (finished, reached) = walks.take_done();
