@@ -6,25 +6,36 @@ use super::Forest;
 use super::sampling::{Purpose, tree_seed};
 use crate::data::Target;
 use crate::error::ensure;
-use crate::predictor::{Link, Tree};
+use crate::predictor::{Leaves, Link, Tree};
 use crate::runtime::random::Stream;
 use crate::{Control, Dataset, Result};
 
+/// For each column, a mean over the trees.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Importance {
+    /// How much a tree's out-of-bag error rises when the column is shuffled.
+    pub means: Vec<f64>,
+    /// How far more trees could move each mean. It says nothing of other samples of rows.
+    pub std_errors: Vec<f64>,
+}
+
 impl Forest {
-    /// For each column, how much a tree's out-of-bag error rate or mean squared error rises when the
-    /// column is shuffled: the mean over the trees, and its standard error.
+    /// The importance of each column. The error is the mean squared error or half the Brier score,
+    /// which on pure leaves is the error rate.
     ///
     /// `data` must be what the forest was fitted on, since the forest keeps no rows.
     pub fn permutation_importance(
         &self,
         data: &Dataset<'_>,
         control: &Control,
-    ) -> Result<(Vec<f64>, Vec<f64>)> {
-        let bootstrap = self.replay(data, control)?;
+    ) -> Result<Importance> {
+        let bootstrap = self.bootstrap(data, control)?;
         control.begin(self.trees.len());
         let n_columns = self.schema.columns.len();
-        let (mut n_trees, mut means, mut squares) =
-            (0.0, vec![0.0; n_columns], vec![0.0; n_columns]);
+        let mut n_trees = 0.0;
+        let mut means = vec![0.0; n_columns];
+        let mut squares = vec![0.0; n_columns];
         for (batch, trees) in self.trees.chunks(64).enumerate() {
             let rises_of = |counts: &mut Vec<u32>, (offset, tree)| {
                 let index = batch * 64 + offset;
@@ -52,11 +63,22 @@ impl Forest {
             }
         }
         ensure!(n_trees > 0.0, Data, "no tree has two out-of-bag rows to shuffle");
-        Ok((
-            means,
-            squares.iter().map(|square| (square / (n_trees - 1.0) / n_trees).sqrt()).collect(),
-        ))
+        let std_error = |square: &f64| (square / (n_trees - 1.0) / n_trees).sqrt();
+        Ok(Importance { means, std_errors: squares.iter().map(std_error).collect() })
     }
+}
+
+/// Unlike the error rate, it responds to a rare class that is the majority in no leaf.
+fn half_brier(leaves: &Leaves, leaf: usize, class: u32, n_classes: usize) -> f64 {
+    if n_classes <= 2 {
+        let is_last = class as usize == n_classes - 1;
+        return (leaves.values[leaf] - f64::from(is_last)).powi(2);
+    }
+    let mut score = 1.0;
+    leaves.for_each(leaf, |own, share| {
+        score += share * (share - 2.0 * f64::from(own == class as usize))
+    });
+    score / 2.0
 }
 
 /// Only the columns on a row's path can change its leaf, and only from their first split on.
@@ -70,11 +92,12 @@ fn error_rises(
     if rows.len() < 2 {
         return control.advance(1).map(|()| None);
     }
-    let (features, n_columns) = (&data.features, data.schema.columns.len());
+    let features = &data.features;
+    let n_columns = data.schema.columns.len();
     let loss = |row: usize, leaf: usize| match &data.target {
         Target::Values(values) => (tree.leaves.values[leaf] - values[row]).powi(2),
         Target::Classes(codes) => {
-            f64::from(tree.leaves.majority(leaf, data.schema.classes.len()) != codes[row])
+            half_brier(&tree.leaves, leaf, codes[row], data.schema.classes.len())
         }
     };
     // Each column's shuffle is a different rotation of one random order.
@@ -82,13 +105,14 @@ fn error_rises(
     stream.shuffle(&mut rows);
     let rotations: Vec<usize> = (0..n_columns).map(|_| 1 + stream.below(rows.len() - 1)).collect();
     let total: f64 = rows.iter().map(|&row| data.weight(row)).sum();
-    let (mut rises, mut last_seen) = (vec![0.0; n_columns], vec![usize::MAX; n_columns]);
+    let mut rises = vec![0.0; n_columns];
+    let mut last_seen = vec![usize::MAX; n_columns];
     let mut first_splits: Vec<(usize, Link)> = Vec::new();
     for (position, &row) in rows.iter().enumerate() {
         control.check()?;
         let mut link = tree.root();
         while !link.is_leaf() {
-            let column = tree.nodes()[link.index()].column as usize;
+            let column = tree.nodes()[link.index()].column();
             if std::mem::replace(&mut last_seen[column], position) != position {
                 first_splits.push((column, link));
             }

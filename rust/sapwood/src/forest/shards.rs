@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::fit::Member;
-use super::sampling::Bootstrap;
+use super::replay::Replay;
+use super::sampling::{Bootstrap, HeavyRows};
 use super::{Forest, ForestParams};
 use crate::error::ensure;
 use crate::runtime::parallel;
@@ -43,11 +44,7 @@ impl ForestParams {
         );
         members.iter().try_for_each(|member| member.validate(data, self.quantiles))?;
         if self.needs_left_out() {
-            let bootstrap = Bootstrap::new(
-                self,
-                data,
-                data.weights_with(self.class_weight.as_ref())?.as_deref(),
-            )?;
+            let bootstrap = Bootstrap::new(self, data, HeavyRows::CountMore)?;
             for (member, left_out) in
                 members.iter_mut().zip(bootstrap.left_out(seed, self.n_estimators))
             {
@@ -83,6 +80,7 @@ impl Forest {
         Ok(Self {
             params,
             seed: first.seed,
+            replay: Replay::Pooled,
             schema: first.schema.clone(),
             trees,
             gains,
