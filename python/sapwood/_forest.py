@@ -11,21 +11,20 @@ from . import _parameters as p
 from ._estimator import Classifier, Regressor, on_snapshot
 from ._report import Report, count
 from ._table import Table, format_cell
-from ._tree_based import SHARE_OF_ROWS, TreeBased
+from ._tree_based import AMOUNT, SHARE_OF_ROWS, TreeBased
 from ._types import Array, Data, Floats, Label, Seed, Vector
 
 _Amount = int | float | Literal["sqrt", "log2"] | None
-_AMOUNT = (p.one_of("sqrt", "log2"), p.integer(1, tag="count"), p.FRACTION, p.NONE)
 _RULES: dict[str, p.Rule] = {
     "n_estimators": (p.integer(1),),
-    "max_features": _AMOUNT,
-    "max_features_per_tree": _AMOUNT,
+    "max_features": AMOUNT,
+    "max_features_per_tree": AMOUNT,
     "min_samples_split": (p.integer(2), SHARE_OF_ROWS),
     "min_samples_leaf": (p.integer(1), SHARE_OF_ROWS),
     "max_depth": (p.integer(1), p.NONE),
     "max_leaf_nodes": (p.integer(2), p.NONE),
     "bootstrap": (p.BOOLEAN,),
-    "max_samples": _AMOUNT[1:],
+    "max_samples": AMOUNT[1:],
     "oob_score": (p.BOOLEAN,),
     "random_state": p.RANDOM_STATE,
 }
@@ -55,7 +54,10 @@ class Forest(TreeBased):
 
     @property
     def oob_score_(self) -> float:
-        """Out-of-bag accuracy or R², over the rows that some tree left out."""
+        """Out-of-bag accuracy or R², over the rows that some tree left out.
+
+        It assumes independent rows. For grouped or time-ordered ones, use `cross_validate`.
+        """
         return float(self._out_of_bag(_core.forest_facts(self._model).get("oob_score")))
 
     @property
@@ -89,7 +91,12 @@ class Forest(TreeBased):
             ]
 
     def apply(self, X: Data) -> Array:
-        """The leaf that each row reaches in each tree, with shape (rows, trees)."""
+        """The leaf that each row reaches in each tree, with shape (rows, trees).
+
+        Parameters
+        ----------
+        X
+        """
         return np.asarray(self._apply(_core.forest_apply, X))
 
     @on_snapshot
@@ -102,25 +109,28 @@ class Forest(TreeBased):
     ) -> Table:
         """The columns, most important first.
 
-        `"impurity"` is each one's share of the decrease in impurity, and `"splits"` the number of
-        splits that use it. `"permutation"` is the rise in a tree's out-of-bag error when the column
-        is shuffled, with its standard error; it needs the data that the forest was fitted on.
+        Parameters
+        ----------
+        kind : {"impurity", "splits", "permutation"}, default "impurity"
+            Each column's share of the decrease in impurity; the number of splits that use it; or
+            the rise in a tree's out-of-bag error when it is shuffled. That error is the mean
+            squared error, or half the Brier score, which on pure leaves is the error rate. Its
+            `std_error` is over the trees: it says whether there are enough of them, and is no
+            test of whether the column matters.
+        X, y, sample_weight : optional
+            For "permutation": the data that the forest was fitted on, in the same order.
         """
-        columns: dict[str, Any] = {"feature": self._schema.names}
         match p.checked("kind", kind, p.one_of("impurity", "splits", "permutation")):
             case "impurity":
-                columns["importance"] = self.feature_importances_
+                return self._ranked_columns(importance=self.feature_importances_)
             case "splits":
-                columns["importance"] = _core.forest_split_counts(self._model)
-            case _ if X is None or y is None:
-                raise ValueError("kind='permutation' needs the training data: pass X and y")
-            case _:
-                data = self._training_again(X, y, sample_weight)
-                with self._job("Shuffling columns") as job:
-                    found = _core.forest_permutation_importance(self._model, data, job.handle)
-                columns["importance"], columns["std_error"] = found
-        table = Table(columns)
-        return table.take(np.argsort(-table["importance"], kind="stable"))
+                return self._ranked_columns(importance=_core.forest_split_counts(self._model))
+        if X is None or y is None:
+            raise ValueError("kind='permutation' needs the training data: pass X and y")
+        data = self._training_again(X, y, sample_weight)
+        with self._job("Shuffling columns") as job:
+            means, std_errors = _core.forest_permutation_importance(self._model, data, job.handle)
+        return self._ranked_columns(importance=means, std_error=std_errors)
 
     @on_snapshot
     def summary(self) -> Report:
@@ -147,10 +157,48 @@ class Forest(TreeBased):
 class RandomForestClassifier(Forest, Classifier):
     """A random forest for classes, with exact splits and R's defaults.
 
-    `max_features` columns are tried at each split (None gives bagging), out of
-    `max_features_per_tree`. Rows are drawn in proportion to their weights and `class_weight`;
-    `balanced_bootstrap=True` draws equally many from each class. `voting="soft"` averages the
-    leaves' class shares, and `"hard"` counts one vote for each tree.
+    Missing values and categories go in as they are. A column of many levels is ordered by
+    cross-fitted means within each tree, so that it cannot pass off noise as signal.
+
+    Parameters
+    ----------
+    n_estimators : int, default 500
+        The number of trees.
+    max_features : int, float, "sqrt", "log2" or None, default "sqrt"
+        The columns tried at each split, as a number or a share of the tree's. None is bagging.
+    max_features_per_tree : int, float, "sqrt", "log2" or None, default None
+        The columns that a whole tree may use.
+    min_samples_split : int or float, default 2
+        The fewest distinct rows in a node that is split, or that as a share of all rows.
+    min_samples_leaf : int or float, default 1
+        The same for a leaf.
+    max_depth : int, optional
+        The most splits on a path.
+    max_leaf_nodes : int, optional
+        The most leaves in a tree, which is then grown best split first.
+    bootstrap : bool, default True
+        Whether each tree gets rows drawn with replacement. A light row is drawn less often and a
+        heavy one counts for more, so every row is out of bag for a good share of the trees.
+    max_samples : int or float, optional
+        The draws for each tree. By default, as many as there are rows.
+    oob_score : bool, default True
+        Whether to compute the out-of-bag results.
+    criterion : {"gini", "entropy"}, default "gini"
+        The impurity that splits decrease.
+    voting : {"soft", "hard"}, default "soft"
+        Whether to average the leaves' class shares, or to count one vote for each tree.
+    balanced_bootstrap : bool, default False
+        Whether each class gets the same number of draws: by default, the size of the smallest.
+    class_weight, random_state, categorical_features, n_jobs, progress
+
+    Examples
+    --------
+    >>> X = np.arange(40).reshape(-1, 1)
+    >>> forest = sw.RandomForestClassifier(50, random_state=1).fit(X, X[:, 0] >= 20)
+    >>> forest.predict([[3], [33]]).tolist()
+    [False, True]
+    >>> forest.oob_score_ > 0.9
+    True
     """
 
     criterion: Literal["gini", "entropy"] = "gini"
@@ -173,7 +221,12 @@ class RandomForestClassifier(Forest, Classifier):
 
     @on_snapshot
     def predict_trees(self, X: Data) -> Array:
-        """Each tree's predicted class, with shape (rows, trees)."""
+        """Each tree's predicted class, with shape (rows, trees).
+
+        Parameters
+        ----------
+        X
+        """
         return np.asarray(self.classes_[self._apply(_core.forest_predict_trees, X).astype(np.intp)])
 
     def _describe_error(self, facts: dict[str, Any]) -> tuple["str | Table", ...]:
@@ -192,9 +245,44 @@ class RandomForestClassifier(Forest, Classifier):
 class RandomForestRegressor(Forest, Regressor):
     """A random forest for a numeric target, with exact splits and R's defaults.
 
-    `max_features` columns are tried at each split (None gives bagging), out of
-    `max_features_per_tree`. Rows are drawn in proportion to their weights. `quantiles=True` keeps
-    the training targets by leaf, for `predict_quantiles` and `predict_interval`.
+    Missing values and categories go in as they are. A column of many levels is ordered by
+    cross-fitted means within each tree, so that it cannot pass off noise as signal.
+
+    Parameters
+    ----------
+    n_estimators : int, default 500
+        The number of trees.
+    max_features : int, float, "sqrt", "log2" or None, default 1/3
+        The columns tried at each split, as a number or a share of the tree's. None is bagging.
+    max_features_per_tree : int, float, "sqrt", "log2" or None, default None
+        The columns that a whole tree may use.
+    min_samples_split : int or float, default 4
+        The fewest distinct rows in a node that is split, or that as a share of all rows.
+    min_samples_leaf : int or float, default 1
+        The same for a leaf.
+    max_depth : int, optional
+        The most splits on a path.
+    max_leaf_nodes : int, optional
+        The most leaves in a tree, which is then grown best split first.
+    bootstrap : bool, default True
+        Whether each tree gets rows drawn with replacement. A light row is drawn less often and a
+        heavy one counts for more, so every row is out of bag for a good share of the trees.
+    max_samples : int or float, optional
+        The draws for each tree. By default, as many as there are rows.
+    oob_score : bool, default True
+        Whether to compute the out-of-bag results.
+    quantiles : bool, default False
+        Whether to keep the training targets by leaf, for `predict_quantiles` and
+        `predict_interval`.
+    random_state, categorical_features, n_jobs, progress
+
+    Examples
+    --------
+    >>> X = np.arange(100).reshape(-1, 1)
+    >>> forest = sw.RandomForestRegressor(50, quantiles=True, random_state=1).fit(X, 2 * X[:, 0])
+    >>> low, high = forest.predict_interval([[50]])[0]
+    >>> bool(low <= 100 <= high)
+    True
     """
 
     max_features: _Amount = 1 / 3
@@ -215,17 +303,46 @@ class RandomForestRegressor(Forest, Regressor):
         return self._oob_outputs()[:, 0]
 
     def predict_trees(self, X: Data) -> Floats:
-        """Each tree's prediction, with shape (rows, trees)."""
+        """Each tree's prediction, with shape (rows, trees).
+
+        Parameters
+        ----------
+        X
+        """
         return np.asarray(self._apply(_core.forest_predict_trees, X))
 
     def predict_quantiles(self, X: Data, quantiles: Sequence[float]) -> Floats:
-        """Quantiles of the target's distribution given each row, with shape (rows, quantiles)."""
+        """Quantiles of the target's distribution given each row, with shape (rows, quantiles).
+
+        Parameters
+        ----------
+        X
+        quantiles : sequence of float
+            Levels from 0 to 1.
+        """
         levels = [p.checked("quantiles", level, p.real(0, 1)) for level in np.ravel(quantiles)]
-        return np.asarray(self._apply(_core.forest_quantiles, X, levels))
+        return self._from_distributions(_core.forest_quantiles, X, levels)
 
     def predict_interval(self, X: Data, level: float = 0.95) -> Floats:
-        """Limits that hold a new target with chance `level`, calibrated on out-of-bag rows."""
-        return np.asarray(self._apply(_core.forest_interval, X, p.checked("level", level, p.LEVEL)))
+        """Limits that hold a new target with chance `level`, calibrated on out-of-bag rows.
+
+        The calibration assumes that the rows are independent.
+
+        Parameters
+        ----------
+        X
+        level : float, default 0.95
+            The share of new targets that the limits should hold.
+        """
+        return self._from_distributions(
+            _core.forest_interval, X, p.checked("level", level, p.LEVEL)
+        )
+
+    @on_snapshot
+    def _from_distributions(self, function: Any, X: Data, levels: float | list[float]) -> Floats:
+        if not self._model.describe()[1]["quantiles"]:
+            raise ValueError("quantiles and intervals need a forest fitted with quantiles=True")
+        return np.asarray(self._apply(function, X, levels))
 
     def _describe_error(self, facts: dict[str, Any]) -> tuple["str | Table", ...]:
         return (

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
 use pythonize::depythonize;
-use sapwood::forest::{Forest, ForestParams};
+use sapwood::forest::{Forest, ForestParams, OutOfBag};
 
 use crate::data::{Floats, Matrix, Training};
 use crate::error::Result;
@@ -18,21 +18,21 @@ fn forest_facts<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, PyDict
     let facts = PyDict::new(py);
     facts.set_item("importances", forest.feature_importances().into_pyarray(py))?;
     facts.set_item("leaf_counts", forest.leaf_counts())?;
-    facts.set_item(
-        "column_counts",
-        forest.params().column_counts(sapwood::Predict::schema(forest).columns.len())?,
-    )?;
+    let counts = forest.params().column_counts(sapwood::Predict::schema(forest).columns.len())?;
+    facts.set_item("column_counts", (counts.per_tree, counts.per_split))?;
     if let Some(results) = forest.out_of_bag() {
         facts.set_item("oob_score", results.score)?;
         facts.set_item("oob_error_curve", results.error_curve.to_pyarray(py))?;
-        facts.set_item("oob_confusion", &results.confusion)?;
+        let cells = results.confusion.iter().map(|cell| (cell.truth, cell.predicted, cell.weight));
+        facts.set_item("oob_confusion", Vec::from_iter(cells))?;
     }
     Ok(facts)
 }
 
 #[pyfunction]
 fn forest_oob_outputs<'py>(py: Python<'py>, model: &Model) -> Result<Option<Floats<'py>>> {
-    Ok(as_kind!(model, Forest).out_of_bag().map(|results| results.outputs.to_pyarray(py)))
+    let outputs = as_kind!(model, Forest).out_of_bag().map(OutOfBag::outputs).transpose()?;
+    Ok(outputs.map(|outputs| outputs.into_pyarray(py)))
 }
 
 #[pyfunction]
@@ -84,7 +84,8 @@ fn forest_oob_first<'py>(
 ) -> Result<Option<Floats<'py>>> {
     let (forest, data) = (as_kind!(model, Forest), data.dataset()?);
     let results = job.run(py, |control| forest.out_of_bag_first(&data, n_trees, control))?;
-    Ok(results.map(|results| results.outputs.into_pyarray(py)))
+    let outputs = results.as_ref().map(OutOfBag::outputs).transpose()?;
+    Ok(outputs.map(|outputs| outputs.into_pyarray(py)))
 }
 
 #[pyfunction]
@@ -95,7 +96,8 @@ fn forest_permutation_importance(
     job: Job,
 ) -> Result<(Vec<f64>, Vec<f64>)> {
     let (forest, data) = (as_kind!(model, Forest), data.dataset()?);
-    job.run(py, |control| forest.permutation_importance(&data, control))
+    let importance = job.run(py, |control| forest.permutation_importance(&data, control))?;
+    Ok((importance.means, importance.std_errors))
 }
 
 #[pyfunction]

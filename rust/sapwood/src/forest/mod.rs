@@ -13,21 +13,31 @@
 //! ```
 
 mod fit;
+mod leaf_rows;
 mod out_of_bag;
+mod outputs;
 mod params;
 mod permutation;
 mod quantiles;
+mod replay;
 mod sampling;
+mod selection;
 mod shards;
+mod tally;
 
 use ndarray::Array2;
 use rayon::prelude::*;
 
 pub(crate) use self::fit::Member;
-pub use self::out_of_bag::OutOfBag;
-pub use self::params::{Amount, ForestParams, MAX_TREES, Voting};
-pub(crate) use self::quantiles::{Distributions, LeafRows};
+pub(crate) use self::leaf_rows::LeafRows;
+pub use self::out_of_bag::{ConfusionCell, OutOfBag};
+pub(crate) use self::outputs::Outputs;
+pub use self::params::{ColumnCounts, ForestParams, MAX_TREES, Voting};
+pub use self::permutation::Importance;
+pub(crate) use self::quantiles::Distributions;
+pub(crate) use self::replay::Replay;
 use crate::error::{ensure, sound};
+pub use crate::growing::Amount;
 use crate::numeric::shares;
 use crate::predictor::shap::{self, Explanation};
 use crate::predictor::{Tree, walk};
@@ -39,6 +49,7 @@ use crate::{Control, Features, Predict, Result, Schema};
 pub struct Forest {
     pub(crate) params: ForestParams,
     pub(crate) seed: u64,
+    pub(crate) replay: Replay,
     pub(crate) schema: Schema,
     pub(crate) trees: Vec<Tree>,
     /// The impurity decrease of each column, over all trees.
@@ -81,7 +92,7 @@ impl Forest {
     /// How many splits use each column.
     pub fn split_counts(&self) -> Vec<usize> {
         let mut counts = vec![0; self.schema.columns.len()];
-        self.trees.iter().flat_map(Tree::nodes).for_each(|node| counts[node.column as usize] += 1);
+        self.trees.iter().flat_map(Tree::nodes).for_each(|node| counts[node.column()] += 1);
         counts
     }
 
@@ -125,7 +136,7 @@ impl Forest {
         shap::explain(&self.trees, &self.schema, x, control)
     }
 
-    pub(crate) fn validate(&self) -> Result<()> {
+    pub(crate) fn validate(&mut self) -> Result<()> {
         let n_columns = self.schema.columns.len();
         let sizes = self.trees.len() == self.params.n_estimators && self.gains.len() == n_columns;
         let is_regression = self.params.criterion == Criterion::SquaredError;
@@ -135,8 +146,10 @@ impl Forest {
                 && is_regression != self.schema.is_classifier(),
             "forest",
         )?;
-        self.trees.par_iter().try_for_each(|tree| tree.validate(&self.schema))?;
-        self.distributions.iter().try_for_each(|kept| kept.validate(&self.trees))?;
+        self.trees
+            .par_iter()
+            .try_for_each(|tree| tree.validate(&self.schema, self.schema.classes.len()))?;
+        self.distributions.iter_mut().try_for_each(|kept| kept.validate(&self.trees))?;
         self.out_of_bag
             .iter()
             .try_for_each(|results| results.validate(&self.schema, self.trees.len()))

@@ -3,14 +3,17 @@
 use serde::{Deserialize, Serialize};
 
 use super::predictor::StoredTrees;
-use super::{Array, Matrix, restore_all};
-use crate::forest::{Distributions, Forest, ForestParams, LeafRows, OutOfBag};
+use super::{Array, restore_all};
+use crate::forest::{
+    ConfusionCell, Distributions, Forest, ForestParams, LeafRows, OutOfBag, Outputs, Replay,
+};
 use crate::{Result, Schema};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredForest<'a> {
     pub(crate) params: ForestParams,
     pub(crate) seed: u64,
+    pub(crate) replay: Replay,
     #[serde(borrow)]
     pub(crate) trees: StoredTrees<'a>,
     pub(crate) gains: Array<'a, f64>,
@@ -23,6 +26,7 @@ impl<'a> StoredForest<'a> {
         Self {
             params: forest.params.clone(),
             seed: forest.seed,
+            replay: forest.replay,
             trees: StoredTrees::new(&forest.trees),
             gains: Array::from(&forest.gains),
             out_of_bag: forest.out_of_bag.as_ref().map(StoredOutOfBag::new),
@@ -34,6 +38,7 @@ impl<'a> StoredForest<'a> {
         Ok(Forest {
             params: self.params,
             seed: self.seed,
+            replay: self.replay,
             schema,
             trees: self.trees.restore()?,
             gains: self.gains.restore()?,
@@ -45,8 +50,12 @@ impl<'a> StoredForest<'a> {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredOutOfBag<'a> {
+    pub(crate) n_outputs: usize,
+    /// Row by row: every output, or if `sizes` says how many, those of `classes`.
     #[serde(borrow)]
-    pub(crate) outputs: Matrix<'a>,
+    pub(crate) values: Array<'a, f64>,
+    pub(crate) classes: Array<'a, u32>,
+    pub(crate) sizes: Array<'a, u32>,
     pub(crate) score: f64,
     pub(crate) error_curve: Array<'a, f64>,
     pub(crate) confusion: Vec<(u32, u32, f64)>,
@@ -55,19 +64,35 @@ pub(crate) struct StoredOutOfBag<'a> {
 impl<'a> StoredOutOfBag<'a> {
     fn new(results: &'a OutOfBag) -> Self {
         Self {
-            outputs: Matrix::from(&results.outputs),
+            n_outputs: results.outputs.n_outputs,
+            values: Array::from(&results.outputs.values),
+            classes: Array::from(&results.outputs.classes),
+            sizes: Array::from(&results.outputs.sizes),
             score: results.score,
             error_curve: Array::from(&results.error_curve),
-            confusion: results.confusion.clone(),
+            confusion: results
+                .confusion
+                .iter()
+                .map(|cell| (cell.truth, cell.predicted, cell.weight))
+                .collect(),
         }
     }
 
     fn restore(self) -> Result<OutOfBag> {
         Ok(OutOfBag {
-            outputs: self.outputs.restore()?,
+            outputs: Outputs {
+                n_outputs: self.n_outputs,
+                values: self.values.restore()?,
+                classes: self.classes.restore()?,
+                sizes: self.sizes.restore()?,
+            },
             score: self.score,
             error_curve: self.error_curve.restore()?,
-            confusion: self.confusion,
+            confusion: self
+                .confusion
+                .into_iter()
+                .map(|(truth, predicted, weight)| ConfusionCell { truth, predicted, weight })
+                .collect(),
         })
     }
 }
@@ -76,7 +101,6 @@ impl<'a> StoredOutOfBag<'a> {
 pub(crate) struct StoredDistributions<'a> {
     #[serde(borrow)]
     pub(crate) targets: Array<'a, f64>,
-    pub(crate) weights: Array<'a, f64>,
     pub(crate) leaves: Vec<StoredLeafRows<'a>>,
     /// Pairs, one after another.
     pub(crate) tails: Array<'a, f64>,
@@ -86,7 +110,6 @@ impl<'a> StoredDistributions<'a> {
     fn new(kept: &'a Distributions) -> Self {
         Self {
             targets: Array::from(&kept.targets),
-            weights: Array::from(&kept.weights),
             leaves: kept.leaves.iter().map(StoredLeafRows::new).collect(),
             tails: Array::from_pairs(&kept.tails),
         }
@@ -95,7 +118,6 @@ impl<'a> StoredDistributions<'a> {
     fn restore(self) -> Result<Distributions> {
         Ok(Distributions {
             targets: self.targets.restore()?,
-            weights: self.weights.restore()?,
             leaves: restore_all(self.leaves, StoredLeafRows::restore)?,
             tails: self.tails.restore_pairs()?,
         })
@@ -107,14 +129,25 @@ pub(crate) struct StoredLeafRows<'a> {
     #[serde(borrow)]
     pub(crate) rows: Array<'a, u32>,
     pub(crate) bounds: Array<'a, u32>,
+    /// Beside `rows`, or empty if each counts once.
+    pub(crate) weights: Array<'a, f64>,
 }
 
 impl<'a> StoredLeafRows<'a> {
     pub(crate) fn new(listed: &'a LeafRows) -> Self {
-        Self { rows: Array::from(&listed.rows), bounds: Array::from(&listed.bounds) }
+        Self {
+            rows: Array::from(&listed.rows),
+            bounds: Array::from(&listed.bounds),
+            weights: Array::from(&listed.weights),
+        }
     }
 
     pub(crate) fn restore(self) -> Result<LeafRows> {
-        Ok(LeafRows { rows: self.rows.restore()?, bounds: self.bounds.restore()? })
+        Ok(LeafRows {
+            rows: self.rows.restore()?,
+            bounds: self.bounds.restore()?,
+            weights: self.weights.restore()?,
+            running_weights: Vec::new(),
+        })
     }
 }
