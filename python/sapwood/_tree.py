@@ -1,6 +1,6 @@
 """Classification and regression trees, pruned as rpart prunes them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
@@ -11,43 +11,29 @@ from . import _parameters as p
 from ._estimator import Classifier, Regressor, on_snapshot
 from ._report import Report, count
 from ._table import Table
-from ._tree_based import SHARE_OF_ROWS, TreeBased
+from ._tree_based import FOLDS, SHARE_OF_ROWS, CrossValidated
 from ._tree_view import TreeView
 from ._types import Array, Data, Floats, Label, Seed
 
-_GIVEN_FOLDS = p.Form(
-    "a list of (training rows, test rows)",
-    lambda value: (
-        isinstance(value, list | tuple)
-        and all(isinstance(fold, list | tuple) and len(fold) == 2 for fold in value)
-        and all(
-            np.asarray(rows).dtype.kind in "iu" and np.min(rows) >= 0
-            for fold in value
-            for rows in fold
-        )
-    ),
-    lambda value: [tuple(np.ravel(rows).tolist() for rows in fold) for fold in value],
-    tag="given",
-)
 _RULES: dict[str, p.Rule] = {
     "cp": (p.real(0),),
     "min_samples_split": (p.integer(2), SHARE_OF_ROWS),
     "min_samples_leaf": (p.integer(1), SHARE_OF_ROWS, p.NONE),
     "max_depth": (p.integer(1), p.NONE),
     "max_leaf_nodes": (p.integer(2), p.NONE),
-    "cv": (p.integer(2, tag="count"), _GIVEN_FOLDS, p.NONE),
+    "cv": (*FOLDS, p.NONE),
     "random_state": p.RANDOM_STATE,
 }
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DecisionTree(TreeBased):
+class DecisionTree(CrossValidated):
     cp: float = 0.01
     min_samples_split: int | float = 20
     min_samples_leaf: int | float | None = None
     max_depth: int | None = None
     max_leaf_nodes: int | None = None
-    cv: int | Sequence[tuple[Any, Any]] | None = None
+    cv: Any = None
     random_state: Seed = None
 
     _kind = "DecisionTree"
@@ -81,8 +67,8 @@ class DecisionTree(TreeBased):
         rows = _core.tree_cp_table(self._model)
         columns = {name: [row[name] for row in rows] for name in ("cp", "n_splits", "rel_error")}
         if rows[0]["cv"] is not None:
-            columns["cv_error"] = [row["cv"][0] for row in rows]
-            columns["cv_std_error"] = [row["cv"][1] for row in rows]
+            columns["cv_error"] = [row["cv"]["error"] for row in rows]
+            columns["cv_std_error"] = [row["cv"]["std_error"] for row in rows]
         return Table(columns)
 
     @property
@@ -91,11 +77,18 @@ class DecisionTree(TreeBased):
         return self._view().table()
 
     @on_snapshot
-    def _view(self) -> TreeView:
-        return TreeView(_core.tree_nodes(self._model), self._schema)
+    def _view(self, max_depth: int | None = None) -> TreeView:
+        """The nodes down to one level below `max_depth`, which shows whether the tree goes on."""
+        depth = None if max_depth is None else max_depth + 1
+        return TreeView(_core.tree_nodes(self._model, depth), self._schema)
 
     def apply(self, X: Data) -> Array:
-        """The leaf that each row reaches, as a row of `nodes_`."""
+        """The leaf that each row reaches, as a row of `nodes_`.
+
+        Parameters
+        ----------
+        X
+        """
         return np.asarray(self._apply(_core.tree_apply, X))
 
     @on_snapshot
@@ -108,24 +101,26 @@ class DecisionTree(TreeBased):
     ) -> Self:
         """A new, smaller fitted tree, with no refitting. Give one of the three arguments.
 
-        `n_leaves` takes the largest subtree on the path with at most so many. `rule="min"` takes
-        the least `cv_error`, and `"one_se"` the smallest within one standard error of that.
+        Parameters
+        ----------
+        cp : float, optional
+            A complexity no lower than the fitted one.
+        n_leaves : int, optional
+            Takes the largest subtree on the path with at most so many leaves.
+        rule : {"min", "one_se"}, optional
+            Takes the least `cv_error`, or the smallest subtree within one standard error of it.
         """
         if [cp, n_leaves, rule].count(None) != 2:
             raise ValueError("prune takes exactly one of cp, n_leaves and rule")
         if n_leaves is not None:
-            table = self.cp_table_
-            cp = table["cp"][table["n_splits"] < p.checked("n_leaves", n_leaves, p.integer(1))][-1]
+            n_leaves = p.checked("n_leaves", n_leaves, p.integer(1))
+            pruned = _core.tree_prune_to_leaves(self._model, n_leaves)
         elif rule is not None:
-            p.checked("rule", rule, p.one_of("min", "one_se"))
-            table = self.cp_table_
-            if "cv_error" not in table:
-                raise ValueError("pruning by a rule needs cross-validated errors: fit with cv=10")
-            errors, best = table["cv_error"], table["cv_error"].argmin()
-            margin = table["cv_std_error"][best] if rule == "one_se" else 0.0
-            cp = table["cp"][errors <= errors[best] + margin + 1e-12][0]
-        cp = p.checked("cp", cp, *_RULES["cp"])
-        return self._with_model(_core.tree_prune(self._model, cp), cp=cp)
+            chosen = p.checked("rule", rule, p.one_of("min", "one_se"))
+            pruned = _core.tree_prune_by_rule(self._model, chosen)
+        else:
+            pruned = _core.tree_prune(self._model, p.checked("cp", cp, *_RULES["cp"]))
+        return self._with_model(pruned, cp=pruned.describe()[1]["cp"])
 
     @on_snapshot
     def _outputs_for_each(self, X: Data, values: list[Any]) -> list[Floats]:
@@ -135,13 +130,20 @@ class DecisionTree(TreeBased):
 
     @on_snapshot
     def summary(self, max_depth: int = 8) -> Report:
-        """The tree as indented rules, down to `max_depth`."""
-        view = self._view()
+        """The tree as indented rules, down to `max_depth`.
+
+        Parameters
+        ----------
+        max_depth : int, default 8
+            The deepest nodes to show.
+        """
+        max_depth = p.checked("max_depth", max_depth, p.integer(0))
+        view = self._view(max_depth)
         sizes = count(view.nodes[0]["rows"], "row"), count(self.n_leaves_, "leaf", "leaves")
         heading = self._heading(
             "Classification tree" if self._is_classifier() else "Regression tree", *sizes
         )
-        rules = view.text(p.checked("max_depth", max_depth, p.integer(0)))
+        rules = view.text(max_depth)
         return Report.of(heading, rules, self._why_no_splits(view) if self.n_leaves_ == 1 else "")
 
     def _why_no_splits(self, view: TreeView) -> str:
@@ -169,8 +171,15 @@ class DecisionTree(TreeBased):
         )
 
     def to_dot(self, max_depth: int | None = None) -> str:
-        """The tree in Graphviz's DOT language."""
-        return self._view().dot(p.checked("max_depth", max_depth, p.integer(0), p.NONE))
+        """The tree in Graphviz's DOT language.
+
+        Parameters
+        ----------
+        max_depth : int, optional
+            The deepest nodes to show.
+        """
+        max_depth = p.checked("max_depth", max_depth, p.integer(0), p.NONE)
+        return self._view(max_depth).dot(max_depth)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -178,8 +187,34 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
     """A classification tree with rpart's defaults.
 
     The tree is the smallest subtree that minimises `risk + cp * root risk * leaves`. The risk is
-    the weight misclassified, or with `prune_by="impurity"` the criterion. `min_samples_leaf=None`
-    is a third of `min_samples_split`. `cv` cross-validates every subtree, for `prune(rule=...)`.
+    the weight misclassified, or with `prune_by="impurity"` the criterion.
+
+    Parameters
+    ----------
+    cp : float, default 0.01
+        The share of the root's risk that each further leaf must save.
+    min_samples_split : int or float, default 20
+        The fewest rows in a node that is split, or that as a share of all rows.
+    min_samples_leaf : int or float, optional
+        The same for a leaf. By default, a third of `min_samples_split`.
+    max_depth : int, optional
+        The most splits on a path.
+    max_leaf_nodes : int, optional
+        The most leaves before pruning. The tree is then grown best split first.
+    cv : int, splitter or row pairs, optional
+        The folds on which to cross-validate every subtree, for `prune(rule=...)`.
+    criterion : {"gini", "entropy"}, default "gini"
+        The impurity that splits decrease.
+    prune_by : {"errors", "impurity"}, default "errors"
+        The risk. "impurity" keeps splits that change probabilities but no label.
+    class_weight, random_state, categorical_features, n_jobs, progress
+
+    Examples
+    --------
+    >>> X = np.arange(40).reshape(-1, 1)
+    >>> tree = sw.DecisionTreeClassifier().fit(X, X[:, 0] >= 20)
+    >>> tree.n_leaves_, tree.predict([[3], [33]]).tolist()
+    (2, [False, True])
     """
 
     criterion: Literal["gini", "entropy"] = "gini"
@@ -198,8 +233,32 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
     """A regression tree with rpart's defaults.
 
     The tree is the smallest subtree that minimises `risk + cp * root risk * leaves`, where the risk
-    is the residual sum of squares. `min_samples_leaf=None` is a third of `min_samples_split`. `cv`
-    cross-validates every subtree, for `prune(rule=...)`.
+    is the residual sum of squares.
+
+    Parameters
+    ----------
+    cp : float, default 0.01
+        The share of the root's risk that each further leaf must save.
+    min_samples_split : int or float, default 20
+        The fewest rows in a node that is split, or that as a share of all rows.
+    min_samples_leaf : int or float, optional
+        The same for a leaf. By default, a third of `min_samples_split`.
+    max_depth : int, optional
+        The most splits on a path.
+    max_leaf_nodes : int, optional
+        The most leaves before pruning. The tree is then grown best split first.
+    cv : int, splitter or row pairs, optional
+        The folds on which to cross-validate every subtree, for `prune(rule=...)`.
+    criterion : {"squared_error"}, default "squared_error"
+        The impurity that splits decrease.
+    random_state, categorical_features, n_jobs, progress
+
+    Examples
+    --------
+    >>> X = np.arange(80).reshape(-1, 1)
+    >>> tree = sw.DecisionTreeRegressor().fit(X, X[:, 0] // 20)
+    >>> tree.n_leaves_, tree.prune(n_leaves=2).predict([[3], [77]]).tolist()
+    (4, [0.5, 2.5])
     """
 
     criterion: Literal["squared_error"] = "squared_error"

@@ -2,7 +2,7 @@
 
 use numpy::{IntoPyArray, PyArray1, PyArray3};
 use pyo3::prelude::*;
-use pythonize::pythonize;
+use pythonize::{depythonize, pythonize};
 
 use crate::data::Matrix;
 use crate::error::Result;
@@ -25,14 +25,32 @@ fn tree_cp_table<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, PyAny
 }
 
 #[pyfunction]
-fn tree_nodes<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, PyAny>> {
-    Ok(pythonize(py, &as_kind!(model, DecisionTree).nodes()?)?)
+fn tree_nodes<'py>(
+    py: Python<'py>,
+    model: &Model,
+    max_depth: Option<usize>,
+) -> Result<Bound<'py, PyAny>> {
+    let nodes = as_kind!(model, DecisionTree).nodes_to_depth(max_depth.unwrap_or(usize::MAX))?;
+    Ok(pythonize(py, &nodes)?)
 }
 
 #[pyfunction]
 fn tree_prune(py: Python<'_>, model: &Model, cp: f64) -> Result<Model> {
     let tree = as_kind!(model, DecisionTree);
-    Ok(Model(py.detach(|| tree.prune(cp))?.into()))
+    model.derived(py.detach(|| tree.prune(cp))?)
+}
+
+#[pyfunction]
+fn tree_prune_to_leaves(py: Python<'_>, model: &Model, n_leaves: usize) -> Result<Model> {
+    let tree = as_kind!(model, DecisionTree);
+    model.derived(py.detach(|| tree.prune_to_leaves(n_leaves))?)
+}
+
+#[pyfunction]
+fn tree_prune_by_rule(model: &Model, rule: &Bound<'_, PyAny>) -> Result<Model> {
+    let tree = as_kind!(model, DecisionTree);
+    let parsed = depythonize(rule)?;
+    model.derived(rule.py().detach(|| tree.prune_by_rule(parsed))?)
 }
 
 #[pyfunction]
@@ -55,7 +73,7 @@ fn shap_values<'py>(
     job: Job,
 ) -> Result<(Bound<'py, PyArray3<f64>>, Vec<f64>)> {
     let x = x.features()?;
-    let explanation = if let sapwood::Model::Forest(forest) = &model.0 {
+    let explanation = if let sapwood::Model::Forest(forest) = model.0.base() {
         job.run(py, |control| forest.shap_values(&x, control))?
     } else {
         let tree = as_kind!(model, DecisionTree);
@@ -65,5 +83,6 @@ fn shap_values<'py>(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::functions!(module: tree_leaf_count, tree_importances, tree_cp_table, tree_nodes, tree_prune, tree_apply, shap_values)
+    crate::functions!(module: tree_leaf_count, tree_importances, tree_cp_table, tree_nodes, tree_apply, shap_values)?;
+    crate::functions!(module: tree_prune, tree_prune_to_leaves, tree_prune_by_rule)
 }

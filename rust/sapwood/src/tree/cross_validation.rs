@@ -1,17 +1,28 @@
 //! Estimates the error of every subtree on a pruning path, from one tree for each fold.
 
 use rayon::prelude::*;
+use serde::Serialize;
 
 use super::model::Subtree;
-use super::params::{Folds, TreeParams};
+use super::params::TreeParams;
 use super::prune::{Contents, survives};
-use crate::data::Target;
+use crate::data::{Fold, Folds, Target};
 use crate::error::ensure;
 use crate::model::first_maximum;
 use crate::runtime::parallel;
-use crate::runtime::random::{Stream, seed_or_entropy};
+use crate::runtime::random::seed_or_entropy;
 use crate::training::Training;
 use crate::{Dataset, Result};
+
+/// A subtree's error on held-out rows, relative to the root's risk, as rpart defines it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct CvError {
+    /// The relative error.
+    pub error: f64,
+    /// Its standard error.
+    pub std_error: f64,
+}
 
 pub(super) struct CrossValidation<'a> {
     pub(super) params: &'a TreeParams,
@@ -24,79 +35,65 @@ pub(super) struct CrossValidation<'a> {
 }
 
 impl CrossValidation<'_> {
-    /// The relative error of each subtree and its standard error, as rpart defines them.
-    pub(super) fn errors(&self, folds: &Folds, subtrees: &[Subtree]) -> Result<Vec<(f64, f64)>> {
-        let n_rows = self.weights.len();
-        let mut rows: Vec<usize> = (0..n_rows).filter(|&row| self.weights[row] > 0.0).collect();
-        let n_folds = match folds {
-            Folds::Count(n_folds) => {
-                ensure!(
-                    *n_folds <= rows.len(),
-                    Parameter,
-                    "cv is {n_folds}, but there are only {} sample(s)",
-                    rows.len()
-                );
-                Stream::new(seed_or_entropy(self.params.random_state)).shuffle(&mut rows);
-                if let Target::Classes(codes) = &self.data.target {
-                    // Dealing the rows out in class order stratifies the folds.
-                    rows.sort_by_key(|&row| codes[row]);
-                }
-                *n_folds
-            }
-            Folds::Given(pairs) => {
-                let known = pairs
-                    .iter()
-                    .flat_map(|(train, test)| train.iter().chain(test))
-                    .all(|&row| row < n_rows);
-                ensure!(
-                    known && !pairs.is_empty(),
-                    Parameter,
-                    "cv must list folds whose rows are below {n_rows}"
-                );
-                pairs.len()
-            }
-        };
+    pub(super) fn errors(&self, folds: &Folds, subtrees: &[Subtree]) -> Result<Vec<CvError>> {
+        let division =
+            folds.divide(self.data, self.weights, seed_or_entropy(self.params.random_state))?;
+        if let Folds::Count(n_folds) = *folds {
+            let units = if self.data.groups().is_some() { "group(s)" } else { "sample(s)" };
+            let n_units = division.n_folds;
+            ensure!(
+                n_folds == n_units,
+                Parameter,
+                "cv is {n_folds}, but there are only {n_units} {units}"
+            );
+        }
         // Each subtree is best over a range of cp, and is tried at that range's geometric middle.
         let middles = subtrees.windows(2).map(|pair| (pair[0].cp * pair[1].cp).sqrt());
         let cps: Vec<f64> = std::iter::once(f64::MAX / 2.0).chain(middles).collect();
-        let fold = |fold: usize| {
-            let mut weights = self.weights.to_vec();
-            let Folds::Given(pairs) = folds else {
-                let test: Vec<usize> = rows.iter().copied().skip(fold).step_by(n_folds).collect();
-                test.iter().for_each(|&row| weights[row] = 0.0);
-                return self.loss_changes(&weights, &test, &cps);
-            };
-            weights.fill(0.0);
-            pairs[fold].0.iter().for_each(|&row| weights[row] += self.weights[row]);
-            self.loss_changes(&weights, &pairs[fold].1, &cps)
-        };
-        // Given folds may test a row several times, or never.
-        let tested = match folds {
-            Folds::Count(_) => 1.0,
-            Folds::Given(pairs) => {
-                pairs.iter().flat_map(|pair| &pair.1).map(|&row| self.weights[row]).sum::<f64>()
-                    / self.root.weight
-            }
+        let fold_changes = |index: usize| {
+            let Fold { train, test } = division.fold(index);
+            let mut weights = vec![0.0; self.weights.len()];
+            train.iter().for_each(|&row| weights[row] += self.weights[row]);
+            self.loss_changes(&weights, &test, &cps)
         };
         let changes: Vec<Vec<f64>> =
-            (0..n_folds).into_par_iter().map(fold).collect::<Result<_>>()?;
+            (0..division.n_folds).into_par_iter().map(fold_changes).collect::<Result<_>>()?;
         let mut total = vec![0.0; 2 * cps.len() + 2];
         changes.iter().for_each(|fold| parallel::add_to(&mut total, fold));
-        let root_loss = if self.params.counts_errors() || self.root.classes.is_empty() {
-            self.risk
-        } else {
-            self.root.classes.iter().map(|part| part * (1.0 - part / self.root.weight)).sum()
-        };
+
+        let times_tested = self.times_tested(folds);
+        let root_loss = self.root_loss();
+        let root_weight = self.root.weight;
         // Weights that are not counts say nothing of the sample's size.
-        let size = self.root.weight.max(rows.len() as f64);
+        let size = root_weight.max(self.root.rows as f64);
         let (mut loss, mut squares) = (0.0, 0.0);
         let relative = |change: &[f64]| {
-            (loss, squares) = (loss + change[0] / tested, squares + change[1] / tested);
-            let spread = ((squares - loss * (loss / self.root.weight)).max(0.0) / size).sqrt()
-                * self.root.weight.sqrt();
-            if root_loss > 0.0 { (loss / root_loss, spread / root_loss) } else { (1.0, 0.0) }
+            loss += change[0] / times_tested;
+            squares += change[1] / times_tested;
+            let spread = ((squares - loss * (loss / root_weight)).max(0.0) / size).sqrt()
+                * root_weight.sqrt();
+            if root_loss > 0.0 {
+                CvError { error: loss / root_loss, std_error: spread / root_loss }
+            } else {
+                CvError { error: 1.0, std_error: 0.0 }
+            }
         };
         Ok(total.chunks_exact(2).take(cps.len()).map(relative).collect())
+    }
+
+    /// For the average row. Given folds may test one several times, or never.
+    fn times_tested(&self, folds: &Folds) -> f64 {
+        let Folds::Given(pairs) = folds else { return 1.0 };
+        let tested = pairs.iter().flat_map(|(_, test)| test);
+        tested.map(|&row| self.weights[row]).sum::<f64>() / self.root.weight
+    }
+
+    /// The [`Self::loss`] of the root over its own rows.
+    fn root_loss(&self) -> f64 {
+        if self.params.counts_errors() || self.root.classes.is_empty() {
+            return self.risk;
+        }
+        self.root.classes.iter().map(|part| part * (1.0 - part / self.root.weight)).sum()
     }
 
     /// How the summed loss and squared loss of the held-out rows change from each cp to the next.
@@ -112,7 +109,8 @@ impl CrossValidation<'_> {
         let mut changes = vec![0.0; 2 * cps.len() + 2];
         for &row in held_out {
             self.training.control.check()?;
-            let (mut link, mut from) = (full.tree.root(), 0);
+            let mut link = full.tree.root();
+            let mut from = 0;
             // Each node on the row's path is its leaf for a run of the falling cps.
             loop {
                 let is_pruned =
@@ -128,8 +126,8 @@ impl CrossValidation<'_> {
                 if to == cps.len() {
                     break;
                 }
-                (link, from) =
-                    (full.tree.child(link, |column| self.data.features.get(row, column)), to);
+                link = full.tree.child(link, |column| self.data.features.get(row, column));
+                from = to;
             }
         }
         Ok(changes)
@@ -139,7 +137,7 @@ impl CrossValidation<'_> {
     fn loss(&self, row: usize, node: &Contents) -> f64 {
         match &self.data.target {
             Target::Values(values) => {
-                ((values[row] - node.mean) * self.training.value_scale).powi(2)
+                ((values[row] - node.mean) * self.training.target.value_scale).powi(2)
             }
             Target::Classes(codes) if self.params.counts_errors() => {
                 f64::from(first_maximum(&node.classes) != codes[row] as usize)

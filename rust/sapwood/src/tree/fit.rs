@@ -2,8 +2,9 @@
 
 use super::cross_validation::CrossValidation;
 use super::model::DecisionTree;
-use super::params::{Folds, TreeParams};
+use super::params::TreeParams;
 use super::prune::{Contents, Prunable};
+use crate::data::Folds;
 use crate::growing::{Grower, Plan};
 use crate::predictor::ByNode;
 use crate::runtime::memory;
@@ -19,7 +20,8 @@ impl Fit for TreeParams {
         self.limits()?;
         let weights = data.weights_with(self.class_weight.as_ref())?;
         let training = Training::new(data, self.criterion, data.schema.columns.len(), control)?;
-        memory::reserve(data.n_rows() as f64 * 200.0, || "growing the tree".to_owned())?;
+        // A tree may have a leaf for every row, and its record grows by doubling.
+        memory::reserve(data.n_rows() as f64 * 400.0, || "growing the tree".to_owned())?;
         let n_trees = if let Some(Folds::Count(n_folds)) = self.cv { n_folds } else { 1 };
         control.begin(data.n_rows().saturating_mul(n_trees));
         let (full, contents) = self.grow(&training, weights.as_deref(), |_| self.cp)?;
@@ -27,7 +29,7 @@ impl Fit for TreeParams {
             params: self.clone(),
             schema: data.schema.clone(),
             fitted: full.pruned(&contents, self.cp)?,
-            value_scale: training.value_scale,
+            value_scale: training.target.value_scale,
             cv_errors: Vec::new(),
         };
         if let Some(folds) = &self.cv {
@@ -56,30 +58,26 @@ impl TreeParams {
         weights: Option<&[f64]>,
         min_cp: impl Fn(f64) -> f64,
     ) -> Result<(Prunable, ByNode<Contents>)> {
-        let (mut samples, mut limits, mut runs) =
-            (training.weighted(weights), self.limits()?, Vec::new());
-        let root = NodeView::new(baseline(), training, samples.span(0, samples.len()), &mut runs);
-        let majority = root.runs.iter().fold(0.0, |most: f64, run| most.max(run.weight));
+        let mut samples = training.weighted(weights);
+        let mut runs = Vec::new();
+        let root = NodeView::new(baseline(), training, samples.all(), &mut runs);
+        let majority = root.target.runs().iter().map(|run| run.weight).fold(0.0, f64::max);
         let risk = if self.counts_errors() { root.weight - majority } else { root.tree_impurity() };
+        let mut limits = self.limits()?;
         // No branch saves more than its node's risk, and neither impurity is below the errors.
-        limits.min_impurity = min_cp(root.samples.unscaled(risk)) * risk;
-        let mut plan = Plan::new(
-            training,
-            limits,
-            (0..training.schema.columns.len() as u32).collect(),
-            &samples,
-        );
-        (plan.forks, plan.reports) = (true, true);
+        limits.skip_below(min_cp(root.samples.unscaled(risk)) * risk);
+        let columns: Vec<u32> = (0..training.schema.columns.len() as u32).collect();
+        let mut plan = Plan::new(training, limits, &columns, samples.len());
+        plan.forks = true;
+        plan.reports = true;
         let mut grower = Grower::default();
         let tree = grower.grow(plan, &mut samples, 0)?;
         let mut full = Prunable {
             tree,
             n_classes: training.schema.classes.len(),
-            impurities: grower
-                .record
-                .impurities
-                .map(|&impurity| samples.span(0, 0).unscaled(impurity)),
+            impurities: grower.record.impurities.map(|&impurity| samples.all().unscaled(impurity)),
             leaf_rows: grower.record.leaf_rows,
+            lows: grower.record.lows,
             complexities: Vec::new(),
         };
         let contents = full.contents()?;

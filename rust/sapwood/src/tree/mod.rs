@@ -17,11 +17,15 @@ mod fit;
 mod model;
 mod params;
 mod prune;
+mod report;
 
-pub use model::{DecisionTree, NodeReport, SplitReport, Subtree};
-pub use params::{Folds, PruneBy, TreeParams};
+pub use cross_validation::CvError;
+pub use model::{DecisionTree, Subtree};
+pub use params::{PruneBy, PruneRule, TreeParams};
 pub(crate) use prune::Prunable;
+pub use report::{NodeReport, SplitReport};
 
+pub use crate::data::Folds;
 pub use crate::predictor::shap::Explanation;
 pub use crate::predictor::walk::FEW_ROWS;
 pub use crate::training::Criterion;

@@ -3,14 +3,15 @@
 use ndarray::Array2;
 use serde::Serialize;
 
-use super::params::TreeParams;
+use super::cross_validation::CvError;
+use super::params::{PruneRule, TreeParams};
 use super::prune::{Prunable, falling};
 use crate::error::{ensure, sound};
 use crate::numeric::shares;
 use crate::predictor::shap::{self, Explanation};
-use crate::predictor::{Link, Rule, Tree, walk};
+use crate::predictor::{Tree, walk};
 use crate::training::Criterion;
-use crate::{Control, Features, Predict, Result, Schema};
+use crate::{Control, Error, Features, Predict, Result, Schema};
 
 /// A classification or regression tree, with its pruning path.
 #[derive(Clone, Debug)]
@@ -20,8 +21,8 @@ pub struct DecisionTree {
     pub(crate) fitted: Prunable,
     /// What the target was multiplied by in the impurities.
     pub(crate) value_scale: f64,
-    /// For each subtree, if cross-validated: the relative error and its standard error.
-    pub(crate) cv_errors: Vec<(f64, f64)>,
+    /// For each subtree, if cross-validated.
+    pub(crate) cv_errors: Vec<CvError>,
 }
 
 /// One row of the pruning path.
@@ -34,42 +35,8 @@ pub struct Subtree {
     pub n_splits: usize,
     /// Its risk on the training rows, relative to the root's.
     pub rel_error: f64,
-    /// The cross-validated relative error and its standard error, if `cv` was set.
-    pub cv: Option<(f64, f64)>,
-}
-
-/// One node, for reports. Nodes are listed in preorder, so a left child follows its parent.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct NodeReport {
-    /// Zero at the root.
-    pub depth: usize,
-    /// Training rows.
-    pub rows: usize,
-    /// Their total weight.
-    pub weight: f64,
-    /// Their residual sum of squares, or the weight misclassified.
-    pub risk: f64,
-    /// The mean, or the class probabilities.
-    pub outputs: Vec<f64>,
-    /// `None` for a leaf.
-    pub split: Option<SplitReport>,
-}
-
-/// How a node divides its rows.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct SplitReport {
-    /// A position in [`Schema::columns`].
-    pub column: usize,
-    /// Values, or codes of ordered levels, below this go left. `None` for unordered categories.
-    pub threshold: Option<f64>,
-    /// The codes of the unordered levels that go to the lighter child; all others go to the heavier.
-    pub levels: Vec<u32>,
-    /// Whether missing values go left.
-    pub missing_left: bool,
-    /// Whether the left child is the heavier, which unseen levels follow.
-    pub heavier_left: bool,
+    /// The same on held-out rows, if `cv` was set.
+    pub cv: Option<CvError>,
 }
 
 impl Predict for DecisionTree {
@@ -143,6 +110,41 @@ impl DecisionTree {
         Ok(pruned)
     }
 
+    /// The subtree that `rule` chooses by the cross-validated errors. It needs a fit with `cv`.
+    pub fn prune_by_rule(&self, rule: PruneRule) -> Result<Self> {
+        /// Relative errors are sums over rows, and those this close are equal but for rounding.
+        const TIE: f64 = 1e-12;
+        let best =
+            self.cv_errors.iter().min_by(|a, b| a.error.total_cmp(&b.error)).ok_or_else(|| {
+                Error::Parameter(
+                    "pruning by a rule needs cross-validated errors: fit with cv=10".to_owned(),
+                )
+            })?;
+        let max_error = match rule {
+            PruneRule::Min => best.error,
+            PruneRule::OneSe => best.error + best.std_error,
+        };
+        self.prune_to_first(self.cp_table()?, |subtree| {
+            subtree.cv.is_some_and(|cv| cv.error <= max_error + TIE)
+        })
+    }
+
+    /// The largest subtree on the pruning path that has at most `n_leaves` leaves.
+    pub fn prune_to_leaves(&self, n_leaves: usize) -> Result<Self> {
+        ensure!(n_leaves >= 1, Parameter, "n_leaves must be at least 1");
+        self.prune_to_first(self.cp_table()?.into_iter().rev(), |subtree| {
+            subtree.n_splits < n_leaves
+        })
+    }
+
+    fn prune_to_first(
+        &self,
+        subtrees: impl IntoIterator<Item = Subtree>,
+        suits: impl Fn(&Subtree) -> bool,
+    ) -> Result<Self> {
+        self.prune(subtrees.into_iter().find(suits).map_or(self.params.cp, |subtree| subtree.cp))
+    }
+
     /// Each column's share of the total decrease in impurity.
     pub fn feature_importances(&self) -> Vec<f64> {
         let mut gains = vec![0.0; self.schema.columns.len()];
@@ -150,40 +152,6 @@ impl DecisionTree {
             .tree
             .for_each_gain(&self.fitted.impurities, |column, gain| gains[column] += gain);
         shares(&gains)
-    }
-
-    /// The structure, in preorder.
-    pub fn nodes(&self) -> Result<Vec<NodeReport>> {
-        let (tree, contents) = (&self.fitted.tree, self.fitted.contents()?);
-        let report = |(link, depth): (Link, usize)| {
-            let node = &contents[link];
-            let squares = self.fitted.impurities[link] / self.value_scale / self.value_scale;
-            let split = (!link.is_leaf()).then(|| tree.split(link.index())).map(|split| {
-                let (threshold, levels) = match split.rule {
-                    Rule::Among(levels) => (None, levels.to_vec()),
-                    Rule::Below(cut) | Rule::BelowLevel(cut) | Rule::Before(cut) => {
-                        (Some(cut), Vec::new())
-                    }
-                };
-                SplitReport {
-                    column: split.column,
-                    threshold,
-                    levels,
-                    missing_left: split.missing_left,
-                    heavier_left: split.heavier_left,
-                }
-            });
-            let risk = if node.classes.is_empty() { squares } else { node.errors() };
-            NodeReport {
-                depth,
-                rows: node.rows,
-                weight: node.weight,
-                risk,
-                outputs: node.outputs(),
-                split,
-            }
-        };
-        Ok(tree.preorder(|_| true).map(report).collect())
     }
 
     /// The leaf that each row reaches, as a position in [`Self::nodes`].
@@ -208,7 +176,7 @@ impl DecisionTree {
         let agrees = self.fitted.n_classes == self.schema.classes.len()
             && is_regression != self.schema.is_classifier();
         sound(agrees && self.params.limits().is_ok(), "tree")?;
-        self.fitted.tree.validate(&self.schema)?;
+        self.fitted.tree.validate(&self.schema, self.schema.classes.len())?;
         self.fitted.validate()
     }
 }

@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::builder::setters;
+use crate::data::Folds;
 use crate::error::ensure;
 use crate::growing::Limits;
 use crate::training::Criterion;
@@ -16,14 +17,15 @@ pub enum PruneBy {
     Impurity,
 }
 
-/// How rows are divided for cross-validation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// How cross-validated errors choose a subtree.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Folds {
-    /// So many random folds, stratified by class.
-    Count(usize),
-    /// The training rows and the test rows of each fold.
-    Given(Vec<(Vec<usize>, Vec<usize>)>),
+#[non_exhaustive]
+pub enum PruneRule {
+    /// The least error.
+    Min,
+    /// The smallest subtree within one standard error of the least.
+    OneSe,
 }
 
 /// The parameters of a single tree. Start from [`Self::classifier`] or [`Self::regressor`].
@@ -91,7 +93,7 @@ impl TreeParams {
             "cp must be at least 0, not {}",
             self.cp
         );
-        ensure!(!matches!(self.cv, Some(Folds::Count(0 | 1))), Parameter, "cv must be at least 2");
+        self.cv.iter().try_for_each(Folds::check)?;
         let min_leaf =
             self.min_samples_leaf.unwrap_or(self.min_samples_split.saturating_add(1) / 3);
         Limits::new(self.min_samples_split, min_leaf, self.max_depth, self.max_leaf_nodes)

@@ -4,7 +4,7 @@ use std::collections::BinaryHeap;
 
 use crate::Result;
 use crate::error::sound;
-use crate::predictor::{ByNode, Link, Node, NodeStream, Tree};
+use crate::predictor::{ByNode, Link, NodeStream, Tree};
 use crate::runtime::memory;
 
 /// Complexities within this share of each other are equal, so that equal links go together.
@@ -18,6 +18,8 @@ pub(crate) struct Prunable {
     /// In the user's weights, and the scaled target.
     pub(crate) impurities: ByNode<f64>,
     pub(crate) leaf_rows: Vec<u32>,
+    /// For each split on a number, the greatest training value on its left. Empty if unknown.
+    pub(crate) lows: Vec<f64>,
     /// For each split, the least `cp` that prunes it. It never rises along a path.
     pub(crate) complexities: Vec<f64>,
 }
@@ -60,10 +62,14 @@ pub(super) fn survives(complexity: f64, cp: f64) -> bool {
 impl Prunable {
     pub(super) fn contents(&self) -> Result<ByNode<Contents>> {
         let leaves = &self.tree.leaves;
-        let bytes = 16.0 * self.tree.n_leaves() as f64 * (self.n_classes + 6) as f64;
-        memory::reserve(bytes, || format!("a tree with {} classes", self.n_classes))?;
+        // The contents themselves, and as much again for what is derived from them.
+        let bytes_per_leaf = 4 * size_of::<Contents>() + 16 * self.n_classes + 128;
+        let n_leaves = self.tree.n_leaves();
+        memory::reserve(n_leaves as f64 * bytes_per_leaf as f64, || {
+            format!("a tree of {n_leaves} leaves")
+        })?;
         let leaf = |(leaf, &rows): (usize, &u32)| {
-            let weight = leaves.weights[leaf];
+            let weight = leaves.weight(leaf);
             let mut contents = Contents {
                 rows: rows as usize,
                 weight,
@@ -112,8 +118,10 @@ impl Prunable {
     /// What each split takes off the risk, as a share of the root's.
     pub(super) fn savings(&self, contents: &ByNode<Contents>, counts_errors: bool) -> Vec<f64> {
         let risks = self.risks(contents, counts_errors);
-        let saving = |(index, node): (usize, &Node)| {
-            let saving = risks.splits[index] - risks[node.children[0]] - risks[node.children[1]];
+        let saving = |index: usize| {
+            let [left, right] = self.tree.children(index);
+            let saving = risks.splits[index] - risks[left] - risks[right];
+            // What rounding can leave of a difference that is truly zero.
             let noise = if self.n_classes == 0 {
                 1e-12 * risks.splits[index]
             } else {
@@ -121,7 +129,7 @@ impl Prunable {
             };
             if saving > noise { saving / risks.splits[0] } else { 0.0 }
         };
-        self.tree.nodes().iter().enumerate().map(saving).collect()
+        (0..self.tree.nodes().len()).map(saving).collect()
     }
 
     /// Finds every split's complexity in one bottom-up pass.
@@ -129,28 +137,31 @@ impl Prunable {
     /// A branch is pruned in groups of splits, each at its saving per split. A new split absorbs the
     /// groups below it that would outlast it, since they cannot go later than it does.
     pub(super) fn find_complexities(&mut self, savings: &[f64]) {
-        let nodes = self.tree.nodes();
+        let n_splits = self.tree.nodes().len();
+        let splits_below =
+            |index| self.tree.children(index).into_iter().filter(|child| !child.is_leaf());
         // Each group's saving per split, as bits, which sort as these floats do; and its size.
-        let mut groups: Vec<BinaryHeap<(u64, u32)>> = vec![BinaryHeap::new(); nodes.len()];
-        let mut complexities = vec![0.0; nodes.len()];
-        for (index, node) in nodes.iter().enumerate().rev() {
+        let mut groups: Vec<BinaryHeap<(u64, u32)>> = vec![BinaryHeap::new(); n_splits];
+        let mut complexities = vec![0.0; n_splits];
+        for index in (0..n_splits).rev() {
             let mut below = BinaryHeap::new();
-            for child in node.children.into_iter().filter(|child| !child.is_leaf()) {
+            for child in splits_below(index) {
                 below.append(&mut std::mem::take(&mut groups[child.index()]));
             }
             let (mut saving, mut size) = (savings[index], 1);
             while let Some(&(rate, count)) =
                 below.peek().filter(|group| f64::from_bits(group.0) > saving / f64::from(size))
             {
-                (saving, size) = (saving + f64::from_bits(rate) * f64::from(count), size + count);
+                saving += f64::from_bits(rate) * f64::from(count);
+                size += count;
                 below.pop();
             }
             complexities[index] = saving / f64::from(size);
             below.push((complexities[index].to_bits(), size));
             groups[index] = below;
         }
-        for (index, node) in nodes.iter().enumerate() {
-            for child in node.children.into_iter().filter(|child| !child.is_leaf()) {
+        for index in 0..n_splits {
+            for child in splits_below(index) {
                 complexities[child.index()] = complexities[child.index()].min(complexities[index]);
             }
         }
@@ -167,12 +178,16 @@ impl Prunable {
     /// The subtree for `cp`.
     pub(super) fn pruned(&self, contents: &ByNode<Contents>, cp: f64) -> Result<Self> {
         let stays = |split: usize| survives(self.complexities[split], cp);
-        let (mut stream, mut impurities) = (NodeStream::default(), ByNode::default());
-        let (mut leaf_rows, mut complexities) = (Vec::new(), Vec::new());
+        let mut stream = NodeStream::default();
+        let mut impurities = ByNode::default();
+        let mut leaf_rows = Vec::new();
+        let mut lows = Vec::new();
+        let mut complexities = Vec::new();
         for (link, _) in self.tree.preorder(stays) {
             if !link.is_leaf() && stays(link.index()) {
                 stream.push_split(self.tree.split(link.index()));
                 impurities.splits.push(self.impurities[link]);
+                lows.extend(self.lows.get(link.index()));
                 complexities.push(self.complexities[link.index()]);
                 continue;
             }
@@ -191,6 +206,7 @@ impl Prunable {
             n_classes: self.n_classes,
             impurities,
             leaf_rows,
+            lows,
             complexities,
         })
     }
@@ -204,7 +220,11 @@ impl Prunable {
         let n_leaves = self.tree.n_leaves();
         let splits = [self.impurities.splits.len(), self.complexities.len()] == [n_leaves - 1; 2];
         let leaves = [self.impurities.leaves.len(), self.leaf_rows.len()] == [n_leaves; 2];
-        sound(splits && leaves && self.complexities.iter().all(|cp| *cp >= 0.0), "pruning path")
+        let lows = [0, n_leaves - 1].contains(&self.lows.len());
+        sound(
+            splits && leaves && lows && self.complexities.iter().all(|cp| *cp >= 0.0),
+            "pruning path",
+        )
     }
 }
 

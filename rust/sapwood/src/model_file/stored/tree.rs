@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Array;
 use super::predictor::StoredTree;
 use crate::predictor::ByNode;
-use crate::tree::{DecisionTree, Folds, Prunable, TreeParams};
+use crate::tree::{CvError, DecisionTree, Folds, Prunable, TreeParams};
 use crate::{Result, Schema};
 
 #[derive(Serialize, Deserialize)]
@@ -16,6 +16,7 @@ pub(crate) struct StoredDecisionTree<'a> {
     pub(crate) split_impurities: Array<'a, f64>,
     pub(crate) leaf_impurities: Array<'a, f64>,
     pub(crate) leaf_rows: Array<'a, u32>,
+    pub(crate) lows: Array<'a, f64>,
     pub(crate) complexities: Array<'a, f64>,
     pub(crate) value_scale: f64,
     pub(crate) cv_errors: Vec<(f64, f64)>,
@@ -30,9 +31,10 @@ impl<'a> StoredDecisionTree<'a> {
             split_impurities: Array::from(&fitted.impurities.splits),
             leaf_impurities: Array::from(&fitted.impurities.leaves),
             leaf_rows: Array::from(&fitted.leaf_rows),
+            lows: Array::from(&fitted.lows),
             complexities: Array::from(&fitted.complexities),
             value_scale: model.value_scale,
-            cv_errors: model.cv_errors.clone(),
+            cv_errors: model.cv_errors.iter().map(|cv| (cv.error, cv.std_error)).collect(),
         }
     }
 
@@ -45,6 +47,7 @@ impl<'a> StoredDecisionTree<'a> {
                 leaves: self.leaf_impurities.restore()?,
             },
             leaf_rows: self.leaf_rows.restore()?,
+            lows: self.lows.restore()?,
             complexities: self.complexities.restore()?,
         };
         Ok(DecisionTree {
@@ -52,7 +55,11 @@ impl<'a> StoredDecisionTree<'a> {
             schema,
             fitted,
             value_scale: self.value_scale,
-            cv_errors: self.cv_errors,
+            cv_errors: self
+                .cv_errors
+                .into_iter()
+                .map(|(error, std_error)| CvError { error, std_error })
+                .collect(),
         })
     }
 }

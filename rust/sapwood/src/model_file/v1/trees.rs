@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::{by_name, types};
 use crate::Result;
 use crate::error::damaged;
+use crate::forest::Replay;
 use crate::model_file::stored::Array;
 use crate::model_file::stored::forest::{
     StoredDistributions, StoredForest, StoredLeafRows, StoredOutOfBag,
@@ -37,6 +38,7 @@ pub(super) fn decision_tree(old: types::DecisionTree) -> Result<StoredDecisionTr
         split_impurities: old.split_impurities.into(),
         leaf_impurities: old.leaf_impurities.into(),
         leaf_rows: old.leaf_rows.into(),
+        lows: Array::default(),
         complexities: old.complexities.into(),
         value_scale: old.value_scale,
         cv_errors: old.cv_errors,
@@ -48,6 +50,7 @@ pub(super) fn forest(old: types::Forest<'_>) -> Result<StoredForest<'static>> {
     Ok(StoredForest {
         params: by_name(&old.params)?,
         seed: old.seed,
+        replay: Replay::FirstTree,
         trees: StoredTrees::Read(old.trees.into_par_iter().map(read).collect::<Result<_>>()?),
         gains: old.gains.into(),
         out_of_bag: old.out_of_bag.map(out_of_bag),
@@ -57,7 +60,10 @@ pub(super) fn forest(old: types::Forest<'_>) -> Result<StoredForest<'static>> {
 
 fn out_of_bag(old: types::OutOfBag) -> StoredOutOfBag<'static> {
     StoredOutOfBag {
-        outputs: old.outputs.into(),
+        n_outputs: old.outputs.shape.1,
+        values: old.outputs.cells.into(),
+        classes: Array::default(),
+        sizes: Array::default(),
         score: old.score,
         error_curve: old.error_curve.into(),
         confusion: old.confusion,
@@ -65,11 +71,17 @@ fn out_of_bag(old: types::OutOfBag) -> StoredOutOfBag<'static> {
 }
 
 fn distributions(old: types::Distributions) -> StoredDistributions<'static> {
-    let leaf_rows =
-        |old: types::LeafRows| StoredLeafRows { rows: old.rows.into(), bounds: old.bounds.into() };
+    // Weights were kept beside the targets, and only for forests without a bootstrap.
+    let leaf_rows = |listed: types::LeafRows| {
+        let weights = listed.rows.iter().filter_map(|&position| old.weights.get(position as usize));
+        StoredLeafRows {
+            weights: Vec::from_iter(weights.copied()).into(),
+            rows: listed.rows.into(),
+            bounds: listed.bounds.into(),
+        }
+    };
     StoredDistributions {
         targets: old.targets.into(),
-        weights: old.weights.into(),
         leaves: old.leaves.into_iter().map(leaf_rows).collect(),
         tails: Array::from_pairs(&old.tails),
     }
