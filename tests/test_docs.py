@@ -33,12 +33,12 @@ def test_a_page_runs_and_its_links_hold(page, tmp_path, monkeypatch):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-def test_the_reference_has_every_public_name():
-    names = {*sw.__all__, *sw.metrics.__all__, *sw.plot.__all__, *sw.datasets.__all__}
-    for kind in sw._load.ESTIMATORS:
-        names |= {name for name in dir(kind) if not name.startswith("_")}
+def test_the_index_has_every_public_name_and_no_other():
+    modules = (sw, sw.metrics, sw.plot, sw.dask, sw.datasets)
+    names = {name for module in modules for name in module.__all__}
     text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
-    assert sorted(names - set(re.findall(r"\w+", text))) == []
+    rows = "".join(line for line in text.splitlines() if line.startswith("|"))
+    assert set(re.findall(r"`(\w+)`", rows)) == names
 
 
 def run_example(name, monkeypatch, *arguments):
