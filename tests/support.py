@@ -9,10 +9,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 import sapwood as sw
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent
+
+needs_linux = pytest.mark.skipif(
+    sys.platform != "linux", reason="needs fork, signals, links, terminals or resource limits"
+)
 
 CLASSIFIERS = {
     "forest": lambda **k: sw.RandomForestClassifier(12, random_state=0, **k),
@@ -84,8 +89,10 @@ def full_tree(kind=sw.DecisionTreeRegressor, **params):
 
 def run_python(code, timeout=120, **environment):
     """The output of a fresh interpreter, which must succeed."""
-    variables = os.environ | {"PYTHONPATH": str(HERE)} | environment
+    variables = os.environ | {"PYTHONPATH": str(HERE), "PYTHONUTF8": "1"} | environment
     command = [sys.executable, "-c", textwrap.dedent(code)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, env=variables)
+    done = subprocess.run(
+        command, capture_output=True, encoding="utf-8", timeout=timeout, env=variables
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
