@@ -53,7 +53,7 @@ class Compatible(Parameterised):
         raise NotImplementedError
 
     def _uses_missing(self) -> bool:
-        return False
+        return getattr(self, "missing", None) == "impute"
 
     def __sklearn_clone__(self) -> Self:
         params = self.get_params(deep=False)
