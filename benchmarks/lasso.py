@@ -12,14 +12,13 @@ from harness import THREADS, Entry, Figures, Race, clock, effort, load, run_scri
 TITLE = "The lasso"
 CAPTION = (
     "A path of 100 penalties down to 1% of the largest, on `genes` (500 by 20,000), standardising "
-    "included. Each library has its default tolerance, and none ends the path early. The objective "
+    "included. Every library has the same penalties, and its own default tolerance. The objective "
     "is the mean along the path, and the nonzero coefficients are those at its end."
 )
 #: adelie needs NumPy 1, so it has an environment of its own.
 ADELIE_PYTHON = Path(
     os.environ.get("ADELIE_PYTHON", Path(__file__).parent.parent / ".venv-adelie/bin/python")
 ).absolute()
-N_PENALTIES = 100
 
 
 def adelie_version() -> dict[str, str]:
@@ -33,12 +32,15 @@ def _standardised(X: Any) -> Any:
     return (X - X.mean(axis=0)) / X.std(axis=0)
 
 
+def _ours() -> Any:
+    return sw.LinearRegression(l1="path", standardize=True, n_jobs=THREADS)
+
+
 def _problem() -> tuple[Any, Any, Any]:
-    """X, y and the penalties, which are for each row, as the peers take them."""
+    """X, y and sapwood's own penalties, for each row as the peers take them."""
     X, y, *_ = load("genes")
     X = np.ascontiguousarray(X[:, : 100 if effort().max_rows else None])
-    largest = np.abs(_standardised(X).T @ (y - y.mean())).max() / len(y)
-    return X, y, np.geomspace(largest, largest / 100, N_PENALTIES)
+    return X, y, _ours().fit(X, y).path_["l1"] / len(y)
 
 
 def _reached(X: Any, y: Any, penalties: Any, coefficients: Any) -> Figures:
@@ -49,7 +51,10 @@ def _reached(X: Any, y: Any, penalties: Any, coefficients: Any) -> Figures:
 
 
 def measure_sapwood() -> Figures:
-    raise NotImplementedError
+    X, y, penalties = _problem()
+    figures, model = clock(lambda: _ours().fit(X, y))
+    reached = _reached(X, y, penalties, model.path_coef_ * X.std(axis=0))
+    return figures | reached | {"penalties": len(penalties)}
 
 
 def measure_scikit_learn() -> Figures:
@@ -57,12 +62,13 @@ def measure_scikit_learn() -> Figures:
 
     X, y, penalties = _problem()
     figures, path = clock(lambda: lasso_path(_standardised(X), y - y.mean(), alphas=penalties))
-    return figures | _reached(X, y, penalties, path[1].T)
+    return figures | _reached(X, y, penalties, path[1].T) | {"penalties": len(penalties)}
 
 
 def measure_script(program: str | Path, script: str, n_threads: int = 1) -> Figures:
     arrays = dict(zip(("X", "y", "penalties"), _problem(), strict=True))
-    return run_script(program, script, arrays, n_threads=n_threads)
+    figures = run_script(program, script, arrays, n_threads=n_threads)
+    return figures | {"penalties": len(arrays["penalties"])}
 
 
 def races() -> dict[str, Race]:
