@@ -84,7 +84,8 @@ def _quotes(message: str, name: Any) -> bool:
 
 def fit(kind: type, job: Job) -> Any:
     """At the defaults, but for the cures that its errors name."""
-    model = kind(n_jobs=1)
+    inner = [sw.NaiveBayes()] if kind is sw.CalibratedClassifier else []
+    model = kind(*inner, n_jobs=1)
     if "random_state" in model.get_params():
         model.set_params(random_state=0)
     X = job.X
