@@ -1,16 +1,17 @@
 """Holds a table to a fitted model's schema: columns by name, categories by value."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from .._report import count, listing
-from .._types import Data, Floats
+from .._report import listing
+from .._types import Data, Floats, Label
 from .cells import LevelReader, Reader, TimeReader, Unreadable, UnseenLevel
 from .column import Column
-from .errors import CategoryWarning, CellError, all_faults, shown, warn_user
+from .errors import CategoryWarning, CellError, all_faults, unseen_warning, warn_user
 from .matrix import Matrix, from_columns
 from .records import encode_few
 from .schema import Schema
@@ -88,7 +89,7 @@ def _read_columns(
     """By the schema's position. A sparse matrix keeps its numeric columns, so they are left out."""
     columns = {}
     faults: dict[str, _Fault] = {}
-    notes = []
+    found: dict[str, Counter[Label]] = {}
     for at, (position, reader) in enumerate(zip(positions, schema.readers, strict=True)):
         if source.sparse is not None and not isinstance(reader, LevelReader | TimeReader):
             continue
@@ -102,13 +103,13 @@ def _read_columns(
             faults[name] = fault
             continue
         if isinstance(reader, LevelReader) and (is_unseen := columns[at] == _UNSEEN).any():
-            codes = np.unique(column.values[is_unseen]).astype(np.intp)
-            examples = listing([shown(column.levels[code]) for code in codes], 3)
-            notes.append(f"{name!r} in {count(int(is_unseen.sum()), 'row')} ({examples})")
+            codes, counts = np.unique(column.values[is_unseen], return_counts=True)
+            levels = [column.levels[int(code)] for code in codes]
+            found[name] = Counter(dict(zip(levels, counts.tolist(), strict=True)))
     if faults:
         raise _error(faults)
-    if notes:
-        warn_user(f"X has levels that training did not see: {listing(notes)}", CategoryWarning)
+    if found:
+        warn_user(unseen_warning(found), CategoryWarning)
     return columns
 
 

@@ -2,7 +2,11 @@
 
 import sys
 import warnings
+from collections import Counter
 from typing import Self
+
+from .._report import count, listing
+from .._types import Label
 
 _MAX_FAULTS_SHOWN = 20
 
@@ -40,8 +44,21 @@ class CategoryWarning(UserWarning):
     array([1.5])
     """
 
+    #: For each column with unseen levels, the rows that hold each of them.
+    _unseen: dict[str, Counter[Label]]
 
-def warn_user(message: str, category: type[Warning]) -> None:
+
+def unseen_warning(unseen: dict[str, Counter[Label]]) -> CategoryWarning:
+    notes = [
+        f"{name!r} in {count(rows.total(), 'row')} ({listing(list(map(shown, rows)), 3)})"
+        for name, rows in unseen.items()
+    ]
+    warning = CategoryWarning(f"there are levels that training did not see: {listing(notes)}")
+    warning._unseen = unseen
+    return warning
+
+
+def warn_user(message: str | Warning, category: type[Warning]) -> None:
     """Warns at the line that called sapwood, however deep inside it this is."""
     frame = sys._getframe()
     level = 1

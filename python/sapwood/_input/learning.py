@@ -8,8 +8,14 @@ import numpy as np
 from .. import _core
 from .._types import Data
 from .column import Column
-from .errors import all_faults, shown
-from .levels import false_category_fault, lookalikes, warn_of_lookalikes
+from .errors import shown
+from .levels import (
+    FalseCategory,
+    FalseCategoryError,
+    find_false_category,
+    lookalikes,
+    warn_of_lookalikes,
+)
 from .matrix import Matrix, from_columns
 from .schema import Schema, find_column
 from .source import Source, open_table
@@ -104,16 +110,14 @@ def _as_declared(column: Column, name: str) -> Column:
     return column.as_categories(name)
 
 
-def _inexact_level_fault(column: Column, name: str) -> str | None:
-    """Why the core cannot keep these numeric levels apart, if it cannot."""
-    levels = column.levels
+def _refuse_inexact_levels(levels: list[Any], name: str) -> None:
+    """Refuses numeric levels that the core could not keep apart."""
     too_long = (one for one in levels if isinstance(one, int) and not -(2**63) <= one < 2**64)
     if (example := next(too_long, None)) is not None or len(set(levels)) < len(levels):
-        return (
+        raise ValueError(
             f"column {name!r} has levels with more digits than 64 bits hold "
             f"({shown(example or levels[0])}): make it text"
         )
-    return None
 
 
 class _Review:
@@ -121,7 +125,7 @@ class _Review:
 
     def __init__(self, whole: WholeTable | None) -> None:
         self._whole = whole
-        self._faults: list[str] = []
+        self._faults: list[FalseCategory] = []
         self._lookalikes: dict[str, tuple[str, str]] = {}
 
     def add(
@@ -129,13 +133,14 @@ class _Review:
     ) -> None:
         judged = in_whole or column
 
-        def find_fault() -> str | None:
+        def find_fault() -> FalseCategory | None:
             if not isinstance(judged.levels[0], str):
-                return _inexact_level_fault(judged, name)
+                _refuse_inexact_levels(judged.levels, name)
+                return None
             if pair := lookalikes(judged.levels):
                 self._lookalikes[name] = pair
             if is_plain_text:
-                return false_category_fault(judged.levels, judged.counts(), name)
+                return find_false_category(judged.levels, judged.counts(), name)
             return None
 
         if self._whole and in_whole:
@@ -147,5 +152,5 @@ class _Review:
 
     def finish(self) -> None:
         if self._faults:
-            raise ValueError(all_faults(self._faults))
+            raise FalseCategoryError(self._faults)
         warn_of_lookalikes(self._lookalikes)

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from itertools import compress
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from .._report import listing
 from .._types import Array, Label
-from .errors import CategoryWarning, shown, warn_user
+from .errors import CategoryWarning, all_faults, shown, warn_user
 from .text import folded, parse_number, spells_missing
 
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽¢]|USD|EUR|GBP|CHF|JPY)"
@@ -28,32 +29,42 @@ _DATE = re.compile(
 _MEASURE = re.compile(r"[+-]?\d[\d.,]*\s?([^\d\s]\D{0,11})")
 #: "36 months" and "60 months" are categories. So many amounts in one unit are measurements.
 _MIN_MEASURES = 50
+_CURES = {
+    "dates": "convert it to dates",
+    "numbers": "convert it to numbers",
+    "numbers and missing values": "read that as a missing value and convert it to numbers",
+    "ids": "drop it",
+}
 
 
-def false_category_fault(texts: list[Label], counts: Array, name: str) -> str | None:
-    """Why text is really numbers, dates or ids, given the rows that hold each text."""
-    stripped = [str(text).strip() for text in texts]
-    is_present = [not spells_missing(text) for text in stripped]
-    cause = _cause(list(compress(stripped, is_present)), counts[is_present])
-    if cause is None:
-        return None
-    if len(counts[is_present]) < len(texts) and all(
-        parse_number(text) is not None for text in compress(stripped, is_present)
-    ):
-        spelling = next(text for text in stripped if spells_missing(text))
-        cause = (
-            f"is text that is mostly numbers (it holds {spelling!r}): "
-            "read that as a missing value, convert the column to numbers"
+class FalseCategory(NamedTuple):
+    """A text column that is really something else."""
+
+    column: str
+    holds: Literal["dates", "numbers", "numbers and missing values", "ids"]
+    evidence: str
+
+
+class FalseCategoryError(ValueError):
+    def __init__(self, found: list[FalseCategory]) -> None:
+        super().__init__(found)
+        self.found = found
+
+    def __str__(self) -> str:
+        return all_faults(
+            [
+                f"column {one.column!r} is text that {one.evidence}: {_CURES[one.holds]}, or list "
+                "it in categorical_features"
+                for one in self.found
+            ]
         )
-    return f"column {name!r} {cause}, or list it in categorical_features"
 
 
-def refuse_false_categories(texts: list[Label], counts: Array, name: str) -> None:
-    if fault := false_category_fault(texts, counts, name):
-        raise ValueError(fault)
-
-
-def _cause(levels: list[str], counts: Array) -> str | None:
+def find_false_category(texts: list[Label], counts: Array, name: str) -> FalseCategory | None:
+    """Whether text is really numbers, dates or ids, given the rows that hold each text."""
+    is_present = [not spells_missing(str(text)) for text in texts]
+    levels = [str(text).strip() for text in compress(texts, is_present)]
+    counts = counts[is_present]
     n_rows = counts.sum()
 
     def is_mostly(matches: list[bool]) -> bool:
@@ -63,20 +74,36 @@ def _cause(levels: list[str], counts: Array) -> str | None:
 
     if is_mostly(is_date := [bool(_DATE.fullmatch(level)) for level in levels]):
         example = shown(levels[is_date.index(True)])
-        return f"is text that holds dates (such as {example}): convert it to dates"
-    if is_mostly([bool(_NUMBER.fullmatch(level)) for level in levels]):
-        odd = next((level for level in levels if parse_number(level) is None), levels[0])
-        return f"is text that is mostly numbers (it holds {shown(odd)}): convert it to numbers"
-    if len(levels) >= _MIN_MEASURES:
-        units = [match[1] if (match := _MEASURE.fullmatch(level)) else "" for level in levels]
-        unit, n_measures = Counter(units).most_common(1)[0]
-        if unit and n_measures >= max(_MIN_MEASURES, len(levels) / 2):
-            example = shown(levels[units.index(unit)])
-            return f"is text that holds numbers with a unit ({example}): convert it to numbers"
+        return FalseCategory(name, "dates", f"holds dates (such as {example})")
+    if is_mostly(is_number := [bool(_NUMBER.fullmatch(level)) for level in levels]):
+        unplain = (level for level in levels if parse_number(level) is None)
+        odd = next(unplain, None) if all(is_number) else levels[is_number.index(False)]
+        if odd is None and not all(is_present):
+            evidence = f"is mostly numbers (it holds {texts[is_present.index(False)]!r})"
+            return FalseCategory(name, "numbers and missing values", evidence)
+        evidence = f"is mostly numbers (it holds {shown(odd or levels[0])})"
+        return FalseCategory(name, "numbers", evidence)
+    if measure := _find_measure(levels):
+        return FalseCategory(name, "numbers", f"holds numbers with a unit ({shown(measure)})")
     if n_rows >= 100 and len(levels) >= 0.95 * n_rows:
-        example = shown(levels[0])
-        return f"is text that differs in nearly every row, like an id ({example}): drop it"
+        evidence = f"differs in nearly every row, like an id ({shown(levels[0])})"
+        return FalseCategory(name, "ids", evidence)
     return None
+
+
+def refuse_false_categories(texts: list[Label], counts: Array, name: str) -> None:
+    if found := find_false_category(texts, counts, name):
+        raise FalseCategoryError([found])
+
+
+def _find_measure(levels: list[str]) -> str | None:
+    """One of the levels, if most are amounts in one unit."""
+    if len(levels) < _MIN_MEASURES:
+        return None
+    units = [match[1] if (match := _MEASURE.fullmatch(level)) else "" for level in levels]
+    unit, n_measures = Counter(units).most_common(1)[0]
+    is_common = n_measures >= max(_MIN_MEASURES, len(levels) / 2)
+    return levels[units.index(unit)] if unit and is_common else None
 
 
 def lookalikes(levels: list[Label]) -> tuple[str, str] | None:

@@ -1,5 +1,6 @@
 """Reads a few rows cell by cell, since a column's fixed cost would dwarf a prediction's."""
 
+import struct
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from .series import library_of
 
 #: Past this, reading by column is quicker.
 FEW_ROWS = 16
+_PLAIN_NUMBERS = frozenset([float, int, bool])
 
 
 def encode_few(X: Data, schema: Schema) -> Floats | None:
     """The matrix of a few rows. None leaves all else, and every message, to the general way."""
     try:
         if type(X) is dict and schema.named:
-            return np.array([read(X[name]) for name, read in schema.cell_readers], ndmin=2)
+            return _encode_record(X, schema)
         rows = _as_rows(X, schema)
         if not rows:
             return None
@@ -25,8 +27,19 @@ def encode_few(X: Data, schema: Schema) -> Floats | None:
         return np.array(
             [[read(cell) for cell, (_, read) in zip(row, readers, strict=True)] for row in rows]
         )
-    except (Unreadable, KeyError, TypeError, ValueError, OverflowError):
+    except (Unreadable, KeyError, TypeError, ValueError, OverflowError, struct.error):
         return None
+
+
+def _encode_record(record: dict[Any, Any], schema: Schema) -> Floats:
+    pick, others = schema.record_plan
+    *cells, _ = pick(record)
+    for position, read in others:
+        cells[position] = read(cells[position])
+    if not _PLAIN_NUMBERS.issuperset(map(type, cells)):
+        cells = [read(record[name]) for name, read in schema.cell_readers]
+    # Twice as quick as np.array, which would first look for a common type and shape.
+    return np.ndarray((1, len(cells)), np.float64, struct.pack(f"{len(cells)}d", *cells))
 
 
 def _as_rows(X: Data, schema: Schema) -> list[Any] | None:

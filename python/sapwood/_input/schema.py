@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, Self
 
 from .._parameters import is_integer
 from .._report import listing
 from .._types import Label
-from .cells import Reader, readers_for
+from .cells import NumberReader, Reader, readers_for
 
 
 class Schema:
@@ -52,6 +53,14 @@ class Schema:
     def cell_readers(self) -> list[tuple[str, Callable[[Any], float]]]:
         """Each column's name, and the function that reads one of its values."""
         return [(name, one.read) for name, one in zip(self.names, self.readers, strict=True)]
+
+    @cached_property
+    def record_plan(self) -> tuple[Callable[[Any], Any], list[tuple[int, Callable[[Any], float]]]]:
+        """What picks a record's cells, and the readers of those that are not plain numbers."""
+        # With one name, itemgetter gives no tuple; so the first comes again at the end.
+        pick = itemgetter(*self.names, self.names[0])
+        readers = enumerate(self.readers)
+        return pick, [(at, one.read) for at, one in readers if not isinstance(one, NumberReader)]
 
     def position(self, column: str | int, argument: str) -> int:
         """Where a column is, given its name or position."""
