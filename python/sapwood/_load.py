@@ -31,7 +31,30 @@ ESTIMATORS: tuple[type[Estimator], ...] = (
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """The fitted estimator in a file that `save` or the Rust crate wrote. Loading runs no code."""
+    """The fitted estimator in a model file. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that `save`, the command line or the Rust crate wrote, in this or an earlier version.
+
+    Returns
+    -------
+    estimator
+        Of the class that was saved, with its parameters.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is no model file, or is from a later version.
+
+    Examples
+    --------
+    >>> X, y = sw.datasets.load_heights()
+    >>> sw.NaiveBayes().fit(X, y).save("heights.sapwood")
+    >>> sw.load("heights.sapwood").predict({"height": 75})
+    array(['Male'], dtype=object)
+    """
     model, text = _core.load(path)
     estimator = _estimator_of(model, text)
     if (method := model.calibration()) is None:
