@@ -1,27 +1,47 @@
-"""Runs every Python block of the README and the docs, and the examples.
+"""Runs every Python and console block of the README and the docs, and the examples.
 
 As a script, it runs one page in the current folder, which is how `make pictures` redraws them.
 """
 
+import json
 import re
 import runpy
+import shlex
 import sys
 from pathlib import Path
 
-import polars as pl
 import pytest
 import sapwood as sw
+from cli import sapwood
 from matplotlib import pyplot
-from support import ROOT, dataset
+from support import ROOT
+from test_model_files import run_example as run_rust_example
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def run_page(page):
     namespace = {}
-    for block in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
-        exec(block, namespace)
-        pyplot.close("all")
+    blocks = re.findall(r"```(python|console)\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
+    for language, block in blocks:
+        if language == "python":
+            exec(block, namespace)
+            pyplot.close("all")
+        else:
+            for command in re.findall(r"^\$ (.*)", block, re.M):
+                run_command(command)
+
+
+def run_command(command):
+    if command.startswith("sapwood "):
+        sapwood(command.removeprefix("sapwood "))
+        return
+    path, record = shlex.split(command.removeprefix("cargo run --example serve -- "))
+    (line,) = run_rust_example("serve", Path(path).resolve(), record)
+    label, probabilities = line.split(" ", 1)
+    model, cells = sw.load(path), dict(pair.split("=") for pair in record.split(","))
+    assert label == model.predict(cells)[0]
+    assert json.loads(probabilities) == pytest.approx(model.predict_proba(cells)[0], rel=1e-12)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -52,15 +72,11 @@ def test_the_demo(tmp_path, monkeypatch, capsys):
     assert "Accuracy: 0.7" in capsys.readouterr().out and (tmp_path / "demo.png").exists()
 
 
-@pytest.mark.parametrize("suffix", ["csv", "parquet"])
-def test_batch_training(suffix, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    olive = pl.from_pandas(dataset("olive"))
-    getattr(olive, f"write_{suffix}")(f"olive.{suffix}")
-    run_example("train_batch.py", monkeypatch, f"olive.{suffix}", "region", "olive.sapwood")
-    printed = capsys.readouterr()
-    assert "Out-of-bag error: 0.00%" in printed.out and "100%" in printed.err
-    assert sw.load("olive.sapwood").score(olive, olive["region"]) == 1
+def test_the_guides_rust_is_that_of_the_example():
+    guide = (ROOT / "docs" / "rare-events.md").read_text(encoding="utf-8")
+    example = (ROOT / "rust/sapwood/examples/serve.rs").read_text(encoding="utf-8")
+    for excerpt in re.search(r"```rust\n(.*?)```", guide, re.S)[1].split("// ..."):
+        assert " ".join(excerpt.split()) in " ".join(example.split())
 
 
 if __name__ == "__main__":
