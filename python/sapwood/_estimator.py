@@ -18,7 +18,7 @@ from ._report import count, listing
 from ._runtime import Job
 from ._sklearn import Compatible, not_fitted
 from ._table import Table
-from ._types import Array, Data, Floats, Label, Progress, Vector
+from ._types import Array, Data, Floats, Indices, Label, Progress, Vector
 
 _COLUMNS = Form(
     "a list of column names or positions, a boolean mask",
@@ -430,15 +430,19 @@ class Classifier(Estimator):
             model = model.with_threshold(value, labels.index(positive))
         return super()._adopt(model, note)
 
+    @on_snapshot
     def _decide(self, outputs: Floats) -> Array:
-        fitted = self._fitted
-        if threshold := fitted.model.threshold():
+        return self.classes_[self._choose(outputs)]
+
+    def _choose(self, outputs: Floats) -> Indices:
+        """The position of each row's predicted class, by the core's rule."""
+        if threshold := self._model.threshold():
             value, positive = threshold
-            codes = np.where(outputs[:, positive] >= value, positive, 1 - positive)
-        else:
-            codes = (outputs >= outputs.max(axis=1, keepdims=True) * _TIED).argmax(axis=1)
-        labels: Array = fitted.classes[codes]
-        return labels
+            return np.where(outputs[:, positive] >= value, positive, 1 - positive)
+        if outputs.shape[1] == 2:
+            # NumPy is slow along a short axis.
+            return (outputs[:, 0] < outputs[:, 1] * _TIED).astype(np.intp)
+        return np.asarray((outputs >= outputs.max(axis=1, keepdims=True) * _TIED).argmax(axis=1))
 
     def _heading(self, title: str, *facts: str) -> str:
         heading = super()._heading(title, *facts)

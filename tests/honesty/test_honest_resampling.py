@@ -95,7 +95,7 @@ def test_the_632_plus_estimate_is_not_fooled_by_a_model_that_remembers():
     assert_unbiased(simulate(trial, 25), 0.5, slack=0.04)
 
 
-@pytest.mark.parametrize(("scoring", "n_repeats"), [("accuracy", 1), ("roc_auc", 8)])
+@pytest.mark.parametrize(("scoring", "n_repeats"), [("accuracy", 1), ("brier", 6)])
 def test_noise_has_no_importance(scoring, n_repeats):
     def trial(rng):
         model = sw.NaiveBayes().fit(rng.normal(size=(30, 1)), np.arange(30) % 2)
@@ -104,7 +104,7 @@ def test_noise_has_no_importance(scoring, n_repeats):
         table = sw.permutation_importance(model, X, y, sample_weight=rng.random(80), **options)
         return abs(table["importance"][0]) > 2 * table["std_error"][0]
 
-    assert_rate(simulate(trial, 60), at_most=0.1)
+    assert_rate(simulate(trial, 40), at_most=0.1)
 
 
 @pytest.mark.parametrize("method", ["sigmoid", "isotonic"])

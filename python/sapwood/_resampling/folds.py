@@ -14,6 +14,7 @@ from .._estimator import Estimator
 from .._fold import FoldContext
 from .._runtime import Share
 from .._types import Array, Data, Floats, Indices, Vector
+from ..metrics._common import Coded
 from .fitting import fit
 from .predictions import Needs, Prediction, predict, predict_for_each
 from .scoring import Metric, Score
@@ -140,11 +141,12 @@ def _run_fold(problem: Problem, family: Family, fold: Fold, share: Share) -> lis
             each = predict_for_each(model, X, family.values, problem.classes, problem.needs)
             predictions = list(each)
     predicted = time.perf_counter()
+    coded = None if problem.classes is None else Coded.read(y, "y")
 
     def score(metric: Metric, prediction: Prediction) -> Score:
         if metric.needs is Needs.ESTIMATOR:
             return metric(model, X, y, weights=weights)
-        return metric.of(y, prediction, weights)
+        return metric.of(y if metric.needs is Needs.VALUES else coded, prediction, weights)
 
     return [
         Outcome(

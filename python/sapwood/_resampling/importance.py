@@ -128,7 +128,8 @@ class _Shuffling:
             for index, rows in enumerate(self._parts):
                 if has_changed[rows].any():
                     scores[index] = self._score(model, table, prediction, rows)
-        return self._metric.sign * (self._scores - scores) + 0.0
+        # Adding zero keeps a column that changes nothing from printing as -0.
+        return np.asarray(self._metric.sign * (self._scores - scores) + 0.0)
 
     def _predict(self, model: Any, table: Data) -> Prediction:
         return predict(model, table, self._problem.classes, self._problem.needs)

@@ -9,12 +9,15 @@ import numpy as np
 
 from .._estimator import Estimator
 from .._types import Array, Data, Floats, Indices
+from ..metrics._common import Coded
 
 
 class Needs(Enum):
     """What a metric is given."""
 
     VALUES = auto()
+    #: The values, for one of our metrics of classes, which also takes them as `Coded`.
+    LABELS = auto()
     #: Anything that ranks the rows.
     SCORES = auto()
     PROBABILITIES = auto()
@@ -27,6 +30,8 @@ class Prediction:
     values: Array
     #: A column for each class of the whole data, if a metric needs them.
     scores: Floats | None = None
+    #: The values again, if they are labels whose positions are known.
+    coded: Coded | None = None
 
     @classmethod
     def joined(cls, parts: Sequence["Prediction"]) -> "Prediction":
@@ -57,8 +62,11 @@ def from_outputs(
     model: Any, outputs: Floats, classes: Array | None, needs: set[Needs]
 ) -> Prediction:
     """From the probabilities or values that one of our own models gave."""
-    prediction = Prediction(model._decide(outputs))
-    if classes is not None and needs & {Needs.SCORES, Needs.PROBABILITIES}:
+    if classes is None:
+        return Prediction(model._decide(outputs))
+    codes = model._choose(outputs)
+    prediction = Prediction(model.classes_[codes], coded=Coded.among(model.classes_, codes))
+    if needs & {Needs.SCORES, Needs.PROBABILITIES}:
         prediction.scores = _aligned(outputs, model.classes_, classes)
     return prediction
 

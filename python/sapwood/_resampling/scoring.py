@@ -30,8 +30,10 @@ _OF_LABELS = (
     "f_beta",
 )
 _NAMES = _OF_LABELS + _OF_SCORES + _OF_PROBABILITIES + _OF_REGRESSION
-_NEEDS = dict.fromkeys(_OF_SCORES, Needs.SCORES) | dict.fromkeys(
-    _OF_PROBABILITIES, Needs.PROBABILITIES
+_NEEDS = (
+    dict.fromkeys(_OF_LABELS, Needs.LABELS)
+    | dict.fromkeys(_OF_SCORES, Needs.SCORES)
+    | dict.fromkeys(_OF_PROBABILITIES, Needs.PROBABILITIES)
 )
 #: scikit-learn's metrics that take scores under the name `y_pred`, in some version.
 _FOREIGN_OF_SCORES = ("log_loss", "d2_log_loss_score", "d2_brier_score", "brier_score_loss")
@@ -65,8 +67,11 @@ class Metric:
         return Score(value, "the function gave NaN" if np.isnan(value) else "")
 
     def of(self, truth: Vector, prediction: Prediction, weights: Vector) -> Score:
-        given = prediction.values if self.needs is Needs.VALUES else prediction.scores
-        return self(truth, given, weights=weights)
+        if self.needs is Needs.VALUES:
+            return self(truth, prediction.values, weights=weights)
+        if self.needs is Needs.LABELS:
+            return self(truth, prediction.coded or prediction.values, weights=weights)
+        return self(truth, prediction.scores, weights=weights)
 
     @property
     def ranks_rows(self) -> bool:

@@ -3,6 +3,7 @@
 import functools
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, ParamSpec, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from .. import _input
 from .._parameters import NONE, checked, one_of, plain
 from .._report import listing
-from .._types import Floats, Indices, Label, Vector
+from .._types import Array, Floats, Indices, Label, Vector
 
 Average: TypeAlias = Literal["macro", "weighted", "micro"] | None
 Labels: TypeAlias = Sequence[Label] | None
@@ -71,13 +72,32 @@ def weights_for(sample_weight: Vector, n_true: int, n_predicted: int) -> Floats:
 
 def rescaled(weights: Floats) -> Floats:
     """The weights times a power of two, which is exact, so that no product of them overflows."""
-    return np.ldexp(weights, -np.frexp(weights.max())[1])
+    return np.asarray(np.ldexp(weights, -np.frexp(weights.max())[1]))
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Labels that have been read, for a caller that scores them many times."""
+
+    #: Sorted. Each occurs.
+    classes: Array
+    codes: Indices
+
+    @classmethod
+    def read(cls, vector: Vector, name: str) -> "Coded":
+        return vector if isinstance(vector, Coded) else cls(*_input.read_labels(vector, name))
+
+    @classmethod
+    def among(cls, classes: Array, codes: Indices) -> "Coded":
+        """From positions in classes that need not all occur."""
+        occurs = np.bincount(codes, minlength=len(classes)) > 0
+        return cls(classes[occurs], codes if occurs.all() else (np.cumsum(occurs) - 1)[codes])
 
 
 def align(labels: Labels, **vectors: Vector) -> tuple[list[Label], list[Indices]]:
     """`labels`, or else all that occur, sorted; and each vector as positions in them."""
-    read = {name: _input.read_labels(vector, name) for name, vector in vectors.items()}
-    found = {name: classes.tolist() for name, (classes, _) in read.items()}
+    read = {name: Coded.read(vector, name) for name, vector in vectors.items()}
+    found = {name: coded.classes.tolist() for name, coded in read.items()}
     if labels is not None:
         found["labels"] = [plain(label) for label in labels]
     examples = {
@@ -96,8 +116,8 @@ def align(labels: Labels, **vectors: Vector) -> tuple[list[Label], list[Indices]
     if absent := [repr(label) for label in occurring if label not in positions]:
         raise ValueError(f"labels lacks {listing(absent)}")
     return ordered, [
-        np.array([positions[label] for label in found[name]], np.intp)[codes]
-        for name, (_, codes) in read.items()
+        np.array([positions[label] for label in found[name]], np.intp)[coded.codes]
+        for name, coded in read.items()
     ]
 
 
