@@ -60,6 +60,7 @@ kinds! {
     Neighbors => sapwood::neighbors::NeighborsParams,
     Linear => sapwood::linear::LinearParams,
     Logistic => sapwood::linear::LogisticParams,
+    Glm => sapwood::linear::GlmParams,
     NaiveBayes => sapwood::generative::NaiveBayesParams,
     Discriminant => sapwood::generative::DiscriminantParams,
 }

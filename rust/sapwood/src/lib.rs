@@ -24,7 +24,7 @@ pub mod tree;
 pub use ndarray;
 
 pub use calibration::{Curve, Threshold};
-pub use data::{Cell, Missing, RecordReader};
+pub use data::{Cell, Folds, Missing, RecordReader};
 pub use data::{
     ClassWeight, Column, ColumnKind, Dataset, Features, Schema, SparseIndex, UNSEEN, Value,
 };

@@ -78,6 +78,12 @@ impl<'a> Block<'a> {
         &self.dense[row * width..][..width]
     }
 
+    #[inline(always)]
+    pub(crate) fn dense_row_mut(&mut self, row: usize) -> &mut [f64] {
+        let width = self.layout.dense.len();
+        &mut self.dense[row * width..][..width]
+    }
+
     /// The row's other columns, rising, and their values.
     #[inline(always)]
     pub(crate) fn sparse_row(&self, row: usize) -> (&[u32], &[f64]) {

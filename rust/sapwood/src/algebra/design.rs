@@ -2,6 +2,7 @@
 //! of squares accurate.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use ndarray::{Array2, ArrayView2};
 
@@ -27,6 +28,7 @@ pub(crate) struct Design {
     /// Powers of two.
     pub(crate) scales: Vec<f64>,
     pub(super) layout: Layout,
+    sparse_layout: OnceLock<Layout>,
 }
 
 impl Design {
@@ -57,7 +59,24 @@ impl Design {
         let is_shaped = width <= MAX_WIDTH && [shifts.len(), scales.len()] == [width; 2];
         sound(are_known && is_shaped && offset.is_none_or(|column| column < n_columns), "terms")?;
         let layout = Layout::of_products(has_intercept, &products);
-        Ok(Self { has_intercept, products, offset, shifts, scales, layout })
+        Ok(Self {
+            has_intercept,
+            products,
+            offset,
+            shifts,
+            scales,
+            layout,
+            sparse_layout: OnceLock::new(),
+        })
+    }
+
+    pub(super) fn normalised(self, shifts: Vec<f64>, scales: Vec<f64>) -> Self {
+        Self { shifts, scales, sparse_layout: OnceLock::new(), ..self }
+    }
+
+    /// For a sparse table, if the design [is plain](Self::is_plain).
+    pub(super) fn sparse_layout(&self) -> &Layout {
+        self.sparse_layout.get_or_init(|| Layout::of_sparse_table(self.has_intercept, &self.shifts))
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -183,18 +202,6 @@ impl Design {
             if square > 0.0 { square.sqrt() * scale } else { f64::NAN }
         };
         squares.iter().zip(&self.scales).map(error).collect()
-    }
-
-    /// What `l2` times a squared user's coefficient comes to for each scaled one.
-    pub(crate) fn penalties(&self, l2: f64) -> Vec<f64> {
-        let penalty = |(column, scale): (usize, &f64)| {
-            if (self.has_intercept && column == 0) || l2 == 0.0 {
-                0.0
-            } else {
-                (l2 * scale * scale).min(1e280)
-            }
-        };
-        self.scales.iter().enumerate().map(penalty).collect()
     }
 }
 

@@ -8,10 +8,9 @@ use super::block::Block;
 use super::design::Design;
 use super::layout::Layout;
 use super::matrix::cells;
-use super::product::Entries;
-use crate::data::Gaps;
+use super::placer::Placer;
+use crate::data::{Compressed, Gaps};
 use crate::runtime::parallel;
-use crate::runtime::simd::dispatch;
 use crate::{Control, Features, Result, Schema};
 
 #[derive(Clone, Copy)]
@@ -19,6 +18,8 @@ pub(crate) struct DesignMatrix<'a> {
     pub(crate) design: &'a Design,
     x: &'a Features<'a>,
     schema: &'a Schema,
+    /// The rows of a sparse table, if its entries can be read as they are.
+    stored: Option<&'a Compressed<'a>>,
     layout: &'a Layout,
     basis: Option<&'a Basis>,
     /// A pass reads only one block of rows in so many.
@@ -53,7 +54,10 @@ impl<'a> DesignMatrix<'a> {
         control: &'a Control,
     ) -> Result<Self> {
         x.check_width(schema)?;
-        Ok(Self { design, x, schema, layout: &design.layout, basis: None, thinning: 1, control })
+        let sparse = x.sparse().filter(|_| design.is_plain(x.n_columns()));
+        let stored = sparse.map(|sparse| sparse.by_row()).transpose()?;
+        let layout = if stored.is_some() { design.sparse_layout() } else { &design.layout };
+        Ok(Self { design, x, schema, stored, layout, basis: None, thinning: 1, control })
     }
 
     pub(crate) fn in_basis(self, basis: Option<&'a Basis>) -> Self {
@@ -62,6 +66,14 @@ impl<'a> DesignMatrix<'a> {
 
     pub(crate) fn thinned(self, thinning: usize) -> Self {
         Self { thinning, ..self }
+    }
+
+    pub(crate) fn has_basis(&self) -> bool {
+        self.basis.is_some()
+    }
+
+    pub(crate) fn has_sparse_table(&self) -> bool {
+        self.stored.is_some()
     }
 
     pub(super) fn layout(&self) -> &'a Layout {
@@ -78,7 +90,11 @@ impl<'a> DesignMatrix<'a> {
 
     /// The numbers that a block holds for a typical row.
     pub(crate) fn row_size(&self) -> usize {
-        (self.layout().dense.len() + self.layout().n_coded_entries).max(1)
+        let stored = self.stored.filter(|_| self.basis.is_none());
+        let n_stored = stored.map_or(0, |stored| stored.n_entries().div_ceil(self.n_rows().max(1)));
+        (self.layout().dense.len() + self.layout().n_coded_entries + n_stored)
+            .min(self.width())
+            .max(1)
     }
 
     /// Whether to expand the rows would multiply the work several times.
@@ -99,9 +115,14 @@ impl<'a> DesignMatrix<'a> {
     /// Checks some rows, and puts them in `block`.
     pub(crate) fn read(&self, rows: Range<usize>, block: &mut Block<'a>) -> Result<()> {
         self.turned(block, |block| {
+            if let Some(stored) = self.stored {
+                let are_finite = self.placer().place_stored(stored, rows.clone(), block);
+                return self.check_unless(are_finite);
+            }
             let mut buffer = std::mem::take(&mut block.cells);
             let cells = self.x.rows(rows.clone(), &mut buffer);
-            self.place(cells, block, || self.schema.check_rows(cells, rows.start, Gaps::Refused))?;
+            self.placer()
+                .place(cells, block, || self.schema.check_rows(cells, rows.start, Gaps::Refused))?;
             block.cells = buffer;
             Ok(())
         })
@@ -111,18 +132,30 @@ impl<'a> DesignMatrix<'a> {
     pub(crate) fn read_listed(&self, rows: &[usize], block: &mut Block<'a>) -> Result<()> {
         let n_columns = self.x.n_columns();
         self.turned(block, |block| {
+            if let Some(stored) = self.stored {
+                let are_finite = self.placer().place_stored(stored, rows.iter().copied(), block);
+                return self.check_unless(are_finite);
+            }
             let mut cells = std::mem::take(&mut block.cells);
             cells.clear();
             for &row in rows {
                 cells.extend((0..n_columns).map(|column| self.x.get(row, column)));
             }
             let check = |(cells, &row)| self.schema.check_rows(cells, row, Gaps::Refused);
-            self.place(&cells, block, || {
+            self.placer().place(&cells, block, || {
                 cells.chunks_exact(n_columns).zip(rows).try_for_each(check)
             })?;
             block.cells = cells;
             Ok(())
         })
+    }
+
+    fn placer(&self) -> Placer<'a> {
+        Placer { design: self.design, layout: self.layout, n_columns: self.x.n_columns() }
+    }
+
+    fn check_unless(&self, is_sound: bool) -> Result<()> {
+        if is_sound { Ok(()) } else { self.x.check(self.schema, Gaps::Refused, self.control) }
     }
 
     fn turned(
@@ -140,102 +173,6 @@ impl<'a> DesignMatrix<'a> {
         block.offsets.clone_from(&unturned.offsets);
         block.averaged.clone_from(&unturned.averaged);
         Ok(())
-    }
-
-    fn place(
-        &self,
-        cells: &[f64],
-        block: &mut Block<'a>,
-        check: impl Fn() -> Result<()>,
-    ) -> Result<()> {
-        let n_columns = self.x.n_columns();
-        block.n_rows = cells.len() / n_columns;
-        block.dense.resize(block.n_rows * self.layout.dense.len(), 0.0);
-        if self.design.is_plain(n_columns) {
-            let are_finite =
-                dispatch!(block.instruction_set, _ => self.place_plain(cells, &mut block.dense));
-            return if are_finite { Ok(()) } else { check() };
-        }
-        check()?;
-        let rows = || cells.chunks_exact(n_columns);
-        block.offsets.clear();
-        if let Some(column) = self.design.offset() {
-            block.offsets.extend(rows().map(|row| row[column]));
-        }
-        self.place_dense(cells, &mut block.dense);
-        self.place_coded(cells, block);
-        Ok(())
-    }
-
-    /// The usual case, in which the columns are the table's. Returns whether all values are finite.
-    #[inline(always)]
-    fn place_plain(&self, cells: &[f64], dense: &mut [f64]) -> bool {
-        let Design { shifts, scales, .. } = self.design;
-        let n_columns = self.x.n_columns();
-        let first = usize::from(self.design.has_intercept());
-        let (shifts, scales) = (&shifts[first..][..n_columns], &scales[first..][..n_columns]);
-        let mut faults = 0;
-        for (row, placed) in
-            cells.chunks_exact(n_columns).zip(dense.chunks_exact_mut(first + n_columns))
-        {
-            placed[0] = 1.0;
-            let placed = &mut placed[first..][..n_columns];
-            for index in 0..n_columns {
-                placed[index] = (row[index] - shifts[index]) * scales[index];
-                // Only an exponent of all ones carries into the top bit.
-                faults |= row[index].abs().to_bits() + (1 << 52);
-            }
-        }
-        faults >> 63 == 0
-    }
-
-    fn place_dense(&self, cells: &[f64], dense: &mut [f64]) {
-        let (n_columns, n_dense) = (self.x.n_columns(), self.layout.dense.len());
-        let mut first = usize::from(self.design.has_intercept());
-        if self.design.has_intercept() {
-            dense.iter_mut().step_by(n_dense).for_each(|one| *one = 1.0);
-        }
-        let mut entries = Entries::default();
-        for (product, columns) in self.design.placed().filter(|pair| !pair.0.has_factor()) {
-            let (shifts, scales) =
-                (&self.design.shifts[columns.clone()], &self.design.scales[columns.clone()]);
-            let plain = product.plain_columns();
-            for (row, placed) in cells.chunks_exact(n_columns).zip(dense.chunks_exact_mut(n_dense))
-            {
-                let values = if let Some(plain) = &plain {
-                    &row[plain.clone()]
-                } else {
-                    entries.truncate(0);
-                    product.append(row, 0, &mut entries);
-                    &entries.values
-                };
-                for ((placed, value), (shift, scale)) in
-                    placed[first..].iter_mut().zip(values).zip(shifts.iter().zip(scales))
-                {
-                    *placed = (value - shift) * scale;
-                }
-            }
-            first += columns.len();
-        }
-    }
-
-    fn place_coded(&self, cells: &[f64], block: &mut Block<'a>) {
-        let coded: Vec<_> = self.design.placed().filter(|pair| pair.0.has_factor()).collect();
-        block.averaged.clear();
-        block.entries.truncate(0);
-        block.starts.clear();
-        block.starts.push(0);
-        for (index, row) in cells.chunks_exact(self.x.n_columns()).enumerate() {
-            let mut is_averaged = false;
-            for (product, columns) in &coded {
-                is_averaged |= product.append(row, columns.start as u32, &mut block.entries);
-            }
-            block.averaged.extend(is_averaged.then_some(index));
-            block.starts.push(block.entries.columns.len());
-        }
-        for (value, &column) in block.entries.values.iter_mut().zip(&block.entries.columns) {
-            *value *= self.design.scales[column as usize];
-        }
     }
 
     /// Calls `visit(rows, their block)` for each block of `part` that thinning leaves.

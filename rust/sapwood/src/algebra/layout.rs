@@ -45,6 +45,15 @@ impl Layout {
         layout
     }
 
+    /// For a sparse table that is read as it is. A shift would fill a column, and only one that is
+    /// mostly filled already has a median other than zero.
+    pub(super) fn of_sparse_table(has_intercept: bool, shifts: &[f64]) -> Self {
+        let is_dense = |&column: &usize| (has_intercept && column == 0) || shifts[column] != 0.0;
+        let (dense, sparse): (_, Vec<usize>) = (0..shifts.len()).partition(is_dense);
+        let sparse = sparse.into_iter().map(|column| SparseColumn::alone(column, column)).collect();
+        Self { width: shifts.len(), dense, sparse, n_coded_entries: 0 }
+    }
+
     fn add_coded(&mut self, product: &Product, start: usize) {
         let first = self.sparse.len();
         let steps = product.entry_steps();
@@ -64,7 +73,7 @@ impl Layout {
 }
 
 impl SparseColumn {
-    pub(super) fn alone(column: usize, term_start: usize) -> Self {
+    fn alone(column: usize, term_start: usize) -> Self {
         Self {
             column: column as u32,
             term_start: term_start as u32,

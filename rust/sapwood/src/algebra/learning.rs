@@ -143,7 +143,7 @@ impl Learner<'_> {
         live().step_by(n_live.div_ceil(size)).collect()
     }
 
-    fn normalised(&self, mut design: Design, shifting: Shifting) -> Result<Design> {
+    fn normalised(&self, design: Design, shifting: Shifting) -> Result<Design> {
         let sample = self.sample();
         let matrix =
             DesignMatrix::new(&design, &self.data.features, &self.data.schema, self.control)?;
@@ -180,9 +180,7 @@ impl Learner<'_> {
                 scales[columns].fill(normaliser(values));
             }
         }
-        design.shifts = shifts;
-        design.scales = scales;
-        Ok(design)
+        Ok(design.normalised(shifts, scales))
     }
 }
 

@@ -107,7 +107,9 @@ impl<'a> WeightedRows<'a> {
         noise: impl Fn(usize, f64) -> f64,
     ) -> Result<Option<Factor>> {
         let (matrix, width) = (self.matrix()?, self.design.width());
-        let (mut products, with_target) = self.normal_equations(&matrix)?;
+        self.control.begin(matrix.n_rows());
+        let (mut products, with_target) =
+            self.normal_equations(|n_rows| self.control.advance(n_rows))?;
         products.diag_mut().scaled_add(1.0, &ArrayView1::from(penalties));
         let squares = products.diag();
         let is_qr_dear =
@@ -143,9 +145,13 @@ impl<'a> WeightedRows<'a> {
     }
 
     /// The columns' cross products; and the target's, with each column and then with itself.
-    fn normal_equations(&self, matrix: &DesignMatrix<'_>) -> Result<(Array2<f64>, Vec<f64>)> {
+    /// `advance` is told of the rows that have been read.
+    pub(crate) fn normal_equations(
+        &self,
+        advance: impl Fn(usize) -> Result<()> + Sync,
+    ) -> Result<(Array2<f64>, Vec<f64>)> {
+        let matrix = self.matrix()?;
         let width = matrix.width();
-        self.control.begin(matrix.n_rows());
         let (mut products, with_target) = matrix.cross_products(
             1,
             |part, products| {
@@ -162,7 +168,7 @@ impl<'a> WeightedRows<'a> {
                     }
                     block.add_transposed(&weights, 1, &mut sums);
                 })?;
-                self.control.advance(part.len())?;
+                advance(part.len())?;
                 Ok(sums)
             },
             |sums, other| parallel::add_to(sums, &other),

@@ -14,6 +14,7 @@ mod layout;
 mod learning;
 mod least_squares;
 mod matrix;
+mod placer;
 mod product;
 mod qr;
 mod terms;
@@ -27,7 +28,7 @@ pub(crate) use self::design_matrix::{Basis, DesignMatrix, Moments, task_rows};
 pub(crate) use self::factor::{Factor, Method};
 pub(crate) use self::least_squares::{MOST_INFLATION, WeightedRows};
 pub(crate) use self::matrix::{
-    add_product, by_rows, cells, cells_mut, multiply, product, view, view_mut,
+    by_rows, cells, cells_mut, multiply, product, view,
 };
 pub(crate) use self::product::{Dummies, Multiplier, Product};
 pub(crate) use self::terms::{Coding, Part, Term, Terms};

@@ -1,44 +1,43 @@
-//! The logistic loss, with its gradient and curvature, in one pass over the rows.
+//! A family's loss, with its gradient and curvature, in one pass over the rows.
 //!
-//! Class 0 is the reference, and the coefficients are a row for each other class.
+//! Coefficients have a row for each column of the matrix, and a column for each linear predictor.
 
 use std::ops::Range;
 
 use ndarray::{Array2, Axis};
 
-use crate::algebra::{
-    CrossProducts, Design, DesignMatrix, add_product, by_rows, cells, multiply, task_rows, view,
-};
-use crate::numeric::{add_scaled, dot, softmax};
-use crate::runtime::parallel;
-use crate::runtime::simd::dispatch;
-use crate::{Control, Dataset, Result};
+use super::response::{Derivatives, Response};
+use crate::Result;
+use crate::algebra::{Block, BlockProducts, DesignMatrix, Triangle, cells, cells_mut};
+use crate::numeric::dot;
+use crate::runtime::parallel::add_to;
 
 #[derive(Clone, Copy)]
 pub(super) struct Likelihood<'a> {
-    pub(super) data: &'a Dataset<'a>,
-    pub(super) design: &'a Design,
-    /// Turns ill-conditioned or aliased terms into orthonormal ones.
-    pub(super) basis: Option<&'a Array2<f64>>,
-    pub(super) classes: &'a [u32],
-    pub(super) n_classes: usize,
+    /// If it is thinned, the rows that are read count for them all.
+    pub(super) matrix: DesignMatrix<'a>,
+    pub(super) response: &'a Response,
     pub(super) weights: Option<&'a [f64]>,
-    pub(super) total_weight: f64,
-    /// For each term; all zero if there is a basis.
+    pub(super) offsets: Option<&'a [f64]>,
+    /// See [`Response::scale`].
+    pub(super) scale: f64,
+    /// For each column; empty if there is no penalty.
     pub(super) penalties: &'a [f64],
-    /// Only one block of rows in so many is read, and counts for them all.
-    pub(super) thinning: usize,
-    pub(super) control: &'a Control,
+    /// The columns whose coefficients stay zero, rising.
+    pub(super) aliased: &'a [usize],
 }
 
 /// Which weighted cross products a pass collects.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Curvature {
     None,
-    /// By `p_k p_l`, for each pair of classes. They make up the whole Hessian without cancellation.
-    Pairs,
-    /// By `p_k (1 - p_k)`, for `count` classes from `first` on, from the rows that matter most.
-    Classes {
+    /// The Hessian. For several classes, the products by `p_k p_l` for each pair, which make it up
+    /// without cancellation.
+    Full,
+    /// The same, in expectation.
+    Expected,
+    /// Each of `count` outputs' own block from `first` on, from the rows that matter most.
+    Outputs {
         first: usize,
         count: usize,
     },
@@ -47,85 +46,71 @@ pub(super) enum Curvature {
 }
 
 pub(super) struct Evaluation {
-    /// Half the deviance, plus the penalty.
+    /// With the penalty.
     pub(super) loss: f64,
     pub(super) gradient: Array2<f64>,
     pub(super) products: Vec<Array2<f64>>,
+    /// The weighted sum of the rows' second derivatives, for the average output.
+    pub(super) total_curvature: f64,
+}
+
+/// Where an optimiser stopped.
+pub(super) struct Optimum {
+    pub(super) coefficients: Array2<f64>,
+    pub(super) loss: f64,
+    pub(super) n_iterations: usize,
+    pub(super) converged: bool,
+    /// A direction in which the likelihood rises for ever, if there is one.
+    pub(super) escape: Option<Array2<f64>>,
+    /// The factorised Hessian, if the optimiser had it.
+    pub(super) hessian: Option<Triangle>,
 }
 
 impl Likelihood<'_> {
-    pub(super) fn width(&self) -> usize {
-        self.basis.map_or(self.design.width(), Array2::ncols)
-    }
-
     pub(super) fn is_penalised(&self) -> bool {
-        self.penalties.iter().any(|&penalty| penalty > 0.0)
+        !self.penalties.is_empty()
     }
 
-    pub(super) fn pairs(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
-        (0..self.n_classes).flat_map(|second| (0..second).map(move |first| (first, second)))
+    /// Whether the likelihood might have no maximum.
+    pub(super) fn may_escape(&self) -> bool {
+        !self.is_penalised() && !matches!(self.response, Response::Gamma { .. })
+    }
+
+    pub(super) fn is_aliased(&self, column: usize) -> bool {
+        self.aliased.binary_search(&column).is_ok()
+    }
+
+    /// The groups of [`Curvature::Full`].
+    pub(super) fn n_pairs(&self) -> usize {
+        let n_outputs = self.response.n_outputs();
+        (n_outputs * (n_outputs - 1) / 2).max(1)
     }
 
     /// Several classes are penalised about their mean, so that the reference makes no difference.
     pub(super) fn coupling(&self) -> f64 {
-        if self.n_classes > 2 { 1.0 / self.n_classes as f64 } else { 0.0 }
+        let n_outputs = self.response.n_outputs();
+        if n_outputs > 1 { 1.0 / n_outputs as f64 } else { 0.0 }
     }
 
-    /// The penalty, and its gradient.
-    pub(super) fn penalty(&self, coefficients: &Array2<f64>) -> (f64, Array2<f64>) {
-        let mut gradient = coefficients - coefficients.sum_axis(Axis(0)) * self.coupling();
-        for mut row in gradient.rows_mut() {
-            row.iter_mut().zip(self.penalties).for_each(|(slope, penalty)| *slope *= penalty);
-        }
-        (dot(cells(&gradient), cells(coefficients)) / 2.0, gradient)
-    }
-
-    /// Calls `visit(rows, their terms)` for each block that thinning leaves.
-    fn for_blocks(
-        &self,
-        part: Range<usize>,
-        mut visit: impl FnMut(Range<usize>, &[f64]),
-    ) -> Result<()> {
-        let (mut expanded, mut turned) = (Vec::new(), Vec::new());
-        let matrix =
-            DesignMatrix::new(self.design, &self.data.features, &self.data.schema, self.control)?;
-        matrix.thinned(self.thinning).for_blocks(part, |rows, block| {
-            let terms = block.expand(&mut expanded);
-            if let Some(basis) = self.basis {
-                multiply(&mut turned, by_rows(terms, rows.len()), view(basis));
+    /// Returns the penalty, and adds its gradient.
+    pub(super) fn penalise(&self, coefficients: &Array2<f64>, gradient: &mut Array2<f64>) -> f64 {
+        let (n_outputs, coupling) = (coefficients.ncols(), self.coupling());
+        let rows = cells(coefficients)
+            .chunks_exact(n_outputs)
+            .zip(cells_mut(gradient).chunks_exact_mut(n_outputs));
+        let mut total = 0.0;
+        for ((values, slopes), penalty) in rows.zip(self.penalties) {
+            let centre = coupling * values.iter().sum::<f64>();
+            for (slope, value) in slopes.iter_mut().zip(values) {
+                *slope += penalty * (value - centre);
+                total += penalty * (value - centre).powi(2);
             }
-            visit(rows, if self.basis.is_some() { &turned } else { terms });
-        })
-    }
-
-    fn sum<T: Send>(
-        &self,
-        part: impl Fn(Range<usize>) -> Result<T> + Sync,
-        add: impl Fn(&mut T, T) + Sync,
-    ) -> Result<T> {
-        let n_rows = self.data.n_rows();
-        parallel::sum_rows(0..n_rows, task_rows(n_rows, self.width()), &part, &add)
-    }
-
-    fn weight(&self, row: usize) -> f64 {
-        self.weights.map_or(1.0, |weights| weights[row]) * self.thinning as f64
-    }
-
-    /// Each row's log odds against the reference, for each other class.
-    fn log_odds(
-        &self,
-        odds: &mut Vec<f64>,
-        terms: &[f64],
-        n_rows: usize,
-        coefficients: &Array2<f64>,
-    ) {
-        if self.n_classes > 2 || terms.is_empty() {
-            return multiply(odds, by_rows(terms, n_rows), view(coefficients).transpose());
         }
-        odds.resize(n_rows, 0.0);
-        dispatch!(self.control.instruction_set(), _ => for (odds, terms) in odds.iter_mut().zip(terms.chunks_exact(self.width())) {
-            *odds = dot(terms, cells(coefficients));
-        });
+        total / 2.0
+    }
+
+    pub(super) fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
     }
 
     pub(super) fn evaluate(
@@ -133,146 +118,161 @@ impl Likelihood<'_> {
         coefficients: &Array2<f64>,
         curvature: Curvature,
     ) -> Result<Evaluation> {
-        let (width, n_others) = (self.width(), self.n_classes - 1);
         let n_groups = match curvature {
             Curvature::None => 0,
-            Curvature::Pairs => self.n_classes * n_others / 2,
-            Curvature::Classes { count, .. } => count,
+            Curvature::Full | Curvature::Expected => self.n_pairs(),
+            Curvature::Outputs { count, .. } => count,
             Curvature::Plain => 1,
         };
-        CrossProducts::reserve(n_groups, width)?;
-        let part = |part| {
-            let (mut loss, mut gradient, mut products) =
-                (0.0, Array2::zeros(coefficients.dim()), CrossProducts::new(n_groups, width));
-            let (mut slopes, mut chances) = (Vec::new(), vec![0.0; self.n_classes]);
-            self.for_blocks(part, |rows, terms| {
-                self.log_odds(&mut slopes, terms, rows.len(), coefficients);
-                let mut factors = 1.0f64;
-                for (index, (row, slopes)) in rows.clone().zip(slopes.chunks_exact_mut(n_others)).enumerate() {
-                    let (class, weight) = (self.classes[row] as usize, self.weight(row));
-                    if weight == 0.0 {
-                        slopes.fill(0.0);
-                        continue;
-                    }
-                    let terms = &terms[index * width..][..width];
-                    if let ([odds], Curvature::None | Curvature::Pairs) = (&mut *slopes, curvature) {
-                        // The same as below, with one exponential.
-                        let sign = 2.0 * class as f64 - 1.0;
-                        let (margin, small) = (sign * *odds, (-odds.abs()).exp());
-                        let likelier = 1.0 / (1.0 + small);
-                        loss -= weight * margin.min(0.0);
-                        // One logarithm serves a block of equal weights, unless the term is too small for a product.
-                        if self.weights.is_none() && small > 1e-3 {
-                            factors *= 1.0 + small;
-                        } else {
-                            loss += weight * small.ln_1p();
-                        }
-                        *odds = -sign * weight * likelier * if margin > 0.0 { small } else { 1.0 };
-                        if curvature == Curvature::Pairs {
-                            products.add(0, weight * small * likelier * likelier, terms, None);
-                        }
-                        continue;
-                    }
-                    // Against the row's own class, so that a tiny loss keeps its digits.
-                    let own = if class == 0 { 0.0 } else { slopes[class - 1] };
-                    chances.iter_mut().zip([0.0].iter().chain(&*slopes)).for_each(|(chance, odds)| *chance = odds - own);
-                    loss += weight * softmax(&mut chances);
-                    self.add_curvature(&mut products, curvature, row, &chances, terms);
-                    chances[class] = 0.0;
-                    chances[class] = -chances.iter().sum::<f64>();
-                    slopes.iter_mut().zip(&chances[1..]).for_each(|(slope, excess)| *slope = weight * excess);
-                }
-                loss += self.thinning as f64 * factors.ln();
-                match gradient.as_slice_mut().filter(|_| n_others == 1 && width > 0) {
-                    Some(gradient) => dispatch!(self.control.instruction_set(), _ => for (&slope, terms) in slopes.iter().zip(terms.chunks_exact(width)) {
-                        add_scaled(gradient, slope, terms);
-                    }),
-                    None => add_product(&mut gradient, by_rows(&slopes, rows.len()).transpose(), by_rows(terms, rows.len())),
-                }
-            })?;
-            Ok(Evaluation { loss, gradient, products: products.finish() })
+        let part = |part, products: &mut BlockProducts<'_>| {
+            self.evaluate_part(part, coefficients, curvature, products)
         };
-        let mut all = self.sum(part, |all, part| {
+        let (products, mut all) = self.matrix.cross_products(n_groups, part, |all, part| {
             all.loss += part.loss;
-            all.gradient += &part.gradient;
-            CrossProducts::merge(&mut all.products, &part.products);
+            all.total_curvature += part.total_curvature;
+            add_to(cells_mut(&mut all.gradient), cells(&part.gradient));
         })?;
-        let (penalty, gradient) = self.penalty(coefficients);
-        all.loss += penalty;
-        all.gradient += &gradient;
+        all.products = products;
+        if self.matrix.thinning > 1 {
+            let thinning = self.matrix.thinning as f64;
+            all.loss *= thinning;
+            all.gradient *= thinning;
+            all.products.iter_mut().for_each(|products| *products *= thinning);
+        }
+        all.loss += self.penalise(coefficients, &mut all.gradient);
+        for &column in self.aliased {
+            all.gradient.index_axis_mut(Axis(0), column).fill(0.0);
+        }
         Ok(all)
     }
 
-    #[inline]
-    fn add_curvature(
+    fn evaluate_part(
         &self,
-        products: &mut CrossProducts,
+        part: Range<usize>,
+        coefficients: &Array2<f64>,
+        curvature: Curvature,
+        products: &mut BlockProducts<'_>,
+    ) -> Result<Evaluation> {
+        let n_outputs = self.response.n_outputs();
+        let gradient = Array2::zeros(coefficients.dim());
+        let mut sums =
+            Evaluation { loss: 0.0, gradient, products: Vec::new(), total_curvature: 0.0 };
+        let mut found = Derivatives::default();
+        let mut spare = Vec::new();
+        self.matrix.for_blocks(part, |rows, block| {
+            self.derive(rows.clone(), block, coefficients, &mut spare, &mut found);
+            if curvature == Curvature::Expected {
+                self.response.expect(&mut found);
+            }
+            sums.loss += found.weigh(self.weights.map(|weights| &weights[rows.clone()]));
+            block.add_transposed(&found.slopes, n_outputs, cells_mut(&mut sums.gradient));
+            sums.total_curvature += self.total_curvature(rows.clone(), &found.curvatures);
+            if curvature != Curvature::None {
+                spare.clear();
+                for (row, curvatures) in rows.zip(found.curvatures.chunks_exact(n_outputs)) {
+                    self.group_weights(curvature, row, curvatures, &mut spare);
+                }
+                products.add(block, &spare);
+            }
+        })?;
+        Ok(sums)
+    }
+
+    /// Fills `predictors` and `found` for a block.
+    pub(super) fn derive(
+        &self,
+        rows: Range<usize>,
+        block: &Block<'_>,
+        coefficients: &Array2<f64>,
+        predictors: &mut Vec<f64>,
+        found: &mut Derivatives,
+    ) {
+        block.multiply(cells(coefficients), coefficients.ncols(), predictors);
+        if let Some(offsets) = self.offsets {
+            add_to(predictors, &offsets[rows.clone()]);
+        }
+        self.response.derive(rows, predictors, found, self.matrix.control.instruction_set());
+    }
+
+    fn total_curvature(&self, rows: Range<usize>, curvatures: &[f64]) -> f64 {
+        let n_outputs = self.response.n_outputs();
+        let of_row = |(row, values): (usize, &[f64])| match values {
+            [curvature] => self.weight(row) * curvature,
+            chances => self.weight(row) * (1.0 - dot(chances, chances)).max(0.0),
+        };
+        rows.zip(curvatures.chunks_exact(n_outputs)).map(of_row).sum::<f64>() / n_outputs as f64
+    }
+
+    /// Appends the row's weight in each group of cross products.
+    #[inline(always)]
+    fn group_weights(
+        &self,
         curvature: Curvature,
         row: usize,
-        chances: &[f64],
-        terms: &[f64],
+        values: &[f64],
+        weights: &mut Vec<f64>,
     ) {
+        /// A row of less curvature than this is kept by lot, and then counts for those that were not.
+        const SURE: f64 = 0.04;
         let weight = self.weight(row);
-        match curvature {
-            Curvature::None => {}
-            Curvature::Plain => products.add(0, weight, terms, None),
-            Curvature::Pairs => {
-                for (pair, (first, second)) in self.pairs().enumerate() {
-                    products.add(pair, weight * chances[first] * chances[second], terms, None);
+        match (curvature, values) {
+            (Curvature::None, _) => {}
+            (Curvature::Plain, _) => weights.push(weight),
+            (_, [curvature]) => weights.push(weight * curvature),
+            (Curvature::Full | Curvature::Expected, chances) => {
+                for (second, chance) in chances.iter().enumerate() {
+                    weights.extend(chances[..second].iter().map(|first| weight * chance * first));
                 }
             }
-            Curvature::Classes { first, count } => {
-                // A row of little curvature is kept by lot, and then counts for those that were not.
-                const SURE: f64 = 0.04;
+            (Curvature::Outputs { first, count }, chances) => {
                 let lot = (row as f64 * 0.618_033_988_749_895).fract() * SURE;
-                for (group, variance) in chances[first..first + count]
-                    .iter()
-                    .map(|chance| chance * (1.0 - chance))
-                    .enumerate()
-                {
-                    if variance > lot {
-                        products.add(group, weight * variance.max(SURE), terms, None);
-                    }
-                }
+                let variances =
+                    chances[first..first + count].iter().map(|chance| chance * (1.0 - chance));
+                weights.extend(variances.map(|variance| {
+                    if variance > lot { weight * variance.max(SURE) } else { 0.0 }
+                }));
             }
         }
     }
 
-    /// The least and the most that `direction` adds to a row's log odds against a rival class. Rivals
-    /// that `coefficients` already put `decided` behind do not count towards the least.
+    /// The min and max of the [margins](Response::margins) along `direction`. Those that
+    /// `coefficients` already put past `decided` do not count towards the min.
     pub(super) fn margins(
         &self,
         direction: &Array2<f64>,
         coefficients: &Array2<f64>,
         decided: f64,
     ) -> Result<(f64, f64)> {
+        let n_outputs = self.response.n_outputs();
         let part = |part| {
-            let (mut least, mut most, mut changes, mut odds) =
-                (f64::INFINITY, f64::NEG_INFINITY, Vec::new(), Vec::new());
-            self.for_blocks(part, |rows, terms| {
-                self.log_odds(&mut changes, terms, rows.len(), direction);
-                self.log_odds(&mut odds, terms, rows.len(), coefficients);
-                for (index, row) in rows.enumerate().filter(|&(_, row)| self.weight(row) > 0.0) {
-                    let own = self.classes[row] as usize;
-                    let of = |values: &[f64], class: usize| {
-                        if class == 0 {
-                            0.0
-                        } else {
-                            values[index * (self.n_classes - 1) + class - 1]
+            let (mut min, mut max) = (f64::INFINITY, f64::NEG_INFINITY);
+            let (mut changes, mut predictors, mut margins) = (Vec::new(), Vec::new(), Vec::new());
+            self.matrix.for_blocks(part, |rows, block| {
+                block.multiply(cells(direction), n_outputs, &mut changes);
+                block.multiply(cells(coefficients), n_outputs, &mut predictors);
+                let pairs = changes.chunks_exact(n_outputs).zip(predictors.chunks_exact(n_outputs));
+                for (row, (changes, predictors)) in
+                    rows.zip(pairs).filter(|pair| self.weight(pair.0) > 0.0)
+                {
+                    margins.clear();
+                    self.response.margins(row, predictors, |margin| margins.push(margin));
+                    let mut margins = margins.iter();
+                    self.response.margins(row, changes, |change| {
+                        max = max.max(change);
+                        if margins.next().is_some_and(|&margin| margin < decided) {
+                            min = min.min(change);
                         }
-                    };
-                    for rival in (0..self.n_classes).filter(|&rival| rival != own) {
-                        let change = of(&changes, own) - of(&changes, rival);
-                        most = most.max(change);
-                        if of(&odds, own) - of(&odds, rival) < decided {
-                            least = least.min(change);
-                        }
-                    }
+                    });
                 }
             })?;
-            Ok((least, most))
+            Ok((min, max))
         };
-        self.sum(part, |all, part| *all = (all.0.min(part.0), all.1.max(part.1)))
+        self.matrix.sum(0, part, |all, part| *all = (all.0.min(part.0), all.1.max(part.1)))
+    }
+
+    /// Whether the coefficients lean the right way in every row: complete separation.
+    pub(super) fn separates(&self, coefficients: &Array2<f64>) -> Result<bool> {
+        Ok(self.margins(coefficients, coefficients, f64::INFINITY)?.0 > 0.0)
     }
 
     /// Moves against `step`, halving it until the loss falls. `None` if it never does.
@@ -284,26 +284,16 @@ impl Likelihood<'_> {
         curvature: Curvature,
     ) -> Result<Option<(Array2<f64>, Evaluation)>> {
         let slope = dot(cells(step), cells(&at.gradient));
-        for length in (0..40).map(|halvings| 0.5f64.powi(halvings)) {
-            let moved = from - step * length;
+        // Near the optimum, the fall is smaller than the rounding of the loss.
+        let ceiling = at.loss + self.response.rounding(at.loss, self.scale);
+        for length in (0..60).map(|halvings| 0.5f64.powi(halvings)) {
+            let mut moved = from.clone();
+            moved.scaled_add(-length, step);
             let there = self.evaluate(&moved, curvature)?;
-            // Near the optimum, the fall is smaller than the rounding of the loss.
-            if there.loss <= at.loss * (1.0 + 1e-13) - 1e-4 * length * slope {
+            if there.loss <= ceiling - 1e-4 * length * slope {
                 return Ok(Some((moved, there)));
             }
         }
         Ok(None)
     }
-}
-
-/// Where an optimiser stopped.
-pub(super) struct Optimum {
-    pub(super) coefficients: Array2<f64>,
-    pub(super) loss: f64,
-    pub(super) n_iterations: usize,
-    pub(super) converged: bool,
-    /// A direction in which the likelihood rises for ever, if the classes are separated.
-    pub(super) escape: Option<Array2<f64>>,
-    /// The factorised Hessian, if the optimiser had it.
-    pub(super) hessian: Option<crate::algebra::Triangle>,
 }

@@ -3,10 +3,13 @@
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use crate::algebra::{Design, by_rows, multiply, view};
+use super::maximum::Outcome;
+use super::options::linear_params;
+use super::predictor::LinearPredictor;
+use crate::algebra::{Block, cells};
 use crate::builder::setters;
-use crate::error::sound;
-use crate::numeric::softmax;
+use crate::error::{ensure, sound};
+use crate::numeric::{add_scaled, dot, softmax};
 use crate::{ClassWeight, Control, Features, Predict, Result, Schema, Value};
 
 /// How three or more classes are modelled.
@@ -19,41 +22,22 @@ pub enum MultiClass {
     Ovr,
 }
 
-/// The parameters of a logistic regression.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct LogisticParams {
-    /// How three or more classes are modelled.
-    pub multi_class: MultiClass,
-    /// Half this times the squared coefficients is added to the negative log likelihood.
-    pub l2: f64,
-    /// Whether there is an intercept, which is never penalised.
-    pub fit_intercept: bool,
-    /// The class that reported coefficients are against. `None` is the first.
-    pub reference: Option<Value>,
-    /// Multiplies the rows' weights.
-    pub class_weight: Option<ClassWeight>,
-    /// The most steps of the optimiser.
-    pub max_iter: usize,
-    /// It stops when a step would change the log odds by less than this, in weighted root mean
-    /// square. `None` is 1e-9, or 1e-6 on large data.
-    pub tol: Option<f64>,
-    /// Whether to compute standard errors. `None` does so unless the data are wide.
-    pub standard_errors: Option<bool>,
-}
-
-impl Default for LogisticParams {
-    fn default() -> Self {
-        Self {
-            multi_class: MultiClass::Multinomial,
-            l2: 0.0,
-            fit_intercept: true,
-            reference: None,
-            class_weight: None,
-            max_iter: 1000,
-            tol: None,
-            standard_errors: None,
-        }
+linear_params! {
+    /// The parameters of a logistic regression. Half its deviance is the negative log likelihood.
+    LogisticParams {
+        /// How three or more classes are modelled.
+        multi_class: MultiClass = MultiClass::Multinomial,
+        /// The class that reported coefficients are against. `None` is the first that has weight.
+        reference: Option<Value> = None,
+        /// Multiplies the rows' weights. The classical covariance then gives way to a sandwich.
+        class_weight: Option<ClassWeight> = None,
+        /// The most steps of the optimiser, where there is no lasso penalty.
+        max_iter: usize = 1000,
+        /// It stops when a step would change the log odds by less than this, in weighted root mean
+        /// square. `None` is 1e-9, or 1e-6 on large data.
+        tol: Option<f64> = None,
+        /// Whether to compute standard errors. `None` does so unless the data are wide.
+        standard_errors: Option<bool> = None,
     }
 }
 
@@ -64,27 +48,9 @@ impl LogisticParams {
     }
 
     setters! {
-        multi_class: MultiClass, l2: f64, fit_intercept: bool, max_iter: usize;
+        multi_class: MultiClass, max_iter: usize;
         optional reference: Value, class_weight: ClassWeight, tol: f64, standard_errors: bool,
     }
-}
-
-/// How one maximisation of a likelihood ended.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Outcome {
-    /// Minus twice the log likelihood.
-    pub deviance: f64,
-    /// That of the model with no terms but the intercept.
-    pub null_deviance: f64,
-    /// The coefficients that were estimated.
-    pub n_parameters: usize,
-    /// The steps of the optimiser.
-    pub n_iterations: usize,
-    /// False if the optimiser ran out of steps or stalled.
-    pub converged: bool,
-    /// If the classes are separated, so that no finite estimate exists: the terms that grow without limit.
-    pub separated_by: Option<Vec<usize>>,
 }
 
 /// The log odds of one class, against the reference or against the rest.
@@ -121,32 +87,27 @@ pub struct LogisticReport {
 #[derive(Clone, Debug)]
 pub struct Logistic {
     pub(crate) params: LogisticParams,
-    pub(crate) schema: Schema,
-    pub(crate) design: Design,
-    /// Of the scaled terms, in scikit-learn's shape: a row for each class, or with two classes for
-    /// the second alone. Multinomial rows sum to zero.
-    pub(crate) coefficients: Array2<f64>,
+    /// Its outputs are scikit-learn's: one for each class, or with two classes, for the second alone.
+    pub(crate) predictor: LinearPredictor,
+    /// The classes that had no weight, and so have probability 0.
+    pub(crate) absent: Vec<usize>,
     pub(crate) report: LogisticReport,
 }
 
 impl Predict for Logistic {
     fn schema(&self) -> &Schema {
-        &self.schema
+        self.predictor.schema()
     }
 
     fn predict_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
-        let n_classes = self.schema.classes.len();
-        self.design.map_rows(x, &self.schema, n_classes, control, |terms, scores, outputs| {
-            multiply(
-                scores,
-                by_rows(terms, outputs.len() / n_classes),
-                view(&self.coefficients).transpose(),
-            );
-            for (outputs, scores) in outputs
-                .chunks_exact_mut(n_classes)
-                .zip(scores.chunks_exact(self.coefficients.nrows()))
+        let n_classes = self.schema().classes.len();
+        let n_scores = self.predictor.coefficients.ncols();
+        self.predictor.map_rows(x, n_classes, control, |block, scores, outputs| {
+            self.fill_scores(block, scores);
+            for (outputs, scores) in
+                outputs.chunks_exact_mut(n_classes).zip(scores.chunks_exact(n_scores))
             {
-                outputs[n_classes - scores.len()..].copy_from_slice(scores);
+                outputs[n_classes - n_scores..].copy_from_slice(scores);
                 if self.report.reference.is_none() {
                     // The logarithm of each class's own probability.
                     outputs
@@ -159,10 +120,26 @@ impl Predict for Logistic {
     }
 }
 
+impl AsMut<LinearPredictor> for Logistic {
+    fn as_mut(&mut self) -> &mut LinearPredictor {
+        &mut self.predictor
+    }
+}
+
 impl Logistic {
     /// The parameters that it was fitted with.
     pub fn params(&self) -> &LogisticParams {
         &self.params
+    }
+
+    /// Its terms and coefficients, their covariance, and any lasso path.
+    pub fn predictor(&self) -> &LinearPredictor {
+        &self.predictor
+    }
+
+    /// Whether the fit converged to a finite estimate.
+    pub fn is_settled(&self) -> bool {
+        self.report.outcomes.iter().all(Outcome::is_settled)
     }
 
     /// The coefficients with their standard errors, and how the fit ended.
@@ -170,50 +147,105 @@ impl Logistic {
         &self.report
     }
 
-    /// The coefficients of [`Self::decision_function`]: a row for each of its columns, by term.
+    /// The coefficients of [`Self::decision_function`]: a row for each of its columns, by term. A
+    /// class that had no weight has an intercept of minus infinity.
     pub fn coefficients(&self) -> Vec<Vec<f64>> {
-        self.coefficients
-            .rows()
-            .into_iter()
-            .map(|row| self.design.unscale(row.iter().copied()))
-            .collect()
+        let mut by_term = self.predictor.coefficients();
+        if self.predictor.has_intercept() {
+            self.absent.iter().for_each(|&class| by_term[[0, class]] = f64::NEG_INFINITY);
+        }
+        by_term.columns().into_iter().map(|column| column.to_vec()).collect()
+    }
+
+    fn fill_scores(&self, block: &Block<'_>, scores: &mut Vec<f64>) {
+        self.predictor.fill(block, scores);
+        for &class in &self.absent {
+            scores
+                .iter_mut()
+                .skip(class)
+                .step_by(self.predictor.coefficients.ncols())
+                .for_each(|score| *score = f64::NEG_INFINITY);
+        }
     }
 
     /// The linear score of each class; with two classes, the log odds of the second alone.
     pub fn decision_function(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
-        let n_scores = self.coefficients.nrows();
-        self.design.map_rows(x, &self.schema, n_scores, control, |terms, scores, outputs| {
-            multiply(
-                scores,
-                by_rows(terms, outputs.len() / n_scores),
-                view(&self.coefficients).transpose(),
-            );
-            outputs.copy_from_slice(scores);
+        self.predictor.map_rows(
+            x,
+            self.predictor.coefficients.ncols(),
+            control,
+            |block, scores, outputs| {
+                self.fill_scores(block, scores);
+                outputs.copy_from_slice(scores);
+            },
+        )
+    }
+
+    /// Two columns for each class, or with two classes for the second alone: its log odds against all
+    /// others, and their standard error. The error is NaN for a level that had no training rows.
+    pub fn log_odds_with_errors(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
+        let n_classes = self.predictor.coefficients.ncols();
+        if n_classes == 1 {
+            return self.predictor.evaluate_with_errors(x, control);
+        }
+        ensure!(
+            self.report.reference.is_some(),
+            Parameter,
+            "one versus the rest has no intervals, since its models are fitted apart: use the multinomial model"
+        );
+        let root = &self.predictor.uncertainty()?.root;
+        let (width, rank) = (self.predictor.design.width(), root.ncols());
+        self.predictor.map_rows(x, 2 * n_classes, control, |block, scores, outputs| {
+            self.fill_scores(block, scores);
+            let mut roots = vec![0.0; n_classes * rank];
+            let rows = outputs.chunks_exact_mut(2 * n_classes).zip(scores.chunks_exact(n_classes));
+            for (row, (outputs, scores)) in rows.enumerate() {
+                roots.fill(if block.averaged.binary_search(&row).is_ok() { f64::NAN } else { 0.0 });
+                for (equation, root) in
+                    self.report.equations.iter().zip(cells(root).chunks_exact(width * rank))
+                {
+                    let own = &mut roots[equation.class * rank..][..rank];
+                    block.for_each_entry(row, |column, value| {
+                        add_scaled(own, value, &root[column * rank..])
+                    });
+                }
+                against_the_rest(scores, &roots, outputs);
+            }
         })
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
         let (n_classes, width, report) =
-            (self.schema.classes.len(), self.design.width(), &self.report);
-        let shaped = n_classes >= 2
-            && width > 0
-            && self.coefficients.dim() == (if n_classes == 2 { 1 } else { n_classes }, width);
-        let equations = report.equations.iter().all(|one| {
-            one.class < n_classes
-                && [one.estimates.len(), one.std_errors.len(), report.terms.len()] == [width; 3]
-        });
-        let mut terms = report
-            .outcomes
+            (self.schema().classes.len(), self.predictor.design.width(), &self.report);
+        let n_scores = if n_classes == 2 { 1 } else { n_classes };
+        let is_sound = |one: &Equation| {
+            one.class < n_classes && [one.estimates.len(), one.std_errors.len()] == [width; 2]
+        };
+        let has_equations = !report.equations.is_empty() && report.equations.iter().all(is_sound);
+        let n_outcomes = if report.reference.is_some() { 1 } else { report.equations.len() };
+        let has_outcomes = report.outcomes.len() == n_outcomes
+            && report.outcomes.iter().all(|outcome| outcome.fits(width));
+        let has_classes = n_classes >= 2
+            && report.reference < Some(n_classes)
+            && self.absent.iter().all(|&class| class < n_scores);
+        sound(has_classes && has_equations && has_outcomes, "logistic model")?;
+        self.predictor.validate(n_scores, report.equations.len() / n_outcomes)
+    }
+}
+
+/// Writes each class's log odds against the rest, and their standard error by the delta method.
+/// `roots` has a row for each class, and times its transpose is the covariance of the `scores`.
+fn against_the_rest(scores: &[f64], roots: &[f64], outputs: &mut [f64]) {
+    let rank = roots.len() / scores.len();
+    for (class, output) in outputs.as_chunks_mut::<2>().0.iter_mut().enumerate() {
+        let mut rivals = scores.to_vec();
+        rivals[class] = f64::NEG_INFINITY;
+        output[0] = scores[class] - softmax(&mut rivals);
+        let mut root = roots[class * rank..][..rank].to_vec();
+        rivals
             .iter()
-            .filter_map(|outcome| outcome.separated_by.as_ref())
-            .flatten()
-            .chain(&report.aliased);
-        sound(
-            shaped
-                && equations
-                && terms.all(|&term| term < width)
-                && report.reference < Some(n_classes),
-            "logistic model",
-        )
+            .zip(roots.chunks_exact(rank))
+            .for_each(|(share, rival)| add_scaled(&mut root, -share, rival));
+        output[1] = dot(&root, &root).sqrt();
     }
 }

@@ -1,239 +1,209 @@
-//! Fits a logistic regression: sets up the terms, picks an optimiser, and reports in the user's units.
+//! Fits a logistic regression: numbers the classes, maximises, and reports in the user's units.
 
 use ndarray::{Array2, Axis, s};
 
-use super::likelihood::{Curvature, Likelihood, Optimum};
-use super::{Equation, Logistic, LogisticParams, LogisticReport, MultiClass, Outcome, check_l2};
-use crate::algebra::{Design, Factor, Method, Terms, WeightedRows, product, view};
+use super::fitting::{FitTerms, fit_table};
+use super::lasso;
+use super::logistic::{Equation, Logistic, LogisticParams, LogisticReport, MultiClass};
+use super::maximum::{Effort, Maximiser, Outcome};
+use super::predictor::LinearPredictor;
+use super::problem::Problem;
+use super::response::Response;
+use super::sandwich::Meat;
+use crate::algebra::Terms;
 use crate::error::ensure;
 use crate::runtime::memory;
 use crate::{Control, Dataset, Error, Fit, Result};
 
-/// One maximised likelihood. Its rows are the classes after the reference.
-struct Fitted {
-    /// Of the design's scaled terms.
-    coefficients: Array2<f64>,
-    std_errors: Vec<Vec<f64>>,
-    outcome: Outcome,
+/// How the classes are divided among likelihoods and their outputs.
+struct Classes {
+    n_classes: usize,
+    /// `None` for one versus the rest.
+    reference: Option<usize>,
+    /// The other classes that have weight: one for each equation.
+    modelled: Vec<usize>,
 }
 
 impl Fit for LogisticParams {
     type Model = Logistic;
 
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Logistic> {
-        check_l2(self.l2)?;
-        ensure!(self.max_iter >= 1, Parameter, "max_iter must be at least 1");
-        ensure!(self.tol.is_none_or(|tol| tol > 0.0), Parameter, "tol must be above 0");
-        let (codes, n_classes) = (data.codes("a logistic regression")?, data.schema.classes.len());
+        fit_table(self, (self.missing, self.fit_intercept), data, control)
+    }
+}
+
+impl FitTerms for LogisticParams {
+    type Fitted = Logistic;
+
+    fn fit_terms(&self, data: &Dataset<'_>, terms: &Terms, control: &Control) -> Result<Logistic> {
+        let effort = Effort {
+            max_iter: self.max_iter,
+            tol: self.tol,
+            standard_errors: self.standard_errors,
+        };
+        effort.check()?;
+        let codes = data.codes("a logistic regression")?;
         let weights = data.weights_with(self.class_weight.as_ref())?;
-        let weights = weights.as_deref();
-        data.check_classes(weights, "a logistic regression")?;
-        let reference = self.reference.as_ref().map_or(Ok(0), |label| {
-            let position =
-                data.schema.classes.iter().position(|class| class.compare(label).is_eq());
-            position.ok_or_else(|| {
-                Error::Parameter(format!(
-                    "reference is {}, which is not one of the classes",
-                    label.quoted()
-                ))
-            })
-        })?;
-        let design = Design::new(
-            data,
-            weights,
-            &Terms::main_effects(&data.schema, self.fit_intercept),
-            control,
-        )?;
-        let width = design.width();
-        memory::reserve(800.0 * width as f64 * n_classes as f64, || {
+        let totals = data.check_classes(weights.as_deref(), "a logistic regression")?;
+        let classes = self.classes(data, &totals)?;
+        let n_classes = classes.n_classes;
+        ensure!(
+            terms.offset.is_none() || n_classes == 2,
+            Parameter,
+            "an offset needs 2 classes, but y has {n_classes}"
+        );
+        let problem = Problem::new(data, weights.as_deref(), terms, self.options(), control)?;
+        let width = problem.design.width();
+        memory::reserve(200.0 * width as f64 * n_classes as f64, || {
             format!("{n_classes} classes by {width} terms")
         })?;
-        let (basis, aliased) = self.basis(WeightedRows {
-            data,
-            design: &design,
-            weights,
-            target: &|_| 0.0,
-            thinning: 1,
-            control,
-        })?;
-        let penalties = design.penalties(self.l2);
-        let total_weight = weights.map_or(data.n_rows() as f64, |weights| weights.iter().sum());
-        let maximise = |recode: &dyn Fn(usize) -> usize, n_classes: usize| {
-            let classes: Vec<u32> =
-                codes.iter().map(|&code| recode(code as usize) as u32).collect();
-            let (design, basis, penalties) = (&design, basis.as_ref(), &penalties);
-            self.maximise(&Likelihood {
-                data,
-                design,
-                basis,
-                classes: &classes,
-                n_classes,
-                weights,
-                total_weight,
-                penalties,
-                thinning: 1,
-                control,
-            })
-        };
 
-        let is_ovr = self.multi_class == MultiClass::Ovr && n_classes > 2;
-        let fits: Vec<Fitted> = if is_ovr {
-            (0..n_classes)
-                .map(|class| maximise(&|code| usize::from(code == class), 2))
-                .collect::<Result<_>>()?
+        let (mut predictor, outcomes) = if problem.options.is_lasso() {
+            memory::reserve(8.0 * codes.len() as f64 * n_classes as f64, || {
+                format!("the lasso with {n_classes} classes")
+            })?;
+            let responses: Vec<Response> = classes.responses(codes).collect();
+            // Each class keeps its own zeros, so that only the intercepts can be centred.
+            lasso::fit(&problem, &responses, |fits| {
+                classes.scores(fits, terms.has_intercept.into())
+            })?
         } else {
-            vec![maximise(
-                &|code| if code == reference { 0 } else { code + usize::from(code < reference) },
-                n_classes,
-            )?]
+            self.maximise(&problem, effort, &classes, codes)?
         };
-        let (mut coefficients, mut equations) = (Array2::zeros((n_classes, width)), Vec::new());
-        let rows =
-            fits.iter().flat_map(|fit| fit.coefficients.rows().into_iter().zip(&fit.std_errors));
-        for (class, (row, std_errors)) in
-            (0..n_classes).filter(|&class| is_ovr || class != reference).zip(rows)
-        {
-            coefficients.row_mut(class).assign(&row);
-            equations.push(Equation {
-                class,
-                estimates: design.unscale(row.iter().copied()),
-                std_errors: std_errors.clone(),
-            });
-        }
-        if n_classes == 2 {
-            coefficients = &coefficients.slice(s![1.., ..]) - &coefficients.row(0);
-        } else if !is_ovr {
-            coefficients = &coefficients - coefficients.sum_axis(Axis(0)) / n_classes as f64;
+        if n_classes == 2 && classes.reference == Some(1) {
+            predictor.offset_sign = -1.0;
         }
         let report = LogisticReport {
-            terms: design.names(&data.schema),
-            aliased,
-            reference: (!is_ovr).then_some(reference),
-            equations,
-            outcomes: fits.into_iter().map(|fit| fit.outcome).collect(),
-            n_rows: weights.map_or(data.n_rows(), |weights| {
-                weights.iter().filter(|&&weight| weight > 0.0).count()
-            }),
+            terms: predictor.terms(),
+            aliased: predictor.aliased.clone(),
+            reference: classes.reference,
+            equations: classes.equations(&predictor),
+            outcomes,
+            n_rows: problem.n_rows,
         };
-        Ok(Logistic {
-            params: self.clone(),
-            schema: data.schema.clone(),
-            design,
-            coefficients,
-            report,
-        })
+        let absent = (0..n_classes).filter(|&class| totals[class] == 0.0).collect();
+        Ok(Logistic { params: self.kept(), predictor, absent, report })
     }
 }
 
 impl LogisticParams {
-    /// An orthonormal basis for the terms if they need one, and those that are aliased.
-    fn basis(&self, rows: WeightedRows<'_>) -> Result<(Option<Array2<f64>>, Vec<usize>)> {
-        let (width, n_rows) = (rows.design.width(), rows.data.n_rows());
-        if self.l2 > 0.0 {
-            return Ok((None, Vec::new()));
+    fn classes(&self, data: &Dataset<'_>, totals: &[f64]) -> Result<Classes> {
+        let mut modelled: Vec<usize> =
+            (0..totals.len()).filter(|&class| totals[class] > 0.0).collect();
+        let mut reference = modelled[0];
+        if let Some(label) = &self.reference {
+            let position =
+                data.schema.classes.iter().position(|class| class.compare(label).is_eq());
+            let unknown = || {
+                Error::Parameter(format!(
+                    "reference is {}, which is not one of the classes",
+                    label.quoted()
+                ))
+            };
+            // Nothing can be reported against a class with no weight, and predictions do not depend on it.
+            reference = Some(position.ok_or_else(unknown)?)
+                .filter(|&class| totals[class] > 0.0)
+                .unwrap_or(reference);
         }
-        let no_penalty = vec![0.0; width];
-        let is_plain = |factor: &Factor| {
-            factor.method == Method::Cholesky && factor.triangle.kept.len() == width
-        };
-        // Terms that are independent in some of the rows are so in all.
-        if n_rows > 1000 * width
-            && (WeightedRows { thinning: 16, ..rows })
-                .factorise(&no_penalty)
-                .is_ok_and(|factor| is_plain(&factor))
-        {
-            return Ok((None, Vec::new()));
-        }
-        let factor = rows.factorise(&no_penalty)?;
-        Ok(((!is_plain(&factor)).then(|| factor.triangle.whitener()), factor.triangle.skipped()))
+        let is_ovr = self.multi_class == MultiClass::Ovr && modelled.len() > 2;
+        let reference = (!is_ovr).then_some(reference);
+        modelled.retain(|&class| Some(class) != reference);
+        Ok(Classes { n_classes: totals.len(), reference, modelled })
     }
 
-    fn maximise(&self, likelihood: &Likelihood<'_>) -> Result<Fitted> {
-        let Likelihood { design, n_classes, total_weight, .. } = *likelihood;
-        let (width, mut totals) = (likelihood.width(), vec![0.0; n_classes]);
-        for (row, &class) in likelihood.classes.iter().enumerate() {
-            totals[class as usize] += likelihood.weights.map_or(1.0, |weights| weights[row]);
-        }
-        let mut start = Array2::zeros((n_classes - 1, width));
-        if self.fit_intercept {
-            let unit = likelihood.basis.map_or(1.0, |basis| basis[[0, 0]]);
-            start
-                .column_mut(0)
-                .iter_mut()
-                .zip(&totals[1..])
-                .for_each(|(intercept, total)| *intercept = (total.ln() - totals[0].ln()) / unit);
-        }
-        // Only Newton's method is sure to see partial separation, so an unpenalised fit may spend more on it.
-        let (n_rows, n_pairs) =
-            (likelihood.data.n_rows() as f64, (n_classes * (n_classes - 1) / 2) as f64);
-        let step_cost =
-            n_rows * n_pairs * (width * width + 100) as f64 + (start.len() as f64).powi(3);
-        let is_narrow =
-            (n_classes <= 4 && width <= 128) || step_cost <= if self.l2 > 0.0 { 2e9 } else { 1e11 };
-        likelihood.control.begin(if is_narrow { 12 } else { 200 });
-        // Either is tighter than R's glm. The last digits of standard errors are not worth a long step.
-        let tolerance = self.tol.unwrap_or(if is_narrow && step_cost < 1e9 { 1e-9 } else { 1e-6 });
-        let optimum = if is_narrow {
-            likelihood.newton(start, tolerance, self.max_iter)?
-        } else {
-            likelihood.quasi_newton(start, tolerance, self.max_iter)?
-        };
-        let Optimum { coefficients, loss, n_iterations, converged, escape, hessian } = optimum;
-        ensure!(
-            loss.is_finite(),
-            Data,
-            "X has values so far from the rest that the likelihood overflows: check it for outliers"
-        );
-
-        let mut std_errors = vec![vec![f64::NAN; design.width()]; n_classes - 1];
-        if self.l2 == 0.0
-            && converged
-            && escape.is_none()
-            && self.standard_errors.unwrap_or(is_narrow)
-        {
-            let hessian = hessian.map_or_else(
-                || likelihood.hessian(&likelihood.evaluate(&coefficients, Curvature::Pairs)?),
-                Ok,
-            )?;
-            let root = hessian.whitener();
-            for (other, errors) in std_errors.iter_mut().enumerate() {
-                let own = root.slice(s![other * width..(other + 1) * width, ..]).to_owned();
-                *errors = design.standard_errors(
-                    likelihood
-                        .basis
-                        .map_or(own.clone(), |basis| product(view(basis), view(&own)))
-                        .view(),
-                );
+    fn maximise(
+        &self,
+        problem: &Problem<'_>,
+        effort: Effort,
+        classes: &Classes,
+        codes: &[u32],
+    ) -> Result<(LinearPredictor, Vec<Outcome>)> {
+        let maximiser = Maximiser::new(problem, effort)?;
+        // Class weights do not count observations, so the likelihood overstates what the rows tell.
+        let repeats = problem.data.weights.as_deref();
+        let meat = problem.meat(1.0).or(self.class_weight.as_ref().map(|_| Meat::Hc1 { repeats }));
+        let (mut fits, mut outcomes, mut uncertainties) = (Vec::new(), Vec::new(), Vec::new());
+        for response in classes.responses(codes) {
+            let maximum = maximiser.maximise(&response)?;
+            fits.push(maximum.coefficients);
+            outcomes.push(maximum.outcome);
+            if let Some(information) = maximum.information {
+                uncertainties.extend(maximiser.uncertainty(
+                    &response,
+                    information,
+                    meat,
+                    (1.0, f64::INFINITY),
+                )?);
             }
         }
-        let by_term = |values: &Array2<f64>| {
-            likelihood
-                .basis
-                .map_or(values.clone(), |basis| product(view(values), view(basis).transpose()))
-        };
-        let null_share = |total: f64| {
-            if self.fit_intercept { total / total_weight } else { 1.0 / n_classes as f64 }
-        };
-        let outcome = Outcome {
-            deviance: 2.0 * (loss - likelihood.penalty(&coefficients).0).max(0.0),
-            null_deviance: -2.0
-                * totals.iter().map(|&total| total * null_share(total).ln()).sum::<f64>(),
-            n_parameters: coefficients.len(),
-            n_iterations,
-            converged,
-            separated_by: escape
-                .map(|direction| leading_terms(&by_term(&direction), self.fit_intercept.into())),
-        };
-        Ok(Fitted { coefficients: by_term(&coefficients), std_errors, outcome })
+        if uncertainties.len() < outcomes.len() {
+            uncertainties.clear();
+        }
+        let predictor = problem.predictor(classes.scores(fits, problem.design.width()));
+        Ok((LinearPredictor { aliased: maximiser.aliased, uncertainties, ..predictor }, outcomes))
     }
 }
 
-/// The terms from `first` on that have a real part in `direction`, largest first.
-fn leading_terms(direction: &Array2<f64>, first: usize) -> Vec<usize> {
-    let sizes = direction.fold_axis(Axis(0), 0.0, |size: &f64, value| size.max(value.abs()));
-    let mut terms: Vec<usize> = (first..sizes.len()).collect();
-    terms.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
-    let largest = terms.first().map_or(0.0, |&term| sizes[term]);
-    terms.retain(|&term| sizes[term] > 1e-2 * largest);
-    terms
+impl Classes {
+    fn responses(&self, codes: &[u32]) -> impl Iterator<Item = Response> {
+        let n_responses = if self.reference.is_some() { 1 } else { self.modelled.len() };
+        (0..n_responses).map(move |index| {
+            let own = if self.reference.is_some() {
+                &self.modelled[..]
+            } else {
+                &self.modelled[index..=index]
+            };
+            let mut outputs = vec![0; self.n_classes];
+            own.iter().zip(1..).for_each(|(&class, output)| outputs[class] = output);
+            Response::of_classes(codes.iter().map(|&code| outputs[code as usize]), own.len() + 1)
+        })
+    }
+
+    /// The responses' coefficients as those of the model's outputs. In a multinomial model, those of
+    /// the first `n_centred` terms are made to sum to zero.
+    fn scores(&self, mut fits: Vec<Array2<f64>>, n_centred: usize) -> Array2<f64> {
+        if self.n_classes == 2 {
+            // Adding zero turns a negative zero into a plain one.
+            return fits.swap_remove(0) * if self.reference == Some(1) { -1.0 } else { 1.0 } + 0.0;
+        }
+        let mut scores = Array2::zeros((fits[0].nrows(), self.n_classes));
+        if self.reference.is_some() {
+            let fit = &mut fits[0];
+            if fit.ncols() == 1 {
+                *fit = &*fit * &ndarray::array![-0.5, 0.5];
+            }
+            for mut term in fit.slice_mut(s![..n_centred, ..]).rows_mut() {
+                term -= term.sum() / term.len() as f64;
+            }
+        }
+        let columns = fits.iter().flat_map(|fit| fit.axis_iter(Axis(1)));
+        for (&class, column) in self.reference.iter().chain(&self.modelled).zip(columns) {
+            scores.column_mut(class).assign(&column);
+        }
+        scores
+    }
+
+    fn equations(&self, predictor: &LinearPredictor) -> Vec<Equation> {
+        let LinearPredictor { design, coefficients, uncertainties, .. } = predictor;
+        let score = |term: usize, class: usize| match (self.n_classes, class) {
+            (2, 0) => 0.0,
+            (2, _) => coefficients[[term, 0]],
+            _ => coefficients[[term, class]],
+        };
+        let equation = |(index, &class): (usize, &usize)| {
+            let estimate = |term| {
+                score(term, class) - self.reference.map_or(0.0, |reference| score(term, reference))
+            };
+            let (likelihood, equation) =
+                if self.reference.is_some() { (0, index) } else { (index, 0) };
+            let errors =
+                uncertainties.get(likelihood).map(|one| one.standard_errors(design, equation));
+            Equation {
+                class,
+                estimates: design.unscale((0..design.width()).map(estimate)),
+                std_errors: errors.unwrap_or_else(|| vec![f64::NAN; design.width()]),
+            }
+        };
+        self.modelled.iter().enumerate().map(equation).collect()
+    }
 }

@@ -1,4 +1,4 @@
-//! Linear and logistic regression, with R's estimates and standard errors.
+//! Linear, logistic and generalised linear regression, with R's estimates and standard errors.
 //!
 //! ```
 //! use sapwood::linear::LinearParams;
@@ -12,21 +12,35 @@
 //! # Ok::<(), sapwood::Error>(())
 //! ```
 
+mod exponential;
+mod fitting;
+mod glm;
+mod glm_fit;
+mod lasso;
+mod least_squares;
 mod likelihood;
 mod logistic;
 mod logistic_fit;
+mod maximum;
 mod newton;
+mod options;
+mod path;
+mod preconditioner;
+mod predictor;
+mod problem;
 mod quasi_newton;
 mod regression;
 mod regression_fit;
+mod response;
+mod sandwich;
+mod uncertainty;
 
-pub use logistic::{Equation, Logistic, LogisticParams, LogisticReport, MultiClass, Outcome};
+pub use glm::{Family, Glm, GlmParams, GlmReport};
+pub use logistic::{Equation, Logistic, LogisticParams, LogisticReport, MultiClass};
+pub use maximum::Outcome;
+pub use options::{Covariance, L1, L1Rule};
+pub(crate) use path::Nonzeros;
+pub use path::{Path, PathStep};
+pub use predictor::{LinearPredictor, Solution};
 pub use regression::{Linear, LinearParams, LinearReport};
-
-use crate::Result;
-use crate::error::ensure;
-
-fn check_l2(l2: f64) -> Result<()> {
-    ensure!((0.0..f64::INFINITY).contains(&l2), Parameter, "l2 must be at least 0, not {l2}");
-    Ok(())
-}
+pub(crate) use uncertainty::Uncertainty;

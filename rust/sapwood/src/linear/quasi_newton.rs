@@ -1,78 +1,98 @@
-//! L-BFGS for wide problems, preconditioned by each class's own block of the Hessian.
+//! L-BFGS, for problems whose Hessian is too dear to compute at every step.
 
 use std::collections::VecDeque;
 
-use ndarray::{Array2, Axis};
+use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::likelihood::{Curvature, Likelihood, Optimum};
+use super::likelihood::{Curvature, Evaluation, Likelihood, Optimum};
+use super::preconditioner::{Blocks, StandardUnits};
 use crate::Result;
 use crate::algebra::{Triangle, cells};
 use crate::numeric::dot;
 use crate::runtime::parallel;
 
-const MEMORY: usize = 30;
-/// The iterations at which the blocks are computed anew, as the probabilities settle.
+/// The iterations at which blocks are computed anew, as the probabilities settle.
 const REFRESHES: [usize; 3] = [10, 30, 150];
-/// Past this many numbers in all, blocks cost more than they save.
-const MOST_BLOCK_CELLS: usize = 40_000_000;
 
-/// One factorised block for each class, or one for all; none at all if they would be too large.
-struct Preconditioner(Vec<Triangle>);
+pub(super) enum Preconditioner {
+    Blocks(Blocks),
+    Diagonal(StandardUnits),
+}
+
+/// A step that was taken.
+struct Secant {
+    step: Array2<f64>,
+    /// In the gradient.
+    change: Array2<f64>,
+    /// The product of the two.
+    curvature: f64,
+}
 
 impl Likelihood<'_> {
+    /// Each output's own block of the Hessian, unless blocks would cost more than they save.
+    pub(super) fn preconditioner(&self, start: &Array2<f64>) -> Result<Preconditioner> {
+        let (n_rows, width) = (self.matrix.n_rows() as f64, self.matrix.width() as f64);
+        let fit_in_memory = width * width * self.response.n_outputs() as f64 <= 4e7;
+        let solve_quickly = width * width <= 2.0 * n_rows * self.matrix.row_size() as f64;
+        if !(fit_in_memory && solve_quickly) && !self.matrix.has_basis() {
+            return StandardUnits::new(&self.matrix, self.weights).map(Preconditioner::Diagonal);
+        }
+        let here = self.evaluate(start, Curvature::Plain)?;
+        let total_weight = self.response.total(self.weights, |_| 1.0);
+        let blocks = self.factorise_blocks(here.products, here.total_curvature / total_weight)?;
+        Ok(Preconditioner::Blocks(Blocks(blocks)))
+    }
+
     pub(super) fn quasi_newton(
         &self,
         mut coefficients: Array2<f64>,
+        mut preconditioner: Preconditioner,
         tolerance: f64,
         max_iterations: usize,
     ) -> Result<Optimum> {
-        let has_blocks = self.width().pow(2) * self.n_classes <= MOST_BLOCK_CELLS
-            && self.width() <= 2 * self.data.n_rows();
-        let mut here = self
-            .evaluate(&coefficients, if has_blocks { Curvature::Plain } else { Curvature::None })?;
-        let mut preconditioner =
-            self.preconditioner(std::mem::take(&mut here.products), 1.0 / self.n_classes as f64)?;
-        // Each step taken, the change that it made to the gradient, and their product.
-        let mut history: VecDeque<(Array2<f64>, Array2<f64>, f64)> = VecDeque::new();
-        let (mut converged, mut n_iterations, mut checkpoints) =
-            (false, 0, [coefficients.clone(), coefficients.clone()]);
+        // More steps speed convergence, until their own arithmetic rivals a pass over the rows.
+        let memory = ((1 << 20) / coefficients.len().max(1)).clamp(5, 30);
+        let mut here = self.evaluate(&coefficients, Curvature::None)?;
+        let mut history = VecDeque::<Secant>::new();
+        // The coefficients at the last two powers of two of iterations.
+        let mut checkpoints = VecDeque::new();
+        let mut converged = false;
+        let mut n_iterations = 0;
         while n_iterations < max_iterations && !converged {
             n_iterations += 1;
-            self.control.advance(1)?;
-            if has_blocks && REFRESHES.contains(&n_iterations) {
-                preconditioner.0.clear();
-                // A few classes at a time, since every thread holds sums for all that it is given.
-                for classes in parallel::blocks(0..self.n_classes, self.n_classes.div_ceil(4)) {
-                    let curvature =
-                        Curvature::Classes { first: classes.start, count: classes.len() };
-                    let blocks = self.evaluate(&coefficients, curvature)?.products;
-                    preconditioner.0.extend(self.preconditioner(blocks, 1.0)?.0);
-                }
+            self.matrix.control.advance(1)?;
+            if let Preconditioner::Blocks(blocks) = &mut preconditioner
+                && REFRESHES.contains(&n_iterations)
+            {
+                self.refresh(blocks, &coefficients)?;
             }
-            if n_iterations.is_power_of_two() {
-                checkpoints = [checkpoints[1].clone(), coefficients.clone()];
+            if n_iterations.is_power_of_two() && self.may_escape() {
+                checkpoints.truncate(1);
+                checkpoints.push_front(coefficients.clone());
             }
-            let step = two_loop(&here.gradient, &history, &preconditioner, self.total_weight);
-            converged = dot(cells(&step), cells(&here.gradient))
-                <= tolerance * tolerance * self.total_weight;
+            let mut step = self.two_loop(&here, &history, &preconditioner);
+            converged =
+                dot(cells(&step), cells(&here.gradient)) <= tolerance * tolerance * self.scale;
+            history.truncate(memory - 1);
             let Some((moved, there)) =
                 self.descend(&coefficients, &here, &step, Curvature::None)?
             else {
                 break;
             };
-            let (taken, change) = (&moved - &coefficients, &there.gradient - &here.gradient);
-            let curvature = dot(cells(&taken), cells(&change));
+            step.assign(&moved);
+            step -= &coefficients;
+            let mut change = std::mem::replace(&mut here, there).gradient;
+            change.zip_mut_with(&here.gradient, |old, new| *old = new - *old);
+            let curvature = dot(cells(&step), cells(&change));
             if curvature > 0.0 {
-                history.truncate(MEMORY - 1);
-                history.push_front((taken, change, curvature));
+                history.push_front(Secant { step, change, curvature });
             }
-            (coefficients, here) = (moved, there);
+            coefficients = moved;
         }
-        let escape = if self.is_penalised() {
-            None
-        } else {
-            self.escape(&coefficients, &coefficients - &checkpoints[0])?
+        let escape = match checkpoints.back() {
+            Some(earlier) => self.escape(&coefficients, &coefficients - earlier)?,
+            None => None,
         };
         Ok(Optimum {
             coefficients,
@@ -85,7 +105,7 @@ impl Likelihood<'_> {
     }
 
     /// A direction that shows separation: the coefficients themselves, or their `drift` over the later
-    /// iterations if that raises some rows' odds and lowers next to none.
+    /// iterations if that raises some rows' margins and lowers next to none.
     fn escape(
         &self,
         coefficients: &Array2<f64>,
@@ -96,65 +116,75 @@ impl Likelihood<'_> {
         if self.separates(coefficients)? {
             return Ok(Some(coefficients.clone()));
         }
-        let (least, most) = self.margins(&drift, coefficients, DECIDED)?;
-        Ok((most > 0.1 && least >= -1e-2 * most).then_some(drift))
+        let (min, max) = self.margins(&drift, coefficients, DECIDED)?;
+        Ok((max > 0.1 && min >= -1e-2 * max).then_some(drift))
     }
 
-    fn preconditioner(&self, blocks: Vec<Array2<f64>>, factor: f64) -> Result<Preconditioner> {
+    fn refresh(&self, blocks: &mut Blocks, coefficients: &Array2<f64>) -> Result<()> {
+        blocks.0.clear();
+        // A few classes at a time, since every thread holds sums for all that it is given.
+        let at_once =
+            coefficients.ncols().div_ceil(4).max((1 << 20) / self.matrix.width().pow(2).max(1));
+        for outputs in parallel::blocks(0..coefficients.ncols(), at_once) {
+            let curvature = Curvature::Outputs { first: outputs.start, count: outputs.len() };
+            blocks.0.extend(
+                self.factorise_blocks(self.evaluate(coefficients, curvature)?.products, 1.0)?,
+            );
+        }
+        Ok(())
+    }
+
+    fn factorise_blocks(&self, blocks: Vec<Array2<f64>>, factor: f64) -> Result<Vec<Triangle>> {
         let factorise = |mut block: Array2<f64>| {
             block *= factor;
             // The floor stands in for the rows that the sample left out.
-            let floor = 1e-9 * block.diag().iter().fold(0.0, |most: f64, square| most.max(*square))
-                + 1e-12 * self.total_weight;
-            block
-                .diag_mut()
-                .iter_mut()
-                .zip(self.penalties)
-                .for_each(|(square, penalty)| *square += penalty + floor);
-            Triangle::cholesky(&block, block.nrows(), |_| 0.0, self.control)
+            let floor = 1e-9 * block.diag().fold(0.0, |max: f64, square| max.max(*square))
+                + 1e-12 * self.scale;
+            for (column, square) in block.diag_mut().iter_mut().enumerate() {
+                *square += floor + self.penalties.get(column).unwrap_or(&0.0);
+            }
+            let min_pivot = |column| if self.is_aliased(column) { f64::INFINITY } else { 0.0 };
+            Triangle::cholesky(&block, block.nrows(), min_pivot, self.matrix.control)
         };
-        Ok(Preconditioner(blocks.into_par_iter().map(factorise).collect::<Result<_>>()?))
+        blocks.into_par_iter().map(factorise).collect()
     }
-}
 
-impl Preconditioner {
-    /// Treats the reference as one more class, so that no class is favoured.
-    fn apply(&self, gradient: &Array2<f64>, total_weight: f64) -> Array2<f64> {
-        let reference = -gradient.sum_axis(Axis(0));
-        let solve = |class: usize| {
-            let slopes =
-                if class == 0 { reference.to_vec() } else { gradient.row(class - 1).to_vec() };
-            match self.0.get(class).or(self.0.first()) {
-                Some(block) => block.solve(&slopes),
-                None => slopes.iter().map(|slope| slope / total_weight).collect(),
+    /// The gradient times the inverse Hessian that `history`, newest first, implies.
+    fn two_loop(
+        &self,
+        at: &Evaluation,
+        history: &VecDeque<Secant>,
+        preconditioner: &Preconditioner,
+    ) -> Array2<f64> {
+        let solve = |gradient: &Array2<f64>| match preconditioner {
+            Preconditioner::Blocks(blocks) => blocks.solve(gradient),
+            Preconditioner::Diagonal(units) => {
+                // Once every row is decided, what is left of the curvature is rounding.
+                let mut step = units.solve(
+                    gradient,
+                    at.total_curvature.max(1e-14 * self.scale),
+                    self.penalties,
+                );
+                self.aliased.iter().for_each(|&column| step.row_mut(column).fill(0.0));
+                step
             }
         };
-        let steps: Vec<Vec<f64>> = (0..=gradient.nrows()).into_par_iter().map(solve).collect();
-        Array2::from_shape_fn(gradient.dim(), |(other, term)| {
-            steps[other + 1][term] - steps[0][term]
-        })
+        let mut rest = at.gradient.clone();
+        let mut amounts = Vec::new();
+        for secant in history {
+            let amount = dot(cells(&secant.step), cells(&rest)) / secant.curvature;
+            rest.scaled_add(-amount, &secant.change);
+            amounts.push(amount);
+        }
+        let mut step = solve(&rest);
+        drop(rest);
+        if let Some(Secant { change, curvature, .. }) = history.front() {
+            step *= curvature / dot(cells(change), cells(&solve(change)));
+        }
+        for (secant, amount) in history.iter().zip(amounts).rev() {
+            let overshoot = dot(cells(&secant.change), cells(&step)) / secant.curvature;
+            step.scaled_add(amount - overshoot, &secant.step);
+        }
+        step
     }
-}
-
-/// The gradient times the inverse Hessian that `history`, newest first, implies.
-fn two_loop(
-    gradient: &Array2<f64>,
-    history: &VecDeque<(Array2<f64>, Array2<f64>, f64)>,
-    preconditioner: &Preconditioner,
-    total_weight: f64,
-) -> Array2<f64> {
-    let (mut rest, mut amounts) = (gradient.clone(), Vec::new());
-    for (taken, change, curvature) in history {
-        amounts.push(dot(cells(taken), cells(&rest)) / curvature);
-        rest.scaled_add(-amounts[amounts.len() - 1], change);
-    }
-    let mut step = preconditioner.apply(&rest, total_weight);
-    if let Some((_, change, curvature)) = history.front() {
-        step *= curvature / dot(cells(change), cells(&preconditioner.apply(change, total_weight)));
-    }
-    for ((taken, change, curvature), amount) in history.iter().zip(amounts).rev() {
-        let overshoot = dot(cells(change), cells(&step)) / curvature;
-        step.scaled_add(amount - overshoot, taken);
-    }
-    step
 }

@@ -1,28 +1,18 @@
 //! A fitted linear regression.
 
-use ndarray::Array2;
-use serde::{Deserialize, Serialize};
+use std::f64::consts::TAU;
 
-use crate::algebra::{Design, by_rows, multiply, view};
-use crate::builder::setters;
-use crate::error::{ensure, sound};
-use crate::numeric::dot;
+use ndarray::Array2;
+use serde::Serialize;
+
+use super::options::linear_params;
+use super::predictor::LinearPredictor;
+use crate::error::sound;
 use crate::{Control, Features, Predict, Result, Schema};
 
-/// The parameters of a least-squares fit.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct LinearParams {
-    /// Whether there is an intercept.
-    pub fit_intercept: bool,
-    /// This times the squared coefficients is added to the sum of squares. The intercept is free.
-    pub l2: f64,
-}
-
-impl Default for LinearParams {
-    fn default() -> Self {
-        Self { fit_intercept: true, l2: 0.0 }
-    }
+linear_params! {
+    /// The parameters of a least-squares fit. Its deviance is the residual sum of squares.
+    LinearParams {}
 }
 
 impl LinearParams {
@@ -30,26 +20,22 @@ impl LinearParams {
     pub fn new() -> Self {
         Self::default()
     }
-
-    setters!(fit_intercept: bool, l2: f64);
 }
 
 /// A fitted linear regression.
 #[derive(Clone, Debug)]
 pub struct Linear {
     pub(crate) params: LinearParams,
-    pub(crate) schema: Schema,
-    pub(crate) design: Design,
-    /// Of the design's scaled terms; zero for an aliased one.
-    pub(crate) coefficients: Vec<f64>,
-    pub(crate) aliased: Vec<usize>,
-    /// Times its transpose and sigma squared, the covariance of the coefficients. It has no columns
-    /// if that is undefined: with a penalty, or no residual degrees of freedom.
-    pub(crate) covariance_root: Array2<f64>,
-    pub(crate) n_rows: usize,
-    pub(crate) sigma: f64,
+    pub(crate) predictor: LinearPredictor,
+    /// The root of the residual sum of squares, which could itself overflow.
+    pub(crate) residual_norm: f64,
     /// The share of the target's variation that is left: one less R².
     pub(crate) unexplained: f64,
+    /// The sum of the logarithms of the positive weights; NaN if that is not known.
+    pub(crate) log_weights: f64,
+    /// Under a robust covariance, the chi-square for all terms but the intercept.
+    pub(crate) wald: Option<f64>,
+    pub(crate) converged: bool,
 }
 
 /// What R's `summary(lm(...))` holds. Anything undefined is NaN.
@@ -74,24 +60,31 @@ pub struct LinearReport {
     pub r_squared: f64,
     /// R² adjusted for the number of terms.
     pub adj_r_squared: f64,
-    /// The F statistic for all terms but the intercept.
+    /// The F statistic for all terms but the intercept; Wald's, if the covariance is not classical.
     pub f_statistic: f64,
     /// Its first degrees of freedom.
     pub model_df: usize,
+    /// The weighted residual sum of squares.
+    pub deviance: f64,
+    /// At its maximum, with normal errors.
+    pub log_likelihood: f64,
+    /// False if an iterative solver ran out of steps.
+    pub converged: bool,
 }
 
 impl Predict for Linear {
     fn schema(&self) -> &Schema {
-        &self.schema
+        self.predictor.schema()
     }
 
     fn predict_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
-        self.design.map_rows(x, &self.schema, 1, control, |terms, _, outputs| {
-            outputs
-                .iter_mut()
-                .zip(terms.chunks_exact(self.design.width()))
-                .for_each(|(output, terms)| *output = dot(terms, &self.coefficients));
-        })
+        self.predictor.evaluate(x, control)
+    }
+}
+
+impl AsMut<LinearPredictor> for Linear {
+    fn as_mut(&mut self) -> &mut LinearPredictor {
+        &mut self.predictor
     }
 }
 
@@ -101,79 +94,59 @@ impl Linear {
         &self.params
     }
 
-    fn has_errors(&self) -> bool {
-        self.covariance_root.ncols() > 0
+    /// Its terms and coefficients, their covariance, and any lasso path.
+    pub fn predictor(&self) -> &LinearPredictor {
+        &self.predictor
+    }
+
+    /// Whether the fit converged to a finite estimate.
+    pub fn is_settled(&self) -> bool {
+        self.converged
     }
 
     /// The coefficients with their standard errors, and the measures of fit.
     pub fn report(&self) -> LinearReport {
-        let rank = self.design.width() - self.aliased.len();
-        let (residual_df, model_df) = (
-            self.n_rows.saturating_sub(rank),
-            rank.saturating_sub(self.params.fit_intercept.into()),
-        );
-        let if_defined = |value: f64| if self.has_errors() { value } else { f64::NAN };
+        let predictor = &self.predictor;
+        let residual_df = predictor.n_rows.saturating_sub(predictor.rank());
+        let model_df = predictor.rank().saturating_sub(predictor.has_intercept().into());
+        let if_defined = |value: f64| if predictor.test_df().is_some() { value } else { f64::NAN };
+        let explained_per_variance =
+            (1.0 - self.unexplained) * residual_df as f64 / self.unexplained;
         LinearReport {
-            terms: self.design.names(&self.schema),
-            estimates: self.design.unscale(self.coefficients.iter().copied()),
-            std_errors: self
-                .design
-                .standard_errors(self.covariance_root.view())
-                .iter()
-                .map(|error| error * self.sigma)
-                .collect(),
-            aliased: self.aliased.clone(),
-            n_rows: self.n_rows,
+            terms: predictor.terms(),
+            estimates: predictor.coefficients().into_iter().collect(),
+            std_errors: predictor.standard_errors(),
+            aliased: predictor.aliased.clone(),
+            n_rows: predictor.n_rows,
             residual_df,
-            sigma: if_defined(self.sigma),
+            sigma: if_defined(self.residual_norm / (residual_df as f64).sqrt()),
             r_squared: 1.0 - self.unexplained,
             adj_r_squared: if_defined(
                 1.0 - self.unexplained * (residual_df + model_df) as f64 / residual_df as f64,
             ),
-            f_statistic: if_defined(
-                (1.0 - self.unexplained) * residual_df as f64
-                    / (self.unexplained * model_df as f64),
-            ),
+            f_statistic: if_defined(self.wald.unwrap_or(explained_per_variance) / model_df as f64),
             model_df,
+            deviance: self.residual_norm.powi(2),
+            log_likelihood: if_defined(self.log_likelihood()),
+            converged: self.converged,
         }
     }
 
+    /// As R's `logLik`.
+    fn log_likelihood(&self) -> f64 {
+        let n_rows = self.predictor.n_rows as f64;
+        0.5 * (self.log_weights
+            - n_rows * ((TAU / n_rows).ln() + 1.0 + 2.0 * self.residual_norm.ln()))
+    }
+
     /// Two columns: each row's prediction, and the standard error of that as an estimate of the mean.
+    /// The error is NaN for a level that had no training rows.
     pub fn predict_with_errors(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
-        ensure!(
-            self.params.l2 == 0.0,
-            Parameter,
-            "a penalised fit has no standard errors or intervals: use l2=0"
-        );
-        ensure!(
-            self.has_errors(),
-            Data,
-            "the fit has no residual degrees of freedom, so it has no intervals"
-        );
-        self.design.map_rows(x, &self.schema, 2, control, |terms, roots, outputs| {
-            multiply(roots, by_rows(terms, outputs.len() / 2), view(&self.covariance_root));
-            let rows = terms
-                .chunks_exact(self.design.width())
-                .zip(roots.chunks_exact(self.covariance_root.ncols()));
-            for (outputs, (terms, root)) in outputs.chunks_exact_mut(2).zip(rows) {
-                (outputs[0], outputs[1]) =
-                    (dot(terms, &self.coefficients), self.sigma * dot(root, root).sqrt());
-            }
-        })
+        self.predictor.evaluate_with_errors(x, control)
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
-        let width = self.design.width();
-        let shaped =
-            width > 0 && [self.coefficients.len(), self.covariance_root.nrows()] == [width; 2];
-        let aliased = self.aliased.is_sorted_by(|a, b| a < b)
-            && self.aliased.iter().all(|&term| term < width);
-        sound(
-            shaped
-                && aliased
-                && !self.schema.is_classifier()
-                && self.params.fit_intercept == self.design.has_intercept(),
-            "linear model",
-        )
+        sound(!self.schema().is_classifier(), "linear model")?;
+        self.predictor.validate(1, 1)
     }
 }

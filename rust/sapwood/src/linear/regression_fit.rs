@@ -1,143 +1,165 @@
 //! Fits a linear regression.
 
-use faer::{Col, Mat};
-use ndarray::Array2;
+use ndarray::{Array1, Array2, Axis};
 
-use super::{Linear, LinearParams, check_l2};
-use crate::algebra::{Design, Method, Terms, WeightedRows};
-use crate::numeric::{add_scaled, dot, normaliser};
-use crate::runtime::parallel;
-use crate::{Control, Dataset, Error, Fit, Result};
-
-/// In the units of the shifted and scaled target.
-struct Solution {
-    coefficients: Vec<f64>,
-    aliased: Vec<usize>,
-    covariance_root: Option<Array2<f64>>,
-    residual: f64,
-    /// The sum of squares of the model with no terms but the intercept.
-    total: f64,
-}
+use super::fitting::{FitTerms, fit_table};
+use super::lasso;
+use super::least_squares::{self, LeastSquares};
+use super::maximum::robust;
+use super::predictor::Solution;
+use super::problem::Problem;
+use super::regression::{Linear, LinearParams};
+use super::response::Response;
+use super::sandwich::Sandwich;
+use super::uncertainty::Uncertainty;
+use crate::algebra::{Basis, Terms, cells, product, view};
+use crate::numeric::normaliser;
+use crate::{Control, Dataset, Fit, Result};
 
 impl Fit for LinearParams {
     type Model = Linear;
 
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Linear> {
-        check_l2(self.l2)?;
-        let (values, weights) = (data.values("a linear regression")?, data.weights.as_deref());
-        let design = Design::new(
-            data,
-            weights,
-            &Terms::main_effects(&data.schema, self.fit_intercept),
-            control,
-        )?;
-        let n_rows = data.n_live_rows();
-        let heaviest = weights.map_or(0, crate::model::first_maximum);
-        let shift = if self.fit_intercept { values[heaviest] } else { 0.0 };
-        let scale = normaliser(
-            values
-                .iter()
-                .enumerate()
-                .filter(|(row, _)| data.weight(*row) > 0.0)
-                .map(|(_, value)| value),
-        );
-        let target = |row: usize| values[row] * scale - shift * scale;
-        let rows =
-            WeightedRows { data, design: &design, weights, target: &target, thinning: 1, control };
-        let solution = if self.l2 > 0.0 && design.width() > n_rows {
-            wide_ridge(&rows, self.l2)?
-        } else {
-            least_squares(&rows, self.l2, n_rows)?
-        };
+        fit_table(self, (self.missing, self.fit_intercept), data, control)
+    }
+}
 
-        let mut coefficients: Vec<f64> =
-            solution.coefficients.iter().map(|value| value / scale).collect();
-        coefficients[0] += shift;
-        let residual_df = (n_rows + solution.aliased.len()).saturating_sub(design.width());
+impl FitTerms for LinearParams {
+    type Fitted = Linear;
+
+    fn fit_terms(&self, data: &Dataset<'_>, terms: &Terms, control: &Control) -> Result<Linear> {
+        let (values, weights) = (data.values("a linear regression")?, data.weights.as_deref());
+        let mut problem = Problem::new(data, weights, terms, self.options(), control)?;
+        let offsets = problem.offsets.take();
+        let value = |row: usize| values[row] - offsets.as_ref().map_or(0.0, |offsets| offsets[row]);
+        // About one of its own values, the target keeps its digits whatever its origin.
+        let shift = if terms.has_intercept {
+            value(weights.map_or(0, crate::model::first_maximum))
+        } else {
+            0.0
+        };
+        if problem.options.is_lasso() {
+            return self.fit_lasso(
+                &problem,
+                (0..values.len()).map(|row| value(row) - shift).collect(),
+                shift,
+            );
+        }
+        let live = (0..values.len()).filter(|&row| data.weight(row) > 0.0);
+        let scale = normaliser(&[live.map(|row| value(row).abs()).fold(0.0, f64::max)]);
+        let target = |row: usize| value(row) * scale - shift * scale;
+        let found = least_squares::solve(&problem, &problem.rows(&target))?;
+
+        let residual_df =
+            (problem.n_rows + found.aliased.len()).saturating_sub(problem.design.width());
+        let mut predictor = problem
+            .predictor(Array1::from(found.coefficients.clone()).insert_axis(Axis(1)) / scale);
+        predictor.coefficients[[0, 0]] += shift;
+        predictor.aliased.clone_from(&found.aliased);
+        let mut model = Linear {
+            params: self.kept(),
+            predictor,
+            residual_norm: found.residual.sqrt() / scale,
+            unexplained: found.residual / found.total,
+            log_weights: weights
+                .unwrap_or(&[])
+                .iter()
+                .filter(|&&weight| weight > 0.0)
+                .map(|weight| weight.ln())
+                .sum(),
+            wald: None,
+            converged: found.converged,
+        };
+        if problem.solution == Solution::Unique && residual_df > 0 && model.predictor.rank() > 0 {
+            let mut uncertainty = uncertainty(&problem, found, &target, residual_df as f64)?;
+            uncertainty.unit /= scale;
+            if problem.meat(0.0).is_some() {
+                model.wald = Some(model.wald_of_all(&uncertainty, control)?);
+            }
+            model.predictor.uncertainties.push(uncertainty);
+        }
+        Ok(model)
+    }
+}
+
+impl LinearParams {
+    fn fit_lasso(&self, problem: &Problem<'_>, target: Vec<f64>, shift: f64) -> Result<Linear> {
+        let present = |mut all: Vec<Array2<f64>>| {
+            all[0][[0, 0]] += shift;
+            all.swap_remove(0)
+        };
+        let (predictor, outcomes) = lasso::fit(problem, &[Response::Gaussian(target)], present)?;
         Ok(Linear {
-            params: self.clone(),
-            schema: data.schema.clone(),
-            coefficients,
-            aliased: solution.aliased,
-            covariance_root: solution
-                .covariance_root
-                .unwrap_or_else(|| Array2::zeros((design.width(), 0))),
-            design,
-            n_rows,
-            sigma: (solution.residual / residual_df as f64).sqrt() / scale,
-            unexplained: solution.residual / solution.total,
+            params: self.kept(),
+            predictor,
+            residual_norm: outcomes[0].deviance.sqrt(),
+            unexplained: outcomes[0].deviance / outcomes[0].null_deviance,
+            log_weights: f64::NAN,
+            wald: None,
+            converged: outcomes[0].converged,
         })
     }
 }
 
-fn least_squares(rows: &WeightedRows<'_>, l2: f64, n_rows: usize) -> Result<Solution> {
-    let penalties = rows.design.penalties(l2);
-    let factor = rows.factorise(&penalties)?;
-    let triangle = &factor.triangle;
-    let mut coefficients = triangle.backward(factor.projection.clone());
-    if factor.method != Method::Cholesky && l2 == 0.0 {
-        // One step of refinement recovers what a nearly perfect fit loses to the target's size.
-        let part = |part| {
-            let mut slopes = vec![0.0; coefficients.len()];
-            rows.for_each(part, |weight, terms, target| {
-                add_scaled(&mut slopes, weight * (target - dot(terms, &coefficients)), terms)
-            })?;
-            Ok(slopes)
-        };
-        let correction =
-            triangle.solve(&rows.sum(part, |sum, other| parallel::add_to(sum, &other))?);
-        let is_small = dot(&correction, &correction) <= 1e-12 * dot(&coefficients, &coefficients);
-        if is_small {
-            parallel::add_to(&mut coefficients, &correction);
-        }
+/// In the units of `target`.
+fn uncertainty(
+    problem: &Problem<'_>,
+    found: LeastSquares,
+    target: &dyn Fn(usize) -> f64,
+    df: f64,
+) -> Result<Uncertainty> {
+    let whitener = found.whitener.expect("a unique solution comes from a factorisation");
+    let variance = found.residual / df;
+    let Some(meat) = problem.meat(variance) else {
+        return Ok(Uncertainty { root: whitener, unit: variance.sqrt(), df });
+    };
+    let coefficients = Array1::from(found.coefficients).insert_axis(Axis(1));
+    let values = (0..problem.data.n_rows()).map(target);
+    if problem.matrix()?.is_mostly_zero() {
+        let response = Response::Gaussian(values.collect());
+        let likelihood = problem.likelihood(&response)?;
+        return robust(
+            &Sandwich {
+                likelihood: &likelihood,
+                coefficients: &coefficients,
+                bread: &whitener,
+                meat,
+            },
+            df,
+        );
     }
-    let explained = &factor.projection[usize::from(rows.design.has_intercept())..];
-    let penalty: f64 =
-        coefficients.iter().zip(&penalties).map(|(value, penalty)| penalty * value * value).sum();
-    Ok(Solution {
-        aliased: triangle.skipped(),
-        covariance_root: (l2 == 0.0 && n_rows > triangle.kept.len()).then(|| triangle.whitener()),
-        residual: (factor.residual - penalty).max(0.0),
-        total: factor.residual + dot(explained, explained),
-        coefficients,
-    })
+    // In orthonormal columns, the sandwich loses no digits to ill-conditioning. Its target is then the residual.
+    let fitted = problem.matrix()?.map_rows(1, |block, spare, outputs| {
+        block.multiply(cells(&coefficients), 1, spare);
+        outputs.copy_from_slice(spare);
+    })?;
+    let response =
+        Response::Gaussian(values.zip(&fitted).map(|(value, fitted)| value - fitted).collect());
+    let rank = whitener.ncols();
+    let basis = Basis::new(whitener);
+    let mut likelihood = problem.likelihood(&response)?;
+    likelihood.matrix = likelihood.matrix.in_basis(Some(&basis));
+    let (coefficients, bread) = (Array2::zeros((rank, 1)), Array2::eye(rank));
+    let turned = robust(
+        &Sandwich { likelihood: &likelihood, coefficients: &coefficients, bread: &bread, meat },
+        df,
+    )?;
+    Ok(Uncertainty { root: product(view(&basis.combinations), view(&turned.root)), ..turned })
 }
 
-/// Ridge with more terms than rows, from the singular values, with nothing as large as terms squared.
-fn wide_ridge(rows: &WeightedRows<'_>, l2: f64) -> Result<Solution> {
-    let (design, mut matrix) = (rows.design, rows.compressed()?);
-    let (width, first) = (design.width(), usize::from(design.has_intercept()));
-    let mut means = vec![0.0; width + 1];
-    if design.has_intercept() {
-        let ones = matrix.col_as_slice(0).to_vec();
-        for (column, mean) in means.iter_mut().enumerate().skip(1) {
-            *mean = dot(&ones, matrix.col_as_slice(column)) / dot(&ones, &ones);
-            add_scaled(matrix.col_as_slice_mut(column), -*mean, &ones);
+impl Linear {
+    /// Wald's chi-square for all terms but the intercept.
+    fn wald_of_all(&self, uncertainty: &Uncertainty, control: &Control) -> Result<f64> {
+        let predictor = &self.predictor;
+        let slopes = usize::from(predictor.has_intercept())..predictor.design.width();
+        let rows: Vec<usize> =
+            slopes.filter(|term| predictor.aliased.binary_search(term).is_err()).collect();
+        if self.params.covariance == super::options::Covariance::Cluster
+            && rows.len() as f64 > uncertainty.df
+        {
+            return Ok(f64::NAN);
         }
+        let values: Vec<f64> = rows.iter().map(|&term| predictor.coefficients[[term, 0]]).collect();
+        uncertainty.wald(&rows, &values, control)
     }
-    // The penalty is on the user's own units.
-    let terms = Mat::from_fn(matrix.nrows(), width - first, |row, term| {
-        matrix[(row, first + term)] / design.scales[first + term]
-    });
-    let svd = terms.thin_svd().map_err(|_| {
-        Error::Data("X has values too extreme to factorise: scale its columns".to_owned())
-    })?;
-    let (target, singular) = (matrix.col(width), svd.S().column_vector());
-    let along = svd.U().transpose() * target;
-    let slopes = svd.V()
-        * Col::from_fn(along.nrows(), |index| {
-            along[index] * singular[index] / (singular[index].powi(2) + l2)
-        });
-    let mut coefficients = vec![0.0; first];
-    coefficients
-        .extend(slopes.iter().zip(&design.scales[first..]).map(|(slope, scale)| slope / scale));
-    coefficients[0] += means[width] - dot(&coefficients, &means);
-    let residual = (target - &terms * &slopes).squared_norm_l2();
-    Ok(Solution {
-        coefficients,
-        aliased: Vec::new(),
-        covariance_root: None,
-        residual,
-        total: target.squared_norm_l2(),
-    })
 }

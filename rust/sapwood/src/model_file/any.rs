@@ -3,7 +3,7 @@ use ndarray::Array2;
 use super::Calibrated;
 use crate::forest::Forest;
 use crate::generative::{Discriminant, NaiveBayes};
-use crate::linear::{Linear, Logistic};
+use crate::linear::{Glm, Linear, Logistic};
 use crate::neighbors::Neighbors;
 use crate::tree::DecisionTree;
 use crate::{Control, Features, Predict, Result, Schema};
@@ -57,4 +57,14 @@ macro_rules! any_model {
     };
 }
 
-any_model!(Calibrated, Forest, DecisionTree, Neighbors, Linear, Logistic, NaiveBayes, Discriminant);
+any_model!(
+    Calibrated,
+    Forest,
+    DecisionTree,
+    Neighbors,
+    Linear,
+    Logistic,
+    Glm,
+    NaiveBayes,
+    Discriminant
+);

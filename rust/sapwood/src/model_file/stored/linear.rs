@@ -1,52 +1,137 @@
-//! Linear and logistic regression.
+//! Linear, logistic and generalised linear regression.
 
 use serde::{Deserialize, Serialize};
 
 use super::design::StoredDesign;
+use super::imputer::StoredImputer;
 use super::{Array, Matrix, restore_all};
 use crate::linear::{
-    Equation, Linear, LinearParams, Logistic, LogisticParams, LogisticReport, Outcome,
+    Equation, Glm, GlmParams, Linear, LinearParams, LinearPredictor, Logistic, LogisticParams,
+    LogisticReport, Nonzeros, Outcome, Path, PathStep, Solution, Uncertainty,
 };
 use crate::{Result, Schema};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredPredictor<'a> {
+    #[serde(borrow)]
+    pub(crate) imputer: Option<StoredImputer<'a>>,
+    pub(crate) design: StoredDesign<'a>,
+    pub(crate) coefficients: Matrix<'a>,
+    pub(crate) offset_sign: f64,
+    pub(crate) aliased: Vec<usize>,
+    pub(crate) n_rows: usize,
+    pub(crate) solution: Solution,
+    pub(crate) uncertainties: Vec<StoredUncertainty<'a>>,
+    pub(crate) l1: f64,
+    pub(crate) path: Vec<StoredStep<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredUncertainty<'a> {
+    #[serde(borrow)]
+    pub(crate) root: Matrix<'a>,
+    pub(crate) unit: f64,
+    pub(crate) df: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredStep<'a> {
+    step: PathStep,
+    #[serde(borrow)]
+    places: Array<'a, u32>,
+    values: Array<'a, f64>,
+}
+
+impl<'a> StoredPredictor<'a> {
+    fn new(predictor: &'a LinearPredictor) -> Self {
+        let uncertainty = |one: &'a Uncertainty| StoredUncertainty {
+            root: Matrix::from(&one.root),
+            unit: one.unit,
+            df: one.df,
+        };
+        let step = |(step, nonzeros): (&PathStep, &'a Nonzeros)| StoredStep {
+            step: step.clone(),
+            places: Array::from(&nonzeros.places),
+            values: Array::from(&nonzeros.values),
+        };
+        let steps =
+            predictor.path.iter().flat_map(|path| path.steps.iter().zip(&path.coefficients));
+        Self {
+            imputer: predictor.imputer.as_ref().map(StoredImputer::new),
+            design: StoredDesign::new(&predictor.design),
+            coefficients: Matrix::from(&predictor.coefficients),
+            offset_sign: predictor.offset_sign,
+            aliased: predictor.aliased.clone(),
+            n_rows: predictor.n_rows,
+            solution: predictor.solution,
+            uncertainties: predictor.uncertainties.iter().map(uncertainty).collect(),
+            l1: predictor.l1,
+            path: steps.map(step).collect(),
+        }
+    }
+
+    fn restore(self, schema: Schema) -> Result<LinearPredictor> {
+        let (imputer, schema) = StoredImputer::restore(self.imputer, schema)?;
+        let uncertainty = |one: StoredUncertainty<'_>| {
+            Ok(Uncertainty { root: one.root.restore()?, unit: one.unit, df: one.df })
+        };
+        let step = |one: StoredStep<'_>| {
+            Ok((
+                one.step,
+                Nonzeros { places: one.places.restore()?, values: one.values.restore()? },
+            ))
+        };
+        let (steps, coefficients): (Vec<_>, _) = restore_all(self.path, step)?.into_iter().unzip();
+        Ok(LinearPredictor {
+            imputer,
+            design: self.design.restore(&schema)?,
+            schema,
+            coefficients: self.coefficients.restore()?,
+            offset_sign: self.offset_sign,
+            aliased: self.aliased,
+            n_rows: self.n_rows,
+            solution: self.solution,
+            uncertainties: restore_all(self.uncertainties, uncertainty)?,
+            l1: self.l1,
+            path: (!steps.is_empty()).then_some(Path { steps, coefficients }),
+        })
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredLinear<'a> {
     pub(crate) params: LinearParams,
     #[serde(borrow)]
-    pub(crate) design: StoredDesign<'a>,
-    pub(crate) coefficients: Array<'a, f64>,
-    pub(crate) aliased: Vec<usize>,
-    pub(crate) covariance_root: Matrix<'a>,
-    pub(crate) n_rows: usize,
-    pub(crate) sigma: f64,
+    pub(crate) predictor: StoredPredictor<'a>,
+    pub(crate) residual_norm: f64,
     pub(crate) unexplained: f64,
+    pub(crate) log_weights: f64,
+    pub(crate) wald: Option<f64>,
+    pub(crate) converged: bool,
 }
 
 impl<'a> StoredLinear<'a> {
     pub(crate) fn new(model: &'a Linear) -> Self {
         Self {
             params: model.params.clone(),
-            design: StoredDesign::new(&model.design),
-            coefficients: Array::from(&model.coefficients),
-            aliased: model.aliased.clone(),
-            covariance_root: Matrix::from(&model.covariance_root),
-            n_rows: model.n_rows,
-            sigma: model.sigma,
+            predictor: StoredPredictor::new(&model.predictor),
+            residual_norm: model.residual_norm,
             unexplained: model.unexplained,
+            log_weights: model.log_weights,
+            wald: model.wald,
+            converged: model.converged,
         }
     }
 
     pub(crate) fn restore(self, schema: Schema) -> Result<Linear> {
         Ok(Linear {
             params: self.params,
-            design: self.design.restore(&schema)?,
-            schema,
-            coefficients: self.coefficients.restore()?,
-            aliased: self.aliased,
-            covariance_root: self.covariance_root.restore()?,
-            n_rows: self.n_rows,
-            sigma: self.sigma,
+            predictor: self.predictor.restore(schema)?,
+            residual_norm: self.residual_norm,
             unexplained: self.unexplained,
+            log_weights: self.log_weights,
+            wald: self.wald,
+            converged: self.converged,
         })
     }
 }
@@ -55,13 +140,11 @@ impl<'a> StoredLinear<'a> {
 pub(crate) struct StoredLogistic<'a> {
     pub(crate) params: LogisticParams,
     #[serde(borrow)]
-    pub(crate) design: StoredDesign<'a>,
-    pub(crate) coefficients: Matrix<'a>,
-    pub(crate) aliased: Vec<usize>,
+    pub(crate) predictor: StoredPredictor<'a>,
+    pub(crate) absent: Vec<usize>,
     pub(crate) reference: Option<usize>,
     pub(crate) equations: Vec<StoredEquation<'a>>,
     pub(crate) outcomes: Vec<StoredOutcome>,
-    pub(crate) n_rows: usize,
 }
 
 impl<'a> StoredLogistic<'a> {
@@ -69,28 +152,57 @@ impl<'a> StoredLogistic<'a> {
         let report = &model.report;
         Self {
             params: model.params.clone(),
-            design: StoredDesign::new(&model.design),
-            coefficients: Matrix::from(&model.coefficients),
-            aliased: report.aliased.clone(),
+            predictor: StoredPredictor::new(&model.predictor),
+            absent: model.absent.clone(),
             reference: report.reference,
             equations: report.equations.iter().map(StoredEquation::new).collect(),
             outcomes: report.outcomes.iter().map(StoredOutcome::new).collect(),
-            n_rows: report.n_rows,
         }
     }
 
     pub(crate) fn restore(self, schema: Schema) -> Result<Logistic> {
-        let design = self.design.restore(&schema)?;
+        let predictor = self.predictor.restore(schema)?;
         let report = LogisticReport {
-            terms: design.names(&schema),
-            aliased: self.aliased,
+            terms: predictor.terms(),
+            aliased: predictor.aliased.clone(),
             reference: self.reference,
             equations: restore_all(self.equations, StoredEquation::restore)?,
             outcomes: self.outcomes.into_iter().map(StoredOutcome::restore).collect(),
-            n_rows: self.n_rows,
+            n_rows: predictor.n_rows,
         };
-        let coefficients = self.coefficients.restore()?;
-        Ok(Logistic { params: self.params, schema, design, coefficients, report })
+        Ok(Logistic { params: self.params, predictor, absent: self.absent, report })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredGlm<'a> {
+    params: GlmParams,
+    #[serde(borrow)]
+    predictor: StoredPredictor<'a>,
+    outcome: StoredOutcome,
+    pearson: f64,
+    log_likelihood: f64,
+}
+
+impl<'a> StoredGlm<'a> {
+    pub(crate) fn new(model: &'a Glm) -> Self {
+        Self {
+            params: model.params.clone(),
+            predictor: StoredPredictor::new(&model.predictor),
+            outcome: StoredOutcome::new(&model.outcome),
+            pearson: model.pearson,
+            log_likelihood: model.log_likelihood,
+        }
+    }
+
+    pub(crate) fn restore(self, schema: Schema) -> Result<Glm> {
+        Ok(Glm {
+            params: self.params,
+            predictor: self.predictor.restore(schema)?,
+            outcome: self.outcome.restore(),
+            pearson: self.pearson,
+            log_likelihood: self.log_likelihood,
+        })
     }
 }
 

@@ -80,6 +80,7 @@ stored_models! {
     Neighbors => neighbors::StoredNeighbors<'a>,
     Linear => linear::StoredLinear<'a>,
     Logistic => linear::StoredLogistic<'a>,
+    Glm => linear::StoredGlm<'a>,
     NaiveBayes => generative::StoredNaiveBayes<'a>,
     Discriminant => generative::StoredDiscriminant<'a>,
 }

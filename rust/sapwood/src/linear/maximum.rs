@@ -1,0 +1,342 @@
+//! Maximises a likelihood with no lasso penalty: conditions the terms, picks an optimiser, and
+//! finds the covariance.
+
+use ndarray::{Array2, Axis, s};
+use serde::Serialize;
+
+use super::likelihood::{Curvature, Likelihood, Optimum};
+use super::options::Covariance;
+use super::preconditioner::StandardUnits;
+use super::predictor::Solution;
+use super::problem::Problem;
+use super::quasi_newton::Preconditioner;
+use super::response::Response;
+use super::sandwich::{Meat, Sandwich};
+use super::uncertainty::Uncertainty;
+use crate::Result;
+use crate::algebra::{Basis, Factor, Method, WeightedRows, product, view};
+use crate::error::ensure;
+
+/// Costs of one step of Newton's method, in multiplications. Below the first, it is the best way.
+const CHEAP_STEP: f64 = 2e9;
+/// Below this a Hessian is worth having: only it gives standard errors, and is sure to see partial separation.
+const AFFORDABLE_STEP: f64 = 1e11;
+
+/// How one maximisation of a likelihood ended.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// Twice the log likelihood that a perfect fit would gain.
+    pub deviance: f64,
+    /// That of the model with no terms but the intercept and the offset.
+    pub null_deviance: f64,
+    /// The coefficients that were estimated; under the lasso, those that are not zero.
+    pub n_parameters: usize,
+    /// The steps of the optimiser.
+    pub n_iterations: usize,
+    /// False if the optimiser ran out of steps or stalled.
+    pub converged: bool,
+    /// If no finite estimate exists, as when classes are separated: the terms that grow without limit.
+    pub separated_by: Option<Vec<usize>>,
+}
+
+impl Outcome {
+    pub(super) fn is_settled(&self) -> bool {
+        self.converged && self.separated_by.is_none()
+    }
+
+    /// Whether it could be that of a model with so many terms.
+    pub(super) fn fits(&self, n_terms: usize) -> bool {
+        self.separated_by.iter().flatten().all(|&term| term < n_terms)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Effort {
+    pub(super) max_iter: usize,
+    pub(super) tol: Option<f64>,
+    pub(super) standard_errors: Option<bool>,
+}
+
+impl Effort {
+    pub(super) fn check(&self) -> Result<()> {
+        ensure!(self.max_iter >= 1, Parameter, "max_iter must be at least 1");
+        ensure!(self.tol.is_none_or(|tol| tol > 0.0), Parameter, "tol must be above 0");
+        Ok(())
+    }
+}
+
+/// Serves any number of responses on one problem.
+pub(super) struct Maximiser<'a> {
+    problem: &'a Problem<'a>,
+    effort: Effort,
+    penalties: Vec<f64>,
+    /// Orthonormal, for terms that are ill-conditioned. It leaves out the aliased ones.
+    basis: Option<Basis>,
+    pub(super) aliased: Vec<usize>,
+}
+
+pub(super) struct Maximum {
+    /// By the design's column, and output.
+    pub(super) coefficients: Array2<f64>,
+    pub(super) outcome: Outcome,
+    /// If the estimates can have standard errors.
+    pub(super) information: Option<Information>,
+}
+
+/// In the coordinates of the basis, if there is one.
+pub(super) struct Information {
+    coefficients: Array2<f64>,
+    /// A root of the inverse of the expected Hessian.
+    root: Array2<f64>,
+}
+
+impl<'a> Maximiser<'a> {
+    pub(super) fn new(problem: &'a Problem<'a>, effort: Effort) -> Result<Self> {
+        let penalties = problem.ridge_penalties()?;
+        let mut maximiser = Self { problem, effort, penalties, basis: None, aliased: Vec::new() };
+        if problem.solution != Solution::Unique {
+            return Ok(maximiser);
+        }
+        let rows = problem.rows(&|_| 0.0);
+        let width = problem.design.width();
+        let no_penalty = vec![0.0; width];
+        let is_plain = |factor: Factor| {
+            factor.method == Method::Cholesky && factor.triangle.kept.len() == width
+        };
+        // Terms that are independent in some of the rows are so in all.
+        let sample = WeightedRows { thinning: 16, ..rows };
+        if problem.n_rows > 1000 * width && sample.factorise(&no_penalty).is_ok_and(is_plain) {
+            return Ok(maximiser);
+        }
+        let factor = rows.factorise(&no_penalty)?;
+        ensure!(
+            !factor.triangle.kept.is_empty(),
+            Data,
+            "every term is zero in every row: give the model an intercept"
+        );
+        maximiser.aliased = factor.triangle.skipped();
+        if factor.method == Method::Qr {
+            let total_weight =
+                problem.weights.map_or(problem.n_rows as f64, |weights| weights.iter().sum());
+            maximiser.basis = Some(Basis::new(factor.whitener * total_weight.sqrt()));
+        }
+        Ok(maximiser)
+    }
+
+    fn likelihood<'b>(&'b self, response: &'b Response) -> Result<Likelihood<'b>> {
+        let plain = self.problem.likelihood(response)?;
+        Ok(Likelihood {
+            matrix: plain.matrix.in_basis(self.basis.as_ref()),
+            penalties: &self.penalties,
+            aliased: if self.basis.is_some() { &[] } else { &self.aliased },
+            ..plain
+        })
+    }
+
+    /// From the coordinates of the basis.
+    fn by_column(&self, values: ndarray::ArrayView2<'_, f64>) -> Array2<f64> {
+        let values = values.as_standard_layout().into_owned();
+        match &self.basis {
+            Some(basis) => product(view(&basis.combinations), view(&values)),
+            None => values,
+        }
+    }
+
+    pub(super) fn maximise(&self, response: &Response) -> Result<Maximum> {
+        let Problem { design, weights, .. } = self.problem;
+        let likelihood = self.likelihood(response)?;
+        let null = self.problem.null_fit(response, *weights);
+        let mut start = Array2::zeros((likelihood.matrix.width(), response.n_outputs()));
+        if design.has_intercept() {
+            let unit = self.basis.as_ref().map_or(1.0, |basis| basis.combinations[[0, 0]]);
+            start
+                .row_mut(0)
+                .iter_mut()
+                .zip(&null.intercepts)
+                .for_each(|(to, from)| *to = from / unit);
+        }
+        let step_cost = step_cost(&likelihood);
+        let wants_errors = self.problem.solution == Solution::Unique
+            && self
+                .effort
+                .standard_errors
+                .unwrap_or(step_cost <= AFFORDABLE_STEP || is_narrow(&likelihood));
+        let optimum = self.optimise(&likelihood, start, step_cost)?;
+        let Optimum { coefficients, loss, n_iterations, converged, escape, hessian } = optimum;
+        ensure!(
+            loss.is_finite(),
+            Data,
+            "X has values so far from the rest that the likelihood overflows: check it for outliers"
+        );
+
+        let penalty = likelihood.penalise(&coefficients, &mut Array2::zeros(coefficients.dim()));
+        let saturated = response.saturated_loss(*weights);
+        let outcome = Outcome {
+            deviance: 2.0 * (loss - penalty - saturated).max(0.0),
+            null_deviance: 2.0 * (null.loss - saturated).max(0.0),
+            n_parameters: (design.width() - self.aliased.len()) * response.equations().len(),
+            n_iterations,
+            converged,
+            separated_by: escape.map(|direction| {
+                leading_terms(&self.by_column(direction.view()), design.has_intercept().into())
+            }),
+        };
+        let mut maximum = Maximum {
+            coefficients: self.by_column(coefficients.view()),
+            outcome,
+            information: None,
+        };
+        if wants_errors && converged && maximum.outcome.separated_by.is_none() {
+            let hessian = match hessian.filter(|_| !matches!(response, Response::Gamma { .. })) {
+                Some(hessian) => hessian,
+                None => {
+                    let products =
+                        likelihood.evaluate(&coefficients, Curvature::Expected)?.products;
+                    likelihood.factorise(&likelihood.hessian(products)?)?
+                }
+            };
+            maximum.information = Some(Information { coefficients, root: hessian.whitener() });
+        }
+        Ok(maximum)
+    }
+
+    fn optimise(
+        &self,
+        likelihood: &Likelihood<'_>,
+        start: Array2<f64>,
+        step_cost: f64,
+    ) -> Result<Optimum> {
+        let Effort { max_iter, tol, standard_errors } = self.effort;
+        let control = self.problem.control;
+        // Either is tighter than R's glm. The last digits of standard errors are not worth a long step.
+        let tolerance = tol.unwrap_or(if step_cost < CHEAP_STEP / 2.0 { 1e-9 } else { 1e-6 });
+        if matches!(self.problem.solution, Solution::LeastNorm | Solution::Iterative) {
+            control.begin(200);
+            let units = StandardUnits::new(&likelihood.matrix, likelihood.weights)?;
+            return likelihood.quasi_newton(
+                start,
+                Preconditioner::Diagonal(units),
+                tol.unwrap_or(1e-6),
+                max_iter,
+            );
+        }
+        let is_affordable = step_cost <= AFFORDABLE_STEP && !likelihood.is_penalised();
+        if is_narrow(likelihood)
+            || step_cost <= CHEAP_STEP
+            || (is_affordable && likelihood.response.n_outputs() <= 4)
+        {
+            control.begin(12);
+            return likelihood.newton(
+                likelihood.warm_start(start, tolerance)?,
+                tolerance,
+                max_iter,
+            );
+        }
+        control.begin(200);
+        let preconditioner = likelihood.preconditioner(&start)?;
+        if !is_affordable || standard_errors == Some(false) {
+            return likelihood.quasi_newton(start, preconditioner, tolerance, max_iter);
+        }
+        // Cheap steps come so near that one Hessian confirms the optimum and gives the errors.
+        let near =
+            likelihood.quasi_newton(start, preconditioner, tolerance / 2.0, max_iter.min(300))?;
+        if near.escape.is_some() || near.n_iterations == max_iter {
+            return Ok(near);
+        }
+        let optimum =
+            likelihood.newton(near.coefficients, tolerance, max_iter - near.n_iterations)?;
+        Ok(Optimum { n_iterations: near.n_iterations + optimum.n_iterations, ..optimum })
+    }
+
+    /// `classical` is the dispersion and the degrees of freedom of tests, if the model's variances
+    /// hold. `None` if the rows leave nothing to estimate the covariance from.
+    pub(super) fn uncertainty(
+        &self,
+        response: &Response,
+        information: Information,
+        meat: Option<Meat<'_>>,
+        (dispersion, df): (f64, f64),
+    ) -> Result<Option<Uncertainty>> {
+        let likelihood = self.likelihood(response)?;
+        let is_saturated = self.problem.n_rows <= self.problem.design.width() - self.aliased.len();
+        if is_saturated && (meat.is_some() || df.is_finite()) {
+            return Ok(None);
+        }
+        let Information { coefficients, root } = information;
+        let mut found = Uncertainty { root, unit: dispersion.sqrt(), df };
+        if let Some(meat) = meat {
+            found = robust(
+                &Sandwich {
+                    likelihood: &likelihood,
+                    coefficients: &coefficients,
+                    bread: &found.root,
+                    meat,
+                },
+                df,
+            )?;
+        }
+        if self.basis.is_some() {
+            let (width, n_equations) = (self.problem.design.width(), response.equations().len());
+            let mut root = Array2::zeros((n_equations * width, found.root.ncols()));
+            for (equation, turned) in
+                found.root.axis_chunks_iter(Axis(0), likelihood.matrix.width()).enumerate()
+            {
+                root.slice_mut(s![equation * width..(equation + 1) * width, ..])
+                    .assign(&self.by_column(turned));
+            }
+            found.root = root;
+        }
+        Ok(Some(found))
+    }
+}
+
+impl Problem<'_> {
+    /// `None` for the classical covariance.
+    pub(super) fn meat(&self, dispersion: f64) -> Option<Meat<'_>> {
+        match self.options.covariance {
+            Covariance::Classical => None,
+            Covariance::Hc1 => Some(Meat::Hc1 { repeats: None }),
+            Covariance::Hc3 => Some(Meat::Hc3 { dispersion }),
+            Covariance::Cluster => self.data.groups().map(Meat::Clusters),
+        }
+    }
+}
+
+/// `df` is that of the classical tests. Clusters have their own, or tests on a few would reject too often.
+pub(super) fn robust(sandwich: &Sandwich<'_>, df: f64) -> Result<Uncertainty> {
+    let (root, n_clusters) = sandwich.root()?;
+    let is_clustered = matches!(sandwich.meat, Meat::Clusters(_));
+    Ok(Uncertainty {
+        root,
+        unit: 1.0,
+        df: if is_clustered { df.min(n_clusters as f64 - 1.0) } else { df },
+    })
+}
+
+/// Then a Hessian costs only a few gradients, however many the rows.
+fn is_narrow(likelihood: &Likelihood<'_>) -> bool {
+    likelihood.response.n_outputs() <= 4 && likelihood.matrix.width() <= 128
+}
+
+fn step_cost(likelihood: &Likelihood<'_>) -> f64 {
+    let matrix = &likelihood.matrix;
+    let per_row = likelihood.n_pairs() as f64 * ((matrix.row_size() as f64).powi(2) + 100.0);
+    let n_parameters = (matrix.width() * likelihood.response.equations().len()) as f64;
+    matrix.n_rows() as f64 * per_row + n_parameters.powi(3)
+}
+
+/// The terms from `first` on that have a real part in `direction`, largest first.
+fn leading_terms(direction: &Array2<f64>, first: usize) -> Vec<usize> {
+    // Only the differences between several classes have a meaning.
+    let base = |term: usize| if direction.ncols() > 1 { direction[[term, 0]] } else { 0.0 };
+    let size = |term: usize| {
+        direction.row(term).fold(0.0, |size: f64, value| size.max((value - base(term)).abs()))
+    };
+    let sizes: Vec<f64> = (0..direction.nrows()).map(size).collect();
+    let mut terms: Vec<usize> = (first..sizes.len()).collect();
+    terms.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
+    let largest = terms.first().map_or(0.0, |&term| sizes[term]);
+    terms.retain(|&term| sizes[term] > 1e-2 * largest);
+    terms
+}
