@@ -67,6 +67,42 @@ SHARED = {
         "values, an indicator; a missing level is a level; and an unseen level gets the average "
         "effect.",
     ),
+    "fit_intercept": (
+        "bool, default True",
+        "Whether there is an intercept. It is never penalised.",
+    ),
+    "l1": (
+        'float, "cv" or "path", default 0',
+        "The lasso penalty: this times the coefficients' absolute values is added to half the "
+        'deviance. It is glmnet\'s `lambda` times the total weight. "cv" chooses it along a path '
+        'of up to 100 values, as `cv.glmnet` does; "path" only fits that path, and keeps its last '
+        "value. A penalised fit has no standard errors.",
+    ),
+    "l2": (
+        "float, default 0",
+        "The ridge penalty: half this times the squared coefficients is added to half the deviance.",
+    ),
+    "standardize": (
+        "bool, default False",
+        "Whether penalties apply to coefficients per standard deviation of their terms, as in "
+        "glmnet. They are reported in the columns' own units either way.",
+    ),
+    "covariance": (
+        '{"classical", "HC1", "HC3", "cluster"}, default "classical"',
+        'How standard errors are estimated. "HC1" and "HC3" allow for unequal variances, and '
+        '"cluster" for dependence within the `groups` given to `fit`, as in R\'s sandwich package.',
+    ),
+    "l1_rule": (
+        '{"one_se", "min"}, default "one_se"',
+        'Which penalty `l1="cv"` takes: the largest whose error is within one standard error of '
+        "the least, or the one with the least error.",
+    ),
+    "max_iter": ("int, default 1000", "The most steps of the optimiser, where `l1` is 0."),
+    "tol": (
+        "float, optional",
+        "Where `l1` is 0, the optimiser stops when a step would change the linear predictor by less "
+        "than this, in root mean square. By default 1e-9, or 1e-6 on large data.",
+    ),
     "class_weight": (
         'mapping or "balanced", optional',
         'The weight of each label, which multiplies those of its rows. "balanced" gives every '

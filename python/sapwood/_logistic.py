@@ -6,36 +6,47 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from . import _core
+from . import _core, _input
 from . import _parameters as p
 from ._estimator import Classifier, on_snapshot
-from ._linear import aliasing_note, wald_columns
-from ._report import Report, count, listing
-from ._table import Table, without_blanks
-from ._types import Array, Data, Floats, Label
-
-
-class SeparationWarning(UserWarning):
-    """The classes are separated, so no finite estimate exists."""
-
-
-class ConvergenceWarning(UserWarning):
-    """The optimiser stopped short of the optimum."""
+from ._linear_model import SHARED_RULES, LinearModel, information_criteria, wald_columns
+from ._report import Report, count
+from ._table import Table
+from ._types import Array, Data, Floats, Label, Vector
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LogisticRegression(Classifier):
-    """Maximum-likelihood logistic regression, as R's `glm` and `multinom` fit it: no hidden
-    penalty.
+class LogisticRegression(LinearModel, Classifier):
+    """Logistic regression by maximum likelihood, as R's `glm` and `multinom` fit it.
 
-    `l2` is scikit-learn's `1 / C`. `coefficients_` gives log odds against the class `reference`
-    (the first, by default), or with `multi_class="ovr"` against the rest. Wide data are fitted by a
-    quasi-Newton method, and get standard errors only with `standard_errors=True`.
+    There is no hidden penalty. `l2` is scikit-learn's `1 / C`, and a penalised multinomial fit
+    penalises all classes alike. Terms are made as in `LinearRegression`. With `class_weight`, the
+    classical covariance gives way to a sandwich, since class weights do not count observations.
+
+    Parameters
+    ----------
+    multi_class : {"multinomial", "ovr"}, default "multinomial"
+        For three or more classes: one model of them all, or one of each against the rest.
+    reference : label, optional
+        The class that `coefficients_` gives log odds against. By default it is the first declared
+        level of a categorical `y`, or else the first of `classes_`. It changes no prediction,
+        except that an offset is to the log odds of the other class.
+    standard_errors : bool, optional
+        Whether to compute them. By default, yes, unless classes and terms are so many that one
+        Hessian would take more than a few seconds.
+    fit_intercept, l1, l2, standardize, covariance, cv, l1_rule, random_state
+    class_weight, max_iter, tol, missing, n_jobs, progress, categorical_features
+
+    Examples
+    --------
+    >>> model = sw.LogisticRegression().fit(*sw.datasets.load_mnist_27())
+    >>> model.score(*sw.datasets.load_mnist_27("test"))
+    0.775
+    >>> model.coefficients_["term"].tolist()
+    ['(Intercept)', 'x_1', 'x_2']
     """
 
     multi_class: Literal["multinomial", "ovr"] = "multinomial"
-    l2: float = 0.0
-    fit_intercept: bool = True
     reference: Label | None = None
     class_weight: Mapping[Label, float] | Literal["balanced"] | None = None
     max_iter: int = 1000
@@ -43,10 +54,8 @@ class LogisticRegression(Classifier):
     standard_errors: bool | None = None
 
     _kind = "Logistic"
-    _rules: ClassVar = {
+    _rules: ClassVar = SHARED_RULES | {
         "multi_class": (p.one_of("multinomial", "ovr"),),
-        "l2": (p.real(0),),
-        "fit_intercept": (p.BOOLEAN,),
         "reference": (p.LABEL, p.NONE),
         "class_weight": p.CLASS_WEIGHT,
         "max_iter": (p.integer(1),),
@@ -54,54 +63,23 @@ class LogisticRegression(Classifier):
         "standard_errors": (p.BOOLEAN, p.NONE),
     }
 
-    @on_snapshot
-    def _report(self) -> dict[str, Any]:
-        return self._model.describe()[1] | _core.logistic_report(self._model)
-
-    def _troubles(self) -> list[tuple[type[Warning], str]]:
-        report, found = self._report(), list[tuple[type[Warning], str]]()
-        for label, outcome in zip(self._schema.classes, report["outcomes"], strict=False):
-            subject = (
-                f"Class {label!r} and the rest are"
-                if report["reference"] is None
-                else "The classes are"
-            )
-            if outcome["separated_by"] is not None:
-                terms = listing([report["terms"][term] for term in outcome["separated_by"]], 5)
-                message = (
-                    f"{subject} separated, completely or in part, by {terms}: no finite estimate "
-                    "exists. "
-                    "Predictions are usable, but coefficients are arbitrary and have no standard "
-                    "errors "
-                    "or p-values. Set l2 above 0 for finite ones."
-                )
-                found.append((SeparationWarning, message))
-            elif not outcome["converged"]:
-                steps = count(outcome["n_iterations"], "iteration")
-                message = f"The fit did not converge in {steps}: raise max_iter, tol or l2."
-                found.append((ConvergenceWarning, message))
-        return found
-
     @property
     @on_snapshot
     def coef_(self) -> Floats:
-        """The coefficients of `decision_function`: one row with two classes, else one for each."""
-        return np.array(_core.logistic_coefficients(self._model))[
-            :, int(self._report()["fit_intercept"]) :
-        ]
+        """The coefficients of `decision_function`, as in scikit-learn.
+
+        With two classes there is one row, for the log odds of the second in `classes_`, whatever
+        the reference is. Otherwise there is a row for each class.
+        """
+        first = int(self._facts()["has_intercept"])
+        return np.array(_core.logistic_coefficients(self._model))[:, first:]
 
     @property
     @on_snapshot
     def intercept_(self) -> Floats:
         """The intercept for each row of `coef_`."""
-        first = np.array(_core.logistic_coefficients(self._model))[:, 0]
-        return first if self._report()["fit_intercept"] else np.zeros_like(first)
-
-    @property
-    def aliased_(self) -> list[str]:
-        """The terms that earlier ones determine."""
-        report = self._report()
-        return [report["terms"][term] for term in report["aliased"]]
+        first = np.array([row[0] for row in _core.logistic_coefficients(self._model)])
+        return first if self._facts()["has_intercept"] else np.zeros_like(first)
 
     @property
     def n_iter_(self) -> Array:
@@ -115,75 +93,143 @@ class LogisticRegression(Classifier):
 
     @property
     def statistics_(self) -> dict[str, float]:
-        """`deviance`, `null_deviance` and `aic`; for one versus the rest, summed over classes."""
+        """`deviance`, `null_deviance`, `n_parameters`, `log_likelihood`, `aic` and `bic`.
+
+        For one versus the rest they are summed over the classes. The last three are NaN under a
+        penalty, and with more terms than rows.
+        """
         report = self._report()
         totals = {
-            name: sum(o[name] for o in report["outcomes"])
+            name: sum(outcome[name] for outcome in report["outcomes"])
             for name in ("deviance", "null_deviance", "n_parameters")
         }
-        aic = totals["deviance"] + 2 * totals["n_parameters"] if report["l2"] == 0 else np.nan
-        return totals | {"aic": aic}
+        log_likelihood = -totals["deviance"] / 2 if report["solution"] == "unique" else np.nan
+        return totals | information_criteria(
+            log_likelihood, totals["n_parameters"], report["n_rows"]
+        )
 
     @property
     @on_snapshot
     def coefficients_(self) -> Table:
-        """Each term's estimate, z test, 95% limits and odds ratio; by `class` if there are over
-        two.
+        """The log odds of each `class` against the reference, or the rest, by `term`.
+
+        It has the columns of `LinearRegression.coefficients_`, with z tests, and `odds_ratio`.
         """
         report = self._report()
         equations, terms = report["equations"], report["terms"]
-        columns: dict[str, Any] = {}
-        if len(equations) > 1:
-            columns["class"] = np.repeat(
-                self.classes_[[one["class"] for one in equations]], len(terms)
-            )
-        columns["term"] = terms * len(equations)
+        classes = np.repeat(self.classes_[[one["class"] for one in equations]], len(terms))
         estimates, errors = ([one[key] for one in equations] for key in ("estimates", "std_errors"))
-        columns |= wald_columns(estimates, errors, report["aliased"], np.inf)
+        columns: dict[str, Any] = {"class": classes} if len(equations) > 1 else {}
+        columns["term"] = terms * len(equations)
+        columns |= wald_columns(estimates, errors, report["aliased"], report["test_df"] or np.inf)
         with np.errstate(over="ignore"):
-            return Table(columns | {"odds_ratio": np.exp(columns["estimate"])})
+            return Table(columns | {"odds_ratio": np.exp(columns["estimate"]), "class": classes})
 
     def decision_function(self, X: Data) -> Floats:
-        """Each class's linear score; with two classes, the log odds of the second, as a vector."""
+        """Each class's linear score.
+
+        Parameters
+        ----------
+        X
+
+        Returns
+        -------
+        ndarray of shape (rows, classes), or (rows,)
+            With two classes, the log odds of the second.
+        """
         scores: Floats = self._apply(_core.logistic_scores, X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
-    @on_snapshot
     def predict_proba(self, X: Data, *, normalize: bool = True) -> Floats:
         """The probability of each class.
 
-        With `multi_class="ovr"`, `normalize=False` gives each class's own model's probability.
+        Parameters
+        ----------
+        X
+        normalize : bool, default True
+            With `multi_class="ovr"`, False gives the probability from each class's own model. These
+            need not sum to 1.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            Its columns are in the order of `classes_`.
         """
-        if normalize or self._report()["reference"] is not None:
+        if normalize:
             return super().predict_proba(X)
-        return np.exp(-np.logaddexp(0, -self.decision_function(X)))
+        fitted = self._snapshot()
+        if fitted._report()["reference"] is not None:
+            return fitted.predict_proba(X)
+        return np.exp(-np.logaddexp(0, -fitted.decision_function(X)))
+
+    def predict_interval(
+        self, X: Data, level: float = 0.95, kind: Literal["confidence"] = "confidence"
+    ) -> Floats:
+        """Confidence limits for probabilities, found on the scale of log odds.
+
+        Parameters
+        ----------
+        X
+        level : float, default 0.95
+            The share of cases that the limits should cover.
+        kind : {"confidence"}, default "confidence"
+            The limits are for the probability.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2), or (rows, classes, 2)
+            Lower and upper limits: with two classes, for the second in `classes_`. They are NaN for
+            a level that had no training rows.
+        """
+        from scipy import special
+
+        p.checked("kind", kind, p.one_of("confidence"))
+        limits: Floats = special.expit(self._link_limits(X, level))
+        return limits[:, 0] if limits.shape[1] == 1 else limits
 
     @on_snapshot
     def summary(self) -> Report:
-        """The coefficients with odds ratios, the deviance and the AIC."""
+        """The coefficients with odds ratios, the reference levels, the deviance, AIC and BIC.
+
+        A long table has its middle left out: `summary().in_full()` shows it all.
+        """
         report, fit, classes = self._report(), self.statistics_, self._schema.classes
-        table, troubles = (
-            without_blanks(self.coefficients_),
-            [message for _, message in self._troubles()],
-        )
-        whose = (
-            repr(classes[report["equations"][0]["class"]]) if len(classes) == 2 else "each class"
-        )
+        table, whose = self.coefficients_, "each class"
+        if len(report["equations"]) == 1:
+            table, whose = table.drop("class"), repr(classes[report["equations"][0]["class"]])
         rival = "the rest" if report["reference"] is None else repr(classes[report["reference"]])
-        ending = (
-            f"Null deviance: {fit['null_deviance']:.2f}\nResidual deviance: {fit['deviance']:.2f}\n"
-        )
-        if report["l2"] > 0:
-            ending += f"A penalised fit (l2={report['l2']:g}) has no AIC, standard errors or tests."
-        else:
-            ending += f"AIC: {fit['aic']:.2f}"
-            if "std_error" not in table and not troubles:
-                ending += "\nStandard errors were not computed: fit with standard_errors=True."
+        lines = [
+            f"Null deviance: {fit['null_deviance']:.2f}",
+            f"Residual deviance: {fit['deviance']:.2f}",
+        ]
+        if report["solution"] == "unique":
+            lines.append(f"AIC: {fit['aic']:.2f}; BIC: {fit['bic']:.2f}")
+            if np.isnan(table["std_error"]).all() and report["is_settled"]:
+                lines.append("Standard errors were not computed: fit with standard_errors=True.")
+        if report["test_df"] and report["class_weight"] and report["covariance"] == "classical":
+            lines.append("Under class weights, standard errors come from a sandwich (HC1).")
         heading = self._heading("Logistic regression", count(report["n_rows"], "row"))
-        return Report.of(
-            f"{heading}\nLog odds of {whose} against {rival}",
-            *troubles,
-            table,
-            aliasing_note(self.aliased_),
-            ending,
-        )
+        return self._summary(f"{heading}\nLog odds of {whose} against {rival}", table, lines)
+
+    def _for_target(self, params: dict[str, Any], y: Vector) -> dict[str, Any]:
+        declared = _input.declared_classes(y) if params["reference"] is None else []
+        if not declared:
+            return params
+        present = set(_input.read_target(y, True).classes)
+        return params | {"reference": next((level for level in declared if level in present), None)}
+
+    def _host_params(self) -> dict[str, Any]:
+        # The core keeps the reference that was found, which is not what the user asked for.
+        return super()._host_params() | ({"reference": None} if self.reference is None else {})
+
+    def _troubles(self) -> list[tuple[type[Warning], str]]:
+        if _core.linear_facts(self._model)["is_settled"]:
+            return []
+        report, found = self._report(), list[tuple[type[Warning], str]]()
+        for equation, outcome in zip(report["equations"], report["outcomes"], strict=False):
+            subject = "The classes"
+            if report["reference"] is None:
+                subject = f"Class {self._schema.classes[equation['class']]!r} and the rest"
+            separation = f"{subject} are separated, completely or in part, by {{terms}}"
+            found += self._outcome_troubles(outcome, separation)
+        return found
