@@ -89,7 +89,7 @@ def test_more_columns_than_rows():
     X, y = rng.normal(size=(20, 5000)), rng.normal(size=20)
     model = sw.LinearRegression().fit(X, y)
     assert_allclose(model.predict(X), y, atol=1e-9)
-    assert len(model.aliased_) == 5000 - 19
+    assert model.aliased_ == []
     assert "no standard errors" in model.summary()
     with pytest.raises(ValueError, match="degrees of freedom"):
         model.predict_interval(X)
@@ -119,6 +119,7 @@ def test_with_no_intercept_the_first_factor_keeps_all_levels():
     model = sw.LinearRegression(fit_intercept=False).fit(X[["colour"]], y)
     assert model.coefficients_["term"].tolist() == ["colourblue", "colourgreen", "colourred"]
     assert_allclose(model.coef_, pd.Series(y).groupby(X["colour"]).mean())
+    assert "Uncentred R²" in model.summary()
     assert model.statistics_["r_squared"] == pytest.approx(
         1 - np.sum((y - model.predict(X)) ** 2) / (y @ y)
     )

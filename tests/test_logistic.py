@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import sapwood as sw
 from numpy.testing import assert_allclose
-from scipy import optimize
+from scipy import linalg, optimize
 from sklearn import linear_model
 from support import column, numeric_problem, reference
 from test_linear import assert_coefficients
@@ -104,7 +104,7 @@ def test_one_pure_level_among_many_rows_is_separation(n):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.normal(size=n), "site": ["rare"] * 2 + ["common"] * (n - 2)})
     y = (X["x"] + rng.logistic(size=n) > 0) | (X["site"] == "rare")
-    with pytest.warns(sw.SeparationWarning, match="by siterare:"):
+    with pytest.warns(sw.SeparationWarning, match="by site: rare:"):
         model = sw.LogisticRegression().fit(X, y)
     assert model.coef_[0, 0] == pytest.approx(
         sw.LogisticRegression().fit(X[2:][["x"]], y[2:]).coef_[0, 0]
@@ -212,3 +212,52 @@ def test_a_sentinel_on_its_own_side_changes_nothing(sentinel):
         [table["estimate"], table["std_error"]], [plain["estimate"], plain["std_error"]], rtol=1e-7
     )
     assert not sw.LogisticRegression().fit(column([sentinel, *x]), [False, *y]).separated_
+
+
+def test_the_reference_is_the_first_declared_level(tmp_path):
+    X = column([0] * 4 + [1] * 4)
+    labels = np.array(["control", "case"])[[0, 0, 0, 1, 0, 1, 1, 1]]
+    y = pd.Series(pd.Categorical(labels, ["unused", "control", "case"]))
+    sw.LogisticRegression().fit(X, y).save(tmp_path / "model")
+    model = sw.load(tmp_path / "model")
+    assert model.coefficients_["odds_ratio"][1] == pytest.approx(9)
+    assert model.coefficients_["class"].tolist() == ["case", "case"]
+    assert "Log odds of 'case' against 'control'" in model.summary() and model.reference is None
+    assert_allclose(model.coef_, sw.LogisticRegression().fit(X, labels).coef_)
+
+
+@pytest.mark.parametrize("params", [{}, {"l2": 1}, {"l1": 1}, {"multi_class": "ovr"}], ids=str)
+@pytest.mark.parametrize("n_classes", [3, 4])
+def test_a_class_with_no_weight_has_probability_zero(n_classes, params):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 2)), rng.integers(0, n_classes, 200)
+    model = sw.LogisticRegression(**params).fit(X, y, y > 0)
+    dropped = sw.LogisticRegression(**params).fit(X[y > 0], y[y > 0])
+    assert_allclose(model.predict_proba(X), np.insert(dropped.predict_proba(X), 0, 0, axis=1))
+    assert_allclose(model.coefficients_["std_error"], dropped.coefficients_["std_error"])
+    assert_allclose(model.decision_function(X), X @ model.coef_.T + model.intercept_)
+
+
+def many_classes(n=4000, n_classes=25):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, 40))
+    scores = X @ rng.normal(0, 0.2, (40, n_classes)) + rng.gumbel(size=(n, n_classes))
+    return X, scores.argmax(axis=1)
+
+
+def test_many_classes_reach_the_optimum_and_its_errors():
+    X, y = many_classes()
+    model, design = sw.LogisticRegression().fit(X, y), np.column_stack([np.ones(len(X)), X])
+    chances = model.predict_proba(X)
+    assert abs(design.T @ (chances - (y[:, None] == model.classes_))).max() < 1e-6
+    own = (chances[:, 1:, None] * design[:, None, :]).reshape(len(X), -1)
+    hessian = linalg.block_diag(*(design.T * p @ design for p in chances.T[1:])) - own.T @ own
+    errors = np.sqrt(np.diag(np.linalg.inv(hessian)))
+    assert_allclose(model.coefficients_["std_error"], errors, rtol=1e-5)
+
+
+def test_partial_separation_among_many_classes():
+    X, y = many_classes()
+    X[:, 0] = (y != 3) & (X[:, 0] > 0)
+    with pytest.warns(sw.SeparationWarning, match="by x0"):
+        sw.LogisticRegression().fit(X, y)
