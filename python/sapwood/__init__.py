@@ -8,10 +8,12 @@ from ._core import VERSION as __version__
 from ._docstrings import describe_shared_parameters
 from ._forest import RandomForestClassifier, RandomForestRegressor
 from ._generative import LinearDiscriminantAnalysis, NaiveBayes, QuadraticDiscriminantAnalysis
+from ._glm import GeneralizedLinearRegression
 from ._input import CategoryWarning
 from ._linear import LinearRegression
+from ._linear_model import ConvergenceWarning, SeparationWarning
 from ._load import load
-from ._logistic import ConvergenceWarning, LogisticRegression, SeparationWarning
+from ._logistic import LogisticRegression
 from ._neighbors import KNeighborsClassifier, KNeighborsRegressor
 from ._runtime import build_info
 from ._table import Table
@@ -45,6 +47,7 @@ __all__ = [
     "ConvergenceWarning",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "GeneralizedLinearRegression",
     "GridSearch",
     "KFold",
     "KNeighborsClassifier",

@@ -9,6 +9,7 @@ from . import _core
 from ._estimator import HOST_RULES, Classifier, Estimator
 from ._forest import RandomForestClassifier, RandomForestRegressor
 from ._generative import LinearDiscriminantAnalysis, NaiveBayes, QuadraticDiscriminantAnalysis
+from ._glm import GeneralizedLinearRegression
 from ._linear import LinearRegression
 from ._logistic import LogisticRegression
 from ._neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -24,6 +25,7 @@ ESTIMATORS: tuple[type[Estimator], ...] = (
     KNeighborsRegressor,
     LinearRegression,
     LogisticRegression,
+    GeneralizedLinearRegression,
     NaiveBayes,
     LinearDiscriminantAnalysis,
     QuadraticDiscriminantAnalysis,
@@ -76,7 +78,7 @@ def _estimator_of(model: _core.Model, text: str) -> Any:
         cls
         for cls in ESTIMATORS
         if (cls._kind, issubclass(cls, Classifier)) == (kind, classifies)
-        and cls._fixed.get("covariance") == params.get("covariance")
+        and cls._fixed.get("covariance") in (None, params.get("covariance"))
     )()
     estimator.set_params(
         **{name: decoded(params[name], rule) for name, rule in estimator._rules.items()}
