@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from support import numeric_problem
+from support import mixed_problem, numeric_problem
 
 FOLDS = sw.KFold(3, random_state=0)
 _RNG = np.random.default_rng(0)
@@ -122,3 +122,15 @@ def test_work_is_shared_at_the_end_of_a_nested_pipeline():
         sw.GridSearch(sw.KNeighborsClassifier(), {"n_neighbors": [1, 9]}, cv=FOLDS),
     )
     assert_allclose(*(search.fit(X, y).results_["accuracy"] for search in searches))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        sw.CalibratedClassifier(sw.NaiveBayes(), cv=2),
+        sw.DecisionTreeClassifier(cv=model_selection.KFold(2)),
+    ],
+    ids=repr,
+)
+def test_an_estimator_that_splits_its_rows_gets_a_real_table(model):
+    assert sw.cross_validate(model, *mixed_problem("tree"), cv=FOLDS).mean["accuracy"] > 0.6

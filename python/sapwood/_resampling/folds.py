@@ -45,8 +45,13 @@ class Problem:
         return {metric.needs for metric in self.metrics}
 
     def rows_for(self, estimator: Any, rows: Indices) -> Data:
-        """Those rows of `X`: of the user's own type, if any code but ours will see them."""
-        if isinstance(estimator, Estimator) and Needs.ESTIMATOR not in self.needs:
+        """Those rows of `X`: of the user's own type, unless the estimator only reads them."""
+        passes_them_on = hasattr(estimator, "estimator") or hasattr(
+            getattr(estimator, "cv", None), "split"
+        )
+        if isinstance(estimator, Estimator) and not (
+            passes_them_on or Needs.ESTIMATOR in self.needs
+        ):
             return self.own_table.rows(rows)
         return _input.take_rows(self.X, rows)
 
