@@ -78,19 +78,12 @@ impl Distance {
 
     #[inline(always)]
     pub(super) fn measure(&self, a: &[f64], b: &[f64]) -> f64 {
-        self.over_coordinates(&a[..self.n_coordinates], b) + self.over_tags(a, b)
+        self.kernel().measure(&a[..self.n_coordinates], b) + self.over_tags(a, b)
     }
 
-    /// `a` holds only coordinates, so that a caller can make their number a constant.
     #[inline(always)]
-    pub(super) fn over_coordinates(&self, a: &[f64], b: &[f64]) -> f64 {
-        let b = &b[..a.len()];
-        match (&self.stretches, self.metric.is_squared()) {
-            (None, true) => sum_pairs(a, b, |a, b| (a - b) * (a - b)),
-            (None, false) => sum_pairs(a, b, |a, b| (a - b).abs()),
-            (Some(stretches), true) => sum_stretched(a, b, stretches, |d| d * d),
-            (Some(stretches), false) => sum_stretched(a, b, stretches, f64::abs),
-        }
+    pub(super) fn kernel(&self) -> Kernel<'_> {
+        Kernel { is_squared: self.metric.is_squared(), stretches: self.stretches.as_deref() }
     }
 
     #[inline(always)]
@@ -145,6 +138,27 @@ impl Distance {
             }
         }
         total.unwrap_or_else(|| sum_lanes(sums))
+    }
+}
+
+/// The measure over the coordinates. A caller that makes its fields constants gets a loop with no branch.
+#[derive(Clone, Copy)]
+pub(super) struct Kernel<'a> {
+    pub(super) is_squared: bool,
+    pub(super) stretches: Option<&'a [f64]>,
+}
+
+impl Kernel<'_> {
+    /// `a` holds only coordinates.
+    #[inline(always)]
+    pub(super) fn measure(self, a: &[f64], b: &[f64]) -> f64 {
+        let b = &b[..a.len()];
+        match (self.stretches, self.is_squared) {
+            (None, true) => sum_pairs(a, b, |a, b| (a - b) * (a - b)),
+            (None, false) => sum_pairs(a, b, |a, b| (a - b).abs()),
+            (Some(stretches), true) => sum_stretched(a, b, stretches, |d| d * d),
+            (Some(stretches), false) => sum_stretched(a, b, stretches, f64::abs),
+        }
     }
 }
 

@@ -1,6 +1,8 @@
 //! A k-d tree whose leaves hold their points side by side.
 
-use super::distance::Distance;
+use std::ops::Range;
+
+use super::distance::{Distance, Kernel};
 use super::nearest::Nearest;
 use super::points::Points;
 use crate::runtime::memory;
@@ -183,11 +185,7 @@ impl Search<'_> {
     /// `floor` is the measure from the query to the node's cell.
     fn visit(&mut self, index: usize, floor: f64) {
         match self.tree.nodes[index] {
-            Node::Leaf { start, end } => match self.points.distance.n_coordinates {
-                2 => self.scan(2, start as usize..end as usize),
-                3 => self.scan(3, start as usize..end as usize),
-                n_coordinates => self.scan(n_coordinates, start as usize..end as usize),
-            },
+            Node::Leaf { start, end } => self.visit_leaf(start as usize..end as usize),
             Node::Split { dimension, skip, cut } => {
                 let dimension = dimension as usize;
                 let (left, right) = (index + 1, index + skip as usize);
@@ -210,14 +208,36 @@ impl Search<'_> {
         }
     }
 
-    #[inline(always)]
-    fn scan(&mut self, n_coordinates: usize, range: std::ops::Range<usize>) {
+    /// Each arm is compiled with its own constants.
+    #[inline(never)]
+    fn visit_leaf(&mut self, range: Range<usize>) {
         self.n_measured += range.len();
+        match self.points.distance.kernel() {
+            kernel @ Kernel { is_squared: true, stretches: None } => self.scan_by(kernel, range),
+            kernel @ Kernel { is_squared: true, stretches: Some(_) } => self.scan_by(kernel, range),
+            kernel @ Kernel { is_squared: false, stretches: None } => self.scan_by(kernel, range),
+            kernel @ Kernel { is_squared: false, stretches: Some(_) } => {
+                self.scan_by(kernel, range)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn scan_by(&mut self, kernel: Kernel<'_>, range: Range<usize>) {
+        match self.points.distance.n_coordinates {
+            2 => self.scan(kernel, 2, range),
+            3 => self.scan(kernel, 3, range),
+            n_coordinates => self.scan(kernel, n_coordinates, range),
+        }
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, kernel: Kernel<'_>, n_coordinates: usize, range: Range<usize>) {
         let Points { width, distance, duplicates, .. } = self.points;
         let coordinates = &self.query[..n_coordinates];
         let records = &self.tree.records[range.start * (width + 1)..range.end * (width + 1)];
         for record in records.chunks_exact(width + 1) {
-            let floor = distance.over_coordinates(coordinates, record);
+            let floor = kernel.measure(coordinates, record);
             if floor <= self.nearest.limit {
                 let measure = floor + distance.over_tags(self.query, record);
                 self.nearest.offer(measure, record[width] as u32, duplicates);
