@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -37,16 +37,32 @@ class Generative(Classifier):
 
     @on_snapshot
     def with_priors(self, priors: _Priors) -> Self:
-        """The same fitted model under another prevalence; None is that of the training rows."""
+        """The same fitted model under another prevalence.
+
+        Parameters
+        ----------
+        priors : mapping, sequence or None
+            By label, or in the order of `classes_`. None is that of the training rows.
+        """
         model = _core.generative_with_priors(self._model, p.checked("priors", priors, *_PRIORS))
         return self._with_model(model, priors=priors)
 
     def log_density(self, X: Data) -> Floats:
-        """The logarithm of each class's density at each row, with no priors."""
+        """The logarithm of each class's density at each row, with no priors.
+
+        Parameters
+        ----------
+        X
+        """
         return np.asarray(self._apply(_core.generative_evaluate, X, "log_density"))
 
     def mahalanobis(self, X: Data) -> Floats:
-        """The squared Mahalanobis distance from each row to each class's mean, as in R."""
+        """The squared Mahalanobis distance from each row to each class's mean, as in R.
+
+        Parameters
+        ----------
+        X
+        """
         return np.asarray(self._apply(_core.generative_evaluate, X, "mahalanobis"))
 
     def _by_class(self, title: str, names: list[str], values: Floats) -> Table:
@@ -62,42 +78,93 @@ class Generative(Classifier):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class NaiveBayes(Generative):
-    """Gaussian numeric columns and categorical ones, independent within each class.
+    """Columns that are independent within each class, as in e1071's `naiveBayes`.
 
-    `laplace` rows are added to the count of every level in every class. Missing values and unseen
-    levels are skipped. `priors` maps labels to prevalences, or lists them in `classes_` order.
+    Missing values and unseen levels are skipped. In a class where a numeric column is constant, it
+    takes the variance that it has over all classes, so that it cannot rule that class out.
+
+    Parameters
+    ----------
+    distribution : {"gaussian", "multinomial"}, default "gaussian"
+        "gaussian" takes each numeric column as normal, and a boolean one as two levels.
+        "multinomial" takes them together as counts, such as those of the words in a text.
+        Categorical columns have a probability for each level under both.
+    laplace : float, default 1
+        What is added to the count of every level, or multinomial column, in every class.
+    priors : mapping or sequence, optional
+        The prevalence of each class, by label or in the order of `classes_`. By default, its
+        share of the training weight.
+    n_jobs, progress, categorical_features
+
+    Examples
+    --------
+    >>> counts = {"goal": [3, 2, 0, 0], "vote": [0, 1, 2, 4]}
+    >>> topics = ["sport", "sport", "politics", "politics"]
+    >>> model = sw.NaiveBayes(distribution="multinomial").fit(counts, topics)
+    >>> model.predict({"goal": [1], "vote": [3]}).tolist()
+    ['politics']
     """
 
     laplace: float = 1.0
+    distribution: Literal["gaussian", "multinomial"] = "gaussian"
 
     _kind = "NaiveBayes"
-    _rules: ClassVar = {"priors": _PRIORS, "laplace": (p.real(0),)}
+    _rules: ClassVar = {
+        "priors": _PRIORS,
+        "laplace": (p.real(0),),
+        "distribution": (p.one_of("gaussian", "multinomial"),),
+    }
 
     def _uses_missing(self) -> bool:
         return True
 
+    def _fact_of(self, distribution: str, name: str) -> Floats:
+        facts = self._facts()
+        if (facts["column_probabilities"] is None) != (distribution == "gaussian"):
+            raise AttributeError(f"{name}_ is set only with distribution={distribution!r}")
+        return np.asarray(facts[name])
+
+    @property
+    def means_(self) -> Floats:
+        """The Gaussian means, with shape (classes, columns). NaN for a column that has levels."""
+        return self._fact_of("gaussian", "means")
+
     @property
     def variances_(self) -> Floats:
-        """Each class's variance in each column. Like `means_`, NaN for a categorical one."""
-        return np.asarray(self._facts()["variances"])
+        """The Gaussian variances, laid out as `means_` is."""
+        return self._fact_of("gaussian", "variances")
+
+    @property
+    def column_probabilities_(self) -> Floats:
+        """The multinomial probability of each column, with shape (classes, columns)."""
+        return self._fact_of("multinomial", "column_probabilities")
 
     @property
     @on_snapshot
     def level_probabilities_(self) -> dict[str, Table]:
-        """For each categorical column, the probability of each level in each class."""
-        described = ((self._schema.columns[at], table) for at, table in self._facts()["tables"])
-        return {
-            c["name"]: self._by_class(c["name"], c["levels"], table.T) for c, table in described
-        }
+        """For each column that has levels, the probability of each level in each class."""
+        tables = {}
+        for position, table in self._facts()["tables"]:
+            column = self._schema.columns[position]
+            levels = [False, True] if column["kind"] == "boolean" else column["levels"]
+            tables[column["name"]] = self._by_class(column["name"], levels, table.T)
+        return tables
 
     @on_snapshot
     def summary(self) -> Report:
-        """The priors, and each class's means, standard deviations and level probabilities."""
-        numeric = [at for at, column in enumerate(self._schema.columns) if not column["levels"]]
+        """The priors, and each class's distribution of each column."""
+        facts = self._facts()
+        levels = self.level_probabilities_
+        numeric = [at for at, name in enumerate(self._schema.names) if name not in levels]
+        if (probabilities := facts["column_probabilities"]) is None:
+            title = "Naive Bayes"
+            parts = {"mean of": facts["means"], "std of": np.sqrt(facts["variances"])}
+        else:
+            title = "Multinomial naive Bayes"
+            parts = {"probability of": probabilities}
         names = [self._schema.names[at] for at in numeric]
-        means = self._by_class("mean of", names, self.means_[:, numeric])
-        deviations = self._by_class("std of", names, np.sqrt(self.variances_[:, numeric]))
-        return self._describe("Naive Bayes", means, deviations, *self.level_probabilities_.values())
+        tables = [self._by_class(key, names, values[:, numeric]) for key, values in parts.items()]
+        return self._describe(title, *tables, *levels.values())
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -119,8 +186,21 @@ class Discriminant(Generative):
 class LinearDiscriminantAnalysis(Discriminant, Transformer):
     """Normal classes with one pooled covariance, whose divisor is n - K.
 
-    `shrinkage=s` uses `(1 - s) * covariance + s * diag(overall variances)`, which makes wide data
-    work. `priors` maps labels to prevalences, or lists them in `classes_` order.
+    Parameters
+    ----------
+    shrinkage : float, default 0
+        With `s` from 0 to 1, a covariance is `(1 - s) * covariance + s * diag(overall variances)`.
+        That makes wide data work, and columns that are constant within a class.
+    priors : mapping or sequence, optional
+        The prevalence of each class, by label or in the order of `classes_`. By default, its
+        share of the training weight.
+    n_jobs, progress, categorical_features
+
+    Examples
+    --------
+    >>> model = sw.LinearDiscriminantAnalysis().fit(*sw.datasets.load_mnist_27())
+    >>> model.score(*sw.datasets.load_mnist_27("test"))
+    0.775
     """
 
     _fixed: ClassVar = {"covariance": "pooled"}
@@ -137,18 +217,34 @@ class LinearDiscriminantAnalysis(Discriminant, Transformer):
 
     @on_snapshot
     def transform(self, X: Data) -> Any:
-        """Coordinates on the discriminant axes, which have unit variance within classes."""
+        """Coordinates on the discriminant axes, which have unit variance within classes.
+
+        Parameters
+        ----------
+        X
+        """
         coordinates = self._apply(_core.discriminant_transform, X)
         return self._as_output(coordinates, self.get_feature_names_out(), X)
 
     def fit_transform(self, X: Data, y: Vector, sample_weight: Vector = None) -> Any:
-        """`fit`, then `transform`."""
+        """`fit`, then `transform`.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+        """
         fitted = self._snapshot().fit(X, y, sample_weight)
         self._adopt(fitted._model, fitted._fitted.note)
         return fitted.transform(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The names of the axes: LD1, LD2, ..."""
+        """The names of the axes: LD1, LD2, ...
+
+        Parameters
+        ----------
+        input_features : list, optional
+            Ignored; scikit-learn passes it.
+        """
         return np.array(
             [f"LD{axis + 1}" for axis in range(len(self.explained_variance_ratio_))], dtype=object
         )
@@ -165,8 +261,21 @@ class LinearDiscriminantAnalysis(Discriminant, Transformer):
 class QuadraticDiscriminantAnalysis(Discriminant):
     """Normal classes, each with its own covariance, whose divisor is n - 1.
 
-    `shrinkage=s` uses `(1 - s) * covariance + s * diag(overall variances)`, which makes wide data
-    work. `priors` maps labels to prevalences, or lists them in `classes_` order.
+    Parameters
+    ----------
+    shrinkage : float, default 0
+        With `s` from 0 to 1, a covariance is `(1 - s) * covariance + s * diag(overall variances)`.
+        That makes wide data work, and columns that are constant within a class.
+    priors : mapping or sequence, optional
+        The prevalence of each class, by label or in the order of `classes_`. By default, its
+        share of the training weight.
+    n_jobs, progress, categorical_features
+
+    Examples
+    --------
+    >>> model = sw.QuadraticDiscriminantAnalysis().fit(*sw.datasets.load_mnist_27())
+    >>> model.score(*sw.datasets.load_mnist_27("test"))
+    0.815
     """
 
     _fixed: ClassVar = {"covariance": "per_class"}

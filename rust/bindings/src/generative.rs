@@ -22,6 +22,8 @@ fn generative_facts<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, Py
         facts.set_item("priors", model.priors().to_pyarray(py))?;
         facts.set_item("means", model.means().to_pyarray(py))?;
         facts.set_item("variances", model.variances().into_pyarray(py))?;
+        let probabilities = model.column_probabilities().map(|matrix| matrix.into_pyarray(py));
+        facts.set_item("column_probabilities", probabilities)?;
         facts.set_item("tables", tables.collect::<Vec<_>>())?;
     } else {
         let model = as_kind!(model, Discriminant);

@@ -16,30 +16,15 @@
 mod discriminant;
 mod discriminant_fit;
 mod naive_bayes;
-mod naive_bayes_fit;
+mod normal;
 mod prevalence;
 mod scatter;
 
-pub(crate) use discriminant::Spread;
-pub use discriminant::{Covariance, Discriminant, DiscriminantParams};
-pub use naive_bayes::{NaiveBayes, NaiveBayesParams};
-pub(crate) use prevalence::Prevalence;
-pub use prevalence::Priors;
-
-/// What [`NaiveBayes::evaluate`] and [`Discriminant::evaluate`] give for each row and class.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Quantity {
-    /// The logarithm of the class's density at the row.
-    LogDensity,
-    /// The squared Mahalanobis distance from the class's mean.
-    Mahalanobis,
-}
-
-const LN_TAU: f64 = 1.837_877_066_409_345_5;
-
-/// R's `n - 1` for `n_rows` rows of total `weight`. Whole weights count as repeats; lighter rows
-/// count as one each, so that the divisor stays positive.
-fn divisor(weight: f64, n_rows: f64) -> f64 {
-    weight - (weight / n_rows).min(1.0)
-}
+pub(crate) use self::discriminant::Spread;
+pub use self::discriminant::{Covariance, Discriminant, DiscriminantParams};
+pub use self::naive_bayes::{Distribution, NaiveBayes, NaiveBayesParams};
+pub(crate) use self::naive_bayes::{Gaussians, Multinomial, Numbers};
+pub use self::normal::Quantity;
+use self::normal::{LN_TAU, divisor};
+pub(crate) use self::prevalence::Prevalence;
+pub use self::prevalence::Priors;

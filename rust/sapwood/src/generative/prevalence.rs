@@ -51,12 +51,19 @@ impl Prevalence {
             totals.len()
         );
         // The margin lets thirds be written as 0.33.
-        let (sum, total) = (given.iter().sum::<f64>(), shares.iter().sum::<f64>());
+        let sum: f64 = given.iter().sum();
         ensure!(
             given.iter().all(|&share| share >= 0.0) && (sum - 1.0).abs() < 0.011,
             Parameter,
             "priors must be at least 0 and sum to 1, not {sum}"
         );
+        // Nothing is known of a class with no weight, so no row can be given to it.
+        shares
+            .iter_mut()
+            .zip(&totals)
+            .filter(|(_, total)| **total == 0.0)
+            .for_each(|(share, _)| *share = 0.0);
+        let total: f64 = shares.iter().sum();
         ensure!(total > 0.0, Parameter, "priors gives no chance to any class in the data");
         shares.iter_mut().for_each(|share| *share /= total);
         Ok(Self { totals, priors: shares })

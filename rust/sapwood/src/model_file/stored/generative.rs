@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::design::StoredDesign;
 use super::{Array, Matrix, restore_all};
 use crate::generative::{
-    Discriminant, DiscriminantParams, NaiveBayes, NaiveBayesParams, Prevalence, Spread,
+    Discriminant, DiscriminantParams, Gaussians, Multinomial, NaiveBayes, NaiveBayesParams,
+    Numbers, Prevalence, Spread,
 };
 use crate::{Result, Schema};
 
@@ -27,12 +28,47 @@ impl<'a> StoredPrevalence<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum StoredNumbers<'a> {
+    Gaussian {
+        #[serde(borrow)]
+        means: Matrix<'a>,
+        deviations: Matrix<'a>,
+    },
+    Multinomial {
+        logs: Matrix<'a>,
+    },
+}
+
+impl<'a> StoredNumbers<'a> {
+    fn new(numbers: &'a Numbers) -> Self {
+        match numbers {
+            Numbers::Gaussian(Gaussians { means, deviations }) => {
+                Self::Gaussian { means: means.into(), deviations: deviations.into() }
+            }
+            Numbers::Multinomial(Multinomial { logs }) => Self::Multinomial { logs: logs.into() },
+        }
+    }
+
+    fn restore(self) -> Result<Numbers> {
+        Ok(match self {
+            Self::Gaussian { means, deviations } => Numbers::Gaussian(Gaussians {
+                means: means.restore()?,
+                deviations: deviations.restore()?,
+            }),
+            Self::Multinomial { logs } => {
+                Numbers::Multinomial(Multinomial { logs: logs.restore()? })
+            }
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
 pub(crate) struct StoredNaiveBayes<'a> {
     pub(crate) params: NaiveBayesParams,
     #[serde(borrow)]
     pub(crate) prevalence: StoredPrevalence<'a>,
-    pub(crate) means: Matrix<'a>,
-    pub(crate) deviations: Matrix<'a>,
+    pub(crate) numbers: StoredNumbers<'a>,
     pub(crate) tables: Vec<(usize, Matrix<'a>)>,
 }
 
@@ -41,8 +77,7 @@ impl<'a> StoredNaiveBayes<'a> {
         Self {
             params: model.params.clone(),
             prevalence: StoredPrevalence::new(&model.prevalence),
-            means: Matrix::from(&model.means),
-            deviations: Matrix::from(&model.deviations),
+            numbers: StoredNumbers::new(&model.numbers),
             tables: model.tables.iter().map(|(column, table)| (*column, table.into())).collect(),
         }
     }
@@ -52,8 +87,7 @@ impl<'a> StoredNaiveBayes<'a> {
             params: self.params,
             schema,
             prevalence: self.prevalence.restore()?,
-            means: self.means.restore()?,
-            deviations: self.deviations.restore()?,
+            numbers: self.numbers.restore()?,
             tables: restore_all(self.tables, |(column, table)| Ok((column, table.restore()?)))?,
         })
     }

@@ -6,7 +6,7 @@ use super::design::{design, matrix};
 use super::{by_name, types};
 use crate::error::sound;
 use crate::model_file::stored::generative::{
-    StoredDiscriminant, StoredNaiveBayes, StoredPrevalence, StoredSpread,
+    StoredDiscriminant, StoredNaiveBayes, StoredNumbers, StoredPrevalence, StoredSpread,
 };
 use crate::{MAX_CLASSES, Result};
 
@@ -18,8 +18,10 @@ pub(super) fn naive_bayes(old: types::NaiveBayes) -> Result<StoredNaiveBayes<'st
     Ok(StoredNaiveBayes {
         params: by_name(&old.params)?,
         prevalence: prevalence(old.prevalence),
-        means: old.means.into(),
-        deviations: old.deviations.into(),
+        numbers: StoredNumbers::Gaussian {
+            means: old.means.into(),
+            deviations: old.deviations.into(),
+        },
         tables: old.tables.into_iter().map(|(column, table)| (column, table.into())).collect(),
     })
 }
