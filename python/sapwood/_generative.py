@@ -9,7 +9,7 @@ import numpy as np
 from . import _core
 from . import _parameters as p
 from ._estimator import Classifier, on_snapshot
-from ._report import Report
+from ._report import Report, listing
 from ._sklearn import Transformer
 from ._table import Table
 from ._types import Array, Data, Floats, Label, Vector
@@ -179,8 +179,11 @@ class Discriminant(Generative):
         """The columns of `means_`. A categorical column has a term for each level but the first."""
         return list(self._facts()["terms"])
 
-    def _means_table(self) -> Table:
-        return self._by_class("mean of", self.terms_, self.means_)
+    def _describe_means(self) -> tuple[Table, str]:
+        facts = self._facts()
+        references = listing(facts["references"])
+        note = f"Reference levels, which have no term: {references}" if references else ""
+        return self._by_class("mean of", facts["labels"], facts["means"]), note
 
 
 class LinearDiscriminantAnalysis(Discriminant, Transformer):
@@ -255,7 +258,7 @@ class LinearDiscriminantAnalysis(Discriminant, Transformer):
         axes = Table(
             {"axis": self.get_feature_names_out(), "share": self.explained_variance_ratio_}
         )
-        return self._describe("Linear discriminant analysis", self._means_table(), axes)
+        return self._describe("Linear discriminant analysis", *self._describe_means(), axes)
 
 
 class QuadraticDiscriminantAnalysis(Discriminant):
@@ -288,4 +291,4 @@ class QuadraticDiscriminantAnalysis(Discriminant):
     @on_snapshot
     def summary(self) -> Report:
         """The priors and the class means."""
-        return self._describe("Quadratic discriminant analysis", self._means_table())
+        return self._describe("Quadratic discriminant analysis", *self._describe_means())

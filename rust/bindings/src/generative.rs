@@ -30,6 +30,8 @@ fn generative_facts<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, Py
         facts.set_item("priors", model.priors().to_pyarray(py))?;
         facts.set_item("means", model.means().into_pyarray(py))?;
         facts.set_item("terms", model.terms())?;
+        facts.set_item("labels", model.labels())?;
+        facts.set_item("references", model.references())?;
     }
     Ok(facts)
 }
@@ -61,7 +63,7 @@ fn generative_evaluate<'py>(
 #[pyfunction]
 fn discriminant_covariances<'py>(py: Python<'py>, model: &Model) -> Result<Vec<Floats<'py>>> {
     Ok(as_kind!(model, Discriminant)
-        .covariances()
+        .try_covariances()?
         .into_iter()
         .map(|matrix| matrix.into_pyarray(py))
         .collect())

@@ -14,17 +14,14 @@
 //! ```
 
 mod discriminant;
-mod discriminant_fit;
 mod naive_bayes;
 mod normal;
 mod prevalence;
-mod scatter;
 
-pub(crate) use self::discriminant::Spread;
+pub(crate) use self::discriminant::{Bordered, CovarianceMatrix, FittedCovariance};
 pub use self::discriminant::{Covariance, Discriminant, DiscriminantParams};
 pub use self::naive_bayes::{Distribution, NaiveBayes, NaiveBayesParams};
 pub(crate) use self::naive_bayes::{Gaussians, Multinomial, Numbers};
 pub use self::normal::Quantity;
-use self::normal::{LN_TAU, divisor};
 pub(crate) use self::prevalence::Prevalence;
 pub use self::prevalence::Priors;

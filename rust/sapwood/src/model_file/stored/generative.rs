@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::design::StoredDesign;
 use super::{Array, Matrix, restore_all};
 use crate::generative::{
-    Discriminant, DiscriminantParams, Gaussians, Multinomial, NaiveBayes, NaiveBayesParams,
-    Numbers, Prevalence, Spread,
+    Bordered, CovarianceMatrix, Discriminant, DiscriminantParams, FittedCovariance, Gaussians,
+    Multinomial, NaiveBayes, NaiveBayesParams, Numbers, Prevalence,
 };
 use crate::{Result, Schema};
 
@@ -100,7 +100,7 @@ pub(crate) struct StoredDiscriminant<'a> {
     pub(crate) design: StoredDesign<'a>,
     pub(crate) prevalence: StoredPrevalence<'a>,
     pub(crate) means: Matrix<'a>,
-    pub(crate) spreads: Vec<StoredSpread<'a>>,
+    pub(crate) covariances: Vec<StoredCovariance<'a>>,
     pub(crate) white_means: Matrix<'a>,
     pub(crate) slopes: Matrix<'a>,
 }
@@ -112,7 +112,7 @@ impl<'a> StoredDiscriminant<'a> {
             design: StoredDesign::new(&model.design),
             prevalence: StoredPrevalence::new(&model.prevalence),
             means: Matrix::from(&model.means),
-            spreads: model.spreads.iter().map(StoredSpread::new).collect(),
+            covariances: model.covariances.iter().map(StoredCovariance::new).collect(),
             white_means: Matrix::from(&model.white_means),
             slopes: Matrix::from(&model.slopes),
         }
@@ -125,7 +125,7 @@ impl<'a> StoredDiscriminant<'a> {
             schema,
             prevalence: self.prevalence.restore()?,
             means: self.means.restore()?,
-            spreads: restore_all(self.spreads, StoredSpread::restore)?,
+            covariances: restore_all(self.covariances, StoredCovariance::restore)?,
             white_means: self.white_means.restore()?,
             slopes: self.slopes.restore()?,
         })
@@ -133,25 +133,60 @@ impl<'a> StoredDiscriminant<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct StoredSpread<'a> {
+pub(crate) struct StoredCovariance<'a> {
     #[serde(borrow)]
-    pub(crate) covariance: Matrix<'a>,
+    pub(crate) matrix: StoredCovarianceMatrix<'a>,
     pub(crate) whitener: Matrix<'a>,
     pub(crate) log_determinant: f64,
 }
 
-impl<'a> StoredSpread<'a> {
-    fn new(spread: &'a Spread) -> Self {
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum StoredCovarianceMatrix<'a> {
+    Full(#[serde(borrow)] Matrix<'a>),
+    Bordered {
+        start: usize,
+        diagonal: Array<'a, f64>,
+        low_rank: Matrix<'a>,
+        border: Matrix<'a>,
+        rest: Matrix<'a>,
+    },
+}
+
+impl<'a> StoredCovariance<'a> {
+    fn new(covariance: &'a FittedCovariance) -> Self {
+        let matrix = match &covariance.matrix {
+            CovarianceMatrix::Full(full) => StoredCovarianceMatrix::Full(full.into()),
+            CovarianceMatrix::Bordered(matrix) => StoredCovarianceMatrix::Bordered {
+                start: matrix.start,
+                diagonal: matrix.diagonal.to_vec().into(),
+                low_rank: Matrix::from(&matrix.low_rank),
+                border: Matrix::from(&matrix.border),
+                rest: Matrix::from(&matrix.rest),
+            },
+        };
         Self {
-            covariance: Matrix::from(&spread.covariance),
-            whitener: Matrix::from(&spread.whitener),
-            log_determinant: spread.log_determinant,
+            matrix,
+            whitener: Matrix::from(&covariance.whitener),
+            log_determinant: covariance.log_determinant,
         }
     }
 
-    fn restore(self) -> Result<Spread> {
-        Ok(Spread {
-            covariance: self.covariance.restore()?,
+    fn restore(self) -> Result<FittedCovariance> {
+        let matrix = match self.matrix {
+            StoredCovarianceMatrix::Full(full) => CovarianceMatrix::Full(full.restore()?),
+            StoredCovarianceMatrix::Bordered { start, diagonal, low_rank, border, rest } => {
+                CovarianceMatrix::Bordered(Box::new(Bordered {
+                    start,
+                    diagonal: diagonal.restore()?.into(),
+                    low_rank: low_rank.restore()?,
+                    border: border.restore()?,
+                    rest: rest.restore()?,
+                }))
+            }
+        };
+        Ok(FittedCovariance {
+            matrix,
             whitener: self.whitener.restore()?,
             log_determinant: self.log_determinant,
         })

@@ -6,7 +6,8 @@ use super::design::{design, matrix};
 use super::{by_name, types};
 use crate::error::sound;
 use crate::model_file::stored::generative::{
-    StoredDiscriminant, StoredNaiveBayes, StoredNumbers, StoredPrevalence, StoredSpread,
+    StoredCovariance, StoredCovarianceMatrix, StoredDiscriminant, StoredNaiveBayes, StoredNumbers,
+    StoredPrevalence,
 };
 use crate::{MAX_CLASSES, Result};
 
@@ -35,7 +36,7 @@ pub(super) fn discriminant(old: types::Discriminant) -> Result<StoredDiscriminan
     sound(means.dim() == (n_classes, rises.len()) && n_classes <= MAX_CLASSES, "means")?;
     means += &rises;
     let is_pooled = old.spreads.len() == 1;
-    let mut spreads = Vec::new();
+    let mut covariances = Vec::new();
     for (class, old) in old.spreads.into_iter().enumerate() {
         let whitener = matrix(old.whitener)?;
         sound(
@@ -50,8 +51,8 @@ pub(super) fn discriminant(old: types::Discriminant) -> Result<StoredDiscriminan
         } else {
             white_means.row_mut(class).scaled_add(1.0, &white_rises);
         }
-        spreads.push(StoredSpread {
-            covariance: old.covariance.into(),
+        covariances.push(StoredCovariance {
+            matrix: StoredCovarianceMatrix::Full(old.covariance.into()),
             whitener: whitener.into(),
             log_determinant: old.log_determinant,
         });
@@ -61,7 +62,7 @@ pub(super) fn discriminant(old: types::Discriminant) -> Result<StoredDiscriminan
         design,
         prevalence: prevalence(old.prevalence),
         means: means.into(),
-        spreads,
+        covariances,
         white_means: white_means.into(),
         slopes: slopes.into(),
     })
