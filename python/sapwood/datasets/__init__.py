@@ -1,5 +1,5 @@
-"""Real data sets from the R package dslabs 0.9.1, by Rafael A. Irizarry and Amy Gill
-(Artistic-2.0).
+"""Real data sets. All but the wages are from the R package dslabs 0.9.1, by Rafael A. Irizarry and
+Amy Gill (Artistic-2.0).
 
 Each loader returns `(X, y)`. `X` is a `Table` and `y` a NumPy array, or with `frame="pandas"` or
 `"polars"`, that library's frame and series.
@@ -22,6 +22,7 @@ __all__ = [
     "load_olive",
     "load_polls_2008",
     "load_tissue_gene_expression",
+    "load_wages",
 ]
 
 Frame: TypeAlias = Literal["pandas", "polars"] | None
@@ -33,7 +34,7 @@ _TYPES: dict[str, type] = {
     "area": object,
     "tissue": object,
     "y": np.int64,
-}
+} | dict.fromkeys(["ethnicity", "gender", "occupation", "sector", "union", "married"], object)
 
 
 def _load(name: str, target: str, frame: Frame, without: tuple[str, ...] = ()) -> tuple[Any, Any]:
@@ -85,3 +86,22 @@ def load_polls_2008(*, frame: Frame = None) -> tuple[Any, Any]:
 def load_tissue_gene_expression(*, frame: Frame = None) -> tuple[Any, Any]:
     """The expression of 500 genes in 189 samples. The target is one of seven tissues."""
     return _load("tissue_gene_expression", "tissue", frame)
+
+
+def load_wages(*, frame: Frame = None) -> tuple[Any, Any]:
+    """534 workers in the US Current Population Survey of May 1985. The target is the hourly wage.
+
+    `education`, `experience` and `age` are in years, and the other seven columns are text.
+
+    Parameters
+    ----------
+    frame : {"pandas", "polars"}, optional
+        The library whose frame and series to return. By default, a `Table` and an array.
+
+    Examples
+    --------
+    >>> X, wage = sw.datasets.load_wages()
+    >>> len(wage), float(wage.max())
+    (534, 44.5)
+    """
+    return _load("wages", "wage", frame)
