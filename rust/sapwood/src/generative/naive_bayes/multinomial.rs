@@ -1,12 +1,15 @@
 //! One multinomial distribution over the numeric columns, for each class.
 
+use std::ops::Range;
+
 use ndarray::Array2;
 use rayon::prelude::*;
 
 use crate::algebra::cells;
+use crate::data::Compressed;
 use crate::error::ensure;
 use crate::numeric::sum_pairs;
-use crate::runtime::memory;
+use crate::runtime::{memory, parallel};
 use crate::{Control, Dataset, Error, Result, Schema};
 
 #[derive(Clone, Debug)]
@@ -25,16 +28,8 @@ impl Multinomial {
         control: &Control,
     ) -> Result<Self> {
         let columns = &data.schema.columns;
-        let mut members = vec![Vec::new(); data.schema.classes.len()];
-        codes.iter().zip(0u32..).for_each(|(&class, row)| members[class as usize].push(row));
-        let mut logs = memory::matrix::<f64>(members.len(), columns.len())?;
-        let by_class = logs.as_slice_mut().expect("a new matrix is contiguous");
-        let count =
-            |(counts, rows): (&mut [f64], &Vec<u32>)| count_rows(data, rows, counts, control);
-        control.begin(data.n_rows());
-        let counted = by_class.par_chunks_mut(columns.len()).zip(&members).map(count);
-        counted.find_map_first(Result::err).map_or(Ok(()), Err)?;
-
+        let shape = (data.schema.classes.len(), columns.len());
+        let mut by_class = count(data, codes, control)?;
         let occurs =
             |column| by_class[column..].iter().step_by(columns.len()).any(|&count| count > 0.0);
         let is_used: Vec<bool> = (0..columns.len())
@@ -42,7 +37,7 @@ impl Multinomial {
             .collect();
         let to_logs = |counts: &mut [f64]| take_logs(counts, &is_used, smoothing);
         by_class.par_chunks_mut(columns.len()).try_for_each(to_logs)?;
-        Ok(Self { logs })
+        Ok(Self { logs: Array2::from_shape_vec(shape, by_class).expect("the sizes agree") })
     }
 
     /// Checks a row, and writes its log density in each class. The number of orders in which the
@@ -70,12 +65,28 @@ impl Multinomial {
         (columns, values): (&[u32], &[f64]),
         outputs: &mut [f64],
     ) -> Result<()> {
-        check_counts(schema, row, columns.iter().copied(), values)?;
-        for (output, logs) in
-            outputs.iter_mut().zip(cells(&self.logs).chunks_exact(self.logs.ncols()))
-        {
-            let entries = columns.iter().zip(values);
-            *output = entries.map(|(&column, &count)| term(count, logs[column as usize])).sum();
+        /// Classes whose sums are in flight together, since each addition waits for the last.
+        const N_AT_ONCE: usize = 4;
+        let (n_classes, width) = self.logs.dim();
+        let mut has_other = false;
+        for (first, outputs) in (0..).step_by(N_AT_ONCE).zip(outputs.chunks_mut(N_AT_ONCE)) {
+            let logs: [&[f64]; N_AT_ONCE] = std::array::from_fn(|index| {
+                &cells(&self.logs)[(first + index).min(n_classes - 1) * width..][..width]
+            });
+            let mut sums = [0.0; N_AT_ONCE];
+            for (&column, &count) in columns.iter().zip(values) {
+                if is_count(count) {
+                    sums.iter_mut()
+                        .zip(logs)
+                        .for_each(|(sum, logs)| *sum += count * logs[column as usize]);
+                } else {
+                    has_other = true;
+                }
+            }
+            outputs.copy_from_slice(&sums[..outputs.len()]);
+        }
+        if has_other {
+            check_counts(schema, row, columns.iter().copied(), values)?;
         }
         Ok(())
     }
@@ -87,36 +98,78 @@ fn term(count: f64, factor: f64) -> f64 {
     if count > 0.0 { count * factor } else { 0.0 }
 }
 
-/// Adds the weighted counts of `rows` to `counts`.
-fn count_rows(
-    data: &Dataset<'_>,
-    rows: &[u32],
-    counts: &mut [f64],
-    control: &Control,
-) -> Result<()> {
-    let by_row = data.features.sparse().map(|sparse| sparse.by_row()).transpose()?;
-    let mut buffer = Vec::new();
-    for block in rows.chunks(256) {
-        for row in block.iter().map(|&row| row as usize) {
-            let weight = data.weight(row);
-            if let Some(by_row) = by_row {
-                let (columns, values) = by_row.line(row);
-                check_counts(&data.schema, row, columns.iter().copied(), values)?;
-                for (&column, &value) in columns.iter().zip(values) {
-                    counts[column as usize] += term(value, weight);
+/// Whether a stored entry, which is never zero, is neither missing nor refused.
+#[inline(always)]
+fn is_count(value: f64) -> bool {
+    value > 0.0 && value < f64::INFINITY
+}
+
+/// The weighted counts, by class and column.
+fn count(data: &Dataset<'_>, codes: &[u32], control: &Control) -> Result<Vec<f64>> {
+    let (x, schema) = (&data.features, &data.schema);
+    let (n_classes, width) = (schema.classes.len(), schema.columns.len());
+    let by_row = x.sparse().map(|sparse| sparse.by_row()).transpose()?;
+    let part = |part: Range<usize>| {
+        let mut counts = memory::matrix::<f64>(n_classes, width)?.into_raw_vec_and_offset().0;
+        let mut buffer = Vec::new();
+        for rows in parallel::blocks(part, by_row.map_or(x.cached_rows(), |_| 1024)) {
+            let block = if by_row.is_none() { x.rows(rows.clone(), &mut buffer) } else { &[] };
+            for (index, row) in rows.clone().enumerate() {
+                let counts = &mut counts[codes[row] as usize * width..][..width];
+                match by_row {
+                    Some(by_row) => {
+                        add_entries(schema, row, by_row.line(row), data.weight(row), counts)?
+                    }
+                    None => add_cells(
+                        schema,
+                        row,
+                        &block[index * width..][..width],
+                        data.weight(row),
+                        counts,
+                    )?,
                 }
-            } else {
-                let values = data.features.rows(row..row + 1, &mut buffer);
-                check_counts(&data.schema, row, 0.., values)?;
-                counts
-                    .iter_mut()
-                    .zip(values)
-                    .for_each(|(count, &value)| *count += term(value, weight));
             }
+            control.advance(rows.len())?;
         }
-        control.advance(block.len())?;
-    }
+        Ok(counts)
+    };
+    // Each task makes a table of its own, so it has to read several times as many numbers.
+    let n_numbers = by_row.map_or(x.n_rows().saturating_mul(width), Compressed::n_entries);
+    let n_tasks = (n_numbers / (4 * n_classes * width).max(1 << 16)).clamp(1, 32);
+    control.begin(x.n_rows());
+    parallel::sum_rows(0..x.n_rows(), x.n_rows().div_ceil(n_tasks), &part, &|sums, other| {
+        parallel::add_to(sums, &other)
+    })
+}
+
+fn add_cells(
+    schema: &Schema,
+    row: usize,
+    values: &[f64],
+    weight: f64,
+    counts: &mut [f64],
+) -> Result<()> {
+    check_counts(schema, row, 0.., values)?;
+    counts.iter_mut().zip(values).for_each(|(count, &value)| *count += term(value, weight));
     Ok(())
+}
+
+fn add_entries(
+    schema: &Schema,
+    row: usize,
+    (columns, values): (&[u32], &[f64]),
+    weight: f64,
+    counts: &mut [f64],
+) -> Result<()> {
+    let mut has_other = false;
+    for (&column, &value) in columns.iter().zip(values) {
+        if is_count(value) {
+            counts[column as usize] += value * weight;
+        } else {
+            has_other = true;
+        }
+    }
+    if has_other { check_counts(schema, row, columns.iter().copied(), values) } else { Ok(()) }
 }
 
 /// Turns one class's counts into log probabilities.
@@ -131,13 +184,14 @@ fn take_logs(counts: &mut [f64], is_used: &[bool], smoothing: f64) -> Result<()>
         "the counts are so large that their sum overflows: scale them down"
     );
     // A class with no counts and no smoothing favours no column.
-    let at_zero = if total > 0.0 { (smoothing / total).ln() } else { -n_used.ln() };
+    let log =
+        |count: f64| if total > 0.0 { ((count + smoothing) / total).ln() } else { -n_used.ln() };
+    // Most counts of words are small whole numbers.
+    let of_small: [f64; 64] = std::array::from_fn(|count| log(count as f64));
     for (count, &is_used) in counts.iter_mut().zip(is_used) {
-        *count = match is_used {
-            false => 0.0,
-            true if *count == 0.0 => at_zero,
-            true => ((*count + smoothing) / total).ln(),
-        };
+        let whole = *count as u8;
+        let known = of_small.get(usize::from(whole)).filter(|_| f64::from(whole) == *count);
+        *count = if is_used { known.copied().unwrap_or_else(|| log(*count)) } else { 0.0 };
     }
     Ok(())
 }
