@@ -131,7 +131,7 @@ class NaiveBayes(Generative):
 
     @property
     def variances_(self) -> Floats:
-        """The Gaussian variances, laid out as `means_` is."""
+        """The Gaussian variances, laid out as `means_` is, and at least 1e-9 of the column's."""
         return self._fact_of("gaussian", "variances")
 
     @property

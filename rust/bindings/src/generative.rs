@@ -14,7 +14,7 @@ use crate::model::{Model, as_kind};
 #[pyfunction]
 fn generative_facts<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, PyDict>> {
     let facts = PyDict::new(py);
-    if let NaiveBayes(model) = &model.0 {
+    if let NaiveBayes(model) = model.0.base() {
         let tables = model
             .level_probabilities()
             .into_iter()
@@ -39,7 +39,7 @@ fn generative_facts<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, Py
 #[pyfunction]
 fn generative_with_priors(model: &Model, priors: &Bound<'_, PyAny>) -> Result<Model> {
     let priors = depythonize(priors)?;
-    Ok(Model(match &model.0 {
+    Ok(Model(match model.0.base() {
         NaiveBayes(model) => model.with_priors(priors)?.into(),
         _ => as_kind!(model, Discriminant).with_priors(priors)?.into(),
     }))
@@ -53,7 +53,7 @@ fn generative_evaluate<'py>(
     job: Job,
 ) -> Result<Floats<'py>> {
     let (py, quantity) = (quantity.py(), depythonize(quantity)?);
-    if let NaiveBayes(model) = &model.0 {
+    if let NaiveBayes(model) = model.0.base() {
         return job.map(py, &x, |x, control| model.evaluate(x, quantity, control));
     }
     let model = as_kind!(model, Discriminant);
