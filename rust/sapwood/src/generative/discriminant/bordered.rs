@@ -20,9 +20,7 @@ use ndarray::{Array1, Array2, Axis, concatenate, s};
 use super::classes::{Classes, Dependence, Variances};
 use super::covariance::{Bordered, CovarianceMatrix, FittedCovariance};
 use crate::Result;
-use crate::algebra::{
-    CrossProducts, Terms, Triangle, add_product, cells, cells_mut, product, view,
-};
+use crate::algebra::{CrossProducts, Terms, Triangle, cells, cells_mut, product, view};
 use crate::numeric::add_scaled;
 use crate::runtime::memory;
 
@@ -149,7 +147,7 @@ fn invert(
     let mut small = Array2::eye(edge.ncols());
     small.slice_mut(s![..others.len(), ..others.len()]).assign(&matrix.rest);
     let squares: Array1<f64> = small.diag().to_owned();
-    add_product(&mut small, view(&edge).transpose(), view(&eliminated));
+    small += &product(view(&edge).transpose(), view(&eliminated));
 
     let varies = |term: usize| variances.overall[term] > variances.noise[term];
     let floor = |index: usize| match others.get(index) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, Axis, s};
 
 use crate::Result;
-use crate::algebra::{add_product, view};
+use crate::algebra::{product, view};
 use crate::runtime::memory;
 
 /// The squared Mahalanobis length of `x` is that of `x * whitener`, plus, if the matrix is
@@ -54,10 +54,10 @@ impl Bordered {
     fn in_full(&self) -> Result<Array2<f64>> {
         let (dummies, others) = (self.dummies(), self.others());
         let width = dummies.len() + others.len();
-        let mut full = memory::matrix::<f64>(width, width)?;
+        memory::reserve(8.0 * (width as f64).powi(2), || "the covariance".to_owned())?;
         let mut low_rank = Array2::zeros((width, self.low_rank.ncols()));
         low_rank.slice_mut(s![dummies.clone(), ..]).assign(&self.low_rank);
-        add_product(&mut full, view(&-&low_rank), view(&low_rank).transpose());
+        let mut full = product(view(&-&low_rank), view(&low_rank).transpose());
         full.diag_mut().slice_mut(s![dummies.clone()]).scaled_add(1.0, &self.diagonal);
         for (index, &term) in others.iter().enumerate() {
             full.slice_mut(s![term, dummies.clone()]).assign(&self.border.column(index));

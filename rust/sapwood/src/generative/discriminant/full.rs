@@ -7,8 +7,8 @@ use ndarray::{Array1, Array2, Axis, s};
 use super::classes::{Classes, Dependence, Variances};
 use super::covariance::{CovarianceMatrix, FittedCovariance};
 use crate::algebra::{
-    BlockProducts, CrossProducts, Design, MOST_INFLATION, Terms, Triangle, WeightedRows,
-    add_product, cells, product, view,
+    BlockProducts, CrossProducts, Design, MOST_INFLATION, Terms, Triangle, WeightedRows, cells,
+    product, view,
 };
 use crate::numeric::add_scaled;
 use crate::runtime::{memory, parallel};
@@ -96,7 +96,7 @@ fn sum_entries(classes: &Classes<'_>) -> Result<Vec<Array2<f64>>> {
         let mut means = classes.weighted_means(pool);
         dense.iter().for_each(|&term| means.column_mut(term).fill(0.0));
         let uncentred = products.diag().to_owned();
-        add_product(products, view(&-&means).transpose(), view(&means));
+        *products -= &product(view(&means).transpose(), view(&means));
         for (term, uncentred) in uncentred.indexed_iter() {
             if products[[term, term]] <= CANCELLED * uncentred && uncentred.is_finite() {
                 products.row_mut(term).fill(0.0);
