@@ -3,7 +3,7 @@
 use super::Formula;
 use super::arithmetic::Scope;
 use super::basis::Form;
-use super::syntax::Fault;
+use super::syntax::{Expression, Fault};
 use super::variable::Variable;
 use crate::{Column, Error, Features, Result};
 
@@ -20,8 +20,25 @@ pub struct UsedColumns {
 impl Formula {
     /// The predictors among the columns `names`. A model needs no other column, even to fit.
     pub fn used_columns(&self, names: &[impl AsRef<str>]) -> Result<UsedColumns> {
-        let columns: Vec<Column> = names.iter().map(|name| Column::number(name.as_ref())).collect();
-        self.find_columns(&columns).map_err(|fault| self.error(fault))
+        self.find_columns(&as_numbers(names)).map_err(|fault| self.error(fault))
+    }
+
+    /// The positions among the columns `names` of those that the left side reads, rising.
+    pub fn response_columns(&self, names: &[impl AsRef<str>]) -> Result<Vec<usize>> {
+        let columns = as_numbers(names);
+        let left = self.left()?;
+        let response =
+            Variable::new(left, &Scope::new(&columns)).map_err(|fault| self.error(fault))?;
+        if response.sources().is_empty() {
+            return Err(self.error(left.fault("the left side names no column")));
+        }
+        Ok(response.sources().to_vec())
+    }
+
+    fn left(&self) -> Result<&Expression> {
+        self.left
+            .as_ref()
+            .ok_or_else(|| Error::Parameter("the formula has no left side".to_owned()))
     }
 
     fn find_columns(&self, columns: &[Column]) -> std::result::Result<UsedColumns, Fault> {
@@ -36,11 +53,14 @@ impl Formula {
 
         let mut is_used = vec![false; columns.len()];
         let mut is_factor_only = vec![true; columns.len()];
-        let used = expansion.used_variables().into_iter().map(|position| &variables[position]);
-        for variable in used.chain(&offsets) {
+        let terms = expansion
+            .used_variables()
+            .into_iter()
+            .map(|at| (&variables[at], &expansion.variables[at]));
+        for (variable, expression) in terms.chain(offsets.iter().zip(&expansion.offsets)) {
             for &source in variable.sources() {
                 is_used[source] = true;
-                is_factor_only[source] &= variable.expression.factor_column().is_some();
+                is_factor_only[source] &= expression.factor_column().is_some();
             }
         }
         let positions: Vec<usize> = (0..columns.len()).filter(|&column| is_used[column]).collect();
@@ -55,9 +75,7 @@ impl Formula {
         columns: &[Column],
     ) -> Result<Vec<f64>> {
         let table = table.into();
-        let Some(left) = &self.left else {
-            return Err(Error::Parameter("the formula has no left side".to_owned()));
-        };
+        let left = self.left()?;
         if table.n_columns() != columns.len() {
             let (given, named) = (table.n_columns(), columns.len());
             return Err(Error::Data(format!("the table has {given} columns, and {named} names")));
@@ -66,4 +84,9 @@ impl Formula {
             .map_err(|fault| self.error(fault))?;
         (0..table.n_rows()).map(|row| response.compute(&table, row, columns)).collect()
     }
+}
+
+/// Which columns a formula reads does not depend on their kinds.
+fn as_numbers(names: &[impl AsRef<str>]) -> Vec<Column> {
+    names.iter().map(|name| Column::number(name.as_ref())).collect()
 }

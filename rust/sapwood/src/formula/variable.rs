@@ -3,14 +3,16 @@
 use super::arguments::{self, matched};
 use super::arithmetic::{Arithmetic, Scope, only_argument};
 use super::basis::{Basis, Form, Knots, as_level};
-use super::syntax::{Argument, Expression, Fault, Node};
+use super::syntax::{Argument, Expression, Fault, Node, Span};
 use super::{MAX_DEGREE, MAX_SPLINE_DF};
 use crate::data::Gaps;
 use crate::{Column, ColumnKind, Error, Features, Result, Schema, Value};
 
 #[derive(Clone, Debug)]
 pub(super) struct Variable {
-    pub(super) expression: Expression,
+    /// As R prints it.
+    pub(super) label: String,
+    span: Span,
     pub(super) form: Form,
     kind: Kind,
     value: Arithmetic,
@@ -63,7 +65,24 @@ impl Variable {
         value.list_columns(&mut sources);
         sources.sort_unstable();
         sources.dedup();
-        Ok(Self { expression: expression.clone(), form, kind: Kind::Numeric, value, sources })
+        let (label, span) = (expression.to_string(), expression.span.clone());
+        Ok(Self { label, span, form, kind: Kind::Numeric, value, sources })
+    }
+
+    /// A numeric column that the formula's text does not name.
+    pub(super) fn indicator(column: usize, name: &str) -> Self {
+        Self {
+            label: name.to_owned(),
+            span: 0..0,
+            form: Form::Identity,
+            kind: Kind::Numeric,
+            value: Arithmetic::Column(column),
+            sources: vec![column],
+        }
+    }
+
+    pub(super) fn fault(&self, message: String) -> Fault {
+        Fault { span: self.span.clone(), message }
     }
 
     fn factor(
@@ -77,7 +96,8 @@ impl Variable {
             return Ok(Self { kind, ..Self::numeric(expression, value, Form::Levels, scope)? });
         };
         Ok(Self {
-            expression: expression.clone(),
+            label: expression.to_string(),
+            span: expression.span.clone(),
             form: Form::Identity,
             kind,
             value: Arithmetic::Column(column),
@@ -116,7 +136,7 @@ impl Variable {
 
     /// Its columns in the model frame, under R's names.
     pub(super) fn frame_columns(&self, basis: &Basis, raw: &[Column]) -> Vec<Column> {
-        let name = self.expression.to_string();
+        let name = self.label.clone();
         match (&self.kind, basis) {
             (_, Basis::Levels(levels)) => {
                 vec![Column::category(name, levels.iter().copied().map(as_level))]
@@ -191,7 +211,7 @@ impl Variable {
         let cause = if cells.is_empty() { "" } else { ", where " };
         Error::Data(format!(
             "{} {fault} in row {row}{cause}{}: drop that row, or change the formula",
-            self.expression,
+            self.label,
             cells.join(" and ")
         ))
     }
