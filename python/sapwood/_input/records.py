@@ -8,7 +8,7 @@ import numpy as np
 from .._types import Data, Floats
 from .cells import Unreadable
 from .schema import Schema
-from .series import library_of
+from .series import library_of, pandas_arrays
 
 #: Past this, reading by column is quicker.
 FEW_ROWS = 16
@@ -70,10 +70,7 @@ def _records_of_frame(frame: Any, schema: Schema) -> Any:
     if library == "pyarrow":
         records = frame.to_pylist()
         return records if records and len(records[0]) == frame.num_columns else None
-    # Every public way builds a Series for each column or row, at several times the cost.
-    if not hasattr(frame, "_iter_column_arrays"):
-        return None
-    arrays = dict(zip(frame.columns.tolist(), frame._iter_column_arrays(), strict=True))
+    arrays = dict(zip(frame.columns.tolist(), pandas_arrays(frame), strict=True))
     if len(arrays) < len(frame.columns):
         return None
     return [{name: arrays[name][row] for name in schema.names} for row in range(len(frame))]

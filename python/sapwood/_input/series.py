@@ -1,5 +1,6 @@
 """Reads one column of pandas, polars or pyarrow."""
 
+import functools
 import sys
 from typing import Any
 
@@ -10,11 +11,25 @@ from .column import EXACT_INTEGERS, Column, Kind, from_codes, read_array, read_o
 
 def library_of(data: Any) -> str:
     """The package that defines the type, or one of its bases, if it is one that we know."""
-    for base in type(data).__mro__:
+    kind: type = type(data)
+    return _library_of_type(kind)
+
+
+@functools.lru_cache(maxsize=256)
+def _library_of_type(kind: type) -> str:
+    for base in kind.__mro__:
         package = base.__module__.partition(".")[0]
         if package in ("pandas", "polars", "pyarrow"):
             return package
     return ""
+
+
+def pandas_arrays(frame: Any) -> list[Any]:
+    """The values of each column of a pandas frame."""
+    # Every public way builds a Series for each column, at ten times the cost.
+    if hasattr(frame, "_iter_column_arrays"):
+        return list(frame._iter_column_arrays())
+    return [series.array for _, series in frame.items()]
 
 
 def read_series(series: Any, name: str) -> Column:

@@ -12,7 +12,7 @@ from .._types import Array, Data, Vector
 from .alignment import check_alignment
 from .column import Column
 from .containers import as_array, as_narwhals, as_table, is_vector, read_vector, readable
-from .series import library_of
+from .series import library_of, pandas_arrays
 from .sparse import Compressed, checked_sparse, dense_column, is_sparse
 
 _RESHAPE = (
@@ -167,6 +167,10 @@ class Source:
     def _by_column(self) -> Any:
         return self.sparse.tocsc()
 
+    @cached_property
+    def _arrays(self) -> list[Any]:
+        return pandas_arrays(self._pandas)
+
     def raw_column(self, position: int) -> Vector:
         """The column as its own library holds it."""
         if self.sparse is not None:
@@ -174,7 +178,8 @@ class Source:
         return self._get(position)
 
     def column(self, position: int) -> Column:
-        return read_vector(self.raw_column(position), f"column {self.name(position)!r}")
+        values = self.raw_column(position) if self._pandas is None else self._arrays[position]
+        return read_vector(values, f"column {self.name(position)!r}")
 
 
 def _check_dimensions(ndim: int) -> None:
