@@ -96,6 +96,19 @@ def test_weights_categories_intervals_and_unlabelled_rows():
     assert sw.load("m.sapwood").schema_["kind"][-1] == "category"
 
 
+def test_costs_calibrate_and_set_the_threshold():
+    outcome = sapwood(f"{FIT} -m naive-bayes --false-negative-cost 9 --json")
+    assert "predicting 'yes' at a probability of 0.1 or more" in outcome.err
+    assert json.loads(outcome.out)["threshold"] == 0.1
+    expected = sw.calibrate(sw.NaiveBayes(), X, FRAME["left"], random_state=0).predict_proba(X)
+    printed = sapwood("predict m.sapwood data.csv -p").table()
+    assert_allclose(printed["probability_yes"], expected[:, 1])
+    assert_array_equal(printed["prediction"] == "yes", expected[:, 1] >= 0.1)
+    sapwood(f"{FIT} -m naive-bayes --threshold 0.9 --positive NO")
+    model = sw.load("m.sapwood")
+    assert_array_equal(model.predict(X) == "no", model.predict_proba(X)[:, 0] >= 0.9)
+
+
 def test_compare_ranks_every_suitable_family_and_saves_the_best():
     ranking = json.loads(sapwood("compare data.csv -t left --drop id --folds 2 -o m --json").out)
     suitable = {name for name, family in FAMILIES.items() if family.classifier}
