@@ -1,7 +1,10 @@
 """A call sees one fitted model, and a fold's context reaches the models inside any wrapper."""
 
+import copy
 import inspect
 import pickle
+import threading
+import types
 
 import numpy as np
 import pandas as pd
@@ -11,7 +14,7 @@ from sapwood._estimator import Estimator
 from sapwood._fold import FoldContext, in_fold
 from sapwood._input import CellError, WholeTable
 from sapwood._internals import find_internals, internals
-from sklearn import base, ensemble, model_selection, pipeline, preprocessing
+from sklearn import base, ensemble, frozen, model_selection, pipeline, preprocessing
 from support import MODELS, mixed_problem
 
 
@@ -105,3 +108,17 @@ def test_a_cell_error_can_be_renumbered_and_pickled():
     moved = pickle.loads(pickle.dumps(caught.value.with_row(7)))
     assert (moved.column, moved.row) == ("x0", 7)
     assert str(moved).endswith("in row 7")
+
+
+def test_copies_keep_their_wrappers_and_connections_and_pickles_drop_connections():
+    X, y = mixed_problem("linear")
+    model = sw.LinearRegression().fit(X, y)
+    copied = copy.deepcopy(frozen.FrozenEstimator(model))
+    assert isinstance(copied, frozen.FrozenEstimator)
+    assert copied.estimator._fitted is model._fitted
+    client = types.SimpleNamespace(scheduler_info=threading.Lock())
+    search = sw.GridSearch(model, {"l2": [0]}, client=client)
+    assert copy.deepcopy(search).client is copy.copy(search).client is client
+    assert pickle.loads(pickle.dumps(search)).client is None
+    assert b"_fitted.Fitted" not in (pickled := pickle.dumps(model, 0)).replace(b"\n", b".")
+    assert pickle.loads(pickled).coef_.tolist() == model.coef_.tolist()

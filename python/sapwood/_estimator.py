@@ -316,16 +316,9 @@ class Estimator(Compatible):
     def __sklearn_is_fitted__(self) -> bool:
         return "_fitted" in vars(self)
 
-    def __getstate__(self) -> dict[str, Any]:
-        # Only the model file's bytes and plain values, so that a pickle outlives our classes.
-        state = super().__getstate__()
-        if "_fitted" in state:
-            state["_fitted"] = (state["_fitted"].model, state["_fitted"].note)
-        return state
-
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_fitted" in state:
+        super().__setstate__(state)
+        if isinstance(state.get("_fitted"), tuple):
             self._adopt(*state["_fitted"])
 
 

@@ -22,3 +22,7 @@ class Fitted:
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Only the model file's bytes and plain values, so that a pickle outlives our classes.
+        return tuple, ([self.model, self.note],)

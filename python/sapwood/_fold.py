@@ -30,12 +30,6 @@ def in_fold(model: Any, context: FoldContext) -> Any:
     parts = [model, *(model.get_params().values() if hasattr(model, "get_params") else ())]
     if not any(hasattr(type(part), "_fold") for part in parts):
         return model
-    # A wrapper that lends the attributes of our estimator, as `FrozenEstimator` does, would lend
-    # its way of copying too, and come back unwrapped.
-    lenders = (
-        part for part in parts if hasattr(part, "_fold") and not hasattr(type(part), "_fold")
-    )
-    memo: dict[Any, Any] = {id(part): part for part in lenders}
-    # `Compatible.__deepcopy__` looks for it in the memo, whose other keys are integers.
-    memo[FoldContext] = context
+    # Each estimator's state looks for it in the memo, whose other keys are integers.
+    memo: dict[Any, Any] = {FoldContext: context}
     return copy.deepcopy(model, memo)

@@ -10,6 +10,9 @@ from ._parameters import NONE, Parameterised, checked, one_of
 from ._table import Table
 from ._types import Array, Data, Floats
 
+#: What a clone keeps beside the parameters.
+_SETTINGS = {"_requests", "_fold", "_threshold", "_sklearn_output_config"}
+
 
 class NotFittedError(ValueError, AttributeError):
     """A model was used before `fit`."""
@@ -44,6 +47,20 @@ def is_classifier(estimator: Any) -> bool:
     return bool(estimator.__sklearn_tags__().estimator_type == "classifier")
 
 
+class _Unstored:
+    """A Dask client or a fold's context: copies of an estimator share it, and a pickle has None."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Any:
+        is_replaced = isinstance(self.value, FoldContext) and FoldContext in memo
+        return memo[FoldContext] if is_replaced else self.value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()
+
+
 class Compatible(Parameterised):
     """Tags, cloning and metadata routing."""
 
@@ -58,22 +75,22 @@ class Compatible(Parameterised):
     def __sklearn_clone__(self) -> Self:
         params = self.get_params(deep=False)
         fresh = type(self)(**{name: clone(value) for name, value in params.items()})
-        for name in vars(self).keys() & {"_requests", "_fold", "_threshold", "_sklearn_output_config"}:
+        for name in vars(self).keys() & _SETTINGS:
             vars(fresh)[name] = vars(self)[name]
         return fresh
 
-    def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
-        duplicate = object.__new__(type(self))
-        memo[id(self)] = duplicate
-        for name, value in vars(self).items():
-            is_shared = name == "_fold" or _is_connection(value)
-            vars(duplicate)[name] = value if is_shared else copy.deepcopy(value, memo)
-        if FoldContext in memo:
-            duplicate._fold = memo[FoldContext]
-        return duplicate
-
+    # There is no `__deepcopy__`, since a wrapper that lends our attributes, as `FrozenEstimator`
+    # does, would lend that too, and its copy would come back unwrapped.
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_fold"}
+        return {
+            name: _Unstored(value) if _is_connection(value) else value
+            for name, value in vars(self).items()
+        } | {"_fold": _Unstored(self._fold)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            vars(self)[name] = value.value if isinstance(value, _Unstored) else value
+        self._fold = self._fold or NO_FOLD
 
     def __sklearn_tags__(self) -> Any:
         from sklearn import utils

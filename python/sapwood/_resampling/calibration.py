@@ -137,10 +137,6 @@ class CalibratedClassifier(Classifier):
         matrix: _input.Matrix = self._inner()._encode(X, schema)
         return matrix
 
-    def __getstate__(self) -> dict[str, Any]:
-        # A connection to a cluster cannot be stored, or sent to that cluster's workers.
-        return super().__getstate__() | {"client": None}
-
 
 def _bare(classifier: Any) -> Any:
     """The estimator to calibrate, without an earlier calibration, or a threshold on its scale."""

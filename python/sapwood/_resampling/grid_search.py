@@ -213,10 +213,6 @@ class GridSearch(Compatible):
     def _uses_missing(self) -> bool:
         return bool(self.estimator.__sklearn_tags__().input_tags.allow_nan)
 
-    def __getstate__(self) -> dict[str, Any]:
-        # A connection to a cluster cannot be stored, or sent to that cluster's workers.
-        return super().__getstate__() | {"client": None}
-
 
 def _results(candidates: list[grid.Candidate], scores: list[list[Scores]]) -> Table:
     names = dict.fromkeys(name for candidate in candidates for name in candidate)
