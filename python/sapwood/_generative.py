@@ -170,9 +170,10 @@ class NaiveBayes(Generative):
 @dataclass(kw_only=True, eq=False, repr=False)
 class Discriminant(Generative):
     shrinkage: float = 0.0
+    missing: Literal["error", "impute"] = "error"
 
     _kind = "Discriminant"
-    _rules: ClassVar = {"priors": _PRIORS, "shrinkage": (p.real(0, 1),)}
+    _rules: ClassVar = {"priors": _PRIORS, "shrinkage": (p.real(0, 1),), "missing": p.MISSING}
 
     @property
     def terms_(self) -> list[str]:
@@ -197,6 +198,10 @@ class LinearDiscriminantAnalysis(Discriminant, Transformer):
     priors : mapping or sequence, optional
         The prevalence of each class, by label or in the order of `classes_`. By default, its
         share of the training weight.
+    missing : {"error", "impute"}, default "error"
+        With "impute", a missing number gets the training median and, where training had missing
+        values, an indicator; a missing level is a level; and an unseen level gets the average
+        effect. The indicators are left out if they would make a covariance singular.
     n_jobs, progress, categorical_features
 
     Examples
@@ -272,6 +277,10 @@ class QuadraticDiscriminantAnalysis(Discriminant):
     priors : mapping or sequence, optional
         The prevalence of each class, by label or in the order of `classes_`. By default, its
         share of the training weight.
+    missing : {"error", "impute"}, default "error"
+        With "impute", a missing number gets the training median and, where training had missing
+        values, an indicator; a missing level is a level; and an unseen level gets the average
+        effect. The indicators are left out if they would make a covariance singular.
     n_jobs, progress, categorical_features
 
     Examples

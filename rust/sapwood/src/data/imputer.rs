@@ -84,6 +84,13 @@ impl Imputer {
         Ok(Self { schema: Arc::new(schema), fills, incomplete, indicated })
     }
 
+    /// The same fills, with no indicator columns.
+    pub(crate) fn without_indicators(&self) -> Self {
+        let is_categorical = |&column: &u32| self.schema.columns[column as usize].is_categorical();
+        let incomplete = self.incomplete.iter().copied().filter(is_categorical).collect();
+        Self { incomplete, indicated: Vec::new(), ..self.clone() }
+    }
+
     /// The columns that the model's user gives.
     pub(crate) fn schema(&self) -> &Schema {
         &self.schema

@@ -28,7 +28,7 @@ impl Discriminant {
         let directions = self.axes()?.directions;
         let centre = Array1::from(self.priors().to_vec()).dot(&self.means);
         let offsets = (-centre.dot(&directions)).to_vec();
-        self.matrix(x, control)?.map_rows(offsets.len(), |block, spare, outputs| {
+        self.map_rows(x, control, offsets.len(), |block, spare, outputs| {
             if !outputs.is_empty() {
                 block.multiply(cells(&directions), offsets.len(), spare);
                 outputs.copy_from_slice(spare);

@@ -8,9 +8,10 @@ use super::model::Discriminant;
 use super::params::{Covariance, DiscriminantParams};
 use super::{bordered, full};
 use crate::algebra::{Design, WeightedRows, product, view};
+use crate::data::{Imputer, Imputing};
 use crate::error::ensure;
 use crate::generative::prevalence::Prevalence;
-use crate::{Control, Dataset, Fit, Result};
+use crate::{Control, Dataset, Error, Fit, Result};
 
 impl Fit for DiscriminantParams {
     type Model = Discriminant;
@@ -22,6 +23,26 @@ impl Fit for DiscriminantParams {
             "shrinkage must be from 0 to 1, not {}",
             self.shrinkage
         );
+        let imputer = Imputer::learn(self.missing, data, control)?;
+        match (self.fit_filled(imputer.clone(), data, control), imputer) {
+            // An indicator is constant in a class with no missing value, which is no fault of the data.
+            (Err(Error::Data(_)), Some(imputer)) if !imputer.indicated().is_empty() => {
+                self.fit_filled(Some(imputer.without_indicators()), data, control)
+            }
+            (result, _) => result,
+        }
+    }
+}
+
+impl DiscriminantParams {
+    fn fit_filled(
+        &self,
+        imputer: Option<Imputer>,
+        data: &Dataset<'_>,
+        control: &Control,
+    ) -> Result<Discriminant> {
+        let filled = imputer.fill(&data.features, control)?;
+        let data = &*imputer.dataset(data, &filled);
         let codes = data.codes("discriminant analysis")?;
         let weights = data.weights.as_deref();
         let totals = data.class_totals(weights);
@@ -59,6 +80,7 @@ impl Fit for DiscriminantParams {
         let schema = data.schema.clone();
         Ok(Discriminant {
             params: self.clone(),
+            imputer,
             schema,
             design,
             prevalence,

@@ -5,6 +5,7 @@ use ndarray::{Array1, Array2, Axis, s};
 use super::covariance::FittedCovariance;
 use super::params::{Covariance, DiscriminantParams};
 use crate::algebra::{Block, Design, DesignMatrix, cells};
+use crate::data::{Imputer, Imputing};
 use crate::error::sound;
 use crate::generative::normal::{LN_TAU, Quantity};
 use crate::generative::prevalence::{Prevalence, Priors};
@@ -17,6 +18,8 @@ use crate::{Control, Features, Predict, Result, Schema};
 #[derive(Clone, Debug)]
 pub struct Discriminant {
     pub(crate) params: DiscriminantParams,
+    pub(crate) imputer: Option<Imputer>,
+    /// After any imputation.
     pub(crate) schema: Schema,
     pub(crate) design: Design,
     pub(crate) prevalence: Prevalence,
@@ -36,7 +39,7 @@ const MAX_LINEAR_SQUARE: f64 = 2e6;
 
 impl Predict for Discriminant {
     fn schema(&self) -> &Schema {
-        &self.schema
+        self.imputer.schema_or(&self.schema)
     }
 
     fn predict_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
@@ -46,7 +49,7 @@ impl Predict for Discriminant {
         let is_linear = self.params.covariance == Covariance::Pooled
             && squares.iter().all(|&square| square < MAX_LINEAR_SQUARE);
         let offsets = (squares * -0.5).to_vec();
-        self.matrix(x, control)?.map_rows(n_classes, |block, spare, outputs| {
+        self.map_rows(x, control, n_classes, |block, spare, outputs| {
             if is_linear {
                 // The quadratic part is the same in every class.
                 block.multiply(cells(&self.slopes), n_classes, spare);
@@ -127,19 +130,24 @@ impl Discriminant {
     ) -> Result<Array2<f64>> {
         let of_dummies = self.squares_of_dummies();
         let mut outputs =
-            self.matrix(x, control)?.map_rows(self.means.nrows(), |block, spare, outputs| {
+            self.map_rows(x, control, self.means.nrows(), |block, spare, outputs| {
                 self.fill(block, &of_dummies, quantity, spare, outputs);
             })?;
         self.weightless().for_each(|class| outputs.column_mut(class).fill(f64::NAN));
         Ok(outputs)
     }
 
-    pub(super) fn matrix<'a>(
-        &'a self,
-        x: &'a Features<'a>,
-        control: &'a Control,
-    ) -> Result<DesignMatrix<'a>> {
-        DesignMatrix::new(&self.design, x, &self.schema, control)
+    /// The one way in for a table: `fill(block, scratch, outputs)` writes `width` numbers for each row.
+    pub(super) fn map_rows(
+        &self,
+        x: &Features<'_>,
+        control: &Control,
+        width: usize,
+        fill: impl Fn(&Block<'_>, &mut Vec<f64>, &mut [f64]) + Sync,
+    ) -> Result<Array2<f64>> {
+        let filled = self.imputer.fill(x, control)?;
+        DesignMatrix::new(&self.design, &filled.features(), &self.schema, control)?
+            .map_rows(width, fill)
     }
 
     fn weightless(&self) -> impl Iterator<Item = usize> {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Missing;
 use crate::builder::setters;
 use crate::generative::prevalence::Priors;
 
@@ -25,12 +26,21 @@ pub struct DiscriminantParams {
     pub priors: Option<Priors>,
     /// The share, from 0 to 1, of each covariance that is replaced by the columns' overall variances.
     pub shrinkage: f64,
+    /// What to do about missing values and unseen levels. The indicators of missing numbers are
+    /// left out if they would make a covariance singular, as when one class has no missing value.
+    #[serde(default)]
+    pub missing: Missing,
 }
 
 impl DiscriminantParams {
     /// LDA, with no shrinkage.
     pub fn linear() -> Self {
-        Self { covariance: Covariance::Pooled, priors: None, shrinkage: 0.0 }
+        Self {
+            covariance: Covariance::Pooled,
+            priors: None,
+            shrinkage: 0.0,
+            missing: Missing::Error,
+        }
     }
 
     /// QDA, with no shrinkage.
@@ -38,5 +48,5 @@ impl DiscriminantParams {
         Self { covariance: Covariance::PerClass, ..Self::linear() }
     }
 
-    setters!(shrinkage: f64; optional priors: Priors);
+    setters!(shrinkage: f64, missing: Missing; optional priors: Priors);
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::design::StoredDesign;
+use super::imputer::StoredImputer;
 use super::{Array, Matrix, restore_all};
 use crate::generative::{
     Bordered, CovarianceMatrix, Discriminant, DiscriminantParams, FittedCovariance, Gaussians,
@@ -96,6 +97,7 @@ impl<'a> StoredNaiveBayes<'a> {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredDiscriminant<'a> {
     pub(crate) params: DiscriminantParams,
+    pub(crate) imputer: Option<StoredImputer<'a>>,
     #[serde(borrow)]
     pub(crate) design: StoredDesign<'a>,
     pub(crate) prevalence: StoredPrevalence<'a>,
@@ -109,6 +111,7 @@ impl<'a> StoredDiscriminant<'a> {
     pub(crate) fn new(model: &'a Discriminant) -> Self {
         Self {
             params: model.params.clone(),
+            imputer: model.imputer.as_ref().map(StoredImputer::new),
             design: StoredDesign::new(&model.design),
             prevalence: StoredPrevalence::new(&model.prevalence),
             means: Matrix::from(&model.means),
@@ -119,8 +122,10 @@ impl<'a> StoredDiscriminant<'a> {
     }
 
     pub(crate) fn restore(self, schema: Schema) -> Result<Discriminant> {
+        let (imputer, schema) = StoredImputer::restore(self.imputer, schema)?;
         Ok(Discriminant {
             params: self.params,
+            imputer,
             design: self.design.restore(&schema)?,
             schema,
             prevalence: self.prevalence.restore()?,

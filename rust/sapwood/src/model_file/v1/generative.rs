@@ -59,6 +59,7 @@ pub(super) fn discriminant(old: types::Discriminant) -> Result<StoredDiscriminan
     }
     Ok(StoredDiscriminant {
         params: by_name(&old.params)?,
+        imputer: None,
         design,
         prevalence: prevalence(old.prevalence),
         means: means.into(),
