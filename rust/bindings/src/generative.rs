@@ -18,7 +18,7 @@ fn generative_facts<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, Py
         let tables = model
             .level_probabilities()
             .into_iter()
-            .map(|(column, table)| (column, table.into_pyarray(py)));
+            .map(|table| (table.column, table.probabilities.into_pyarray(py)));
         facts.set_item("priors", model.priors().to_pyarray(py))?;
         facts.set_item("means", model.means().to_pyarray(py))?;
         facts.set_item("variances", model.variances().into_pyarray(py))?;
@@ -54,10 +54,10 @@ fn generative_evaluate<'py>(
 ) -> Result<Floats<'py>> {
     let (py, quantity) = (quantity.py(), depythonize(quantity)?);
     if let NaiveBayes(model) = model.0.base() {
-        return job.map(py, &x, |x, control| model.evaluate(x, quantity, control));
+        return job.map(py, &x, |x, control| model.evaluate_with(x, quantity, control));
     }
     let model = as_kind!(model, Discriminant);
-    job.map(py, &x, |x, control| model.evaluate(x, quantity, control))
+    job.map(py, &x, |x, control| model.evaluate_with(x, quantity, control))
 }
 
 #[pyfunction]
@@ -82,7 +82,7 @@ fn discriminant_transform<'py>(
     job: Job,
 ) -> Result<Floats<'py>> {
     let model = as_kind!(model, Discriminant);
-    job.map(py, &x, |x, control| model.transform(x, control))
+    job.map(py, &x, |x, control| model.transform_with(x, control))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -25,8 +25,11 @@ fn neighbors_search<'py>(
     job: Job,
 ) -> Result<(Floats<'py>, Bound<'py, PyArray2<u32>>)> {
     let (model, x) = (as_kind!(model, Neighbors), x.as_ref().map(Matrix::features).transpose()?);
-    let (distances, rows) = job.run(py, |control| model.kneighbors(x.as_ref(), k, control))?;
-    Ok((distances.into_pyarray(py), rows.into_pyarray(py)))
+    let found = job.run(py, |control| match &x {
+        Some(x) => model.kneighbors_with(x, k, control),
+        None => model.training_neighbors_with(k, control),
+    })?;
+    Ok((found.distances.into_pyarray(py), found.rows.into_pyarray(py)))
 }
 
 #[pyfunction]
@@ -38,7 +41,7 @@ fn neighbors_predict_each<'py>(
     job: Job,
 ) -> Result<Floats<'py>> {
     let model = as_kind!(model, Neighbors);
-    job.map(py, &x, |x, control| model.predict_for_each_k(x, &ks, control))
+    job.map(py, &x, |x, control| model.predict_for_each_k_with(x, &ks, control))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -33,7 +33,7 @@ pub fn exercise(file: &[u8]) -> bool {
                 tree.feature_importances(),
                 tree.apply(&x, &control),
             )),
-            Model::Neighbors(neighbors) => drop(neighbors.kneighbors(None, 1, &control)),
+            Model::Neighbors(neighbors) => drop(neighbors.training_neighbors(1)),
             Model::Linear(linear) => {
                 drop((linear.report(), linear.predict_with_errors(&x, &control)))
             }
@@ -46,8 +46,8 @@ pub fn exercise(file: &[u8]) -> bool {
             Model::Discriminant(analysis) => {
                 drop((analysis.terms(), analysis.means(), analysis.covariances()));
                 drop((
-                    analysis.transform(&x, &control),
-                    analysis.evaluate(&x, Quantity::LogDensity, &control),
+                    analysis.transform_with(&x, &control),
+                    analysis.evaluate_with(&x, Quantity::LogDensity, &control),
                 ));
             }
             _ => {}

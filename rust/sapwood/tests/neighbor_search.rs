@@ -52,8 +52,8 @@ proptest! {
         for algorithm in [Algorithm::Brute, Algorithm::KdTree, Algorithm::Auto] {
             for control in controls() {
                 let model = NeighborsParams::new().n_neighbors(k).metric(metric).algorithm(algorithm).fit_with(&data, &control).unwrap();
-                let found = model.kneighbors(Some(&queries.into()), k, &control).unwrap();
-                answers.push((found, model.predict_with(&queries.into(), &control).unwrap()));
+                let found = model.kneighbors_with(&queries.into(), k, &control).unwrap();
+                answers.push(((found.distances, found.rows), model.predict_with(&queries.into(), &control).unwrap()));
             }
         }
         prop_assert!(answers.iter().all(|answer| *answer == answers[0]));
@@ -103,7 +103,7 @@ fn a_screen_on_few_axes_loses_no_neighbour() {
         for control in controls() {
             let params = NeighborsParams::new().n_neighbors(k).algorithm(Algorithm::Brute);
             let model = params.fit_with(&data, &control).unwrap();
-            let (_, rows) = model.kneighbors(Some(&queries.into()), k, &control).unwrap();
+            let rows = model.kneighbors_with(&queries.into(), k, &control).unwrap().rows;
             assert_eq!(rows.iter().map(|&row| row as usize).collect::<Vec<_>>(), expected);
         }
     }

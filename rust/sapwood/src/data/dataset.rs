@@ -38,6 +38,7 @@ pub struct Dataset<'a> {
 /// Weights for classes, which multiply those of their rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum ClassWeight {
     /// Gives every class the same total weight.
     Balanced,

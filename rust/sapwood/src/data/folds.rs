@@ -13,6 +13,7 @@ use crate::{Dataset, Result};
 /// How rows are divided for cross-validation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Folds {
     /// So many random folds. They keep the data's groups whole, or else are stratified by class.
     Count(usize),

@@ -20,7 +20,7 @@ mod prevalence;
 
 pub(crate) use self::discriminant::{Bordered, CovarianceMatrix, FittedCovariance};
 pub use self::discriminant::{Covariance, Discriminant, DiscriminantParams};
-pub use self::naive_bayes::{Distribution, NaiveBayes, NaiveBayesParams};
+pub use self::naive_bayes::{Distribution, LevelProbabilities, NaiveBayes, NaiveBayesParams};
 pub(crate) use self::naive_bayes::{Gaussians, Multinomial, Numbers};
 pub use self::normal::Quantity;
 pub(crate) use self::prevalence::Prevalence;

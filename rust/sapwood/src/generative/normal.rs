@@ -3,6 +3,7 @@
 /// What a generative model's `evaluate` gives for each row and class.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Quantity {
     /// The logarithm of the class's density at the row.
     LogDensity,

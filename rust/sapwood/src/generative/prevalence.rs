@@ -9,6 +9,7 @@ use crate::{Error, Result, Schema, Value};
 /// The prevalence of each class. The numbers must sum to 1.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Priors {
     /// By label.
     ByLabel(Vec<(Value, f64)>),

@@ -32,6 +32,6 @@ mod sparse;
 mod votes;
 
 pub(crate) use self::embedding::Embedding;
-pub use self::model::Neighbors;
 pub(crate) use self::model::TrainingPoints;
+pub use self::model::{NearestRows, Neighbors};
 pub use self::params::{Algorithm, Metric, NeighborsParams, Weights};

@@ -38,6 +38,16 @@ pub(crate) enum TrainingPoints<Dense = Array2<f64>, Sparse = Compressed<'static>
     Sparse(Sparse),
 }
 
+/// A row for each query, with its nearest neighbour first. Ties go by row number.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct NearestRows {
+    /// In the model's metric.
+    pub distances: Array2<f64>,
+    /// Positions in the training table.
+    pub rows: Array2<u32>,
+}
+
 impl Fit for NeighborsParams {
     type Model = Neighbors;
 
@@ -85,7 +95,7 @@ impl Predict for Neighbors {
     }
 
     fn predict_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
-        self.predict_for_each_k(x, &[self.params.n_neighbors], control)
+        self.predict_for_each_k_with(x, &[self.params.n_neighbors], control)
     }
 }
 
@@ -114,7 +124,16 @@ impl Neighbors {
     }
 
     /// The outputs for several numbers of neighbours, side by side, from one search.
-    pub fn predict_for_each_k(
+    pub fn predict_for_each_k<'a>(
+        &self,
+        x: impl Into<Features<'a>>,
+        ks: &[usize],
+    ) -> Result<Array2<f64>> {
+        self.predict_for_each_k_with(&x.into(), ks, &Control::new())
+    }
+
+    /// As [`Self::predict_for_each_k`], with progress and cancellation.
+    pub fn predict_for_each_k_with(
         &self,
         x: &Features<'_>,
         ks: &[usize],
@@ -130,21 +149,42 @@ impl Neighbors {
         })
     }
 
-    /// The distances and row numbers of exactly `k` neighbours, nearest first and ties by row number.
-    /// With no `x`, those of each training row other than itself.
-    pub fn kneighbors(
+    /// Exactly `k` neighbours of each row.
+    pub fn kneighbors<'a>(&self, x: impl Into<Features<'a>>, k: usize) -> Result<NearestRows> {
+        self.kneighbors_with(&x.into(), k, &Control::new())
+    }
+
+    /// As [`Self::kneighbors`], with progress and cancellation.
+    pub fn kneighbors_with(
         &self,
-        x: Option<&Features<'_>>,
+        x: &Features<'_>,
         k: usize,
         control: &Control,
-    ) -> Result<(Array2<f64>, Array2<u32>)> {
+    ) -> Result<NearestRows> {
+        self.list(Some(x), k, control)
+    }
+
+    /// Exactly `k` neighbours of each training row, other than itself.
+    pub fn training_neighbors(&self, k: usize) -> Result<NearestRows> {
+        self.training_neighbors_with(k, &Control::new())
+    }
+
+    /// As [`Self::training_neighbors`], with progress and cancellation.
+    pub fn training_neighbors_with(&self, k: usize, control: &Control) -> Result<NearestRows> {
+        self.list(None, k, control)
+    }
+
+    fn list(&self, x: Option<&Features<'_>>, k: usize, control: &Control) -> Result<NearestRows> {
         let own = usize::from(x.is_none());
         check_k(k, self.n_rows() - own)?;
         let pairs = self.describe_each(x, k + own, k, control, |query, found, cells| {
             found.list(self.params.metric, x.is_none().then_some(query), cells);
         })?;
         memory::reserve(12.0 * pairs.len() as f64, || "the neighbours".to_owned())?;
-        Ok((pairs.map(|pair| pair.0 / self.embedding.unit), pairs.map(|pair| pair.1)))
+        Ok(NearestRows {
+            distances: pairs.map(|pair| pair.0 / self.embedding.unit),
+            rows: pairs.map(|pair| pair.1),
+        })
     }
 
     /// Fills `width` cells for each query by `describe(query, its nearest points, cells)`.

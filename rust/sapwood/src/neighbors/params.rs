@@ -8,6 +8,7 @@ use crate::builder::setters;
 /// How much each neighbour counts.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Weights {
     /// All alike.
     Uniform,
@@ -18,6 +19,7 @@ pub enum Weights {
 /// How distance is measured.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Metric {
     /// The root of the summed squared differences.
     Euclidean,
@@ -30,6 +32,7 @@ pub enum Metric {
 /// How neighbours are found. It changes the speed alone.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Algorithm {
     /// Tries a k-d tree on a few rows, and keeps it if it is the faster.
     Auto,

@@ -24,7 +24,12 @@ impl Discriminant {
     }
 
     /// The rows' coordinates on LDA's axes: centred, with unit variance within classes, as in R's MASS.
-    pub fn transform(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
+    pub fn transform<'a>(&self, x: impl Into<Features<'a>>) -> Result<Array2<f64>> {
+        self.transform_with(&x.into(), &Control::new())
+    }
+
+    /// As [`Self::transform`], with progress and cancellation.
+    pub fn transform_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
         let directions = self.axes()?.directions;
         let centre = Array1::from(self.priors().to_vec()).dot(&self.means);
         let offsets = (-centre.dot(&directions)).to_vec();

@@ -122,7 +122,16 @@ impl Discriminant {
     }
 
     /// A quantity for each row and class.
-    pub fn evaluate(
+    pub fn evaluate<'a>(
+        &self,
+        x: impl Into<Features<'a>>,
+        quantity: Quantity,
+    ) -> Result<Array2<f64>> {
+        self.evaluate_with(&x.into(), quantity, &Control::new())
+    }
+
+    /// As [`Self::evaluate`], with progress and cancellation.
+    pub fn evaluate_with(
         &self,
         x: &Features<'_>,
         quantity: Quantity,

@@ -9,6 +9,7 @@ use crate::generative::prevalence::Priors;
 /// Whether the classes share a covariance.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Covariance {
     /// One for all: linear discriminant analysis.
     Pooled,

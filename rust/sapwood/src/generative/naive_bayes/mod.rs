@@ -9,7 +9,7 @@ mod params;
 mod sparse;
 
 pub(crate) use self::gaussians::Gaussians;
-pub use self::model::NaiveBayes;
 pub(crate) use self::model::Numbers;
+pub use self::model::{LevelProbabilities, NaiveBayes};
 pub(crate) use self::multinomial::Multinomial;
 pub use self::params::{Distribution, NaiveBayesParams};

@@ -70,6 +70,16 @@ impl Fit for NaiveBayesParams {
     }
 }
 
+/// How the levels of one column are distributed in each class.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LevelProbabilities {
+    /// A position in [`Schema::columns`].
+    pub column: usize,
+    /// By level and class. A level with no training rows has NaN. A boolean's are false and true.
+    pub probabilities: Array2<f64>,
+}
+
 impl Predict for NaiveBayes {
     fn schema(&self) -> &Schema {
         &self.schema
@@ -123,14 +133,26 @@ impl NaiveBayes {
         Some(levels::probabilities(&logs.t().to_owned()).reversed_axes())
     }
 
-    /// For each column that has levels: its position, and the probability of each level (row) in
-    /// each class. A level with no training rows has NaN. A boolean's levels are false and true.
-    pub fn level_probabilities(&self) -> Vec<(usize, Array2<f64>)> {
-        self.tables.iter().map(|(column, table)| (*column, levels::probabilities(table))).collect()
+    /// A table for each column that has levels.
+    pub fn level_probabilities(&self) -> Vec<LevelProbabilities> {
+        let describe = |(column, table): &(usize, _)| LevelProbabilities {
+            column: *column,
+            probabilities: levels::probabilities(table),
+        };
+        self.tables.iter().map(describe).collect()
     }
 
     /// A quantity for each row and class. The Mahalanobis distance is over the Gaussian columns.
-    pub fn evaluate(
+    pub fn evaluate<'a>(
+        &self,
+        x: impl Into<Features<'a>>,
+        quantity: Quantity,
+    ) -> Result<Array2<f64>> {
+        self.evaluate_with(&x.into(), quantity, &Control::new())
+    }
+
+    /// As [`Self::evaluate`], with progress and cancellation.
+    pub fn evaluate_with(
         &self,
         x: &Features<'_>,
         quantity: Quantity,
