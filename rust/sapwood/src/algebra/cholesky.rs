@@ -3,13 +3,14 @@
 //! Columns are taken in their own order, as R takes them, so it is always the later one that is
 //! called aliased. Libraries pivot by size instead.
 
-use faer::Par;
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::{MatMut, MatRef, Par};
 use ndarray::{Array2, ArrayView1};
+use rayon::prelude::*;
 
-use super::matrix::{cells, invert_upper, product, view, view_mut};
+use super::matrix::{cells, cells_mut, product, view, view_mut};
 use crate::numeric::{add_scaled, dot};
-use crate::runtime::parallel;
+use crate::runtime::{memory, parallel};
 use crate::{Control, Result};
 
 /// Columns are eliminated so many at a time, so that most of the work is in matrix products.
@@ -78,7 +79,7 @@ impl Triangle {
     }
 
     /// `L`, with a row and a column for each column that was kept.
-    pub(crate) fn root(&self) -> faer::MatRef<'_, f64> {
+    pub(crate) fn root(&self) -> MatRef<'_, f64> {
         view(&self.lower).submatrix(0, 0, self.kept.len(), self.kept.len())
     }
 
@@ -110,18 +111,32 @@ impl Triangle {
     }
 
     /// `W` with a row for each column (zero if skipped), such that `W W'` inverts the cross products.
-    pub(crate) fn whitener(&self) -> Array2<f64> {
+    pub(crate) fn whitener(&self, control: &Control) -> Result<Array2<f64>> {
         let rank = self.kept.len();
-        let inverse = invert_upper(self.root().transpose());
+        let mut inverse = memory::matrix(rank, rank)?;
+        // A row of the transposed inverse is zero before its diagonal, so only a corner of `L` bears on it.
+        let invert = |(panel, cells): (usize, &mut [f64])| {
+            let (first, n_rows) = (panel * PANEL, cells.len() / rank);
+            let mut rows = MatMut::from_row_major_slice_mut(cells, n_rows, rank)
+                .subcols_mut(first, rank - first);
+            (0..n_rows).for_each(|row| rows[(row, row)] = 1.0);
+            let corner = self.root().submatrix(first, first, rank - first, rank - first);
+            solve_lower_triangular_in_place(corner, rows.transpose_mut(), Par::Seq);
+            control.check()
+        };
+        cells_mut(&mut inverse)
+            .par_chunks_mut(PANEL * rank.max(1))
+            .enumerate()
+            .try_for_each(invert)?;
         if rank == self.width {
-            return inverse;
+            return Ok(inverse);
         }
         let mut whitener = Array2::zeros((self.width, rank));
         self.kept
             .iter()
             .zip(inverse.rows())
             .for_each(|(&column, row)| whitener.row_mut(column).assign(&row));
-        whitener
+        Ok(whitener)
     }
 
     /// The first column whose variance the others inflate more than `most` times. `squares` is the

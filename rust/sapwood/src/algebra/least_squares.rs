@@ -122,7 +122,7 @@ impl<'a> WeightedRows<'a> {
             triangle.kept.iter().map(|&column| with_target[column]).collect();
         triangle.forward(&mut projection);
         let residual = with_target[width] - dot(&projection, &projection);
-        let whitener = triangle.whitener();
+        let whitener = triangle.whitener(self.control)?;
         let mut doubtful = triangle.skipped();
         doubtful.retain(|&column| squares[column] != 0.0);
 

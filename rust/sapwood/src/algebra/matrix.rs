@@ -1,8 +1,12 @@
-//! Row-major matrices as faer takes them, and their products on one thread.
+//! Row-major matrices as faer takes them, and their products.
 
-use faer::linalg::{matmul::matmul, triangular_inverse::invert_upper_triangular};
+use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use ndarray::Array2;
+use rayon::prelude::*;
+
+use crate::runtime::memory;
+use crate::{Control, Result};
 
 /// Row-major `cells` as a matrix with `n_rows` rows.
 pub(crate) fn by_rows(cells: &[f64], n_rows: usize) -> MatRef<'_, f64> {
@@ -45,12 +49,33 @@ pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Array2<f
     product
 }
 
-pub(crate) fn add_product(sum: &mut Array2<f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
-    matmul(view_mut(sum), Accum::Add, left, right, 1.0, Par::Seq);
+/// As [`product`], in parallel parts between which the work can stop.
+pub(crate) fn large_product(
+    left: MatRef<'_, f64>,
+    right: MatRef<'_, f64>,
+    control: &Control,
+) -> Result<Array2<f64>> {
+    const PART_ROWS: usize = 96;
+    let mut product = memory::matrix(left.nrows(), right.ncols())?;
+    let width = right.ncols().max(1);
+    cells_mut(&mut product).par_chunks_mut(PART_ROWS * width).enumerate().try_for_each(
+        |(part, cells)| {
+            let n_rows = cells.len() / width;
+            let target = MatMut::from_row_major_slice_mut(cells, n_rows, width);
+            matmul(
+                target,
+                Accum::Replace,
+                left.subrows(part * PART_ROWS, n_rows),
+                right,
+                1.0,
+                Par::Seq,
+            );
+            control.check()
+        },
+    )?;
+    Ok(product)
 }
 
-pub(super) fn invert_upper(upper: MatRef<'_, f64>) -> Array2<f64> {
-    let mut inverse = Array2::zeros((upper.nrows(), upper.nrows()));
-    invert_upper_triangular(view_mut(&mut inverse), upper, Par::Seq);
-    inverse
+pub(crate) fn add_product(sum: &mut Array2<f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
+    matmul(view_mut(sum), Accum::Add, left, right, 1.0, Par::Seq);
 }

@@ -72,6 +72,6 @@ pub(super) fn factorise(
     }
     let mut projection = reflected(width, &reflectors);
     let rest = projection.split_off(reflectors.len());
-    let whitener = triangle.whitener();
+    let whitener = triangle.whitener(control)?;
     Ok(Factor { triangle, whitener, projection, residual: dot(&rest, &rest), method: Method::Qr })
 }

@@ -5,6 +5,7 @@ use ndarray::{Array2, Axis, s};
 use serde::Serialize;
 
 use super::likelihood::{Curvature, Likelihood, Optimum};
+use super::newton::Warm;
 use super::options::Covariance;
 use super::preconditioner::StandardUnits;
 use super::predictor::Solution;
@@ -14,13 +15,16 @@ use super::response::Response;
 use super::sandwich::{Meat, Sandwich};
 use super::uncertainty::Uncertainty;
 use crate::Result;
-use crate::algebra::{Basis, Factor, Method, WeightedRows, product, view};
+use crate::algebra::{Basis, DesignMatrix, Factor, Method, WeightedRows, product, view};
 use crate::error::ensure;
 
 /// Costs of one step of Newton's method, in multiplications. Below the first, it is the best way.
 const CHEAP_STEP: f64 = 2e9;
-/// Below this a Hessian is worth having: only it gives standard errors, and is sure to see partial separation.
+/// Below this a Hessian is worth having: only it gives standard errors, and is sure to see partial
+/// separation.
 const AFFORDABLE_STEP: f64 = 1e11;
+/// With more classes, their pairs make a Hessian many times as dear as a gradient.
+const FEW_OUTPUTS: usize = 4;
 
 /// How one maximisation of a likelihood ended.
 #[derive(Clone, Debug, Serialize)]
@@ -156,7 +160,7 @@ impl<'a> Maximiser<'a> {
                 .zip(&null.intercepts)
                 .for_each(|(to, from)| *to = from / unit);
         }
-        let step_cost = step_cost(&likelihood);
+        let step_cost = step_cost(&likelihood.matrix, response.equations().len());
         let wants_errors = self.problem.solution == Solution::Unique
             && self
                 .effort
@@ -196,7 +200,8 @@ impl<'a> Maximiser<'a> {
                     likelihood.factorise(&likelihood.hessian(products)?)?
                 }
             };
-            maximum.information = Some(Information { coefficients, root: hessian.whitener() });
+            maximum.information =
+                Some(Information { coefficients, root: hessian.whitener(self.problem.control)? });
         }
         Ok(maximum)
     }
@@ -224,14 +229,17 @@ impl<'a> Maximiser<'a> {
         let is_affordable = step_cost <= AFFORDABLE_STEP && !likelihood.is_penalised();
         if is_narrow(likelihood)
             || step_cost <= CHEAP_STEP
-            || (is_affordable && likelihood.response.n_outputs() <= 4)
+            || (is_affordable && likelihood.response.n_outputs() <= FEW_OUTPUTS)
         {
             control.begin(12);
-            return likelihood.newton(
-                likelihood.warm_start(start, tolerance)?,
-                tolerance,
-                max_iter,
-            );
+            // Where every term has many rows, a last step of 1e-4 leaves an error of about its
+            // square. R's glm stops there too.
+            let if_regular = tol.unwrap_or(if tolerance < 1e-6 { tolerance } else { 1e-4 });
+            return match likelihood.warm_start(&start, if_regular)? {
+                Warm::No => likelihood.newton(start, tolerance, max_iter),
+                Warm::Rough(start) => likelihood.newton(start, tolerance, max_iter),
+                Warm::Near(start) => likelihood.newton(start, if_regular, max_iter),
+            };
         }
         control.begin(200);
         let preconditioner = likelihood.preconditioner(&start)?;
@@ -316,14 +324,18 @@ pub(super) fn robust(sandwich: &Sandwich<'_>, df: f64) -> Result<Uncertainty> {
 
 /// Then a Hessian costs only a few gradients, however many the rows.
 fn is_narrow(likelihood: &Likelihood<'_>) -> bool {
-    likelihood.response.n_outputs() <= 4 && likelihood.matrix.width() <= 128
+    likelihood.response.n_outputs() <= FEW_OUTPUTS && likelihood.matrix.width() <= 128
 }
 
-fn step_cost(likelihood: &Likelihood<'_>) -> f64 {
-    let matrix = &likelihood.matrix;
-    let per_row = likelihood.n_pairs() as f64 * ((matrix.row_size() as f64).powi(2) + 100.0);
-    let n_parameters = (matrix.width() * likelihood.response.equations().len()) as f64;
-    matrix.n_rows() as f64 * per_row + n_parameters.powi(3)
+fn step_cost(matrix: &DesignMatrix<'_>, n_equations: usize) -> f64 {
+    let n_pairs = (n_equations * (n_equations + 1) / 2) as f64;
+    let per_row = n_pairs * ((matrix.row_size() as f64).powi(2) + 100.0);
+    matrix.n_rows() as f64 * per_row + ((matrix.width() * n_equations) as f64).powi(3)
+}
+
+/// Whether standard errors would be computed by default, and take most of the time.
+pub(super) fn are_errors_dear(matrix: &DesignMatrix<'_>, n_classes: usize) -> bool {
+    n_classes > FEW_OUTPUTS && (CHEAP_STEP..=AFFORDABLE_STEP).contains(&step_cost(matrix, n_classes - 1))
 }
 
 /// The terms from `first` on that have a real part in `direction`, largest first.

@@ -25,6 +25,14 @@ enum Beyond {
     Unclear,
 }
 
+/// What a sample of the rows gave to start from.
+pub(super) enum Warm {
+    No,
+    Rough(Array2<f64>),
+    /// Within the tolerance. The sample was like the whole, so no term hangs on a few rows.
+    Near(Array2<f64>),
+}
+
 impl Likelihood<'_> {
     /// Stops when a step would change the linear predictors by less than `tolerance`, in root mean
     /// square weighted by curvature, and then takes that step.
@@ -121,21 +129,21 @@ impl Likelihood<'_> {
     }
 
     /// On many rows, the early steps are as good from a sixteenth of them.
-    pub(super) fn warm_start(&self, start: Array2<f64>, tolerance: f64) -> Result<Array2<f64>> {
+    pub(super) fn warm_start(&self, start: &Array2<f64>, tolerance: f64) -> Result<Warm> {
         let n_parameters = self.matrix.width() * self.response.equations().len();
         if self.matrix.n_rows() < (1000 * n_parameters).max(50_000) {
-            return Ok(start);
+            return Ok(Warm::No);
         }
         // A fault in the data is left to the full pass, which finds the first.
         let sample = Self { matrix: self.matrix.thinned(16), ..*self };
-        let Ok(rough) = sample.newton(start.clone(), 1e-2, 12) else { return Ok(start) };
+        let Ok(rough) = sample.newton(start.clone(), 1e-2, 12) else { return Ok(Warm::No) };
         // A rare class or level can be separated in the sample alone.
         let is_sound = rough.converged
             && rough.escape.is_none()
             && rough.coefficients.iter().all(|value| value.abs() < 50.0);
         let Some(hessian) = rough.hessian.filter(|hessian| is_sound && !self.is_singular(hessian))
         else {
-            return Ok(start);
+            return Ok(Warm::No);
         };
         // The sample's Hessian then serves for steps on all the rows, which need only gradients.
         let mut here = self.evaluate(&rough.coefficients, Curvature::None)?;
@@ -146,14 +154,16 @@ impl Likelihood<'_> {
             let size = dot(cells(&step), cells(&here.gradient)) / self.scale;
             let rate = last_size.replace(size).map(|last_size| size / last_size);
             if !size.is_finite() {
-                return Ok(start);
-            } else if rate.is_some_and(|rate| rate > 0.05) || size == 0.0 {
-                return Ok(coefficients);
-            } else if rate.is_some_and(|rate| 2.0 * rate * size <= tolerance * tolerance) {
-                return Ok(coefficients - step);
+                return Ok(Warm::No);
+            } else if rate.is_some_and(|rate| rate > 0.05) {
+                return Ok(Warm::Rough(coefficients));
+            } else if size == 0.0
+                || rate.is_some_and(|rate| 2.0 * rate * size <= tolerance * tolerance)
+            {
+                return Ok(Warm::Near(coefficients - step));
             }
             let Some(next) = self.descend(&coefficients, &here, &step, Curvature::None)? else {
-                return Ok(start);
+                return Ok(Warm::No);
             };
             (coefficients, here) = next;
         }

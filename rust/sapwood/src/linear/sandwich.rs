@@ -12,7 +12,7 @@ use ndarray::Array2;
 use super::likelihood::Likelihood;
 use super::response::{Derivatives, Response};
 use crate::Result;
-use crate::algebra::{Block, CrossProducts, Triangle, cells, product, view};
+use crate::algebra::{Block, CrossProducts, Triangle, cells, large_product, product, view};
 use crate::error::ensure;
 use crate::numeric::{add_scaled, dot};
 use crate::runtime::parallel;
@@ -66,20 +66,24 @@ impl Sandwich<'_> {
         let meat =
             parallel::sum_rows(0..n_clusters, per_task, &part, &|sum, other| *sum += &other)?;
 
-        let bread = view(self.bread);
-        let mut middle = product(bread.transpose(), view(&product(view(&meat), bread)));
+        let (bread, control) = (view(self.bread), self.likelihood.matrix.control);
+        let mut middle = large_product(
+            bread.transpose(),
+            view(&large_product(view(&meat), bread, control)?),
+            control,
+        )?;
         middle *= self.correction(clusters.rows.len() as f64, n_clusters as f64);
         // With fewer clusters than terms it is singular, and rounding could make a pivot negative.
         middle.diag_mut().mapv_inplace(|square| square.max(0.0) * (1.0 + 1e-12));
         let jitter =
             1e-14 * middle.diag().fold(f64::MIN_POSITIVE, |max: f64, square| max.max(*square));
         middle.diag_mut().mapv_inplace(|square| square + jitter);
-        let triangle =
-            Triangle::cholesky(&middle, middle.nrows(), |_| 0.0, self.likelihood.matrix.control)?;
+        let triangle = Triangle::cholesky(&middle, middle.nrows(), |_| 0.0, control)?;
         let root = if triangle.kept.len() == middle.nrows() {
-            product(bread, triangle.root())
+            large_product(bread, triangle.root(), control)?
         } else {
-            product(bread, view(&product(view(&middle), view(&triangle.whitener()))))
+            let root = large_product(view(&middle), view(&triangle.whitener(control)?), control)?;
+            large_product(bread, view(&root), control)?
         };
         Ok((root, n_clusters))
     }

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, s};
 
-use crate::algebra::{Design, Triangle, product, view};
+use crate::algebra::{Design, Triangle, large_product, product, view};
 use crate::numeric::dot;
 use crate::runtime::memory;
 use crate::{Control, Result};
@@ -49,7 +49,7 @@ impl Uncertainty {
         let root = Array2::from_shape_fn((rows.len(), self.root.ncols()), |(row, at)| {
             self.root[[rows[row], at]]
         });
-        let covariance = product(view(&root), view(&root).transpose());
+        let covariance = large_product(view(&root), view(&root).transpose(), control)?;
         // Above what the sandwich adds to keep its root defined.
         let floor = |index: usize| 1e-9 * covariance[[index, index]];
         let triangle = Triangle::cholesky(&covariance, rows.len(), floor, control)?;

@@ -156,7 +156,7 @@ fn invert(
         None => 1.0 / MAX_INFLATION,
     };
     let triangle = Triangle::cholesky(&small, small.nrows(), floor, classes.rows.control)?;
-    let of_small = triangle.whitener();
+    let of_small = triangle.whitener(classes.rows.control)?;
     if triangle.skipped().into_iter().any(|index| floor(index).is_finite())
         || Triangle::inflated(&of_small, squares.view(), MAX_INFLATION).is_some()
     {

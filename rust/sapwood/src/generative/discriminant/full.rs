@@ -234,7 +234,7 @@ impl Scatter<'_> {
         if let Some(term) = triangle.skipped().into_iter().find(|&term| floor(term).is_finite()) {
             return Ok(Root::Singular(term));
         }
-        let whitener = triangle.whitener();
+        let whitener = triangle.whitener(self.classes.rows.control)?;
         Ok(match Triangle::inflated(&whitener, covariance.diag(), 1.0 / min_share) {
             Some(term) => Root::Singular(term),
             None => {

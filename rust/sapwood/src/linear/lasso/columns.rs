@@ -5,6 +5,7 @@ use std::ops::Range;
 use ndarray::{Array2, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 
+use super::screen::{Probe, Screen};
 use crate::Result;
 use crate::algebra::{DesignMatrix, cells};
 use crate::numeric::{add_scaled, dot};
@@ -19,6 +20,7 @@ pub(super) struct Columns {
     /// The multiple of the intercept's column that was taken from each. Descent is slow on columns
     /// that resemble it, but to centre a sparse one would fill it.
     pub(super) centres: Vec<f64>,
+    screen: Option<Screen>,
 }
 
 #[derive(Clone)]
@@ -56,6 +58,7 @@ impl Columns {
             places,
             rows: Vec::new(),
             values: Vec::new(),
+            screen: None,
         }
     }
 
@@ -117,6 +120,34 @@ impl Columns {
         }
     }
 
+    /// Once they are centred.
+    pub(super) fn add_screen(&mut self) {
+        self.screen = Screen::new(&self.dense);
+    }
+
+    /// What [`Self::dot_unless_below`] needs of a vector.
+    pub(super) fn probe(&self, values: &[f64]) -> Option<Probe> {
+        self.screen.as_ref().map(|_| Probe::new(values))
+    }
+
+    /// A column's product with `values`. It may be rough if its size is below `limit`.
+    #[inline(always)]
+    pub(super) fn dot_unless_below(
+        &self,
+        column: usize,
+        values: &[f64],
+        probe: Option<&Probe>,
+        limit: f64,
+    ) -> f64 {
+        if let (Some(screen), Some(probe), Place::Dense(index)) =
+            (&self.screen, probe, &self.places[column])
+            && let Some(rough) = screen.clear(*index, probe, limit)
+        {
+            return rough;
+        }
+        self.get(column).dot(values)
+    }
+
     pub(super) fn n_rows(&self) -> usize {
         self.dense.ncols()
     }
@@ -148,8 +179,8 @@ fn transposed(
     weights: Option<&[f64]>,
 ) -> Result<Array2<f64>> {
     let mut dense = memory::matrix::<f64>(n_dense, matrix.n_rows())?;
-    // Wide rows are taken a cache line's worth at a time.
-    let size = (8192 / matrix.row_size()).clamp(8, 512);
+    // Wide rows are taken a few cache lines' worth at a time.
+    let size = (8192 / matrix.row_size()).clamp(16, 512);
     let parts: Vec<ArrayViewMut2<'_, f64>> = dense.axis_chunks_iter_mut(Axis(1), size).collect();
     let fill = |block: &mut _, (index, mut part): (usize, ArrayViewMut2<'_, f64>)| {
         let first = index * size;

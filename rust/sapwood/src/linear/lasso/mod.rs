@@ -9,6 +9,7 @@ mod cross_validation;
 mod descent;
 mod fit;
 mod quadratic;
+mod screen;
 mod solver;
 mod training;
 

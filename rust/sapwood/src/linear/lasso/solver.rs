@@ -22,7 +22,7 @@ pub(super) struct Solver<'a> {
     n_outputs: usize,
     /// By coordinate, for the centred columns.
     coefficients: Vec<f64>,
-    /// Of the loss alone, as it was at the last check.
+    /// Of the loss alone, as it was at the last check; rough where it was within the penalty.
     gradient: Vec<f64>,
     here: Point,
     /// The penalty that was last solved for, and the change in each coefficient per unit of it.
@@ -84,7 +84,7 @@ impl<'a> Solver<'a> {
         let mut predictors = solver.combine(solver.coefficients.iter().copied().enumerate());
         add_scaled(&mut predictors, 1.0, rows.offsets.unwrap_or(&[]));
         solver.here = solver.evaluate(predictors);
-        solver.check_gradient()?;
+        solver.check_gradient(start.map_or(0.0, |start| start.0))?;
         let is_finite =
             solver.here.loss.is_finite() && solver.gradient.iter().all(|slope| slope.is_finite());
         ensure!(
@@ -145,7 +145,7 @@ impl<'a> Solver<'a> {
         let mut working = self.candidates((2.0 * l1 - self.l1).clamp(0.5 * l1, l1));
         loop {
             self.converged = self.newton(&working, l1, tolerance)?;
-            self.check_gradient()?;
+            self.check_gradient(l1)?;
             let known = working.len();
             working.extend(self.candidates(l1));
             working.sort_unstable();
@@ -308,20 +308,29 @@ impl<'a> Solver<'a> {
         transpose(by_row, self.n_outputs)
     }
 
-    /// Computes the gradient of every coordinate.
-    fn check_gradient(&mut self) -> Result<()> {
-        let slopes = self.by_output(&self.here.found.slopes);
+    /// Computes the gradient of every coordinate, exactly wherever it might exceed the penalty `l1`.
+    fn check_gradient(&mut self, l1: f64) -> Result<()> {
         let (columns, n_outputs, control) = (self.rows.columns, self.n_outputs, self.control);
+        let Training { units, share, .. } = self.training;
+        let slopes = self.by_output(&self.here.found.slopes);
+        let outputs: Vec<_> = slopes
+            .chunks_exact(columns.n_rows())
+            .map(|slopes| (slopes, columns.probe(slopes)))
+            .collect();
         // Enough entries to be worth a task.
         let per_task = (columns.width() << 17).div_ceil(columns.n_entries().max(1));
-        self.gradient.par_chunks_mut(per_task * n_outputs).enumerate().try_for_each(|(task, gradient)| {
+        let check = |(task, gradient): (usize, &mut [f64])| {
             for (gradient, column) in gradient.chunks_exact_mut(n_outputs).zip(task * per_task..) {
-                for (slope, slopes) in gradient.iter_mut().zip(slopes.chunks_exact(columns.n_rows())) {
-                    *slope = dispatch!(control.instruction_set(), _ => columns.get(column).dot(slopes));
+                let limit = l1 * (units[column] * share);
+                for (slope, (slopes, probe)) in gradient.iter_mut().zip(&outputs) {
+                    *slope = dispatch!(control.instruction_set(), _ => {
+                        columns.dot_unless_below(column, slopes, probe.as_ref(), limit)
+                    });
                 }
             }
             control.check()
-        })
+        };
+        self.gradient.par_chunks_mut(per_task * n_outputs).enumerate().try_for_each(check)
     }
 }
 

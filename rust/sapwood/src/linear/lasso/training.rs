@@ -64,6 +64,7 @@ impl<'a> Source<'a> {
         if problem.design.has_intercept() {
             columns.centre(problem.weights);
         }
+        columns.add_screen();
         Ok(Self { problem, responses, columns: Some(columns) })
     }
 
@@ -97,7 +98,7 @@ impl<'a> Source<'a> {
             |at| 1e-11 * products[[at, at]],
             control,
         )?;
-        let whitener = triangle.whitener();
+        let whitener = triangle.whitener(control)?;
         let mut dense = product(view(&products), view(&whitener));
         let mut target =
             ndarray::ArrayView1::from(&with_target[..design.width()]).dot(&whitener).to_vec();
