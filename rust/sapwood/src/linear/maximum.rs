@@ -335,7 +335,8 @@ fn step_cost(matrix: &DesignMatrix<'_>, n_equations: usize) -> f64 {
 
 /// Whether standard errors would be computed by default, and take most of the time.
 pub(super) fn are_errors_dear(matrix: &DesignMatrix<'_>, n_classes: usize) -> bool {
-    n_classes > FEW_OUTPUTS && (CHEAP_STEP..=AFFORDABLE_STEP).contains(&step_cost(matrix, n_classes - 1))
+    n_classes > FEW_OUTPUTS
+        && (CHEAP_STEP..=AFFORDABLE_STEP).contains(&step_cost(matrix, n_classes - 1))
 }
 
 /// The terms from `first` on that have a real part in `direction`, largest first.
