@@ -15,7 +15,7 @@ use crate::runtime::random::derive;
 use crate::runtime::simd::dispatch;
 use crate::runtime::vector::WIDTH;
 use crate::splitting::{ClassRun, NodeView, max_count};
-use crate::training::Samples;
+use crate::training::{Response, Samples};
 
 /// A node that is yet to be split.
 #[derive(Clone, Copy)]
@@ -62,6 +62,8 @@ pub(super) enum Leaf {
 pub(crate) struct Grower {
     pub(super) splitter: NodeSplitter,
     pub(super) runs: Vec<ClassRun>,
+    /// For a tree that is grown on responses.
+    samples: Samples,
     /// The last tree that was grown.
     pub(crate) record: TreeRecord,
 }
@@ -84,6 +86,22 @@ impl Grower {
         // A search that was cancelled may have left a leaf too early.
         plan.training.control.check()?;
         self.record.finish(&plan)
+    }
+
+    /// As [`Self::grow`], for `rows` and a target that is indexed by row.
+    pub(crate) fn grow_on_responses(
+        &mut self,
+        plan: Plan<'_>,
+        rows: &mut [u32],
+        responses: &[Response],
+        seed: u64,
+    ) -> Result<Tree> {
+        let mut samples = std::mem::take(&mut self.samples);
+        plan.training.respond(rows, responses, &mut samples);
+        let tree = self.grow(plan, &mut samples, seed);
+        rows.copy_from_slice(bytemuck::cast_slice(&samples.all().rows()[..samples.len()]));
+        self.samples = samples;
+        tree
     }
 
     /// Forking only large pairs bounds the depth of this recursion, at 256.

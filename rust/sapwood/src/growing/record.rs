@@ -3,7 +3,7 @@
 use super::applied::{AppliedSplit, Question, threshold};
 use super::plan::Plan;
 use crate::predictor::{ByNode, NodeStream, Rule, Split, Tree};
-use crate::splitting::{ColumnOrder, NodeView};
+use crate::splitting::NodeView;
 use crate::{Features, Result};
 
 /// Thresholds wait to be read in batches of this many, while their rows are fetched.
@@ -89,9 +89,8 @@ impl TreeRecord {
     /// The tree, with those of the plan's orders whose columns it uses.
     pub(super) fn finish(&mut self, plan: &Plan<'_>) -> Result<Tree> {
         self.read_thresholds(plan.training.features);
-        let is_used = |order: &&ColumnOrder| self.stream.columns.contains(&order.levels.column);
-        self.stream.orders =
-            plan.orders.iter().filter(is_used).map(|order| order.levels.clone()).collect();
-        self.stream.finish()
+        let mut tree = self.stream.finish()?;
+        tree.share_orders(plan.orders.iter().map(|order| &order.levels));
+        Ok(tree)
     }
 }

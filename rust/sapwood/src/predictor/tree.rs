@@ -144,6 +144,14 @@ impl Tree {
         self.bottom_up(self.leaves.weights().collect(), |_, left, right| left + right)
     }
 
+    /// Takes those of `orders` whose columns it splits on.
+    pub(crate) fn share_orders<'a>(&mut self, orders: impl IntoIterator<Item = &'a LevelOrder>) {
+        let is_used = |order: &&LevelOrder| {
+            self.nodes.iter().any(|node| node.column() == order.column as usize)
+        };
+        self.orders = orders.into_iter().filter(is_used).cloned().collect();
+    }
+
     /// Calls `visit(column, gain)` for each split, given the impurity of every node.
     pub(crate) fn for_each_gain(
         &self,

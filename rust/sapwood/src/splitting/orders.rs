@@ -23,10 +23,11 @@ pub(crate) enum Reorder {
 pub(crate) struct ColumnOrder {
     /// The positions by which new rows are predicted.
     pub(crate) levels: LevelOrder,
-    /// For a column of many levels, each row's position. No row's own target has a part in it.
+    /// For a column of many levels, the position of each row of the sample, in which its own target
+    /// has no part. Other rows have zero.
     pub(super) cross_fitted: Option<Vec<u16>>,
     /// Above every position.
-    pub(super) missing_key: i32,
+    pub(crate) missing_key: i32,
 }
 
 impl ColumnOrder {
@@ -79,8 +80,8 @@ impl ColumnOrder {
     pub(crate) fn key(&self, row: usize, code: usize) -> i32 {
         match (&self.cross_fitted, self.levels.positions.get(code)) {
             (_, None) => self.missing_key,
-            (Some(by_row), _) => by_row[row].into(),
-            (None, Some(&position)) => position as i32,
+            (Some(by_row), _) if by_row[row] > 0 => by_row[row].into(),
+            (_, Some(&position)) => position as i32,
         }
     }
 }

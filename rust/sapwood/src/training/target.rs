@@ -85,3 +85,16 @@ pub(crate) struct Response {
     /// Above zero.
     pub(crate) weight: f64,
 }
+
+impl Response {
+    /// The weighted mean of the values, with the total weight.
+    #[inline]
+    pub(crate) fn mean(responses: impl IntoIterator<Item = Self>) -> Self {
+        let (mut sum, mut weight) = (0.0, 0.0);
+        for response in responses {
+            sum += response.weight * response.value;
+            weight += response.weight;
+        }
+        Self { value: if weight > 0.0 { sum / weight } else { 0.0 }, weight }
+    }
+}

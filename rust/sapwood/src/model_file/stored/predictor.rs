@@ -21,9 +21,8 @@ pub(crate) struct StoredTree<'a> {
     /// Lists of levels, each after its length.
     #[serde(default, skip_serializing_if = "Array::is_empty")]
     pub(crate) subsets: Array<'a, u32>,
-    /// Columns, each with the tree's own position for each of its levels.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) orders: Vec<(u32, Array<'a, u32>)>,
+    pub(crate) orders: StoredOrders<'a>,
     /// For each leaf.
     pub(crate) weights: Array<'a, f64>,
     /// One for each leaf, or with over two classes a share for each class that it holds.
@@ -38,15 +37,18 @@ pub(crate) struct StoredTree<'a> {
 
 impl<'a> StoredTree<'a> {
     pub(crate) fn new(tree: &'a Tree) -> Self {
+        Self { orders: store_orders(&tree.orders), ..Self::without_orders(tree) }
+    }
+
+    fn without_orders(tree: &'a Tree) -> Self {
         let splits = tree.shape();
         let leaves = &tree.leaves;
-        let order = |order: &'a LevelOrder| (order.column, Array::from(&order.positions[..]));
         Self {
             tags: splits.tags.into(),
             columns: splits.columns.into(),
             cuts: splits.cuts.into(),
             subsets: splits.subsets.into(),
-            orders: tree.orders.iter().map(order).collect(),
+            orders: Vec::new(),
             weights: Vec::from_iter(leaves.weights()).into(),
             values: Array::from(&leaves.values[..]),
             classes: Vec::from_iter(leaves.classes.iter().map(|&class| u32::from(class))).into(),
@@ -55,15 +57,12 @@ impl<'a> StoredTree<'a> {
     }
 
     pub(crate) fn restore(self) -> Result<Tree> {
-        let order = |(column, positions): (u32, Array<'_, u32>)| {
-            Ok(LevelOrder { column, positions: positions.restore()?.into() })
-        };
         let stream = NodeStream {
             tags: self.tags.restore()?,
             columns: self.columns.restore()?,
             cuts: self.cuts.restore()?,
             subsets: self.subsets.restore()?,
-            orders: restore_all(self.orders, order)?,
+            orders: restore_orders(self.orders)?,
             leaves: LeafStream {
                 weights: self.weights.restore()?,
                 values: self.values.restore()?,
@@ -73,6 +72,19 @@ impl<'a> StoredTree<'a> {
         };
         stream.finish()
     }
+}
+
+/// Columns, each with a position for each of its levels.
+pub(crate) type StoredOrders<'a> = Vec<(u32, Array<'a, u32>)>;
+
+pub(crate) fn store_orders(orders: &[LevelOrder]) -> StoredOrders<'_> {
+    orders.iter().map(|order| (order.column, Array::from(&order.positions[..]))).collect()
+}
+
+pub(crate) fn restore_orders(stored: StoredOrders<'_>) -> Result<Vec<LevelOrder>> {
+    restore_all(stored, |(column, positions)| {
+        Ok(LevelOrder { column, positions: positions.restore()?.into() })
+    })
 }
 
 /// The lengths of consecutive ranges from zero, which take fewer bytes than their `ends`.
@@ -94,6 +106,8 @@ pub(crate) fn ends(mut sizes: Vec<u32>) -> Vec<u32> {
 /// A list of trees, which are written one at a time and restored side by side.
 pub(crate) enum StoredTrees<'a> {
     Live(&'a [Tree]),
+    /// Trees whose orders of levels are stored once, apart from them.
+    Sharing(&'a [Tree]),
     Read(Vec<StoredTree<'a>>),
 }
 
@@ -104,7 +118,7 @@ impl<'a> StoredTrees<'a> {
 
     pub(crate) fn restore(self) -> Result<Vec<Tree>> {
         let mut stored = match self {
-            Self::Live(trees) => return Ok(trees.to_vec()),
+            Self::Live(trees) | Self::Sharing(trees) => return Ok(trees.to_vec()),
             Self::Read(stored) => stored,
         };
         let Some(last) = stored.pop().map(StoredTree::restore).transpose()? else {
@@ -123,6 +137,9 @@ impl Serialize for StoredTrees<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         match self {
             Self::Live(trees) => serializer.collect_seq(trees.iter().map(StoredTree::new)),
+            Self::Sharing(trees) => {
+                serializer.collect_seq(trees.iter().map(StoredTree::without_orders))
+            }
             Self::Read(trees) => trees.serialize(serializer),
         }
     }
