@@ -1,0 +1,45 @@
+use super::{LossFunction, WeightedRows};
+use crate::Result;
+use crate::training::{Response, value_scale};
+
+pub(crate) struct SquaredError<'a> {
+    values: &'a [f64],
+    scale: f64,
+}
+
+impl<'a> SquaredError<'a> {
+    pub(crate) fn new(values: &'a [f64]) -> Result<Self> {
+        Ok(Self { values, scale: value_scale(values)? })
+    }
+}
+
+impl LossFunction for SquaredError<'_> {
+    fn scale(&self) -> f64 {
+        self.scale
+    }
+
+    fn baseline(&self, _: usize, rows: WeightedRows<'_>) -> f64 {
+        // Measuring from a member keeps the mean of a constant target exact.
+        let origin = self.target(0, rows.rows[0] as usize);
+        origin + rows.mean(|row| self.target(0, row) - origin)
+    }
+
+    fn target(&self, _: usize, row: usize) -> f64 {
+        self.values[row] * self.scale
+    }
+
+    #[inline(always)]
+    fn respond(&self, _: usize, scores: &[f64], _: &[f64], responses: &mut [Response]) {
+        for ((response, value), score) in responses.iter_mut().zip(self.values).zip(scores) {
+            *response = Response { value: value * self.scale - score, weight: 1.0 };
+        }
+    }
+
+    fn value(&self, row: usize, scores: &[Vec<f64>], _: &[f64]) -> f64 {
+        (self.target(0, row) - scores[0][row]).powi(2)
+    }
+
+    fn unscaled(&self, mean: f64) -> f64 {
+        mean / self.scale / self.scale
+    }
+}
