@@ -2,6 +2,7 @@
 #![warn(missing_docs)]
 
 mod algebra;
+pub mod boosting;
 mod builder;
 mod calibration;
 mod data;

@@ -1,0 +1,222 @@
+//! Chooses the loss and the folds, and assembles the runs of boosting into a model.
+
+use rayon::prelude::*;
+
+use super::booster::Booster;
+use super::loss::{
+    BinaryLogLoss, LossFunction, MultinomialLogLoss, Poisson, Quantile, SquaredError,
+};
+use super::model::{Boosting, Chain};
+use super::params::{BoostingParams, Loss, Rounds};
+use super::round::Context;
+use super::schedule;
+use crate::data::{Fold, Folds};
+use crate::error::ensure;
+use crate::runtime::memory;
+use crate::runtime::random::{derive, seed_or_entropy};
+use crate::training::Training;
+use crate::{Control, Dataset, Fit, Result};
+
+/// With more rows, one fold measures the loss well enough, and one fit to all of them follows.
+const MAX_ROWS_FOR_ALL_FOLDS: usize = 100_000;
+/// The most folds that are boosted in step, since each holds its own trees and scores.
+const MAX_FOLDS: usize = 100;
+
+impl Fit for BoostingParams {
+    type Model = Boosting;
+
+    fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Boosting> {
+        self.check()?;
+        let weights = data.weights_with(self.class_weight.as_ref())?;
+        let fit = Fitting {
+            params: self,
+            data,
+            weights: weights.as_deref(),
+            seed: seed_or_entropy(self.random_state),
+            control,
+        };
+        match self.loss {
+            Loss::SquaredError => fit.run(SquaredError::new(data.values("squared error")?)?),
+            Loss::Poisson => fit.run(Poisson::new(data)?),
+            Loss::Quantile => {
+                fit.run(Quantile::new(data.values("the quantile loss")?, self.quantile)?)
+            }
+            Loss::LogLoss => {
+                let codes = data.codes("log loss")?;
+                let class_weights = data.check_classes(fit.weights, "boosting")?;
+                match class_weights.len() {
+                    2 => fit.run(BinaryLogLoss { codes }),
+                    _ => fit.run(MultinomialLogLoss { codes, class_weights }),
+                }
+            }
+        }
+    }
+}
+
+struct Fitting<'a> {
+    params: &'a BoostingParams,
+    data: &'a Dataset<'a>,
+    weights: Option<&'a [f64]>,
+    seed: u64,
+    control: &'a Control,
+}
+
+impl<'a> Fitting<'a> {
+    fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    fn live_rows(&self) -> impl Iterator<Item = usize> {
+        (0..self.data.n_rows()).filter(|&row| self.weight(row) > 0.0)
+    }
+
+    fn run<L: LossFunction>(&self, loss: L) -> Result<Boosting> {
+        let n_live = self.live_rows().count();
+        let folds = match self.params.n_estimators {
+            Rounds::Auto => self.folds(n_live)?,
+            Rounds::Count(_) => Vec::new(),
+        };
+        let mut context = self.context(loss, n_live, folds.len().max(1))?;
+        let mut curve = Vec::new();
+        let n_rounds = match self.params.n_estimators {
+            Rounds::Count(n_rounds) => n_rounds,
+            // One row has nothing to learn from but itself.
+            Rounds::Auto if folds.is_empty() => 1,
+            Rounds::Auto => {
+                let start = |(index, fold)| {
+                    Booster::new(&context, fold, self.weights, derive(self.seed, 1 + index as u64))
+                };
+                let mut boosters: Vec<_> =
+                    folds.par_iter().enumerate().map(start).collect::<Result<_>>()?;
+                let n_rounds;
+                (curve, n_rounds) = schedule::search(&context, &mut boosters)?;
+                if self.train_alike(&folds) {
+                    return Ok(self.assemble(&context, boosters, n_rounds, curve));
+                }
+                n_rounds
+            }
+        };
+        context.forks = keeps_threads_idle(context.loss.n_outputs());
+        let whole = Fold { train: self.live_rows().collect(), test: Vec::new() };
+        let mut boosters =
+            vec![Booster::new(&context, &whole, self.weights, derive(self.seed, 0))?];
+        drop((whole, folds));
+        schedule::advance(&context, &mut boosters, n_rounds)?;
+        Ok(self.assemble(&context, boosters, n_rounds, curve))
+    }
+
+    /// None, if there is only one row.
+    fn folds(&self, n_live: usize) -> Result<Vec<Fold>> {
+        let weights: Vec<f64> = (0..self.data.n_rows()).map(|row| self.weight(row)).collect();
+        let division = self.params.cv.divide(self.data, &weights, self.seed)?;
+        let n_folds = match self.params.cv {
+            Folds::Count(_) if n_live == 1 => return Ok(Vec::new()),
+            Folds::Count(_) if n_live > MAX_ROWS_FOR_ALL_FOLDS => 1,
+            _ => division.n_folds,
+        };
+        ensure!(
+            n_folds <= MAX_FOLDS,
+            Parameter,
+            "cv has {n_folds} folds, and boosting takes at most {MAX_FOLDS}"
+        );
+        ensure!(
+            division.n_folds > 1 || matches!(self.params.cv, Folds::Given(_)),
+            Data,
+            "all rows are in one group, so none can be held out: give n_estimators a number"
+        );
+        let folds: Vec<Fold> = (0..n_folds).map(|index| division.fold(index)).collect();
+        ensure!(
+            folds.iter().any(|fold| !fold.test.is_empty()),
+            Parameter,
+            "cv has no test rows of positive weight"
+        );
+        Ok(folds)
+    }
+
+    /// Whether every row trains equally many of the folds' models, so that their mean can serve as
+    /// the model. Folds that follow time would leave it blind to the latest rows.
+    fn train_alike(&self, folds: &[Fold]) -> bool {
+        let mut counts = vec![0; self.data.n_rows()];
+        folds.iter().flat_map(|fold| &fold.train).for_each(|&row| counts[row] += 1);
+        let mut counts = self.live_rows().map(|row| counts[row]);
+        counts.next().is_some_and(|first| counts.all(|count| count == first))
+    }
+
+    fn context<L: LossFunction>(
+        &self,
+        loss: L,
+        n_live: usize,
+        n_runs: usize,
+    ) -> Result<Context<'a, L>> {
+        let Self { params, data, .. } = *self;
+        let n_columns = data.schema.columns.len();
+        let limits = params.limits(n_live, n_columns)?;
+        let n_categorical =
+            data.schema.columns.iter().filter(|column| column.is_categorical()).count();
+        let bytes_per_run = loss.n_outputs() * (8 + 2 * n_categorical) + 48;
+        let bytes_per_row = n_runs * bytes_per_run + 128 * rayon::current_num_threads();
+        memory::reserve(data.n_rows() as f64 * bytes_per_row as f64, || "boosting".to_owned())?;
+        // Weights that are shares of a whole say nothing of the sample's size.
+        let mean_weight = self.live_rows().map(|row| self.weight(row)).sum::<f64>() / n_live as f64;
+        Ok(Context {
+            training: Training::for_responses(
+                data,
+                limits.max_features.unwrap_or(n_columns),
+                self.control,
+            )?,
+            forks: keeps_threads_idle(n_runs * loss.n_outputs()),
+            loss,
+            limits,
+            columns: (0..n_columns as u32).collect(),
+            learning_rate: params.learning_rate,
+            subsample: params.subsample,
+            l2: params.l2 * mean_weight.min(1.0),
+            scratch: Default::default(),
+        })
+    }
+
+    /// The mean of the runs, each cut to `n_rounds`.
+    fn assemble<L: LossFunction>(
+        &self,
+        context: &Context<'_, L>,
+        boosters: Vec<Booster<'_>>,
+        n_rounds: usize,
+        cv_error_curve: Vec<f64>,
+    ) -> Boosting {
+        let divisor = boosters.len() as f64 * context.loss.scale();
+        let mut baselines = vec![0.0; context.loss.n_outputs()];
+        let mut gains = vec![0.0; context.columns.len()];
+        let mut chains = Vec::new();
+        for (output, run) in
+            boosters.into_iter().flat_map(|booster| booster.outputs.into_iter().enumerate())
+        {
+            baselines[output] += run.baseline;
+            let mut trees = Vec::with_capacity(n_rounds);
+            for mut step in run.steps.into_iter().take(n_rounds) {
+                step.tree
+                    .nodes()
+                    .iter()
+                    .zip(step.gains)
+                    .for_each(|(node, gain)| gains[node.column()] += gain);
+                step.tree.leaves.values.iter_mut().for_each(|value| *value /= divisor);
+                trees.push(step.tree);
+            }
+            let orders = run.orders.into_iter().map(|order| order.levels).collect();
+            chains.push(Chain { orders, trees });
+        }
+        baselines.iter_mut().for_each(|baseline| *baseline /= divisor);
+        Boosting {
+            params: self.params.clone(),
+            schema: self.data.schema.clone(),
+            baselines,
+            chains,
+            gains,
+            cv_error_curve,
+        }
+    }
+}
+
+/// Whether so many trees at a time are too few, so that each should be shared among threads.
+fn keeps_threads_idle(n_trees: usize) -> bool {
+    n_trees < rayon::current_num_threads()
+}
