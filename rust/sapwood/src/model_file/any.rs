@@ -1,6 +1,7 @@
 use ndarray::Array2;
 
 use super::Calibrated;
+use crate::boosting::Boosting;
 use crate::forest::Forest;
 use crate::generative::{Discriminant, NaiveBayes};
 use crate::linear::{Glm, Linear, Logistic};
@@ -60,6 +61,7 @@ macro_rules! any_model {
 any_model!(
     Calibrated,
     Forest,
+    Boosting,
     DecisionTree,
     Neighbors,
     Linear,

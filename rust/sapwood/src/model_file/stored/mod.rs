@@ -7,6 +7,7 @@
 //! new field or parameter has `#[serde(default)]` with the value that older files meant.
 
 mod array;
+mod boosting;
 mod calibrated;
 pub(super) mod design;
 pub(super) mod forest;
@@ -76,6 +77,7 @@ macro_rules! stored_models {
 stored_models! {
     Calibrated => calibrated::StoredCalibrated<'a>,
     Forest => forest::StoredForest<'a>,
+    Boosting => boosting::StoredBoosting<'a>,
     DecisionTree => tree::StoredDecisionTree<'a>,
     Neighbors => neighbors::StoredNeighbors<'a>,
     Linear => linear::StoredLinear<'a>,
