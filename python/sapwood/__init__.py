@@ -4,6 +4,7 @@ import copyreg
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ._boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from ._core import VERSION as __version__
 from ._docstrings import describe_shared_parameters
 from ._forest import RandomForestClassifier, RandomForestRegressor
@@ -48,6 +49,8 @@ __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "GeneralizedLinearRegression",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
     "GridSearch",
     "KFold",
     "KNeighborsClassifier",

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from . import _core
+from ._boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from ._estimator import HOST_RULES, Classifier, Estimator
 from ._forest import RandomForestClassifier, RandomForestRegressor
 from ._generative import LinearDiscriminantAnalysis, NaiveBayes, QuadraticDiscriminantAnalysis
@@ -19,6 +20,8 @@ from ._tree import DecisionTreeClassifier, DecisionTreeRegressor
 ESTIMATORS: tuple[type[Estimator], ...] = (
     RandomForestClassifier,
     RandomForestRegressor,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
     KNeighborsClassifier,

@@ -1,6 +1,7 @@
 //! The extension module `sapwood._core`. It converts arrays, releases the GIL and maps errors.
 
 mod array;
+mod boosting;
 mod data;
 mod error;
 mod forest;
@@ -41,6 +42,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     functions!(module: instruction_sets, job::thread_count)?;
     model::register(module)?;
     forest::register(module)?;
+    boosting::register(module)?;
     tree::register(module)?;
     neighbors::register(module)?;
     linear::register(module)?;

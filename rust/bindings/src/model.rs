@@ -56,6 +56,7 @@ macro_rules! kinds {
 }
 kinds! {
     Forest => sapwood::forest::ForestParams,
+    Boosting => sapwood::boosting::BoostingParams,
     DecisionTree => sapwood::tree::TreeParams,
     Neighbors => sapwood::neighbors::NeighborsParams,
     Linear => sapwood::linear::LinearParams,
@@ -108,7 +109,9 @@ impl Model {
         // So many rows make one block, which runs on the calling thread. More would start rayon's
         // global pool, which does not survive `fork`.
         let max_quick_rows = match self.0.base() {
-            sapwood::Model::Forest(_) | sapwood::Model::DecisionTree(_) => FEW_ROWS,
+            sapwood::Model::Forest(_)
+            | sapwood::Model::Boosting(_)
+            | sapwood::Model::DecisionTree(_) => FEW_ROWS,
             sapwood::Model::Neighbors(_) => return job.run(py, work),
             _ => 1,
         };

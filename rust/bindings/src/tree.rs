@@ -1,4 +1,4 @@
-//! What only single trees can do, and the explanations that they share with forests.
+//! What only single trees can do, and the explanations that they share with ensembles.
 
 use numpy::{IntoPyArray, PyArray1, PyArray3};
 use pyo3::prelude::*;
@@ -64,7 +64,7 @@ fn tree_apply<'py>(
     Ok(job.run(py, |control| tree.apply(&x, control))?.into_pyarray(py))
 }
 
-/// The SHAP values and the expected outputs, of a tree or a forest.
+/// The SHAP values and the expected outputs, of any model made of trees.
 #[pyfunction]
 fn shap_values<'py>(
     py: Python<'py>,
@@ -73,11 +73,15 @@ fn shap_values<'py>(
     job: Job,
 ) -> Result<(Bound<'py, PyArray3<f64>>, Vec<f64>)> {
     let x = x.features()?;
-    let explanation = if let sapwood::Model::Forest(forest) = model.0.base() {
-        job.run(py, |control| forest.shap_values(&x, control))?
-    } else {
-        let tree = as_kind!(model, DecisionTree);
-        job.run(py, |control| tree.shap_values(&x, control))?
+    let explanation = match model.0.base() {
+        sapwood::Model::Forest(forest) => job.run(py, |control| forest.shap_values(&x, control))?,
+        sapwood::Model::Boosting(boosted) => {
+            job.run(py, |control| boosted.shap_values(&x, control))?
+        }
+        _ => {
+            let tree = as_kind!(model, DecisionTree);
+            job.run(py, |control| tree.shap_values(&x, control))?
+        }
     };
     Ok((explanation.values.into_pyarray(py), explanation.expected))
 }
