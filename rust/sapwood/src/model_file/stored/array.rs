@@ -113,8 +113,10 @@ impl Array<'_, f64> {
 }
 
 fn encode<T: Number>(numbers: &[T]) -> Vec<u8> {
-    let values = || numbers.iter().map(|&number| number.into());
-    // Bits are compared, so that -0.0 and every NaN come back as they were.
+    // The sign of 0/0 depends on the processor, and a file must not.
+    let portable = |value: f64| if value.is_nan() { f64::NAN } else { value };
+    let values = || numbers.iter().map(|&number| portable(number.into()));
+    // Bits are compared, so that -0.0 and NaN come back as they were.
     let all_survive =
         |convert: fn(f64) -> f64| values().all(|value| convert(value).to_bits() == value.to_bits());
     let mut chunk = Vec::with_capacity(1 + size_of_val(numbers));
