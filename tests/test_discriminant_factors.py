@@ -95,6 +95,6 @@ def test_reports_separate_a_column_from_its_level():
 
 
 def test_a_covariance_that_cannot_fit_is_refused():
-    X = sparse.eye_array(40, 2_000_000, format="csr")
-    with pytest.raises(MemoryError, match="covariance of 2000000 columns"):
+    X = sparse.eye_array(40, 500_000, format="csr")
+    with pytest.raises(MemoryError, match="covariance of 500000 columns"):
         LDA(shrinkage=0.1).fit(X, np.arange(40) % 2)

@@ -4,6 +4,7 @@ import copyreg
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ._analysis import anova
 from ._boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from ._core import VERSION as __version__
 from ._docstrings import describe_shared_parameters
@@ -67,6 +68,7 @@ __all__ = [
     "Table",
     "TimeSeriesSplit",
     "__version__",
+    "anova",
     "bootstrap",
     "build_info",
     "calibrate",

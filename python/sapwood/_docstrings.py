@@ -67,6 +67,12 @@ SHARED = {
         "values, an indicator; a missing level is a level; and an unseen level gets the average "
         "effect.",
     ),
+    "formula": (
+        "str, optional",
+        'R\'s formula for the terms, such as "log(wage) ~ education * gender + poly(age, 2)". Only '
+        "the columns that it names are read. With a left side, leave `y` out; predictions are then "
+        "on that side's scale. By default, each column is a term.",
+    ),
     "fit_intercept": (
         "bool, default True",
         "Whether there is an intercept. It is never penalised.",

@@ -37,7 +37,7 @@ class GeneralizedLinearRegression(LinearModel, Regressor):
         The first two model counts or rates, with a log link; the second estimates how far their
         variance exceeds their mean. "gamma" models amounts above zero, with a log link. "binomial"
         models proportions, with a logit link and the numbers of trials as `sample_weight`.
-    fit_intercept, l1, l2, standardize, covariance, cv, l1_rule, random_state
+    formula, fit_intercept, l1, l2, standardize, covariance, cv, l1_rule, random_state
     max_iter, tol, missing, n_jobs, progress, categorical_features
 
     Examples

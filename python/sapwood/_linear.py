@@ -34,7 +34,7 @@ class LinearRegression(LinearModel, Regressor):
 
     Parameters
     ----------
-    fit_intercept, l1, l2, standardize, covariance, cv, l1_rule, random_state
+    formula, fit_intercept, l1, l2, standardize, covariance, cv, l1_rule, random_state
     missing, n_jobs, progress, categorical_features
 
     Examples

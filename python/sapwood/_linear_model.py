@@ -7,7 +7,9 @@ import numpy as np
 
 from . import _core, _input
 from . import _parameters as p
-from ._estimator import Estimator, on_snapshot
+from ._analysis import Analysable
+from ._estimator import on_snapshot
+from ._formula import FORMULA, WithFormula
 from ._report import Report, count, listing
 from ._splitters import row_pairs
 from ._table import MAX_ROWS_SHOWN, Table, without_blanks
@@ -48,6 +50,7 @@ class _GivenFolds:
 
 
 SHARED_RULES: dict[str, p.Rule] = {
+    "formula": FORMULA,
     "fit_intercept": (p.BOOLEAN,),
     "l1": (
         p.Form("a number of at least 0", p.real(0).accepts, float, tag="fixed"),
@@ -119,7 +122,7 @@ def information_criteria(log_likelihood: float, n_parameters: int, n_rows: int) 
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LinearModel(Estimator):
+class LinearModel(WithFormula, Analysable):
     fit_intercept: bool = True
     l1: float | Literal["cv", "path"] = 0.0
     l2: float = 0.0

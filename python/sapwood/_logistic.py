@@ -34,7 +34,7 @@ class LogisticRegression(LinearModel, Classifier):
     standard_errors : bool, optional
         Whether to compute them. By default, yes, unless classes and terms are so many that one
         Hessian would take more than a few seconds.
-    fit_intercept, l1, l2, standardize, covariance, cv, l1_rule, random_state
+    formula, fit_intercept, l1, l2, standardize, covariance, cv, l1_rule, random_state
     class_weight, max_iter, tol, missing, n_jobs, progress, categorical_features
 
     Examples

@@ -4,13 +4,13 @@ from .alignment import check_alignment
 from .containers import as_table
 from .encoding import encode
 from .errors import CategoryWarning, CellError, warn_user
-from .learning import declared_positions, describe, learn
+from .learning import Declared, declared_positions, describe, learn
 from .levels import refuse_false_categories
 from .matrix import Matrix, matrix_column, with_constant_column
 from .rows import count_rows, take_rows, with_column_shuffled
 from .schema import Schema, find_column
-from .selection import column_names, get_column, select_columns
-from .source import Source
+from .selection import Selection, column_names, select_columns
+from .source import Source, open_table
 from .target import (
     declared_classes,
     read_codes,
@@ -26,8 +26,10 @@ from .whole import WholeTable
 __all__ = [
     "CategoryWarning",
     "CellError",
+    "Declared",
     "Matrix",
     "Schema",
+    "Selection",
     "Source",
     "Training",
     "WholeTable",
@@ -40,9 +42,9 @@ __all__ = [
     "describe",
     "encode",
     "find_column",
-    "get_column",
     "learn",
     "matrix_column",
+    "open_table",
     "read_codes",
     "read_groups",
     "read_labels",

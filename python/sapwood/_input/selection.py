@@ -5,7 +5,8 @@ from typing import Any
 
 from .._report import listing
 from .._types import Data, Vector
-from .source import open_table
+from .column import Column
+from .source import Source, open_table
 
 
 def column_names(X: Data) -> list[str]:
@@ -22,6 +23,18 @@ def select_columns(X: Data, names: Sequence[str]) -> dict[str, Any]:
     return {name: source.raw_column(positions[name]) for name in names}
 
 
-def get_column(X: Data, name: str) -> Vector:
-    """One column, such as a target."""
-    return select_columns(X, [name])[name]
+class Selection(Source):
+    """Some columns of a table, each read as the whole table would read it."""
+
+    def __init__(self, whole: Source, positions: Sequence[int]) -> None:
+        self._whole = whole
+        self._positions = positions
+        self.names = [whole.name(position) for position in positions]
+        self.n_rows = whole.n_rows
+        self.n_columns = len(positions)
+
+    def raw_column(self, position: int) -> Vector:
+        return self._whole.raw_column(self._positions[position])
+
+    def column(self, position: int) -> Column:
+        return self._whole.column(self._positions[position])

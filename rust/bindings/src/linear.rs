@@ -1,5 +1,8 @@
 //! What only linear, logistic and generalised linear models can do.
 
+mod analysis;
+mod formula;
+
 use numpy::IntoPyArray;
 use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::prelude::*;
@@ -115,6 +118,8 @@ fn logistic_scores<'py>(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    analysis::register(module)?;
+    formula::register(module)?;
     crate::functions!(module: linear_report, linear_facts, linear_labels, linear_coefficients,
         linear_covariances, linear_errors, logistic_coefficients, logistic_scores)
 }

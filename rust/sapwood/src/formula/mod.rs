@@ -7,16 +7,18 @@
 //!
 //! ```
 //! use sapwood::formula::Formula;
+//! use sapwood::linear::LinearParams;
 //! use sapwood::ndarray::array;
-//! use sapwood::Column;
+//! use sapwood::{Column, Dataset, Fit, Predict};
 //!
-//! let formula = Formula::parse("log(volume) ~ . - id")?;
-//! assert_eq!(formula.used_columns(&["id", "side", "volume"])?.positions, [1]);
-//! assert_eq!(formula.response_values(&array![[1.0]], &[Column::number("volume")])?, [0.0]);
+//! let text = "log(volume) ~ log(side)";
+//! let (sides, volumes) = (array![[1.0], [2.0], [5.0]], array![[1.0], [8.0], [125.0]]);
+//! let target = Formula::parse(text)?.response_values(&volumes, &[Column::number("volume")])?;
+//! let data = Dataset::regression(&sides, &target)?.with_columns(vec![Column::number("side")])?;
+//! let model = LinearParams::new().formula(text).fit(&data)?;
+//! assert!((model.predict(&array![[4.0]])?[0].exp() - 64.0).abs() < 1e-9);
 //! # Ok::<(), sapwood::Error>(())
 //! ```
-
-#![expect(dead_code, reason = "no model reads the bases yet")]
 
 mod arguments;
 mod arithmetic;
@@ -24,6 +26,7 @@ mod basis;
 mod coding;
 mod columns;
 mod expansion;
+mod frame;
 mod limits;
 mod parsed;
 mod parser;
@@ -32,8 +35,12 @@ mod spline;
 mod syntax;
 mod variable;
 
+pub(crate) use self::basis::Basis;
 pub use self::columns::UsedColumns;
+pub(crate) use self::frame::FittedFormula;
 pub use self::limits::{
     MAX_COEFFICIENTS, MAX_DEGREE, MAX_LENGTH, MAX_NESTING, MAX_ORDER, MAX_SPLINE_DF, MAX_TERMS,
 };
 pub use self::parsed::Formula;
+pub(crate) use self::polynomial::Polynomial;
+pub(crate) use self::spline::Spline;

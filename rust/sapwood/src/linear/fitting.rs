@@ -1,8 +1,9 @@
 //! The steps from the user's table to the terms of a fit, which all three models share.
 
-use super::predictor::LinearPredictor;
+use super::fingerprint::Fingerprint;
+use super::inputs::Inputs;
+use super::predictor::{LinearPredictor, Solution};
 use crate::algebra::Terms;
-use crate::data::{Imputer, Imputing};
 use crate::{Control, Dataset, Missing, Result};
 
 /// Parameters that can be fitted to given terms of a complete table.
@@ -17,17 +18,27 @@ pub(crate) trait FitTerms {
     ) -> Result<Self::Fitted>;
 }
 
+/// The parameters that decide the terms.
+pub(super) struct Specification<'a> {
+    pub(super) missing: Missing,
+    pub(super) formula: Option<&'a str>,
+    pub(super) fit_intercept: bool,
+}
+
 pub(super) fn fit_table<P: FitTerms>(
     params: &P,
-    (missing, fit_intercept): (Missing, bool),
+    specification: Specification<'_>,
     data: &Dataset<'_>,
     control: &Control,
 ) -> Result<P::Fitted> {
-    let imputer = Imputer::learn(missing, data, control)?;
-    let filled = imputer.fill(&data.features, control)?;
-    let complete = imputer.dataset(data, &filled);
-    let terms = Terms::main_effects(&complete.schema, fit_intercept);
-    let mut model = params.fit_terms(&complete, &terms, control)?;
-    model.as_mut().imputer = imputer;
+    let Specification { missing, formula, fit_intercept } = specification;
+    let inputs = Inputs::learn(missing, formula, data, control)?;
+    let mut model = inputs.with_dataset(data, control, |data| {
+        params.fit_terms(data, &inputs.terms(&data.schema, fit_intercept)?, control)
+    })?;
+    let predictor = model.as_mut();
+    predictor.inputs = inputs;
+    predictor.fingerprint =
+        (predictor.solution == Solution::Unique).then(|| Fingerprint::new(data));
     Ok(model)
 }

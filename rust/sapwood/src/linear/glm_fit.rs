@@ -17,7 +17,7 @@ impl Fit for GlmParams {
     type Model = Glm;
 
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Glm> {
-        fit_table(self, (self.missing, self.fit_intercept), data, control)
+        fit_table(self, self.specification(), data, control)
     }
 }
 

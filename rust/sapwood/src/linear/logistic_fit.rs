@@ -28,7 +28,7 @@ impl Fit for LogisticParams {
     type Model = Logistic;
 
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Logistic> {
-        fit_table(self, (self.missing, self.fit_intercept), data, control)
+        fit_table(self, self.specification(), data, control)
     }
 }
 

@@ -12,10 +12,13 @@
 //! # Ok::<(), sapwood::Error>(())
 //! ```
 
+mod analysis;
 mod exponential;
+mod fingerprint;
 mod fitting;
 mod glm;
 mod glm_fit;
+mod inputs;
 mod lasso;
 mod least_squares;
 mod likelihood;
@@ -35,7 +38,10 @@ mod response;
 mod sandwich;
 mod uncertainty;
 
+pub use analysis::{Analysis, Diagnostics, Inflation, Test};
+pub(crate) use fingerprint::Fingerprint;
 pub use glm::{Family, Glm, GlmParams, GlmReport};
+pub(crate) use inputs::Inputs;
 pub use logistic::{Equation, Logistic, LogisticParams, LogisticReport, MultiClass};
 pub use maximum::Outcome;
 pub use options::{Covariance, L1, L1Rule};

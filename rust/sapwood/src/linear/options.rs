@@ -101,6 +101,9 @@ macro_rules! linear_params {
         #[non_exhaustive]
         pub struct $name {
             $($(#[$field_about])* pub $field: $type,)*
+            /// R's [formula](crate::formula) for the terms. `None` makes each column one. The
+            /// target must already hold the values of any left side.
+            pub formula: Option<String>,
             /// Whether there is an intercept, which is never penalised.
             pub fit_intercept: bool,
             /// What is done about missing values and unseen levels.
@@ -125,6 +128,7 @@ macro_rules! linear_params {
             fn default() -> Self {
                 Self {
                     $($field: $default,)*
+                    formula: None,
                     fit_intercept: true,
                     missing: Default::default(),
                     l1: Default::default(),
@@ -139,6 +143,12 @@ macro_rules! linear_params {
         }
 
         impl $name {
+            /// Sets [`formula`](field@Self::formula).
+            #[must_use]
+            pub fn formula(self, formula: impl Into<String>) -> Self {
+                Self { formula: Some(formula.into()), ..self }
+            }
+
             /// Sets [`l1`](field@Self::l1).
             #[must_use]
             pub fn l1(self, l1: impl Into<$crate::linear::options::L1>) -> Self {
@@ -149,6 +159,12 @@ macro_rules! linear_params {
                 fit_intercept: bool, l2: f64, standardize: bool, l1_rule: $crate::linear::options::L1Rule,
                 covariance: $crate::linear::options::Covariance, missing: $crate::Missing;
                 optional cv: $crate::Folds, random_state: u64,
+            }
+
+            pub(super) fn specification(&self) -> $crate::linear::fitting::Specification<'_> {
+                let Self { missing, fit_intercept, .. } = *self;
+                let formula = self.formula.as_deref();
+                $crate::linear::fitting::Specification { missing, formula, fit_intercept }
             }
 
             pub(super) fn options(&self) -> $crate::linear::options::Options<'_> {

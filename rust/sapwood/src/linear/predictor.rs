@@ -3,10 +3,11 @@
 use ndarray::{Array2, Axis};
 use serde::{Deserialize, Serialize};
 
+use super::fingerprint::Fingerprint;
+use super::inputs::Inputs;
 use super::path::Path;
 use super::uncertainty::Uncertainty;
 use crate::algebra::{Block, Design, DesignMatrix, cells};
-use crate::data::{Imputer, Imputing};
 use crate::error::sound;
 use crate::numeric::{add_scaled, dot};
 use crate::{Control, Error, Features, Result, Schema};
@@ -29,7 +30,9 @@ pub enum Solution {
 /// The terms and coefficients of a linear model, with what is known of their uncertainty.
 #[derive(Clone, Debug)]
 pub struct LinearPredictor {
-    pub(crate) imputer: Option<Imputer>,
+    pub(crate) inputs: Inputs,
+    /// Of the training rows, where the solution can be tested.
+    pub(crate) fingerprint: Option<Fingerprint>,
     /// Of the table that the design reads.
     pub(crate) schema: Schema,
     pub(crate) design: Design,
@@ -50,7 +53,7 @@ pub struct LinearPredictor {
 impl LinearPredictor {
     /// Of the user's tables.
     pub(crate) fn schema(&self) -> &Schema {
-        self.imputer.schema_or(&self.schema)
+        self.inputs.schema(&self.schema)
     }
 
     /// R's name for each term, such as `(Intercept)` and `regionsouth`.
@@ -148,9 +151,9 @@ impl LinearPredictor {
         control: &Control,
         fill: impl Fn(&Block<'_>, &mut Vec<f64>, &mut [f64]) + Sync,
     ) -> Result<Array2<f64>> {
-        let filled = self.imputer.fill(x, control)?;
-        let x = filled.features();
-        DesignMatrix::new(&self.design, &x, &self.schema, control)?.map_rows(width, fill)
+        self.inputs.with_features(x, control, |x| {
+            DesignMatrix::new(&self.design, x, &self.schema, control)?.map_rows(width, fill)
+        })
     }
 
     /// Writes the block's linear predictors, row-major.

@@ -2,6 +2,7 @@
 
 use ndarray::Array2;
 
+use super::inputs::Inputs;
 use super::likelihood::Likelihood;
 use super::options::{Covariance, Options};
 use super::predictor::{LinearPredictor, Solution};
@@ -133,7 +134,8 @@ impl<'a> Problem<'a> {
     /// As yet with nothing aliased, no standard errors and no lasso.
     pub(super) fn predictor(&self, coefficients: Array2<f64>) -> LinearPredictor {
         LinearPredictor {
-            imputer: None,
+            inputs: Inputs::default(),
+            fingerprint: None,
             schema: self.data.schema.clone(),
             design: self.design.clone(),
             coefficients,

@@ -20,7 +20,7 @@ impl Fit for LinearParams {
     type Model = Linear;
 
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Linear> {
-        fit_table(self, (self.missing, self.fit_intercept), data, control)
+        fit_table(self, self.specification(), data, control)
     }
 }
 

@@ -1,13 +1,16 @@
 //! Linear, logistic and generalised linear regression.
 
+mod formula;
+
 use serde::{Deserialize, Serialize};
 
+use self::formula::StoredFormula;
 use super::design::StoredDesign;
 use super::imputer::StoredImputer;
 use super::{Array, Matrix, restore_all};
 use crate::linear::{
-    Equation, Glm, GlmParams, Linear, LinearParams, LinearPredictor, Logistic, LogisticParams,
-    LogisticReport, Nonzeros, Outcome, Path, PathStep, Solution, Uncertainty,
+    Equation, Fingerprint, Glm, GlmParams, Inputs, Linear, LinearParams, LinearPredictor, Logistic,
+    LogisticParams, LogisticReport, Nonzeros, Outcome, Path, PathStep, Solution, Uncertainty,
 };
 use crate::{Result, Schema};
 
@@ -15,6 +18,8 @@ use crate::{Result, Schema};
 pub(crate) struct StoredPredictor<'a> {
     #[serde(borrow)]
     pub(crate) imputer: Option<StoredImputer<'a>>,
+    pub(crate) formula: Option<StoredFormula<'a>>,
+    pub(crate) fingerprint: Option<Fingerprint>,
     pub(crate) design: StoredDesign<'a>,
     pub(crate) coefficients: Matrix<'a>,
     pub(crate) offset_sign: f64,
@@ -57,7 +62,9 @@ impl<'a> StoredPredictor<'a> {
         let steps =
             predictor.path.iter().flat_map(|path| path.steps.iter().zip(&path.coefficients));
         Self {
-            imputer: predictor.imputer.as_ref().map(StoredImputer::new),
+            imputer: predictor.inputs.imputer.as_ref().map(StoredImputer::new),
+            formula: predictor.inputs.formula.as_ref().map(StoredFormula::new),
+            fingerprint: predictor.fingerprint,
             design: StoredDesign::new(&predictor.design),
             coefficients: Matrix::from(&predictor.coefficients),
             offset_sign: predictor.offset_sign,
@@ -72,6 +79,10 @@ impl<'a> StoredPredictor<'a> {
 
     fn restore(self, schema: Schema) -> Result<LinearPredictor> {
         let (imputer, schema) = StoredImputer::restore(self.imputer, schema)?;
+        let indicated = imputer.as_ref().map_or(&[][..], |imputer| imputer.indicated());
+        let formula =
+            self.formula.map(|formula| formula.restore(&schema, indicated)).transpose()?;
+        let schema = formula.as_ref().map_or(schema, |formula| formula.schema().clone());
         let uncertainty = |one: StoredUncertainty<'_>| {
             Ok(Uncertainty { root: one.root.restore()?, unit: one.unit, df: one.df })
         };
@@ -83,7 +94,8 @@ impl<'a> StoredPredictor<'a> {
         };
         let (steps, coefficients): (Vec<_>, _) = restore_all(self.path, step)?.into_iter().unzip();
         Ok(LinearPredictor {
-            imputer,
+            inputs: Inputs { imputer, formula },
+            fingerprint: self.fingerprint,
             design: self.design.restore(&schema)?,
             schema,
             coefficients: self.coefficients.restore()?,

@@ -21,6 +21,8 @@ fn predictor(
 ) -> StoredPredictor<'static> {
     StoredPredictor {
         imputer: None,
+        formula: None,
+        fingerprint: None,
         design,
         coefficients: coefficients.into(),
         offset_sign: 1.0,
