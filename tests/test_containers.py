@@ -27,6 +27,7 @@ class OnlyAStream:
         lambda frame: pa.table(frame).to_reader(),
         lambda frame: list(frame.itertuples(index=False)),
         lambda frame: frame.to_records(index=False),
+        lambda frame: [row for _, row in frame.iterrows()],
         lambda frame: frame.to_dict("records"),
     ],
 )
@@ -36,6 +37,19 @@ def test_columns_are_read_by_name(convert, n_rows):
     model = sw.LinearRegression().fit(convert(X), y)
     expected = sw.LinearRegression().fit(X, y).predict(X[:n_rows])
     assert_array_equal(model.predict(convert(X.iloc[:n_rows, ::-1])), expected)
+
+
+def test_extra_columns_may_repeat_a_name_and_there_may_be_no_rows():
+    tree = full_tree().fit({"a": [0, 1]}, [0, 1])
+    assert tree.predict(pd.DataFrame([[5, 5, 1]], columns=[*"cca"])).tolist() == [1]
+    assert tree.predict([]).tolist() == tree.predict(pl.DataFrame({"a": []})).tolist() == []
+    with pytest.raises(ValueError, match="two columns are named 'a'"):
+        tree.predict(pd.DataFrame([[0, 1]], columns=[*"aa"]))
+
+
+def test_a_period_is_its_first_day():
+    X = pd.DataFrame({"month": pd.period_range("2020", periods=2, freq="M")})
+    assert_allclose(sw.LinearRegression().fit(X, [0, 31]).predict({"month": "2020-01-11"}), [10])
 
 
 def test_a_series_is_one_column():

@@ -22,7 +22,7 @@ def encode_few(X: Data, schema: Schema) -> Floats | None:
             return _encode_record(X, schema)
         rows = _as_rows(X, schema)
         if not rows:
-            return None
+            return None if rows is None else np.empty((0, schema.width))
         readers = schema.cell_readers
         return np.array(
             [[read(cell) for cell, (_, read) in zip(row, readers, strict=True)] for row in rows]
@@ -46,14 +46,14 @@ def _as_rows(X: Data, schema: Schema) -> list[Any] | None:
     """Each row's cells in the schema's order."""
     if type(X) is np.ndarray:
         is_mixed = X.dtype == object or (X.dtype.kind in "fiuU" and not schema.is_numeric)
-        return X.tolist() if is_mixed and X.ndim == 2 and len(X) <= FEW_ROWS else None
+        return X.tolist() if is_mixed and X.ndim == 2 and 0 < len(X) <= FEW_ROWS else None
     if type(X) is list:
         if len(X) > FEW_ROWS:
             return None
         if all(type(row) in (list, tuple) for row in X):
             return X
         records = X if all(type(row) is dict for row in X) else None
-    elif not library_of(X) or len(getattr(X, "shape", ())) != 2 or len(X) > FEW_ROWS:
+    elif not library_of(X) or len(getattr(X, "shape", ())) != 2 or not 0 < len(X) <= FEW_ROWS:
         return None
     else:
         records = _records_of_frame(X, schema)

@@ -9,7 +9,7 @@ from .._table import Table
 from .._types import Indices
 from .containers import as_array, as_narwhals, as_table
 from .series import library_of
-from .source import Source, is_record
+from .source import Source, as_records, is_record
 from .sparse import checked_sparse, is_sparse, with_columns
 
 
@@ -58,8 +58,8 @@ def _like(original: Any, matrix: Any) -> Any:
 def with_column_shuffled(data: Any, position: int, rows: Indices) -> Any:
     """A copy of a table in which one column has the values of `rows`."""
     source = Source(data := as_table(data))
-    if source.names and isinstance(data, list | tuple):
-        return _with_key_shuffled(data, source.names[position], rows)
+    if records := as_records(data):
+        return _with_key_shuffled(records, source.name(position), rows)
     shuffled = take_rows(source.raw_column(position), rows)
     if source.sparse is not None:
         return _like(data, with_columns(source.sparse, {position: shuffled}).tocsr())
@@ -81,8 +81,9 @@ def with_column_shuffled(data: Any, position: int, rows: Indices) -> Any:
     return array
 
 
-def _with_key_shuffled(data: Any, name: str, rows: Indices) -> list[dict[Any, Any]]:
-    records = [record if isinstance(record, Mapping) else record._asdict() for record in data]
+def _with_key_shuffled(
+    records: list[Mapping[Any, Any]], name: str, rows: Indices
+) -> list[dict[Any, Any]]:
     key = next(key for record in records for key in record if str(key) == name)
     return [
         {**record, key: records[row].get(key)} for record, row in zip(records, rows, strict=True)

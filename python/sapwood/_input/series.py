@@ -52,6 +52,8 @@ def _read_pandas(array: Any, name: str) -> Column:
     if dtype.name in ("str", "string"):
         codes, texts = array.factorize()
         return from_codes("text", codes, np.asarray(texts).tolist(), name)
+    if dtype.name.startswith("period"):
+        return read_array(np.asarray(array.to_timestamp()), name)
     if getattr(dtype, "tz", None) is not None:
         return _zoned(read_array(np.asarray(array.tz_convert(None)), name))
     if dtype.kind in "biuf" and dtype.na_value is sys.modules["pandas"].NA:

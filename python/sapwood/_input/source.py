@@ -24,7 +24,7 @@ _RESHAPE = (
 class Source:
     """A table whose columns can be read by position. No column is read until it is asked for.
 
-    If `wanted` is given, the other entries of a dict may hold anything.
+    If `wanted` is given, other columns may repeat a name, and in a dict hold anything.
     """
 
     #: None for a bare matrix.
@@ -42,16 +42,17 @@ class Source:
         if isinstance(X, str):
             raise TypeError(f"X is the text {X!r}: pass a table")
         X = as_table(X)
+        self._wanted = wanted
+        if isinstance(X, np.void):
+            X = np.atleast_1d(X)
         if is_sparse(X):
             self._from_sparse(X)
         elif isinstance(X, Mapping | Table):
-            self._from_mapping(X, wanted)
+            self._from_mapping(X)
         elif isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
-            self._from_mapping({name: X[name] for name in X.dtype.names}, wanted)
-        elif isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
-            self._from_records(X)
-        elif isinstance(X, list | tuple) and X and hasattr(X[0], "_asdict"):
-            self._from_records([dict(zip(X[0]._fields, row, strict=True)) for row in X])
+            self._from_mapping({name: X[name] for name in X.dtype.names})
+        elif (records := as_records(X)) is not None:
+            self._from_records(records)
         elif library_of(X) == "pandas" and hasattr(X, "columns"):
             self._pandas = X
             keys = X.columns.tolist()
@@ -72,8 +73,9 @@ class Source:
         self.n_rows = n_rows
         self.n_columns = len(keys)
         self._get = get
-        if len(set(self.names)) < self.n_columns:
-            raise ValueError(f"two columns are named {Counter(self.names).most_common(1)[0][0]!r}")
+        for name, n_columns in Counter(self.names).items():
+            if n_columns > 1 and (self._wanted is None or name in self._wanted):
+                raise ValueError(f"two columns are named {name!r}")
 
     def _from_array(self, array: Array) -> None:
         _check_dimensions(array.ndim)
@@ -86,8 +88,9 @@ class Source:
         self.sparse = checked_sparse(matrix)
         self.n_rows, self.n_columns = matrix.shape
 
-    def _from_mapping(self, X: Any, wanted: Collection[str] | None) -> None:
+    def _from_mapping(self, X: Any) -> None:
         entries = {key: X[key] for key in X}
+        wanted = self._wanted
         if wanted and set(map(str, entries)).issuperset(wanted):
             entries = {key: entry for key, entry in entries.items() if str(key) in wanted}
         if is_record(entries):
@@ -102,11 +105,9 @@ class Source:
         check_alignment(X=entries)
         self._name_columns(list(entries), len(columns[0]) if columns else 0, columns.__getitem__)
 
-    def _from_records(self, records: Any) -> None:
+    def _from_records(self, records: list[Mapping[Any, Any]]) -> None:
         known: dict[Any, Any] = {}
-        for row, record in enumerate(records):
-            if not isinstance(record, Mapping):
-                raise TypeError(f"X is a list of records, but row {row} is not one")
+        for record in records:
             known.update(record)
         keys = list(known)
 
@@ -187,6 +188,30 @@ def _check_dimensions(ndim: int) -> None:
         raise ValueError(
             f"X must be a table of rows and columns, but has {ndim} dimension(s). {_RESHAPE}"
         )
+
+
+def _as_record(row: Any) -> Mapping[Any, Any] | None:
+    if isinstance(row, Mapping):
+        return row
+    if hasattr(row, "_fields"):
+        return dict(zip(row._fields, row, strict=True))
+    # A row of a pandas frame.
+    is_named = (
+        hasattr(row, "iloc") and row.ndim == 1 and all(isinstance(key, str) for key in row.index)
+    )
+    return dict(row.items()) if is_named else None
+
+
+def as_records(X: Data) -> list[Mapping[Any, Any]] | None:
+    """A list of rows that name their cells, as mappings; None for any other table."""
+    if not isinstance(X, list | tuple) or not X or _as_record(X[0]) is None:
+        return None
+    records = []
+    for position, row in enumerate(X):
+        if (record := _as_record(row)) is None:
+            raise TypeError(f"X is a list of records, but row {position} is not one")
+        records.append(record)
+    return records
 
 
 def is_record(entries: Mapping[Any, Any]) -> bool:

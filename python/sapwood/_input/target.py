@@ -114,7 +114,7 @@ def read_labels(y: Vector, name: str = "y") -> tuple[Array, Indices]:
     if array.dtype.kind not in "biufU":
         raise ValueError(
             f"Unknown label type: {name} must be text, integers of 64 bits or booleans, not "
-            f"{shown(array[0]) if len(array) else array.dtype}"
+            f"{shown(array[0]) if len(array) else array.dtype}: convert it, as with astype(str)"
         )
     if array.dtype.kind == "f":
         read_values(array, name)
