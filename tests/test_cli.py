@@ -87,6 +87,8 @@ def test_a_target_with_decimal_commas_is_not_taken_for_classes():
 def test_weights_categories_intervals_and_unlabelled_rows():
     command = "fit data.csv -t spend -m linear --drop id --drop city --weights visits -o m"
     assert "first in row 4: leave them out with --skip-unlabelled" in error_of(command)
+    with_city = command.replace("--drop city", "--skip-unlabelled")
+    assert "in row 6: pass --set missing=impute" in error_of(with_city)
     sapwood(f"{command} --skip-unlabelled")
     rows = FRAME.dropna(subset="spend")
     model = sw.LinearRegression().fit(rows[["joined", "left"]], rows["spend"], rows["visits"])
@@ -94,6 +96,20 @@ def test_weights_categories_intervals_and_unlabelled_rows():
     assert_allclose(limits, model.predict_interval(FRAME, 0.9))
     sapwood(f"{FIT} -m tree --categorical visits")
     assert sw.load("m.sapwood").schema_["kind"][-1] == "category"
+
+
+def test_a_formula_chooses_its_model_and_reads_only_its_columns():
+    rows = FRAME.dropna()
+    rows.to_csv("data.csv", index=False)
+    formula = "log(spend) ~ city * visits"
+    expected = sw.LinearRegression(formula=formula).fit(rows).predict(rows)
+    for target in ("", "--target spend"):
+        sapwood(f"fit data.csv --formula '{formula}' {target} -o m")
+        rows[["city", "visits"]].to_csv("new.csv", index=False)
+        assert_allclose(sapwood("predict m new.csv").table()["prediction"], expected)
+    for options in ("--formula 'left ~ log(spend)'", "--formula '~ log(spend)' -t left"):
+        report = json.loads(sapwood(f"fit data.csv {options} -o m --json").out)
+        assert (report["model"], report["classes"]) == ("LogisticRegression", ["no", "yes"])
 
 
 def test_costs_calibrate_and_set_the_threshold():

@@ -116,6 +116,10 @@ def fit(
     roles = replace(roles, formula=roles.formula or settings.get("formula"))
     if not roles.target and not roles.left_side:
         raise click.UsageError("Missing option '--target'.")
+    if roles.target and roles.left_side:
+        if not roles.formula_names(roles.target):
+            raise click.UsageError("--target is not the left side of --formula.")
+        roles = replace(roles, target=None)
     if false_positive_cost or false_negative_cost:
         if threshold is not None:
             raise click.UsageError("Give --threshold or costs, not both.")
@@ -134,7 +138,10 @@ def fit(
         family = family or ("logistic" if problem.task == "classification" else "linear")
     model = make(family or "forest", problem.task, problem.categorical, seed, settings)
     decision = fitting.Decision(calibrate, threshold, positive)
-    model = fitting.fit(model, problem, decision, seed, "auto" if progress is None else progress)
+    with problem.numbered_as_in_files():
+        model = fitting.fit(
+            model, problem, decision, seed, "auto" if progress is None else progress
+        )
     report = reports.model_as_json(model) if as_json else model.summary()
     model.save(output)
     print(report)
@@ -254,15 +261,16 @@ def compare(
     problem = read_problem(paths, reading, roles)
     models = fitting.candidates(problem, families, seed)
     shows: Literal["auto"] | bool = "auto" if progress is None else progress
-    ranking = fitting.compare(
-        models,
-        problem,
-        metrics=metrics,
-        positive=positive,
-        n_folds=folds,
-        seed=seed,
-        progress=shows,
-    )
+    with problem.numbered_as_in_files():
+        ranking = fitting.compare(
+            models,
+            problem,
+            metrics=metrics,
+            positive=positive,
+            n_folds=folds,
+            seed=seed,
+            progress=shows,
+        )
     if output is not None:
         best = ranking["model"][0]
         fitting.fit(models[best], problem, fitting.Decision(), seed, shows).save(output)

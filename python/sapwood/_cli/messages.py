@@ -19,7 +19,7 @@ _CURES = {
 }
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 #: The cures that the library gives as an argument, such as missing='impute'.
-_PARAMETER = re.compile(r"""\b(missing|quantiles)=['"]?(impute|True)['"]?""")
+_PARAMETER = re.compile(r"""\b(set )?(missing|quantiles)=['"]?(impute|True)['"]?""")
 
 
 def say(message: str) -> None:
@@ -36,6 +36,10 @@ def false_category(found: FalseCategory, otherwise: str) -> str:
     )
 
 
+def _as_option(found: re.Match[str]) -> str:
+    return f"{'pass ' if found[1] else ''}--set {found[2]}={found[3]}"
+
+
 def describe(error: Exception) -> str:
     if isinstance(error, FalseCategoryError):
         faults = [false_category(one, "categories, use --categorical") for one in error.found]
@@ -48,7 +52,7 @@ def describe(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, MemoryError):
         return str(error) or "there is not enough memory"
-    message = _PARAMETER.sub(r"--set \1=\2", str(error))
+    message = _PARAMETER.sub(_as_option, str(error))
     return (
         message
         if isinstance(error, ValueError | TypeError)

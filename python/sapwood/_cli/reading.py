@@ -18,6 +18,11 @@ from .files import is_parquet, plain_copy
 _ROWS_SAMPLED = 20_480
 _MAX_ROWS_IN_BATCH = 1 << 16
 _MAX_CELLS_IN_BATCH = 1 << 21
+#: A cast to a zoned type fails for text with no zone, and the reverse.
+_ARROW_TYPES = {
+    "number": [pyarrow.float64()],
+    "date": [pyarrow.timestamp("us"), pyarrow.timestamp("us", "UTC")],
+}
 #: Where DuckDB's messages turn from the fault to options that the command line does not have.
 _END_OF_FAULT = ("Possible", "The search space", "Column ", "file =", "LINE ", "This type was")
 
@@ -170,7 +175,7 @@ def read_batches(
 
 def _parsed(texts: pyarrow.ChunkedArray, kind: str, options: ReadOptions) -> pyarrow.ChunkedArray:
     """Numbers and dates in their type. The model reads what stays text, and names any bad cell."""
-    is_typed = kind in ("number", "date")
+    is_typed = kind in _ARROW_TYPES
     if not is_typed and not options.missing:
         # The model knows whether "NA" is one of its levels.
         return texts
@@ -182,7 +187,7 @@ def _parsed(texts: pyarrow.ChunkedArray, kind: str, options: ReadOptions) -> pya
     if kind == "number" and options.decimal == ",":
         # A point is no decimal mark here, so it must not be read as one.
         texts = compute.replace_substring(compute.replace_substring(texts, ".", "·"), ",", ".")
-    with contextlib.suppress(pyarrow.ArrowInvalid):
-        if is_typed:
-            return texts.cast("float64" if kind == "number" else "timestamp[us]")
+    for dtype in _ARROW_TYPES.get(kind, ()):
+        with contextlib.suppress(pyarrow.ArrowInvalid):
+            return texts.cast(dtype)
     return texts

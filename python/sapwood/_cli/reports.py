@@ -29,6 +29,10 @@ def describe_model(model: Any) -> Report:
 
 
 def model_as_json(model: Any) -> str:
+    return as_json(_facts(model) | {"summary": model.summary().in_full()})
+
+
+def _facts(model: Any) -> dict[str, Any]:
     report = {
         "model": type(model).__name__,
         "task": "classification" if hasattr(model, "classes_") else "regression",
@@ -40,7 +44,9 @@ def model_as_json(model: Any) -> str:
         report["importances"] = dict(
             zip(model.schema_["name"], model.feature_importances_, strict=True)
         )
-    return as_json(report | {"summary": model.summary().in_full()})
+    if hasattr(model, "estimator_"):
+        report["before_calibration"] = _facts(model.estimator_)
+    return report
 
 
 def as_json(value: Any) -> str:

@@ -1,6 +1,8 @@
 """Splits a table into predictors, target, weights and groups, and says what it took each for."""
 
-from collections.abc import Sequence
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,10 +10,11 @@ import numpy as np
 import pyarrow
 from pyarrow import compute
 
+from .._input import CellError
 from .._input.containers import read_vector
 from .._input.levels import find_false_category, lookalikes, warn_of_lookalikes
 from .._report import count, listing
-from .._types import Label
+from .._types import Indices, Label
 from .csv_file import ReadOptions, find_name
 from .messages import false_category, say
 from .reading import find_columns, read_table
@@ -44,6 +47,9 @@ class Roles:
         left, tilde, _ = (self.formula or "").partition("~")
         return left.strip() if tilde else ""
 
+    def formula_names(self, column: str) -> bool:
+        return re.search(rf"(?<![\w.]){re.escape(column)}(?![\w.])", self.formula or "") is not None
+
 
 @dataclass
 class Problem:
@@ -57,6 +63,15 @@ class Problem:
     #: The rows of each class; empty for a regression.
     classes: dict[Label, int]
     target_name: str
+    #: Each row's place among the records of the files.
+    rows: Indices
+
+    @contextlib.contextmanager
+    def numbered_as_in_files(self) -> Iterator[None]:
+        try:
+            yield
+        except CellError as error:
+            raise error.with_row(self.rows[error.row]) from None
 
 
 def read_problem(
@@ -75,15 +90,23 @@ def read_problem(
     target = own(roles.target)[0] if roles.target else find_name(target_name, table.column_names)
     task: Task = "regression"
     classes: dict[Label, int] = {}
+    counters = _row_counters(table)
+    rows = np.arange(len(table))
     if target is not None:
-        table = _labelled(table, target, roles.skip_unlabelled)
+        if pyarrow.types.is_decimal(table[target].type):
+            numbers = pyarrow.array(read_vector(table[target], target).values)
+            table = table.set_column(table.column_names.index(target), target, numbers)
+        rows = _labelled_rows(table[target], target, roles.skip_unlabelled)
+        table = table if len(rows) == len(table) else table.take(rows)
         task, classes = _judge_target(table[target], target, roles.task, model_task)
     elif roles.task == "classification":
         raise ValueError("for classes, the left side of --formula must be a column")
-    unused = own(roles.target, roles.weights, roles.groups, *roles.drop)
-    if roles.formula and roles.groups and roles.groups in roles.formula:
-        unused.remove(own(roles.groups)[0])
-    X = _without_useless(table.drop_columns(list(set(unused))), roles.formula is None)
+    # A formula may use the weights or groups as well, as in an offset.
+    others = (name for name in own(roles.weights, roles.groups) if not roles.formula_names(name))
+    X = _without_useless(table.drop_columns(list({*own(roles.target, *roles.drop), *others})))
+    for name in counters:
+        if name in X.column_names and roles.formula is None:
+            say(f"warning: column {name!r} counts the rows; if it is an id, --drop it")
     if not X.num_columns:
         raise ValueError(f"{paths[0]} has no columns to predict from; see --separator and --drop")
     return Problem(
@@ -95,15 +118,16 @@ def read_problem(
         groups=table[own(roles.groups)[0]] if roles.groups else None,
         classes=classes,
         target_name=target or target_name,
+        rows=rows,
     )
 
 
-def _labelled(table: pyarrow.Table, target: str, may_skip: bool) -> pyarrow.Table:
-    is_missing = compute.is_null(table[target], nan_is_null=True)
-    rows = np.flatnonzero(is_missing.to_numpy())
+def _labelled_rows(values: pyarrow.ChunkedArray, target: str, may_skip: bool) -> Indices:
+    is_missing = compute.is_null(values, nan_is_null=True).to_numpy()
+    rows = np.flatnonzero(is_missing)
     if not len(rows):
-        return table
-    if len(rows) == len(table):
+        return np.arange(len(values))
+    if len(rows) == len(values):
         raise ValueError(f"the target {target!r} is missing in every row")
     if not may_skip:
         raise ValueError(
@@ -112,7 +136,7 @@ def _labelled(table: pyarrow.Table, target: str, may_skip: bool) -> pyarrow.Tabl
             "--missing ''"
         )
     say(f"left out {count(len(rows), 'row')} with no {target!r}")
-    return table.filter(compute.invert(is_missing))
+    return np.flatnonzero(~is_missing)
 
 
 def _judge_target(
@@ -153,8 +177,8 @@ def _looks_like_classes(values: Any) -> bool:
     return len(distinct) <= limit and bool((distinct == np.floor(distinct)).all())
 
 
-def _without_useless(X: pyarrow.Table, uses_all: bool) -> pyarrow.Table:
-    """Leaves out the columns that files gain in being saved, and points out row numbers."""
+def _without_useless(X: pyarrow.Table) -> pyarrow.Table:
+    """Leaves out the columns that files gain in being saved."""
     useless = [
         name
         for name, column in zip(X.column_names, X.columns, strict=True)
@@ -162,9 +186,15 @@ def _without_useless(X: pyarrow.Table, uses_all: bool) -> pyarrow.Table:
     ]
     if useless:
         say(f"left out columns that are empty or an index: {listing(list(map(repr, useless)))}")
-    X = X.drop_columns(useless)
-    for name, column in zip(X.column_names, X.columns, strict=True):
-        is_candidate = pyarrow.types.is_integer(column.type) and len(X) >= _MIN_NUMBERED_ROWS
-        if uses_all and is_candidate and (np.diff(column.to_numpy()) == 1).all():
-            say(f"warning: column {name!r} counts the rows; if it is an id, --drop it")
-    return X
+    return X.drop_columns(useless)
+
+
+def _row_counters(table: pyarrow.Table) -> list[str]:
+    """In a sorted file such a column gives the target away, and flatters every score."""
+    return [
+        name
+        for name, column in zip(table.column_names, table.columns, strict=True)
+        if pyarrow.types.is_integer(column.type)
+        and len(column) >= _MIN_NUMBERED_ROWS
+        and (np.diff(column.to_numpy()) == 1).all()
+    ]
