@@ -29,7 +29,7 @@ _RULES: dict[str, p.Rule] = {
     "cv": FOLDS,
     "random_state": p.RANDOM_STATE,
 }
-_LOSS_NAMES = {
+LOSS_NAMES = {
     "squared_error": "mean squared error",
     "poisson": "mean Poisson deviance",
     "quantile": "mean pinball loss",
@@ -171,7 +171,7 @@ class Boosting(CrossValidated):
         facts = _core.boosting_facts(self._model)
         params = self._model.describe()[1]
         heading = self._heading("Gradient boosting", count(facts["n_rounds"], "round"))
-        loss = _LOSS_NAMES[params["loss"]]
+        loss = LOSS_NAMES[params["loss"]]
         if params["loss"] == "quantile":
             loss += f" at the {params['quantile']:g} quantile"
         settings = (

@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import _input
 from .. import _parameters as p
+from .._boosting import Boosting
 from .._internals import internals
 from .._report import count
 from .._table import Table, format_cell
@@ -89,12 +90,16 @@ def _shap(model: Any, X: Data, label: Label | None) -> _Shap:
     expected = model.expected_value_
     if not len(values):
         raise ValueError("X has no rows to explain")
+    is_boosted = isinstance(model, Boosting)
     if not classes:
-        return _Shap(values, expected, "prediction")
+        is_logged = is_boosted and model.loss == "poisson"
+        return _Shap(values, expected, "log of the prediction" if is_logged else "prediction")
     if index is None:
         likeliest = int((values.sum(axis=1).mean(axis=0) + expected).argmax())
         index = 1 if len(classes) == 2 else likeliest
-    return _Shap(values[:, :, index], expected[index], f"probability of {classes[index]}")
+    link = "log odds" if len(classes) == 2 else "score"
+    scale = link if is_boosted else "probability"
+    return _Shap(values[:, :, index], expected[index], f"{scale} of {classes[index]}")
 
 
 def _numbers(model: Any, X: Data, positions: Indices) -> list[Floats]:

@@ -8,6 +8,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 
 from .. import _parameters as p
+from .._boosting import LOSS_NAMES
 from .._report import count
 from ._models import having
 from ._style import BLUE, GREY, ORANGE, Axes, axes, colour, legend, shortened, text
@@ -32,7 +33,7 @@ def tree(model: Any, *, max_depth: int | None = 4, ax: Axes | None = None) -> Ax
     >>> ax = sw.plot.tree(sw.DecisionTreeClassifier().fit(*sw.datasets.load_olive()))
     """
     max_depth = p.checked("max_depth", max_depth, p.integer(0), p.NONE)
-    view = having(model, "_view", "one of sapwood's decision trees")._view()
+    view = having(model, "_view", "one of sapwood's decision trees")._view(max_depth)
     shown: Nodes = dict(view.down_to(max_depth))
     tips = [index for index, node in shown.items() if not shown.keys() & node["children"]]
     across = {index: float(position) for position, index in enumerate(tips)}
@@ -138,4 +139,32 @@ def oob_error(forest: Any, *, ax: Axes | None = None) -> Axes:
     error = "error rate" if hasattr(forest, "classes_") else "mean squared error"
     ax = axes(ax, "trees", f"out-of-bag {error}")
     ax.plot(np.arange(1, len(curve) + 1), curve, color=BLUE)
+    return ax
+
+
+def boosting_error(model: Any, *, ax: Axes | None = None) -> Axes:
+    """A boosted model's cross-validated loss against its rounds, with the number that it chose.
+
+    Parameters
+    ----------
+    model : GradientBoostingClassifier or GradientBoostingRegressor
+        The model, fitted with `n_estimators="auto"`.
+    ax
+
+    Examples
+    --------
+    >>> model = sw.GradientBoostingRegressor(random_state=1)
+    >>> ax = sw.plot.boosting_error(model.fit(*sw.datasets.load_polls_2008()))
+    """
+    model = having(model, "cv_error_curve_", "one of sapwood's boosted models")
+    curve = model.cv_error_curve_
+    n_rounds = model.n_estimators_
+    loss = LOSS_NAMES[getattr(model, "loss", "log_loss")]
+    ax = axes(ax, "rounds", f"cross-validated {loss}")
+    ax.plot(np.arange(1, len(curve) + 1), curve, color=BLUE)
+    chosen = ax.axvline(n_rounds, color=ORANGE, ls="--")
+    # The first rounds would otherwise flatten the part in which the choice was made.
+    if curve.min() > 0 and curve.max() > 5 * curve.min():
+        ax.set_yscale("log")
+    legend(ax, [chosen], [f"chosen: {count(n_rounds, 'round')}"])
     return ax
