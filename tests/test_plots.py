@@ -41,7 +41,14 @@ def pictures():
         {"n_neighbors": [1, 5, 9], "weights": ["uniform", "distance"]},
         cv=3,
     )
+    lasso = sw.LogisticRegression(l1="cv", cv=3, random_state=0).fit(X, y)
+    boosted = sw.GradientBoostingClassifier(learning_rate=0.5, cv=2, random_state=0).fit(X, y)
     return {
+        "boosting_error": ((boosted,), {}, "cross-validated log loss"),
+        "diagnostics": ((line, X, values), {}, "normal quantile"),
+        "coefficients": ((sw.LogisticRegression().fit(X, y),), {}, "colour: red"),
+        "lasso_path": ((lasso,), {}, HOSTILE),
+        "lasso_error": ((lasso,), {}, "mean deviance"),
         "tree": ((tree,), {}, HOSTILE),
         "pruning_curve": ((tree,), {}, "cross-validated"),
         "oob_error": ((forest,), {}, "trees"),
@@ -197,3 +204,58 @@ def test_a_calibration_plot_of_a_rare_event_fills_its_axes():
 def test_a_model_of_the_wrong_kind_is_named(name):
     with pytest.raises(TypeError, match=r"this plot needs .*, not LinearRegression"):
         getattr(plot, name)(sw.LinearRegression().fit([[0], [1], [2]], [0, 1, 3]))
+
+
+def test_coefficients_are_drawn_with_their_intervals():
+    X, y = wide_table()
+    X = X[["x3", "x0", "x4", "new"]]
+    model = sw.LinearRegression().fit(X, y)
+    ax = plot.coefficients(model, top=2)
+    table = model.coefficients_[[2, 4]]
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["x0", "new"]
+    assert_allclose(ax.lines[-1].get_xdata(), table["estimate"])
+    ends = np.array(ax.collections[0].get_segments())[:, :, 0]
+    assert_allclose(ends, np.asarray(table.select("conf_low", "conf_high")))
+
+
+def test_the_lassos_strongest_term_is_found_whatever_its_units():
+    X, _ = wide_table()
+    y = X["x0"] + 0.3 * X["x3"]
+    X = X[["x3", "x0", "x4"]].assign(x0=X["x0"] * 1e6)
+    model = sw.LinearRegression(l1="path", standardize=True).fit(X, y)
+    assert plot.coefficients(model, top=1).get_yticklabels()[0].get_text() == "x0"
+    first = plot.lasso_path(model).lines[0]
+    assert_allclose(first.get_data(), [model.path_["l1"], model.path_coef_[:, 1]])
+
+
+def test_a_boosted_rows_bars_are_on_the_scale_that_the_axis_names():
+    X, y = wide_table()
+    model = sw.GradientBoostingClassifier(5, random_state=0).fit(X, y > 2)
+    ax = plot.shap_row(model, X)
+    last = ax.patches[-1]
+    assert ax.get_xlabel() == "log odds of True"
+    assert_allclose(last.get_x() + last.get_width(), model.decision_function(X)[0])
+
+
+def test_diagnostic_plots_show_a_curve_and_the_row_that_sways_the_fit():
+    x = np.append(np.linspace(-1, 1, 99), 1.5)
+    y = np.append(x[:-1] ** 2, -3)
+    model = sw.LinearRegression().fit(x[:, None], y)
+    residuals, normal, _, leverage = plot.diagnostics(model, x[:, None], y).figure.axes
+    trend = residuals.lines[-1].get_ydata()
+    assert trend[len(trend) // 2] < min(trend[0], trend[-1])
+    assert leverage.texts[0].get_text() == "99"
+    # R's qnorm(ppoints(100))[1]
+    assert_allclose(normal.collections[0].get_offsets()[99, 0], -2.575829, atol=1e-6)
+
+
+def test_effects_vary_a_formulas_raw_column():
+    X = pd.DataFrame({"x": np.linspace(0.01, 3, 60), "unused": "text", "g": [1, 2, 3] * 20})
+    X["y"] = X["x"] ** 2 + np.log(X["x"]) + (X["g"] == 2)
+    model = sw.LinearRegression(formula="y ~ I(x^2) + log(x) + factor(g)").fit(X)
+    x, heights = plot.fitted_curve(model, X, column="x").lines[0].get_data()
+    assert_allclose(np.diff(heights), np.diff(x**2 + np.log(x)), atol=1e-9)
+    x, heights = plot.partial_dependence(model, X, "x").lines[0].get_data()
+    assert_allclose(heights, x**2 + np.log(x) + 1 / 3, atol=1e-9)
+    heights = plot.fitted_curve(model, X, column="g").lines[0].get_ydata()
+    assert_allclose(np.diff(heights), [1, -1])

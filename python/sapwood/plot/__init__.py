@@ -5,6 +5,8 @@ safe.
 """
 
 from .._docstrings import describe_shared_parameters
+from ._coefficients import coefficients, lasso_error, lasso_path
+from ._diagnostics import diagnostics
 from ._effects import fitted_curve, partial_dependence
 from ._evaluation import (
     calibration,
@@ -16,18 +18,23 @@ from ._evaluation import (
 from ._explanations import importance, importance_image, shap_row, shap_summary
 from ._resampling import bootstrap_histogram, comparison, tuning_curve
 from ._surfaces import class_ellipses, decision_regions, probability_surface
-from ._trees import oob_error, pruning_curve, tree
+from ._trees import boosting_error, oob_error, pruning_curve, tree
 
 __all__ = [
+    "boosting_error",
     "bootstrap_histogram",
     "calibration",
     "class_ellipses",
+    "coefficients",
     "comparison",
     "confusion_matrix",
     "decision_regions",
+    "diagnostics",
     "fitted_curve",
     "importance",
     "importance_image",
+    "lasso_error",
+    "lasso_path",
     "oob_error",
     "partial_dependence",
     "precision_recall_curve",

@@ -64,7 +64,7 @@ def axes(ax: Axes | None, x: Any = "", y: Any = "", size: tuple[float, float] = 
     return ax
 
 
-def rows_size(n_rows: int) -> tuple[float, float]:
+def rows_size(n_rows: float) -> tuple[float, float]:
     """The size of a figure with one named row for each item."""
     return 6.4, max(2.2, 1.0 + 0.3 * n_rows)
 
