@@ -24,17 +24,21 @@ def _of_model(model: Any, job: Job, rng: np.random.Generator) -> Iterator[Call]:
     by_attribute = {
         "cp_table_": [(plot.tree, (model,), {}), (plot.pruning_curve, (model,), {})],
         "oob_error_curve_": [(plot.oob_error, (model,), {})],
+        "cv_error_curve_": [(plot.boosting_error, (model,), {})],
         "shap_values": [
             (plot.importance, (model,), {}),
             (plot.importance_image, (model, (1, len(schema))), {}),
             (plot.shap_summary, (model, few), {}),
             (plot.shap_row, (model, few), {}),
         ],
+        "coefficients_": [(plot.coefficients, (model,), {})],
         "predict": [
             (plot.partial_dependence, (model, few, column), {}),
             (plot.fitted_curve, (model, job.X, job.y), {"column": column}),
         ],
     }
+    if len(getattr(model, "classes_", ())) <= 2:
+        by_attribute["diagnostics"] = [(plot.diagnostics, (model, job.X, job.y), {})]
     if len(numbers) > 1:
         by_attribute["terms_"] = [(plot.class_ellipses, (model, job.X, job.y), pair)]
         by_attribute["predict_proba"] = [
@@ -70,6 +74,15 @@ def _of_resampling(models: list[Any], job: Job) -> Iterator[Call]:
         yield plot.comparison, (sw.compare({"tree": tree}, X, job.y, **options),), {}
 
 
+def _of_lasso(models: list[Any], job: Job) -> Iterator[Call]:
+    for model in [model for model in models if hasattr(model, "l1")][:1]:
+        changes = {"l1": "cv", "cv": 3, "standardize": True}
+        lasso = type(model)(**model.get_params() | changes)
+        lasso.fit(job.X[model.feature_names_in_], job.y)
+        yield plot.lasso_path, (lasso,), {}
+        yield plot.lasso_error, (lasso,), {}
+
+
 def check_plots(log: Log, models: list[Any], drawn: set[str], rng: np.random.Generator) -> None:
     """A plot that suits several models gets one at random. `drawn` is shared by a table's jobs."""
     calls: list[Call] = []
@@ -81,6 +94,9 @@ def check_plots(log: Log, models: list[Any], drawn: set[str], rng: np.random.Gen
     if "comparison" not in drawn:
         with log.step("resampling"):
             calls += _of_resampling(models, log.job)
+    if "lasso_path" not in drawn:
+        with log.step("lasso"):
+            calls += _of_lasso(shuffled, log.job)
     for draw, arguments, options in calls:
         if draw.__name__ not in drawn:
             drawn.add(draw.__name__)
