@@ -38,7 +38,7 @@ test-newest: .venv-tools/installed $(WHEEL_BUILT)
 
 lint: .venv/installed
 	cargo fmt --all --check
-	rustfmt --edition 2024 --check rust/fuzz/fuzz_targets/load.rs
+	rustfmt --edition 2024 --check rust/fuzz/fuzz_targets/*.rs
 	PYO3_PYTHON=$(CURDIR)/.venv/bin/python cargo clippy --locked --workspace --all-targets -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps -p sapwood
 	.venv/bin/ruff format --check .
@@ -68,9 +68,12 @@ pictures: .venv/built
 packages: .venv-tools/installed $(WHEEL_BUILT)
 	PYTHON=$(PYTHON) bash .ci/packages "$(WHEEL_FILE)" $(FROM)
 
+FUZZ = cargo +nightly fuzz run --codegen-units 16 --fuzz-dir rust/fuzz
+FUZZ_TIME = -max_total_time=$(or $(SECONDS),300)
 fuzz:
-	mkdir -p rust/fuzz/corpus
-	cargo +nightly fuzz run --codegen-units 16 --fuzz-dir rust/fuzz load rust/fuzz/corpus tests/fixtures/v1 -- -max_total_time=$(or $(SECONDS),300)
+	mkdir -p rust/fuzz/corpus/load rust/fuzz/corpus/formula
+	$(FUZZ) load rust/fuzz/corpus/load tests/fixtures/v1 -- $(FUZZ_TIME)
+	$(FUZZ) formula rust/fuzz/corpus/formula -- $(FUZZ_TIME)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
