@@ -109,6 +109,19 @@ def test_compare_keeps_whole_errors_and_gives_each_warning_once(n_jobs):
     assert table["note"][2:].tolist() == ["It failed.\nTry this.", "KeyError: 'age'"]
 
 
+def test_a_search_a_calibration_and_a_bootstrap_warn_once():
+    X, y = column(range(20)), np.arange(20) > 9
+    model = sw.LogisticRegression()
+    for call in (
+        lambda: sw.GridSearch(model, {"fit_intercept": [True]}, cv=3).fit(X, y),
+        lambda: sw.calibrate(model, X, y),
+        lambda: sw.bootstrap((X, y), lambda *rows: model.fit(*rows).score(*rows), n_resamples=3),
+    ):
+        with pytest.warns(sw.SeparationWarning) as caught:
+            call()
+        assert [one.filename for one in caught] == [__file__]
+
+
 def test_the_earliest_of_equal_candidates_wins():
     # Each is right on 6 of 30 rows, but the folds' shares add up to other last digits.
     def share(estimator, X, y):

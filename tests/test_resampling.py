@@ -145,6 +145,10 @@ def test_skipping_folds_cannot_win():
             sw.RandomForestClassifier(random_state=0),
             {"n_estimators": [2, 11], "max_features": [1, 1.0]},
         ),
+        (
+            sw.GradientBoostingClassifier(max_depth=1, learning_rate=0.8, cv=2, random_state=0),
+            {"n_estimators": [7, "auto", 2]},
+        ),
         (svm.SVC(), {"C": [0.1, 1]}),
     ],
 )

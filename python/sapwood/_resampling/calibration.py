@@ -17,6 +17,7 @@ from . import fitting, out_of_bag
 from .curves import fit_curves
 from .folds import Family, fit_all_rows
 from .grid_search import GridSearch
+from .once import warning_once
 from .problem import read_problem
 from .study import Study
 
@@ -55,6 +56,7 @@ class CalibratedClassifier(Classifier):
     #: The inner estimator has its own.
     categorical_features: None = field(default=None, init=False)
 
+    @warning_once
     def fit(
         self, X: Data, y: Vector = None, sample_weight: Vector = None, groups: Vector = None
     ) -> Self:

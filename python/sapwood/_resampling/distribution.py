@@ -13,6 +13,7 @@ from .._runtime import Bar
 from .._splitters import generator, read_units
 from .._table import Table
 from .._types import Floats, Indices, Progress, Seed, Vector
+from .once import warning_once
 from .statistic import Statistic
 
 #: Row numbers held at once, which bounds the memory.
@@ -141,6 +142,7 @@ def _acceleration(jackknife: Floats, tie_width: float) -> float:
     return float(np.sum(gaps**3) / (6 * np.sum(gaps**2) ** 1.5))
 
 
+@warning_once
 def bootstrap(
     data: Any,
     statistic: Callable[..., Any],

@@ -14,6 +14,7 @@ from .._table import Table, format_cell, without_blanks
 from .._types import Data, Label, Progress, Seed, Vector
 from . import grid, out_of_bag
 from .folds import Family, Outcome, fit_all_rows
+from .once import warning_once
 from .problem import read_problem
 from .study import Scores, Study
 from .tasks import run_tasks
@@ -73,6 +74,7 @@ class GridSearch(Compatible):
     progress: Progress = "auto"
     client: Any = None
 
+    @warning_once
     def fit(
         self, X: Data, y: Vector = None, sample_weight: Vector = None, groups: Vector = None
     ) -> Self:

@@ -2,24 +2,21 @@
 
 import contextlib
 import functools
-import itertools
-import re
 import sys
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from .. import _parameters as p
-from .._input import warn_user
 from .._runtime import Bar, Share, thread_count
 from .._types import Progress
 from .._warnings import Caught, recording
+from .once import warn_once
 
 Result = TypeVar("Result")
 
 #: What a task on a Dask worker may use.
 _ONE_SLOT = Share(1)
-_NUMBER = re.compile(r"\b\d[\d.,]*(e[+-]?\d+)?")
 
 
 class _Stopped(BaseException):
@@ -60,20 +57,12 @@ def run_tasks(
             from ..dask._cluster import map_shared
 
             done = map_shared(client, recorded, shared, tasks, bar)
-    _warn_once([caught for _, caught in done], owners)
+    by_owner: dict[str | None, list[Caught]] = {}
+    for (_, caught), owner in zip(done, owners or [None] * len(done), strict=True):
+        by_owner.setdefault(owner, []).extend(caught)
+    for owner, caught in by_owner.items():
+        warn_once(caught, owner)
     return [result for result, _ in done]
-
-
-def _warn_once(by_task: list[list[Caught]], owners: Sequence[str | None]) -> None:
-    distinct: dict[Any, Caught] = {}
-    for caught, owner in itertools.zip_longest(by_task, owners):
-        for message, category in caught:
-            # Folds word one trouble with their own counts and values.
-            key = (owner, category, _NUMBER.sub("", message))
-            named = message if owner is None else f"{owner}: {message}"
-            distinct.setdefault(key, Caught(named, category))
-    for message, category in distinct.values():
-        warn_user(message, category)
 
 
 def _on_threads(
