@@ -54,6 +54,9 @@ def test_random_formulas_have_rs_columns(case):
         ("wage ~ __import__('os')", "no function", "__import__('os')"),
         ("wage ~ log(gender)", "holds categories", "gender"),
         ("wage ~ age^2", r"I\(x\^2\)", "2"),
+        ("wage ~ age > 50", r"inside I\(\)", "age > 50"),
+        ("wage ~ I(gender == 'man')", "no such level", "'man'"),
+        ("wage ~ I(age == 'old')", "a column or a number", "'old'"),
         ("wage ~ 2 * age", r"inside I\(\)", "2"),
         ("wage ~ age + wage", "cannot also be a predictor", "wage"),
         ("wage ~ poly(age, 2.5)", "whole number", "2.5"),
@@ -184,3 +187,13 @@ def test_classes_on_the_left_keep_their_labels_and_order():
 def test_changing_units_changes_no_prediction():
     X = WAGES.assign(age=WAGES["age"] * 86_400 + 1.7e9, experience=WAGES["experience"] * 1e-150)
     assert_allclose(fit(WAGE_MODEL, X).predict(X), fit(WAGE_MODEL).predict(WAGES), rtol=1e-10)
+
+
+def test_a_comparison_on_the_left_gives_two_classes():
+    model = sw.LogisticRegression(formula="I(wage > 15) ~ education").fit(WAGES)
+    plain = sw.LogisticRegression().fit(WAGES[["education"]], WAGES["wage"] > 15)
+    assert model.classes_.tolist() == [False, True] and model.classes_.dtype == bool
+    assert_allclose(model.coef_, plain.coef_)
+    assert "Formula: I(wage > 15) ~ education" in model.summary()
+    with pytest.raises(ValueError, match="row 0, where 'wage' is missing"):
+        model.fit(WAGES.assign(wage=WAGES["wage"].shift()))

@@ -72,7 +72,8 @@ class WithFormula(Estimator):
             return source.raw_column(positions[0])
         columns = {source.name(position): source.column(position) for position in positions}
         described = [_input.describe(name, column) for name, column in columns.items()]
-        return formula.response_values([column.values for column in columns.values()], described)
+        values = formula.response_values([column.values for column in columns.values()], described)
+        return values.astype(bool) if formula.response_is_boolean else values
 
     def _are_same(self, left: Vector, y: Vector) -> bool:
         if self._is_classifier():

@@ -285,6 +285,8 @@ class LinearModel(WithFormula, Analysable):
     def _summary(self, heading: str, table: Table, ending: list[str]) -> Report:
         """`table` has the rows of `coefficients_`."""
         report = self._report()
+        if report["formula"] is not None:
+            heading += f"\nFormula: {report['formula']}"
         labels, references = _core.linear_labels(self._model)
         columns = {name: table[name] for name in table}
         shown = without_blanks(Table(columns | {"term": labels * (len(table) // len(labels))}))

@@ -35,6 +35,7 @@ local({
     "wage ~ (education + age):(gender + region)",
     "sqrt(wage) ~ log1p(experience) + exp(-age/10) + I(education^2) + I((age - 18)/2 * education)",
     "I(wage/age) ~ `years in school` * senior",
+    "wage ~ age * I(age >= 40) + I((experience > 10) * (experience - 10)) + I(occupation == \"sales\")",
     "log(wage) ~ ns(experience, df = 4) + ns(age, 1)",
     "log(wage) ~ ns(experience, knots = c(5, 20), Boundary.knots = c(1, 50)) * gender",
     "log(wage) ~ poly(age, 5) + poly(experience, 2, raw = TRUE):union",

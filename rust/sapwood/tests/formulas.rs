@@ -9,7 +9,7 @@ use exercise_formula::exercise;
 use proptest::prelude::*;
 use support::seeded;
 
-const VARIABLES: [&str; 16] = [
+const VARIABLES: [&str; 18] = [
     "a",
     "b",
     "`é c`",
@@ -18,6 +18,8 @@ const VARIABLES: [&str; 16] = [
     "flag",
     ".",
     "log(a)",
+    "I(a >= b)",
+    "I(g != 'z')",
     "I(a * -b^2 / (1 + a))",
     "poly(a, 3)",
     "poly(b, 2, raw = TRUE)",
@@ -28,9 +30,10 @@ const VARIABLES: [&str; 16] = [
     "sqrt(exp(b))",
 ];
 
-const TOKENS: [&str; 30] = [
-    "~", "+", "-", "*", ":", "/", "^", "(", ")", ",", "=", "`", "'", "\"", " ", "\n", "0", "1",
-    "2", "1e999", ".5", "ns(", "poly(", "factor(", "offset(", "c(", "df", "ref", "\u{301}", "\0",
+const TOKENS: [&str; 32] = [
+    "~", "<", "==", "+", "-", "*", ":", "/", "^", "(", ")", ",", "=", "`", "'", "\"", " ", "\n",
+    "0", "1", "2", "1e999", ".5", "ns(", "poly(", "factor(", "offset(", "c(", "df", "ref",
+    "\u{301}", "\0",
 ];
 
 fn well_formed() -> impl Strategy<Value = String> {

@@ -29,6 +29,11 @@ impl Formula {
     }
 
     #[getter]
+    fn response_is_boolean(&self) -> bool {
+        self.0.response_is_boolean()
+    }
+
+    #[getter]
     fn response_names(&self) -> Vec<&str> {
         self.0.response_names()
     }

@@ -59,11 +59,26 @@ pub(super) fn boolean(expression: &Expression) -> Result<bool, Fault> {
     }
 }
 
-pub(super) fn level(expression: &Expression) -> Result<Value, Fault> {
+fn level(expression: &Expression) -> Result<Value, Fault> {
     if let Node::Text(text) = &expression.node {
         return Ok(Value::from(text.as_str()));
     }
     let value =
         number(expression).map(Value::Float).or_else(|_| boolean(expression).map(Value::Bool));
     value.map_err(|_| expression.fault("expected a level: a number, or text in quotes"))
+}
+
+/// The position among `levels` of the one that is `given`.
+pub(super) fn level_position(given: &Expression, levels: &[Value]) -> Result<usize, Fault> {
+    let wanted = level(given)?;
+    // R's levels are text, so its users write `ref = "4"` for a number.
+    let text = match &wanted {
+        Value::Bool(_) => wanted.to_string().to_uppercase(),
+        _ => wanted.to_string(),
+    };
+    let is_wanted = |level: &Value| level.compare(&wanted).is_eq() || level.to_string() == text;
+    levels.iter().position(is_wanted).ok_or_else(|| {
+        let some: Vec<String> = levels.iter().take(10).map(Value::quoted).collect();
+        given.fault(format!("there is no such level; the levels begin {}", some.join(", ")))
+    })
 }

@@ -1,20 +1,29 @@
 //! Arithmetic on the numeric columns of one row.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
-use super::syntax::{Argument, Expression, Fault, Node, Operator};
+use super::arguments::level_position;
+use super::syntax::{Argument, Comparison, Expression, Fault, Node, Operator};
 use crate::{Column, Features};
 
 /// The columns of a table, by name.
 pub(super) struct Scope<'a> {
     pub(super) columns: &'a [Column],
     positions: HashMap<&'a str, usize>,
+    /// False if only the names are known, and every column passes for numbers.
+    knows_kinds: bool,
 }
 
 impl<'a> Scope<'a> {
     pub(super) fn new(columns: &'a [Column]) -> Self {
         let names = columns.iter().map(|column| column.name.as_str());
-        Self { columns, positions: names.zip(0..).collect() }
+        Self { columns, positions: names.zip(0..).collect(), knows_kinds: true }
+    }
+
+    /// For finding out which columns a formula reads, before any has been read.
+    pub(super) fn of_names(columns: &'a [Column]) -> Self {
+        Self { knows_kinds: false, ..Self::new(columns) }
     }
 
     pub(super) fn position(&self, name: &str, at: &Expression) -> Result<usize, Fault> {
@@ -56,11 +65,25 @@ impl Arithmetic {
                 Self::Call(function, bind(only_argument(name, arguments, expression)?)?)
             }
             Node::Chain(first, rest) => {
+                if let [
+                    (operator @ Operator::Compare(Comparison::Equal | Comparison::Unequal), level),
+                ] = &rest[..]
+                    && let Some(name) = first.column()
+                    && let column = scope.position(name, first)?
+                    && scope.columns[column].is_categorical()
+                {
+                    let code =
+                        Self::Number(level_position(level, &scope.columns[column].levels)? as f64);
+                    let step = (operation(*operator, expression)?, code);
+                    return Ok(Self::Chain(Box::new(Self::Column(column)), vec![step]));
+                }
                 let step = |(operator, operand): &(Operator, Expression)| {
                     Ok((operation(*operator, expression)?, Self::new(operand, scope)?))
                 };
                 Self::Chain(bind(first)?, rest.iter().map(step).collect::<Result<_, Fault>>()?)
             }
+            // It may be a level, of a column that turns out to be categorical.
+            Node::Text(_) if !scope.knows_kinds => Self::Number(f64::NAN),
             Node::Dot | Node::Text(_) => {
                 return Err(expression.fault("expected a column or a number"));
             }
@@ -130,6 +153,17 @@ fn operation(operator: Operator, chain: &Expression) -> Result<fn(f64, f64) -> f
         Operator::Star => |a, b| a * b,
         Operator::Slash => |a, b| a / b,
         Operator::Caret => f64::powf,
+        Operator::Compare(Comparison::Less) => |a, b| truth(a, b, Ordering::is_lt),
+        Operator::Compare(Comparison::AtMost) => |a, b| truth(a, b, Ordering::is_le),
+        Operator::Compare(Comparison::Greater) => |a, b| truth(a, b, Ordering::is_gt),
+        Operator::Compare(Comparison::AtLeast) => |a, b| truth(a, b, Ordering::is_ge),
+        Operator::Compare(Comparison::Equal) => |a, b| truth(a, b, Ordering::is_eq),
+        Operator::Compare(Comparison::Unequal) => |a, b| truth(a, b, Ordering::is_ne),
         Operator::Colon => return Err(chain.fault("':' is not arithmetic; multiply with '*'")),
     })
+}
+
+/// 1 or 0, or NaN if either side is undefined.
+fn truth(a: f64, b: f64, holds: fn(Ordering) -> bool) -> f64 {
+    a.partial_cmp(&b).map_or(f64::NAN, |order| f64::from(holds(order)))
 }

@@ -28,7 +28,7 @@ impl Formula {
         let columns = as_numbers(names);
         let left = self.left()?;
         let response =
-            Variable::new(left, &Scope::new(&columns)).map_err(|fault| self.error(fault))?;
+            Variable::new(left, &Scope::of_names(&columns)).map_err(|fault| self.error(fault))?;
         if response.sources().is_empty() {
             return Err(self.error(left.fault("the left side names no column")));
         }
@@ -43,7 +43,7 @@ impl Formula {
 
     fn find_columns(&self, columns: &[Column]) -> std::result::Result<UsedColumns, Fault> {
         let expansion = self.expand(columns)?;
-        let scope = Scope::new(columns);
+        let scope = Scope::of_names(columns);
         // Removed terms are bound too, or a misspelt `. - id` would leave the id in the model.
         let bind = |expression| Variable::new(expression, &scope);
         let variables: Vec<Variable> =
@@ -86,7 +86,6 @@ impl Formula {
     }
 }
 
-/// Which columns a formula reads does not depend on their kinds.
 fn as_numbers(names: &[impl AsRef<str>]) -> Vec<Column> {
     names.iter().map(|name| Column::number(name.as_ref())).collect()
 }

@@ -83,6 +83,9 @@ impl Expander<'_> {
         let mut terms = TermSet::default();
         match &expression.node {
             Node::Brackets(inner) => return self.expand(inner, role),
+            Node::Chain(..) if expression.is_comparison() => {
+                return Err(expression.fault("a comparison goes inside I()"));
+            }
             Node::Chain(first, rest) => return self.chain(first, rest, role),
             Node::Negation(inner) if matches!(inner.node, Node::Number(_)) => {
                 return self.expand(inner, role.negated());
@@ -190,7 +193,7 @@ impl Expander<'_> {
                 self.count_steps(left.in_order.len(), at)?;
                 self.cross(&[all], &right.in_order, at)?.in_order
             }
-            Operator::Colon | Operator::Caret => {
+            Operator::Colon | Operator::Caret | Operator::Compare(_) => {
                 return self.cross(&left.in_order, &right.in_order, at);
             }
         };

@@ -48,6 +48,11 @@ impl Formula {
         }
     }
 
+    /// Whether the left side is a comparison, whose values 0 and 1 stand for false and true.
+    pub fn response_is_boolean(&self) -> bool {
+        self.left.as_ref().is_some_and(Expression::is_comparison)
+    }
+
     /// The names of the columns that the left side reads.
     pub fn response_names(&self) -> Vec<&str> {
         let mut seen = HashSet::new();

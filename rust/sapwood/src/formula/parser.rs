@@ -1,10 +1,11 @@
-//! Parses a formula with R's precedence: `^`, then a sign, `:`, `* /`, `+ -` and `~`.
+//! Parses a formula with R's precedence: `^`, then a sign, `:`, `* /`, `+ -`, comparisons
+//! and `~`.
 //!
 //! Each token takes the white space after it.
 
 use winnow::ascii::{digit0, digit1};
 use winnow::combinator::{
-    alt, cut_err, delimited, eof, fail, opt, preceded, repeat, separated, terminated,
+    alt, cut_err, delimited, eof, fail, not, opt, preceded, repeat, separated, terminated,
 };
 use winnow::error::{ContextError, ErrMode};
 use winnow::stream::LocatingSlice;
@@ -12,7 +13,9 @@ use winnow::token::{one_of, take_till, take_while};
 use winnow::{ModalResult, Parser};
 
 use super::MAX_NESTING;
-use super::syntax::{Argument, Expression, Fault, Node, Operator, continues_name, starts_name};
+use super::syntax::{
+    Argument, Comparison, Expression, Fault, Node, Operator, continues_name, starts_name,
+};
 
 type Input<'a> = LocatingSlice<&'a str>;
 type Failure = ContextError<Expected>;
@@ -42,16 +45,34 @@ fn sides(input: &mut Input<'_>) -> Parsed<(Option<Expression>, Expression)> {
     const END: &str = "an operator or the end (a name with spaces or symbols goes in `backticks`)";
     spaces(input)?;
     let sides = if opt(token('~')).parse_next(input)?.is_some() {
-        (None, sum(input, 0)?)
+        (None, comparison(input, 0)?)
     } else {
-        let first = sum(input, 0)?;
+        let first = comparison(input, 0)?;
         match opt(token('~')).parse_next(input)? {
-            Some(_) => (Some(first), sum(input, 0)?),
+            Some(_) => (Some(first), comparison(input, 0)?),
             None => (None, first),
         }
     };
     required(eof, END).parse_next(input)?;
     Ok(sides)
+}
+
+fn comparison(input: &mut Input<'_>, depth: usize) -> Parsed<Expression> {
+    let left = sum(input, depth)?;
+    let operator = alt((
+        "<=".value(Comparison::AtMost),
+        "<".value(Comparison::Less),
+        ">=".value(Comparison::AtLeast),
+        ">".value(Comparison::Greater),
+        "==".value(Comparison::Equal),
+        "!=".value(Comparison::Unequal),
+    ));
+    match opt(token(operator)).parse_next(input)? {
+        Some(operator) => {
+            Ok(chained(left, vec![(Operator::Compare(operator), sum(input, depth)?)]))
+        }
+        None => Ok(left),
+    }
 }
 
 fn sum(input: &mut Input<'_>, depth: usize) -> Parsed<Expression> {
@@ -109,7 +130,7 @@ fn power(input: &mut Input<'_>, depth: usize) -> Parsed<Expression> {
 }
 
 fn operand<'a>(input: &mut Input<'a>, depth: usize) -> Parsed<Expression> {
-    let inner = |input: &mut Input<'a>| sum(input, depth + 1);
+    let inner = |input: &mut Input<'a>| comparison(input, depth + 1);
     let node = alt((
         token(number).map(Node::Number),
         quoted('`').map(Node::Name),
@@ -130,7 +151,9 @@ fn name_or_call<'a>(input: &mut Input<'a>, depth: usize) -> Parsed<Node> {
         return Ok(if name == "." { Node::Dot } else { Node::Name(name) });
     }
     let argument =
-        (opt(terminated(identifier, token('='))), |input: &mut Input<'a>| sum(input, depth + 1))
+        (opt(terminated(identifier, token(('=', not('='))))), |input: &mut Input<'a>| {
+            comparison(input, depth + 1)
+        })
             .map(|(name, value)| Argument { name, value });
     let arguments = separated(1.., argument, token(',')).parse_next(input)?;
     required(token(')'), "an arithmetic operator, ',' or ')'").parse_next(input)?;

@@ -44,6 +44,17 @@ pub(super) enum Operator {
     Slash,
     Colon,
     Caret,
+    Compare(Comparison),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Comparison {
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+    Equal,
+    Unequal,
 }
 
 impl Expression {
@@ -61,6 +72,18 @@ impl Expression {
         match &self.node {
             Node::Call(function, arguments) if function == "factor" => arguments[0].value.column(),
             _ => None,
+        }
+    }
+
+    /// Whether its value is true or false.
+    pub(super) fn is_comparison(&self) -> bool {
+        match &self.node {
+            Node::Chain(_, rest) => matches!(rest[0].0, Operator::Compare(_)),
+            Node::Brackets(inner) => inner.is_comparison(),
+            Node::Call(function, arguments) => {
+                function == "I" && arguments[0].value.is_comparison()
+            }
+            _ => false,
         }
     }
 
@@ -135,6 +158,12 @@ impl Display for Operator {
             Self::Slash => "/",
             Self::Colon => ":",
             Self::Caret => "^",
+            Self::Compare(Comparison::Less) => " < ",
+            Self::Compare(Comparison::AtMost) => " <= ",
+            Self::Compare(Comparison::Greater) => " > ",
+            Self::Compare(Comparison::AtLeast) => " >= ",
+            Self::Compare(Comparison::Equal) => " == ",
+            Self::Compare(Comparison::Unequal) => " != ",
         })
     }
 }

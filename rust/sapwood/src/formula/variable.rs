@@ -23,6 +23,8 @@ pub(super) struct Variable {
 #[derive(Clone, Debug)]
 enum Kind {
     Numeric,
+    /// A comparison, which is a factor as a boolean column is.
+    Logical,
     /// With the argument `ref`, if there is one.
     Factor {
         reference: Option<Expression>,
@@ -45,7 +47,14 @@ impl Variable {
                     let value = only_argument(function, arguments, expression)?;
                     Self::numeric(expression, value, Form::Identity, scope)
                 }
-                _ => Self::numeric(expression, expression, Form::Identity, scope),
+                _ => {
+                    let kind =
+                        if expression.is_comparison() { Kind::Logical } else { Kind::Numeric };
+                    Ok(Self {
+                        kind,
+                        ..Self::numeric(expression, expression, Form::Identity, scope)?
+                    })
+                }
             },
             _ if declared_factor(expression, scope)?.is_some() => {
                 Self::factor(expression, expression, None, scope)
@@ -141,10 +150,12 @@ impl Variable {
             (_, Basis::Levels(levels)) => {
                 vec![Column::category(name, levels.iter().copied().map(as_level))]
             }
-            (Kind::Factor { .. }, _) => vec![match &raw[self.sources[0]] {
-                column if column.is_categorical() => Column::category(name, column.levels.clone()),
-                _ => Column::category(name, ["FALSE", "TRUE"]),
-            }],
+            (Kind::Factor { .. }, _) if raw[self.sources[0]].is_categorical() => {
+                vec![Column::category(name, raw[self.sources[0]].levels.clone())]
+            }
+            (Kind::Factor { .. } | Kind::Logical, _) => {
+                vec![Column::category(name, ["FALSE", "TRUE"])]
+            }
             _ if basis.width() == 1 => vec![Column::number(name)],
             _ => {
                 (1..=basis.width()).map(|index| Column::number(format!("{name}{index}"))).collect()
@@ -155,17 +166,7 @@ impl Variable {
     /// The position among `levels` of the level that `ref` names.
     pub(super) fn reference(&self, levels: &[Value]) -> std::result::Result<Option<usize>, Fault> {
         let Kind::Factor { reference: Some(given) } = &self.kind else { return Ok(None) };
-        let wanted = arguments::level(given)?;
-        // R's levels are text, so its users write `ref = "4"` for a number.
-        let text = match &wanted {
-            Value::Bool(_) => wanted.to_string().to_uppercase(),
-            _ => wanted.to_string(),
-        };
-        let is_wanted = |level: &Value| level.compare(&wanted).is_eq() || level.to_string() == text;
-        levels.iter().position(is_wanted).map(Some).ok_or_else(|| {
-            let some: Vec<String> = levels.iter().take(10).map(Value::quoted).collect();
-            given.fault(format!("there is no such level; the levels begin {}", some.join(", ")))
-        })
+        arguments::level_position(given, levels).map(Some)
     }
 
     /// The columns that it reads, rising.
