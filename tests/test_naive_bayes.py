@@ -36,7 +36,7 @@ def test_a_boolean_has_two_levels(convert):
     assert_allclose(model.predict_proba(X), sw.NaiveBayes().fit(as_text, y).predict_proba(as_text))
     (table,) = model.level_probabilities_.values()
     assert_allclose(table["0"], [1 / 4, 3 / 4])
-    assert "mean of" not in model.summary()
+    assert "probability of True" in model.summary() and "mean of" not in model.summary()
 
 
 def counts():

@@ -154,8 +154,9 @@ class NaiveBayes(Generative):
     def summary(self) -> Report:
         """The priors, and each class's distribution of each column."""
         facts = self._facts()
-        levels = self.level_probabilities_
-        numeric = [at for at, name in enumerate(self._schema.names) if name not in levels]
+        columns = self._schema.columns
+        tabled = dict(facts["tables"])
+        numeric = [at for at in range(len(columns)) if at not in tabled]
         if (probabilities := facts["column_probabilities"]) is None:
             title = "Naive Bayes"
             parts = {"mean of": facts["means"], "std of": np.sqrt(facts["variances"])}
@@ -164,7 +165,14 @@ class NaiveBayes(Generative):
             parts = {"probability of": probabilities}
         names = [self._schema.names[at] for at in numeric]
         tables = [self._by_class(key, names, values[:, numeric]) for key, values in parts.items()]
-        return self._describe(title, *tables, *levels.values())
+        # A table of words that are present or not has thousands of booleans.
+        if flags := [at for at in tabled if columns[at]["kind"] == "boolean"]:
+            of_true = np.array([tabled.pop(at)[1] for at in flags]).T
+            names = [self._schema.names[at] for at in flags]
+            tables.append(self._by_class("probability of True in", names, of_true))
+        for at, table in tabled.items():
+            tables.append(self._by_class(columns[at]["name"], columns[at]["levels"], table.T))
+        return self._describe(title, *tables)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
