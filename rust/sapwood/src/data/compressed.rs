@@ -38,22 +38,22 @@ impl<'a> Compressed<'a> {
              {n_values} entries"
         );
         let given = Self { starts, indices, values, line_length };
-        let (indices, values) = given.entries(0..given.n_lines());
-        // These tests have no early exit, so that they are vectorised.
         let limit = u32::try_from(line_length).unwrap_or(u32::MAX);
+        // One pass, with no early exit within a line, so that it is vectorised.
+        let is_canonical = |(indices, values): (&[u32], &[f64])| {
+            let pairs = indices.iter().zip(indices.get(1..).unwrap_or_default());
+            pairs.fold(true, |all, (index, next)| all & (index < next))
+                && indices.last() < Some(&limit)
+                && values.iter().fold(true, |all, &value| all & (value != 0.0))
+        };
+        if given.lines().all(is_canonical) {
+            return Ok(given);
+        }
         ensure!(
-            indices.iter().fold(true, |all, &index| all & (index < limit)),
+            given.entries(0..given.n_lines()).0.iter().all(|&index| index < limit),
             Data,
             "the sparse matrix is broken: an index is negative or not below {line_length}"
         );
-        let rises = |line: &[u32]| {
-            let pairs = line.iter().zip(line.iter().skip(1));
-            pairs.fold(true, |all, (index, next)| all & (index < next))
-        };
-        let has_zero = values.iter().fold(false, |any, &value| any | (value == 0.0));
-        if !has_zero && given.lines().all(|(indices, _)| rises(indices)) {
-            return Ok(given);
-        }
         given.canonical()
     }
 

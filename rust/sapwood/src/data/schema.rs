@@ -84,7 +84,16 @@ pub struct Schema {
 
 impl Schema {
     pub(crate) fn unnamed(n_columns: usize) -> Self {
-        let columns = (0..n_columns).map(|index| Column::number(format!("x{index}"))).collect();
+        // Each name extends an earlier one by a digit. For a wide sparse table, to format them
+        // would take a quarter as long as the quickest fit.
+        let mut columns: Vec<Column> = Vec::with_capacity(n_columns);
+        for index in 0..n_columns {
+            let stem = if index < 10 { "x" } else { &columns[index / 10].name };
+            let mut name = String::with_capacity(stem.len() + 1);
+            name.push_str(stem);
+            name.push(char::from(b'0' + (index % 10) as u8));
+            columns.push(Column::number(name));
+        }
         Self { columns, named: false, classes: Vec::new() }
     }
 

@@ -37,6 +37,24 @@ pub(crate) enum Numbers {
     Multinomial(Multinomial),
 }
 
+impl Numbers {
+    /// Checks the cells too.
+    fn fit(
+        params: &NaiveBayesParams,
+        data: &Dataset<'_>,
+        codes: &[u32],
+        control: &Control,
+    ) -> Result<Self> {
+        if params.distribution == Distribution::Gaussian {
+            return Gaussians::fit(data, codes, control).map(Self::Gaussian);
+        }
+        if data.schema.columns.iter().any(Column::is_categorical) {
+            data.features.check(&data.schema, Gaps::Used, control)?;
+        }
+        Multinomial::fit(data, codes, params.smoothing(data), control).map(Self::Multinomial)
+    }
+}
+
 impl Fit for NaiveBayesParams {
     type Model = NaiveBayes;
 
@@ -50,23 +68,12 @@ impl Fit for NaiveBayesParams {
         let codes = data.codes("naive Bayes")?;
         let totals = data.class_totals(data.weights.as_deref());
         let prevalence = Prevalence::new(totals, self.priors.as_ref(), &data.schema)?;
-        let numbers = match self.distribution {
-            Distribution::Gaussian => Numbers::Gaussian(Gaussians::fit(data, codes, control)?),
-            Distribution::Multinomial => {
-                if data.schema.columns.iter().any(Column::is_categorical) {
-                    data.features.check(&data.schema, Gaps::Used, control)?;
-                }
-                Numbers::Multinomial(Multinomial::fit(data, codes, self.smoothing(data), control)?)
-            }
-        };
+        // To copy a wide schema takes about as long as to count the words of a text.
+        let (numbers, schema) =
+            rayon::join(|| Numbers::fit(self, data, codes, control), || data.schema.clone());
+        let numbers = numbers?;
         let tables = fit_tables(data, codes, self, control)?;
-        Ok(NaiveBayes {
-            params: self.clone(),
-            schema: data.schema.clone(),
-            prevalence,
-            numbers,
-            tables,
-        })
+        Ok(NaiveBayes { params: self.clone(), schema, prevalence, numbers, tables })
     }
 }
 
