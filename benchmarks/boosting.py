@@ -19,7 +19,10 @@ LEAF_ROWS = 20
 
 
 def booster(library: str, X: Any, y: Any, n_rounds: int, divisor: int) -> Any:
-    """The same trees in every library, as nearly as their parameters allow."""
+    """The same trees in every library, as nearly as their parameters allow.
+
+    There is no penalty, since the peers would let it forbid splits, and so do less work.
+    """
     classifies = y.dtype.kind != "f"
     n_tried = X.shape[1] // divisor
     # One peer rounds its share of the columns and the other truncates it. This suits both.
@@ -29,19 +32,19 @@ def booster(library: str, X: Any, y: Any, n_rounds: int, divisor: int) -> Any:
             "max_features": n_tried,
             "max_leaf_nodes": None,
             "min_samples_leaf": LEAF_ROWS,
-            "l2": 1.0,
+            "l2": 0.0,
         },
         "LightGBM": {
             "feature_fraction_bynode": share,
             "num_leaves": 2**DEPTH,
             "min_child_samples": LEAF_ROWS,
-            "reg_lambda": 1.0,
+            "reg_lambda": 0.0,
         },
         "XGBoost": {
             "colsample_bynode": share,
             # It has no count of rows, so this is their Hessian in the first round.
             "min_child_weight": LEAF_ROWS * (y.var() if classifies else 1),
-            "reg_lambda": 1.0,
+            "reg_lambda": 0.0,
         },
     }[library]
     shared = {"n_estimators": n_rounds, "learning_rate": 0.1, "max_depth": DEPTH, "subsample": 1.0}
