@@ -170,10 +170,6 @@ class Estimator(Compatible):
         """The target. Where `y` is None, an estimator with a formula may find it in `X`."""
         return y
 
-    def _predictors(self, X: Data) -> Data:
-        """The columns to learn from. An estimator with a formula leaves the others unread."""
-        return X
-
     def _core_params(self) -> dict[str, Any]:
         given = {
             name: checked(name, getattr(self, name), *rule) for name, rule in self._rules.items()
@@ -203,9 +199,7 @@ class Estimator(Compatible):
         """The training data as the core takes them, and the note to keep with the model."""
         params = self._host_params()
         _input.check_alignment(X=X, y=y, sample_weight=sample_weight, groups=groups)
-        schema, matrix = _input.learn(
-            self._predictors(X), params["categorical_features"], self._fold.table
-        )
+        schema, matrix = _input.learn(X, params["categorical_features"], self._fold.table)
         training, label_type = self._with_target(schema, matrix, y, sample_weight, groups)
         return training, {"params": params, "label_type": label_type}
 
