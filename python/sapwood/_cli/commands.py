@@ -117,7 +117,7 @@ def fit(
     if not roles.target and not roles.left_side:
         raise click.UsageError("Missing option '--target'.")
     if roles.target and roles.left_side:
-        if not roles.formula_names(roles.target):
+        if roles.target not in roles.left_side.response_names:
             raise click.UsageError("--target is not the left side of --formula.")
         roles = replace(roles, target=None)
     if false_positive_cost or false_negative_cost:

@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow
 from pyarrow import compute
 
+from .._core import Formula
 from .._input import CellError
 from .._input.containers import read_vector
 from .._input.levels import find_false_category, lookalikes, warn_of_lookalikes
 from .._report import count, listing
 from .._types import Indices, Label
-from .csv_file import ReadOptions, find_name
+from .csv_file import ReadOptions
 from .messages import false_category, say
 from .reading import find_columns, read_table
 
@@ -43,9 +44,10 @@ class Roles:
     formula: str | None = None
 
     @property
-    def left_side(self) -> str:
-        left, tilde, _ = (self.formula or "").partition("~")
-        return left.strip() if tilde else ""
+    def left_side(self) -> Formula | None:
+        """The formula, if it has one."""
+        formula = Formula(self.formula) if self.formula else None
+        return formula if formula and formula.response else None
 
     def formula_names(self, column: str) -> bool:
         return re.search(rf"(?<![\w.]){re.escape(column)}(?![\w.])", self.formula or "") is not None
@@ -78,28 +80,31 @@ def read_problem(
     paths: Sequence[str], options: ReadOptions, roles: Roles, model_task: Task | None = None
 ) -> Problem:
     """`model_task` is the only task that the model can do, if there is one."""
-    target_name = roles.target or roles.left_side.strip("`")
+    left = roles.left_side
+    sources = left.response_names if left else [roles.target]
     labels = [*roles.categorical, *([roles.groups] if roles.groups else [])]
-    table = read_table(paths, options, target_name, labels)
+    table = read_table(paths, options, next(iter(sources), None), labels)
     if not len(table):
         raise ValueError(f"{paths[0]} has no records")
 
     def own(*names: str | None) -> list[str]:
         return find_columns([name for name in names if name], table.column_names, paths[0])
 
-    target = own(roles.target)[0] if roles.target else find_name(target_name, table.column_names)
-    task: Task = "regression"
-    classes: dict[Label, int] = {}
     counters = _row_counters(table)
     rows = np.arange(len(table))
-    if target is not None:
+    for name in own(*sources):
+        labelled = _labelled_rows(table[name], name, roles.skip_unlabelled)
+        rows = rows[np.isin(rows, labelled)]
+    table = table if len(rows) == len(table) else table.take(rows)
+    task: Task = "regression"
+    classes: dict[Label, int] = {}
+    (target,) = own(left.response_column if left else roles.target) or [""]
+    if target:
         if pyarrow.types.is_decimal(table[target].type):
             numbers = pyarrow.array(read_vector(table[target], target).values)
             table = table.set_column(table.column_names.index(target), target, numbers)
-        rows = _labelled_rows(table[target], target, roles.skip_unlabelled)
-        table = table if len(rows) == len(table) else table.take(rows)
         task, classes = _judge_target(table[target], target, roles.task, model_task)
-    elif roles.task == "classification":
+    elif "classification" in (roles.task, model_task):
         raise ValueError("for classes, the left side of --formula must be a column")
     # A formula may use the weights or groups as well, as in an offset.
     others = (name for name in own(roles.weights, roles.groups) if not roles.formula_names(name))
@@ -117,7 +122,7 @@ def read_problem(
         weights=table[own(roles.weights)[0]] if roles.weights else None,
         groups=table[own(roles.groups)[0]] if roles.groups else None,
         classes=classes,
-        target_name=target or target_name,
+        target_name=target,
         rows=rows,
     )
 
