@@ -58,7 +58,8 @@ class _Unstored:
         return memo[FoldContext] if is_replaced else self.value
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(None), ()
+        # A built-in call that gives None. joblib cannot hash the plainer `type(None)`.
+        return getattr, (None, "", None)
 
 
 class Compatible(Parameterised):
