@@ -21,17 +21,19 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import CLASSIFIERS, MODELS, WEIGHTED, numeric_problem, outputs
 
 LDA, QDA = sw.LinearDiscriminantAnalysis, sw.QuadraticDiscriminantAnalysis
-REPEATS = "check_sample_weight_equivalence_on_dense_data"
+REPEATS = [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")]
 pytestmark = pytest.mark.filterwarnings("ignore::sapwood.SeparationWarning")
 
 
 def expected_failures(estimator):
     if isinstance(estimator, sw.RandomForestClassifier | sw.RandomForestRegressor):
-        return {REPEATS: "a bootstrap of weighted rows draws differently from one of repeated rows"}
+        return dict.fromkeys(REPEATS, "weighted rows are drawn otherwise than repeated rows")
+    if isinstance(estimator, sw.GradientBoostingClassifier | sw.GradientBoostingRegressor):
+        return dict.fromkeys(REPEATS, "folds, subsamples and leaf sizes count a weighted row once")
     if getattr(estimator, "min_samples_split", 2) > 2:
-        return {REPEATS: "node sizes count rows, and a weighted row counts once"}
+        return dict.fromkeys(REPEATS, "node sizes count rows, and a weighted row counts once")
     if isinstance(estimator, LDA | QDA) and estimator.shrinkage == 0:
-        names = [REPEATS, "check_sample_weights_shape", "check_sample_weights_not_overwritten"]
+        names = [*REPEATS, "check_sample_weights_shape", "check_sample_weights_not_overwritten"]
         return dict.fromkeys(names, "the check's data have a singular covariance")
     return {}
 
