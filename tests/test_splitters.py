@@ -199,6 +199,12 @@ def test_text_of_unknown_order_is_not_taken_for_time(times):
         list(sw.TimeSeriesSplit(2).split(X[:12], groups=list(times)))
 
 
+def test_a_table_that_holds_its_target_is_split_alone():
+    train, test = sw.train_test_split({"x": X[:, 0], "y": LABELS}, test_size=0.2, stratify=LABELS)
+    assert len(train["x"]) == 160
+    assert np.unique(test["y"], return_counts=True)[1].tolist() == [30, 8, 2]
+
+
 def test_a_chronological_holdout():
     assert sw.train_test_split(X, LABELS, shuffle=False)[1][:, 0].tolist() == [*range(150, 200)]
     test = sw.train_test_split(X, LABELS, test_size=20, shuffle=False, stratify=True)[1][:, 0]

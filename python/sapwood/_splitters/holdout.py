@@ -19,14 +19,14 @@ _ROUNDING_ERROR = 1e-12
 
 def train_test_split(
     X: Data,
-    y: Vector,
+    y: Vector = None,
     *,
     test_size: float | int = 0.25,
     random_state: Seed = None,
     shuffle: bool = True,
     stratify: Any = None,
     groups: Vector = None,
-) -> tuple[Data, Data, Vector, Vector]:
+) -> tuple[Any, ...]:
     """Holds out some rows for testing.
 
     Parameters
@@ -46,7 +46,8 @@ def train_test_split(
     Returns
     -------
     X_train, X_test, y_train, y_test
-        Each of the type that it came in, and in its row order.
+        Each of the type that it came in, and in its row order. With no `y`, as for a model
+        whose formula names its target, only the first two.
 
     Examples
     --------
@@ -61,7 +62,7 @@ def train_test_split(
     y = _input.as_table(y)
     _input.check_alignment(X, y, stratify=stratify, groups=groups)
     n_rows = _input.count_rows(X)
-    if _input.count_rows(y) != n_rows:
+    if y is not None and _input.count_rows(y) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has {_input.count_rows(y)}")
     size = p.checked("test_size", test_size, p.integer(1), p.LEVEL)
     n_test = size if size >= 1 else math.ceil(size * n_rows * (1 - _ROUNDING_ERROR))
@@ -87,8 +88,8 @@ def train_test_split(
     else:
         is_test = in_blocks(read_times(groups, n_rows), shares) == 1
     train, test = split_by_mask(is_test)
-    take = _input.take_rows
-    return take(X, train), take(X, test), take(y, train), take(y, test)
+    given = (X,) if y is None else (X, y)
+    return tuple(_input.take_rows(data, rows) for data in given for rows in (train, test))
 
 
 def _random_rows(strata: Strata, n_test: int, rng: "np.random.Generator") -> Array:
