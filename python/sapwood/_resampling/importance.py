@@ -9,6 +9,7 @@ from .. import _input
 from .. import _parameters as p
 from .._fold import FoldContext, in_fold
 from .._input.sparse import is_sparse
+from .._internals import find_internals
 from .._runtime import Share
 from .._splitters import KFold
 from .._table import Table
@@ -97,6 +98,10 @@ class _Shuffling:
         self._baseline = self._predict(model, problem.X)
         self._sparse = SparseColumns(problem.X) if is_sparse(problem.X) else None
         self.names = _input.column_names(problem.X)
+        own = find_internals(model)
+        is_by_name = own is not None and own._schema.named and _input.Source(problem.X).names
+        #: Others, such as a formula's target, are left alone.
+        self._used = set(own._schema.names if own and is_by_name else self.names)
         #: All the rows, then each block.
         self._parts = [np.arange(len(problem.y)), *_blocks(problem, seed)]
         self._scores = np.array(
@@ -107,6 +112,8 @@ class _Shuffling:
 
     def importance(self, position: int, share: Share) -> tuple[float, float]:
         """That of one column, with its standard error."""
+        if self.names[position] not in self._used:
+            return 0.0, 0.0
         model = in_fold(self._model, FoldContext(share=share))
         rng = np.random.default_rng([self._seed, position])
         orders = (rng.permutation(len(self._problem.y)) for _ in range(self._n_repeats))

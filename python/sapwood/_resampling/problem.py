@@ -12,6 +12,7 @@ from .._sklearn import is_classifier
 from .._types import Array, Data, Label, Vector
 from ..metrics._common import align
 from .folds import Problem
+from .grid import expand, one_for_each_formula
 from .scoring import resolve
 
 
@@ -30,11 +31,11 @@ def read_problem(
     """The estimators must all have one target. `more_classes` may be absent from it."""
     X = by_rows(X)
     _input.check_alignment(X, y, sample_weight=sample_weight, groups=groups)
-    targets = [target_of(estimator, X, y) for estimator in estimators]
+    targets = [y] if y is not None else [one for model in estimators for one in _targets(model, X)]
     if any(target is None for target in targets):
         raise ValueError(
             "this requires y to be passed, but the target y is None: it may be left out only if "
-            "every model has a formula with a left side"
+            "every model has a formula with a left side, and is in no pipeline"
         )
     classifies = is_classifier(estimators[0])
     truth, classes = _read_target(targets[0], classifies)
@@ -57,7 +58,7 @@ def read_problem(
     return Problem(
         X=X,
         y=truth,
-        y_for_fit=truth if targets[0] is y else y,
+        y_for_fit=truth if y is not None else None,
         weights=_input.read_weights(sample_weight, n_rows),
         groups=groups,
         classes=classes,
@@ -65,6 +66,17 @@ def read_problem(
         table=table or own_table,
         own_table=own_table,
     )
+
+
+def _targets(estimator: Any, X: Data) -> list[Vector]:
+    """What its formula's left side holds, or None; for a search, that of each formula it tries."""
+    own = getattr(estimator, "__dict__", {})
+    if "param_grid" not in own:
+        return [target_of(estimator, X, None)]
+    if "best_estimator_" in own:
+        return _targets(own["best_estimator_"], X)
+    models = one_for_each_formula(own["estimator"], expand(own["param_grid"]))
+    return [target for model in models for target in _targets(model, X)]
 
 
 def by_rows(data: Any) -> Any:

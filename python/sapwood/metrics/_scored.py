@@ -64,7 +64,9 @@ class Scored:
         given, order = _as_array(y_pred, found, may_add_labels=labels is None)
         if order != found:
             found, (truth,) = align(order, y_true=y_true)
-        scores: Floats = _input.read_values(given.ravel(), "the predicted score").reshape(given.shape)
+        scores: Floats = _input.read_values(given.ravel(), "the predicted score").reshape(
+            given.shape
+        )
         if scores.ndim == 2 and scores.shape[1] == 1 and len(found) > 1:
             scores = scores[:, 0]
         if scores.ndim not in (1, 2) or (scores.ndim == 2 and scores.shape[1] != len(found)):
