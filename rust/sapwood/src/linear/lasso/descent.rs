@@ -2,15 +2,21 @@
 //!
 //! Sweeps of coordinate descent find which coefficients are not zero, and their signs. While those
 //! hold the problem is smooth, and conjugate gradients cross it far sooner than sweeps would on
-//! correlated columns.
+//! correlated columns. Where even they crawl, as on dummies that nearly add up, it is solved outright.
+
+use ndarray::Array2;
 
 use super::quadratic::{Quadratic, Slopes};
+use crate::algebra::Triangle;
 use crate::numeric::{add_scaled, dot};
 use crate::runtime::simd::dispatch;
 use crate::{Control, Result};
 
 const MAX_SWEEPS: usize = 2_000;
 const MAX_CONJUGATE_STEPS: usize = 100;
+/// The most coordinates whose Hessian is factorised, and how often as they reach zero.
+const MAX_FACTORISED: usize = 1_000;
+const MAX_FACTORISATIONS: usize = 20;
 
 /// One coefficient that may move.
 pub(super) struct Coordinate {
@@ -45,6 +51,7 @@ impl Coordinate {
 impl Descent<'_> {
     /// Until no coordinate can lower twice the objective by more than `tolerance`. Returns whether that was reached.
     pub(super) fn run(&mut self, tolerance: f64) -> Result<bool> {
+        let mut n_steps = 0;
         for _ in 0..MAX_SWEEPS {
             self.control.check()?;
             if dispatch!(self.control.instruction_set(), _ => self.sweep()) <= tolerance {
@@ -55,7 +62,12 @@ impl Descent<'_> {
                 (one.value != 0.0 || one.l1 == 0.0) && one.curvature + one.l2 > 0.0
             };
             let free: Vec<usize> = (0..self.coordinates.len()).filter(is_free).collect();
-            let changes = self.conjugate_gradients(&free, tolerance)?;
+            // A Hessian costs about a quarter of a step for each coordinate, so this at most doubles the work.
+            let changes = if free.len() <= MAX_FACTORISED && 3 * n_steps > free.len() + 30 {
+                self.solve_outright(&free)?
+            } else {
+                self.conjugate_gradients(&free, tolerance, &mut n_steps)?
+            };
             self.follow(&free, &changes);
         }
         Ok(false)
@@ -81,14 +93,15 @@ impl Descent<'_> {
     }
 
     /// The changes in the `free` coordinates that would be best if none changed its sign.
-    fn conjugate_gradients(&self, free: &[usize], tolerance: f64) -> Result<Vec<f64>> {
+    fn conjugate_gradients(
+        &self,
+        free: &[usize],
+        tolerance: f64,
+        n_steps: &mut usize,
+    ) -> Result<Vec<f64>> {
         let set = self.control.instruction_set();
         let each = || free.iter().map(|&at| &self.coordinates[at]);
-        let mut pulls = vec![0.0; free.len()];
-        dispatch!(set, _ => self.slopes_of(&self.slopes, free, &mut pulls));
-        for (pull, one) in pulls.iter_mut().zip(each()) {
-            *pull = -(*pull + one.l2 * one.value + one.l1.copysign(one.value));
-        }
+        let mut pulls = self.pulls(free);
         let mut changes = vec![0.0; free.len()];
         let mut direction = vec![0.0; free.len()];
         let mut bends = vec![0.0; free.len()];
@@ -112,6 +125,7 @@ impl Descent<'_> {
                 .zip(&steps)
                 .for_each(|(old, step)| *old = step + *old * gain / last_gain);
             last_gain = gain;
+            *n_steps += 1;
             dispatch!(set, _ => self.bend(free, &direction, &mut room, &mut bends));
             let curvature = dot(&direction, &bends);
             // A flat direction, as with more free coordinates than rows, ends only at a zero.
@@ -123,6 +137,73 @@ impl Descent<'_> {
             }
         }
         Ok(changes)
+    }
+
+    /// The changes that are best for the `free` coordinates, if each stops where it reaches zero.
+    fn solve_outright(&self, free: &[usize]) -> Result<Vec<f64>> {
+        let hessian = self.hessian(free)?;
+        let mut pulls = self.pulls(free);
+        let mut changes = vec![0.0; free.len()];
+        let mut moving: Vec<usize> = (0..free.len()).collect();
+        for _ in 0..MAX_FACTORISATIONS {
+            let part = Array2::from_shape_fn((moving.len(), moving.len()), |(a, b)| {
+                hessian[[moving[a], moving[b]]]
+            });
+            let triangle = Triangle::cholesky(&part, moving.len(), |_| 0.0, self.control)?;
+            let steps = triangle.solve(&Vec::from_iter(moving.iter().map(|&at| pulls[at])));
+            let reach = |(&at, step): (&usize, &f64)| {
+                let one = &self.coordinates[free[at]];
+                let value = one.value + changes[at];
+                (one.l1 > 0.0 && step * one.value < 0.0).then(|| ((-value / step).max(0.0), at))
+            };
+            let stops = moving.iter().zip(&steps).filter_map(reach);
+            let first = stops.filter(|stop| stop.0 < 1.0).min_by(|a, b| a.0.total_cmp(&b.0));
+            let length = first.map_or(1.0, |stop| stop.0);
+            for (&at, step) in moving.iter().zip(&steps) {
+                changes[at] += length * step;
+                pulls
+                    .iter_mut()
+                    .zip(hessian.row(at))
+                    .for_each(|(pull, bend)| *pull -= length * step * bend);
+            }
+            let Some((_, stopped)) = first else { break };
+            changes[stopped] = -self.coordinates[free[stopped]].value;
+            moving.retain(|&at| at != stopped);
+        }
+        Ok(changes)
+    }
+
+    /// With its diagonal raised just past rounding, so that a flat direction gives a long step.
+    fn hessian(&self, free: &[usize]) -> Result<Array2<f64>> {
+        let mut hessian = Array2::zeros((free.len(), free.len()));
+        let mut room = self.slopes.clone();
+        let mut bends = vec![0.0; free.len()];
+        for (row, &at) in free.iter().enumerate() {
+            self.control.check()?;
+            let one = &self.coordinates[at];
+            room.clear();
+            dispatch!(self.control.instruction_set(), _ => {
+                self.model.advance(&mut room, one.index, 1.0);
+                self.slopes_of(&room, &free[..row], &mut bends);
+            });
+            for (column, &bend) in bends[..row].iter().enumerate() {
+                hessian[[row, column]] = bend;
+                hessian[[column, row]] = bend;
+            }
+            hessian[[row, row]] = (one.curvature + one.l2) * (1.0 + 1e-11);
+        }
+        Ok(hessian)
+    }
+
+    /// Minus the objective's gradient, while signs hold.
+    fn pulls(&self, free: &[usize]) -> Vec<f64> {
+        let mut pulls = vec![0.0; free.len()];
+        dispatch!(self.control.instruction_set(), _ => self.slopes_of(&self.slopes, free, &mut pulls));
+        for (pull, &at) in pulls.iter_mut().zip(free) {
+            let one = &self.coordinates[at];
+            *pull = -(*pull + one.l2 * one.value + one.l1.copysign(one.value));
+        }
+        pulls
     }
 
     #[inline(always)]

@@ -51,11 +51,12 @@ pub(in crate::linear) fn fit(
         u32::MAX
     );
 
-    let is_small = (problem.n_rows * problem.matrix()?.row_size()) as f64 * n_all < 2e5;
+    // Both the cost of a sweep and the sweeps that the last digits take grow with the terms.
+    let is_small = problem.n_rows as f64 * (width as f64 * n_all).powi(2) < 1e6;
     let tolerances = if is_small {
         Tolerances { on_the_way: 1e-13, at_the_end: 1e-20 }
     } else {
-        Tolerances { on_the_way: 1e-8, at_the_end: 1e-15 }
+        Tolerances { on_the_way: 1e-8, at_the_end: 1e-17 }
     };
     let source = Source::new(problem, responses)?;
     let training = source.training(problem.weights)?;

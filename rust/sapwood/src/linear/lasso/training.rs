@@ -55,8 +55,9 @@ impl<'a> Source<'a> {
     pub(super) fn new(problem: &'a Problem<'a>, responses: &'a [Response]) -> Result<Self> {
         let matrix = problem.matrix()?;
         let width = matrix.width();
-        let is_tall = width <= MAX_COMPRESSED_WIDTH
-            && 4 * width * width <= problem.n_rows * matrix.row_size();
+        // A sparse entry costs several dense ones.
+        let is_tall = width <= MAX_COMPRESSED_WIDTH.min(problem.n_rows / 2)
+            && width * width <= 2 * problem.n_rows * matrix.row_size();
         if is_tall && matches!(responses, [Response::Gaussian(_)]) {
             return Ok(Self { problem, responses, columns: None });
         }
