@@ -153,3 +153,17 @@ def test_odd_names_and_values_stay_text():
     ]
     sapwood("predict m.sapwood data.csv --keep =1+1 -o out.parquet")
     assert pd.read_parquet("out.parquet").values.tolist() == frame[["=1+1", "y"]].values.tolist()
+
+
+@pytest.mark.parametrize("first", ["a", '"a,b"'])
+def test_rows_past_the_sample_may_be_the_first_with_quotes_or_a_fault(first):
+    save("x,y\n1,1\n2,2\n")
+    sapwood("fit data.csv -t y -m linear -o m.sapwood")
+    sample = f"id,x\n{first},1\n" + "a,1\n" * 30_000
+    save(sample + '"b",2\n"c, ""d""",3\n')
+    assert sapwood("predict m.sapwood data.csv -k id").table()["id"].tolist()[-2:] == [
+        "b",
+        'c, "d"',
+    ]
+    save(sample + "b,2,3\n")
+    assert "Line: 30003" in error_of("predict m.sapwood data.csv -o out.csv")

@@ -17,6 +17,7 @@ _TYPES = ["BIGINT", "DOUBLE", "DATE", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR"]
 DEFAULT_MISSING = sorted(MISSING_SPELLINGS - {"None"})
 _MAX_ROWS_ABOVE_HEADER = 20
 _ROWS_FOR_HEADER = 100
+_NO_MARK = "(empty)"
 #: Twice the longest line that DuckDB takes. It holds several, and its own are of 32 MB.
 _BUFFER_BYTES = 1 << 22
 #: The orders in which people write the parts of a date.
@@ -48,6 +49,8 @@ class _Sniffed(NamedTuple):
     time_format: str | None
     separator: str
     n_skipped: int
+    quote: str
+    escape: str
 
 
 def quoted(name: str) -> str:
@@ -103,6 +106,12 @@ class CsvFile:
             if header:
                 self._raise_at_first_bad_line(header)
             raise
+        if n_sampled is not None:
+            # A sample that shows no quoting says nothing of the rows after it.
+            marks = {"quote": sniffed.quote, "escape": sniffed.escape}
+            self._settings |= {
+                name: '"' if mark == _NO_MARK else mark for name, mark in marks.items()
+            }
         #: Each column's type in DuckDB.
         self.types = {column["name"]: column["type"] for column in sniffed.columns}
         #: By type. DuckDB reads ISO's in all its forms, so that is left out.
@@ -121,7 +130,7 @@ class CsvFile:
 
     def _sniff(self, **more: Any) -> _Sniffed:
         settings = self._settings | more
-        facts = "Columns, DateFormat, TimestampFormat, Delimiter, SkipRows"
+        facts = "Columns, DateFormat, TimestampFormat, Delimiter, SkipRows, Quote, Escape"
         query = f"SELECT {facts} FROM {self._call('sniff_csv', settings)}"
         return _Sniffed(*self._connection.execute(query, settings).fetchall()[0])
 
