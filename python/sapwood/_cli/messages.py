@@ -18,6 +18,10 @@ _CURES = {
     "ids": "leave it out with --drop",
 }
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+#: A formula's error quotes it, and points at the place from the line below.
+_POINTER = re.compile(r"\n.*\n *\^+$")
+_OPTIONS = {"sample_weight": "the --weights column", "categorical_features": "--categorical"}
+_ARGUMENT = re.compile(rf"(?<!')\b({'|'.join(_OPTIONS)})\b")
 #: The cures that the library gives as an argument, such as missing='impute'.
 _PARAMETER = re.compile(r"""\b(set )?(missing|quantiles)=['"]?(impute|True)['"]?""")
 
@@ -52,7 +56,8 @@ def describe(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, MemoryError):
         return str(error) or "there is not enough memory"
-    message = _PARAMETER.sub(_as_option, str(error))
+    message = _PARAMETER.sub(_as_option, _POINTER.sub("", str(error)))
+    message = _ARGUMENT.sub(lambda found: _OPTIONS[found[0]], message)
     return (
         message
         if isinstance(error, ValueError | TypeError)

@@ -81,7 +81,7 @@ def _describe(error: Exception, path: str, copy: str | None) -> str:
         if line.strip() and not line.startswith("Original Line"):
             lines.append(line.strip().rstrip("."))
     fault = ". ".join(lines).replace(copy or path, path).split("Error: ")[-1]
-    if copy is None:
+    if copy is None or "line size" in fault:
         return f"{path}: {fault}"
     if "convert" in fault:
         return f"{path}: {fault}. See --decimal, --thousands, --date-format and --missing"
