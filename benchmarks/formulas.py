@@ -14,7 +14,7 @@ CAPTION = (
 
 def _frame() -> tuple:
     X, y, *_ = load("claims")
-    frame = X.assign(y=y)[: scaled(len(y))]
+    frame = X.assign(y=y)[: scaled(500_000)]
     return frame, frame["g1000"].cat.codes.to_numpy()
 
 
