@@ -259,3 +259,13 @@ def test_effects_vary_a_formulas_raw_column():
     assert_allclose(heights, x**2 + np.log(x) + 1 / 3, atol=1e-9)
     heights = plot.fitted_curve(model, X, column="g").lines[0].get_ydata()
     assert_allclose(np.diff(heights), [1, -1])
+
+
+def test_rows_are_drawn_on_the_scale_of_a_formulas_left_side():
+    X = pd.DataFrame({"x": np.arange(9.0), "y": np.arange(1.0, 10) ** 2})
+    model = sw.LinearRegression(formula="log(y) ~ x").fit(X)
+    ax = plot.fitted_curve(model, X)
+    assert ax.get_ylabel() == "log(y)"
+    assert_allclose(ax.collections[0].get_offsets()[:, 1], np.log(X["y"]))
+    with pytest.raises(ValueError, match="not the formula's left side"):
+        plot.fitted_curve(model, X, X["y"])

@@ -177,7 +177,7 @@ def lasso_path(
     penalties = model.path_["l1"]
     ax = _path_axes(ax, model, y_label, 6.4 + 2 * (min(len(entered), top) > 4))
     handles = [
-        ax.plot(penalties, values[:, term], **line_style(rank) | {"lw": 1.5})[0]
+        ax.plot(penalties, values[:, term], **line_style(rank))[0]
         for rank, term in enumerate(entered[:top])
     ]
     labels = [terms[term] for term in entered[:top]]

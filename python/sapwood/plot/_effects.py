@@ -8,7 +8,7 @@ from .. import _input
 from .. import _parameters as p
 from .._internals import internals
 from .._types import Array, Data, Floats, Label, Vector
-from ._models import classes_of, drawn_classes, having
+from ._models import classes_of, drawn_classes, having, target_and_name
 from ._slices import Slice, Variable
 from ._style import (
     GREY,
@@ -21,7 +21,6 @@ from ._style import (
     marker,
     name_columns,
     show_dates,
-    text,
 )
 
 _N_POINTS = 400
@@ -117,7 +116,7 @@ def fitted_curve(
         Any fitted model, of sapwood's or not.
     X
     y : vector, optional
-        A numeric target, with which the rows are drawn too.
+        A numeric target, with which the rows are drawn too. A formula's left side serves as one.
     column : str or int, optional
         The column to vary; of a factor, its 40 commonest levels. It can be left out if the model
         has only one.
@@ -161,8 +160,9 @@ def fitted_curve(
             curves.append((name, model.predict(table), limits))
 
     note = view.note(1 if second is None else 2)
-    ax = axes(ax, across.title + note, _output_name(classes, drawn), _size(len(curves)))
-    if y is not None and not classes:
+    y, output = (None, _output_name(classes, drawn)) if classes else target_and_name(model, X, y)
+    ax = axes(ax, across.title + note, output, _size(len(curves)))
+    if y is not None:
         _input.check_alignment(X=X, y=y)
         _scatter(ax, across, y, GREY if second else colour(0))
     handles = []
@@ -224,7 +224,6 @@ def _scatter(ax: Axes, across: Variable, y: Vector, shade: str) -> None:
         x = places[np.nan_to_num(x, nan=-1).astype(np.intp)]
         x += np.random.default_rng(0).uniform(-0.2, 0.2, len(x))
     ax.scatter(x, target, **dots(len(x), shade))
-    ax.set_ylabel(text(getattr(y, "name", None) or "target"))
 
 
 def _draw_line(

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from .. import _input
+from .._formula import WithFormula
 from .._internals import find_internals
 from .._report import listing
-from .._types import Label
+from .._types import Data, Label, Vector
 
 
 def having(model: Any, attribute: str, needed: str) -> Any:
@@ -38,3 +40,12 @@ def drawn_classes(classes: list[Label], label: Label | None) -> list[int]:
     if label is not None:
         return [class_position(classes, label)]
     return [1] if len(classes) == 2 else list(range(len(classes)))
+
+
+def target_and_name(model: Any, X: Data, y: Vector) -> tuple[Vector, str]:
+    """What a regression predicts: for a formula, its left side, if `X` has the columns of that."""
+    inside = find_internals(model)
+    if isinstance(inside, WithFormula) and (formula := inside._parsed()) and formula.response:
+        has_columns = set(formula.response_names) <= set(_input.column_names(X))
+        return inside._target_from(X, y) if has_columns else y, formula.response
+    return y, "prediction" if y is None else str(getattr(y, "name", None) or "target")

@@ -68,7 +68,9 @@ class _Plane:
             rows = slice(0) if self._labels is None else self._labels == label
             style: dict[str, Any] = {"color": colour(index), "marker": marker(index), "ec": "white"}
             x = self.across.values[rows]
-            handles.append(ax.scatter(x, self.up.values[rows], s=size, lw=0.3, **style))
+            handles.append(
+                ax.scatter(x, self.up.values[rows], s=size, lw=0.3, clip_on=False, **style)
+            )
         legend(ax, handles, self.classes)
 
 
