@@ -18,7 +18,6 @@ from checks import Log, check_models
 from pictures import check_plots
 
 FOLDER = Path(__file__).resolve().parent.parent / "target" / "survey"
-_MAX_SECONDS = 600
 
 
 def _path(name: str) -> Path:
@@ -42,13 +41,13 @@ def survey_table(name: str, max_rows: int, with_plots: bool) -> None:
     _path(name).write_text(json.dumps(findings, indent=1), encoding="utf-8")
 
 
-def _survey_apart(name: str, max_rows: int, with_plots: bool) -> None:
+def _survey_apart(name: str, max_rows: int, with_plots: bool, max_seconds: int) -> None:
     """In a process of its own, so that an abort or a hang is one more finding."""
     process = multiprocessing.Process(target=survey_table, args=(name, max_rows, with_plots))
     _path(name).unlink(missing_ok=True)
     process.start()
-    process.join(_MAX_SECONDS)
-    how = f"exit code {process.exitcode}" if process.exitcode else f"over {_MAX_SECONDS} s"
+    process.join(max_seconds)
+    how = f"exit code {process.exitcode}" if process.exitcode else f"over {max_seconds} s"
     process.kill()
     if not _path(name).exists():
         findings = {"steps": 0, "flags": [f"crash: {how}"], "refusals": []}
@@ -66,6 +65,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--stop", type=int, default=tables.N_TABLES, help="and its end")
     parser.add_argument("--rows", type=int, default=1000, help="the most rows of a table")
     parser.add_argument("--plot-every", type=int, default=1, metavar="N", help="each Nth table")
+    parser.add_argument("--seconds", type=int, default=300, help="when a table counts as hung")
     parser.add_argument("--again", choices=["flagged", "all"], help="survey these tables afresh")
     return parser.parse_args()
 
@@ -80,7 +80,8 @@ def main() -> None:
     for position, name in chosen:
         findings = _findings(name)
         if findings is None or again == "all" or (again == "flagged" and findings["flags"]):
-            _survey_apart(name, arguments.rows, position % arguments.plot_every == 0)
+            with_plots = position % arguments.plot_every == 0
+            _survey_apart(name, arguments.rows, with_plots, arguments.seconds)
             findings = _findings(name)
         for flag in findings["flags"]:
             print(f"{name}: {flag}", flush=True)
