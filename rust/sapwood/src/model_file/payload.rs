@@ -21,8 +21,9 @@ pub(super) fn write(
         rmp_serde::encode::write_named(&mut buffered, stored).is_ok() && buffered.flush().is_ok();
     drop(buffered.into_parts());
     if !is_written {
-        let unknown = || io::Error::other("the model cannot be encoded").into();
-        return Err(tally.failure.unwrap_or_else(unknown));
+        // The stored types themselves fail only for want of memory.
+        let shortage = || memory::shortage("encoding this model", None);
+        return Err(tally.failure.unwrap_or_else(shortage));
     }
     let checksum = tally.hasher.finalize();
     Ok(Header { version: FORMAT_VERSION, checksum, payload_bytes: tally.n_bytes })

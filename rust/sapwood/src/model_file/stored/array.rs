@@ -4,27 +4,15 @@ use std::borrow::Cow;
 
 use ndarray::Array2;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_bytes::Bytes;
+use serde_bytes::{ByteBuf, Bytes};
 
+use super::chunk::{self, CHUNK};
 use crate::Result;
 use crate::error::{damaged, sound};
 use crate::runtime::memory;
 
-/// The numbers in each chunk but the last. Chunks let saving stream, and lift MessagePack's limit
-/// of 4 GB on a byte string.
-const CHUNK: usize = 1 << 16;
-
-/// The first byte of a chunk.
-mod encoding {
-    pub(super) const BYTES: u8 = 0;
-    /// A count and then the integers, in postcard's variable-length form.
-    pub(super) const VARINTS: u8 = 1;
-    pub(super) const FLOAT32: u8 = 2;
-    pub(super) const FLOAT64: u8 = 3;
-}
-
 /// A type that an [`Array`] can hold.
-pub(crate) trait Number: Copy + Into<f64> + From<u8> {
+pub(crate) trait Number: Copy + Into<f64> {
     /// Saturates, so that a damaged file gives a wrong number for validation to find.
     fn narrow(value: f64) -> Self;
 }
@@ -44,8 +32,8 @@ numbers!(u8, u32, f32, f64);
 #[derive(Clone)]
 pub(crate) enum Array<'a, T: Number> {
     Numbers(Cow<'a, [T]>),
-    /// As read from a file. Decoding waits for [`Self::restore`], which can run on any thread.
-    Chunks(Vec<&'a Bytes>),
+    /// Decoding waits for [`Self::restore`], which can run on any thread.
+    Chunks(Vec<Cow<'a, Bytes>>),
 }
 
 impl<T: Number> Default for Array<'_, T> {
@@ -73,6 +61,16 @@ impl<T: Number> From<Vec<T>> for Array<'_, T> {
 }
 
 impl<T: Number> Array<'_, T> {
+    /// Encodes now, on this thread, what would otherwise be encoded as it is written.
+    pub(crate) fn encoded(numbers: &[T]) -> Self {
+        Self::Chunks(chunks_of(numbers, chunk::encode).map(Cow::Owned).collect())
+    }
+
+    /// As [`Self::encoded`], with a search for the shortest encoding.
+    pub(crate) fn compressed(numbers: &[T]) -> Self {
+        Self::Chunks(chunks_of(numbers, chunk::compress).map(Cow::Owned).collect())
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         match self {
             Self::Numbers(numbers) => numbers.is_empty(),
@@ -89,14 +87,17 @@ impl<T: Number> Array<'_, T> {
         if let [full @ .., _] = &chunks[..]
             && !full.is_empty()
         {
-            // A number takes at least a byte, so a file cannot ask for much more than its own size.
-            sound(full.iter().all(|chunk| chunk.len() > CHUNK), "array")?;
+            // A number takes at least a bit, which bounds what a file can ask for.
+            sound(full.iter().all(|chunk| chunk.len() > CHUNK / 8), "array")?;
             let capacity = chunks.len() * CHUNK;
             memory::reserve((capacity * size_of::<T>()) as f64, || "this model".to_owned())?;
             numbers.reserve_exact(capacity);
         }
+        let mut values = Vec::new();
         for chunk in chunks {
-            decode(chunk, &mut numbers)?;
+            values.clear();
+            chunk::decode(&chunk, &mut values)?;
+            numbers.extend(values.iter().copied().map(T::narrow));
         }
         Ok(numbers)
     }
@@ -112,56 +113,23 @@ impl Array<'_, f64> {
     }
 }
 
-fn encode<T: Number>(numbers: &[T]) -> Vec<u8> {
+/// Each chunk of `numbers`, as `encode` writes it.
+fn chunks_of<T: Number>(
+    numbers: &[T],
+    encode: fn(&[f64]) -> Vec<u8>,
+) -> impl ExactSizeIterator<Item = ByteBuf> {
     // The sign of 0/0 depends on the processor, and a file must not.
     let portable = |value: f64| if value.is_nan() { f64::NAN } else { value };
-    let values = || numbers.iter().map(|&number| portable(number.into()));
-    // Bits are compared, so that -0.0 and NaN come back as they were.
-    let all_survive =
-        |convert: fn(f64) -> f64| values().all(|value| convert(value).to_bits() == value.to_bits());
-    let mut chunk = Vec::with_capacity(1 + size_of_val(numbers));
-    if all_survive(|value| f64::from(value as u8)) {
-        chunk.push(encoding::BYTES);
-        chunk.extend(values().map(|value| value as u8));
-    } else if all_survive(|value| f64::from(value as u32)) {
-        chunk.push(encoding::VARINTS);
-        let integers: Vec<u32> = values().map(|value| value as u32).collect();
-        chunk = postcard::to_extend(&integers, chunk).expect("a vector takes any bytes");
-    } else if all_survive(|value| f64::from(value as f32)) {
-        chunk.push(encoding::FLOAT32);
-        chunk.extend(values().flat_map(|value| (value as f32).to_le_bytes()));
-    } else {
-        chunk.push(encoding::FLOAT64);
-        chunk.extend(values().flat_map(f64::to_le_bytes));
-    }
-    chunk
-}
-
-fn decode<T: Number>(chunk: &[u8], numbers: &mut Vec<T>) -> Result<()> {
-    match chunk {
-        [encoding::BYTES, bytes @ ..] => numbers.extend(bytes.iter().map(|&byte| T::from(byte))),
-        [encoding::VARINTS, bytes @ ..] => {
-            let integers: Vec<u32> = postcard::from_bytes(bytes).map_err(|_| damaged("array"))?;
-            numbers.extend(integers.into_iter().map(|integer| T::narrow(integer.into())));
-        }
-        [encoding::FLOAT32, bytes @ ..] => {
-            let floats = bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
-            numbers.extend(floats.map(|float| T::narrow(float.into())));
-        }
-        [encoding::FLOAT64, bytes @ ..] => {
-            let floats = bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes));
-            numbers.extend(floats.map(T::narrow));
-        }
-        _ => return Err(damaged("array")),
-    }
-    Ok(())
+    numbers.chunks(CHUNK).map(move |numbers| {
+        let values: Vec<f64> = numbers.iter().map(|&number| portable(number.into())).collect();
+        ByteBuf::from(encode(&values))
+    })
 }
 
 impl<T: Number> Serialize for Array<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         match self {
-            Self::Numbers(numbers) => serializer
-                .collect_seq(numbers.chunks(CHUNK).map(encode).map(serde_bytes::ByteBuf::from)),
+            Self::Numbers(numbers) => serializer.collect_seq(chunks_of(numbers, chunk::encode)),
             Self::Chunks(chunks) => chunks.serialize(serializer),
         }
     }
@@ -169,7 +137,8 @@ impl<T: Number> Serialize for Array<'_, T> {
 
 impl<'de: 'a, 'a, T: Number> Deserialize<'de> for Array<'a, T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        Vec::deserialize(deserializer).map(Self::Chunks)
+        let chunks = Vec::<&Bytes>::deserialize(deserializer)?;
+        Ok(Self::Chunks(chunks.into_iter().map(Cow::Borrowed).collect()))
     }
 }
 
@@ -202,16 +171,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn numbers_come_back_bit_for_bit_in_the_narrowest_encoding() {
-        let cases = [(255.0, 1), (256.0, 2), (4e9, 5), (-0.0, 4), (0.5, 4), (0.1, 8), (1e300, 8)];
-        for (value, width) in cases {
-            for len in [0, 1, CHUNK, 2 * CHUNK + 1] {
-                let file = rmp_serde::to_vec(&Array::from(vec![value; len])).unwrap();
-                // The margin is for the lengths of the chunks.
-                assert!((width * len..width * len + 32).contains(&file.len()));
-                let read = rmp_serde::from_slice::<Array<'_, f64>>(&file).unwrap();
-                let bits: Vec<u64> = read.restore().unwrap().iter().map(|v| v.to_bits()).collect();
-                assert_eq!(bits, vec![f64::to_bits(value); len]);
+    fn an_array_of_any_number_of_chunks_comes_back() {
+        for len in [0, 1, CHUNK, 2 * CHUNK + 1] {
+            let numbers: Vec<u32> = (0..len as u32).map(|index| index / 70_000 * index).collect();
+            for array in [Array::from(&numbers), Array::compressed(&numbers)] {
+                let file = rmp_serde::to_vec(&array).unwrap();
+                let read = rmp_serde::from_slice::<Array<'_, u32>>(&file).unwrap();
+                assert_eq!(read.restore().unwrap(), numbers);
             }
         }
     }

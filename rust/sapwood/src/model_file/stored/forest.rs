@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::common_values::CommonValues;
 use super::predictor::StoredTrees;
 use super::{Array, restore_all};
 use crate::forest::{
@@ -16,6 +17,8 @@ pub(crate) struct StoredForest<'a> {
     pub(crate) replay: Replay,
     #[serde(borrow)]
     pub(crate) trees: StoredTrees<'a>,
+    /// The leaf values that its trees name by position.
+    pub(crate) common_values: Array<'a, f64>,
     pub(crate) gains: Array<'a, f64>,
     pub(crate) out_of_bag: Option<StoredOutOfBag<'a>>,
     pub(crate) distributions: Option<StoredDistributions<'a>>,
@@ -23,11 +26,18 @@ pub(crate) struct StoredForest<'a> {
 
 impl<'a> StoredForest<'a> {
     pub(crate) fn new(forest: &'a Forest) -> Self {
+        // Shares of classes are so few that each tree's own palette is shorter.
+        let common = if forest.schema.is_classifier() {
+            CommonValues::default()
+        } else {
+            CommonValues::find(&forest.trees)
+        };
         Self {
             params: forest.params.clone(),
             seed: forest.seed,
             replay: forest.replay,
-            trees: StoredTrees::new(&forest.trees),
+            common_values: Array::compressed(&common.values),
+            trees: StoredTrees::Live(&forest.trees, common),
             gains: Array::from(&forest.gains),
             out_of_bag: forest.out_of_bag.as_ref().map(StoredOutOfBag::new),
             distributions: forest.distributions.as_ref().map(StoredDistributions::new),
@@ -40,7 +50,7 @@ impl<'a> StoredForest<'a> {
             seed: self.seed,
             replay: self.replay,
             schema,
-            trees: self.trees.restore()?,
+            trees: self.trees.restore_with(&self.common_values.restore()?)?,
             gains: self.gains.restore()?,
             out_of_bag: self.out_of_bag.map(StoredOutOfBag::restore).transpose()?,
             distributions: self.distributions.map(StoredDistributions::restore).transpose()?,

@@ -9,6 +9,8 @@
 mod array;
 mod boosting;
 mod calibrated;
+mod chunk;
+mod common_values;
 pub(super) mod design;
 pub(super) mod forest;
 pub(super) mod generative;

@@ -1,8 +1,10 @@
 //! One fitted tree, and the trees of an ensemble. No other stored type knows a [`Tree`]'s layout.
 
 use rayon::prelude::*;
+use serde::ser::{Error as _, SerializeSeq};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::common_values::{CommonUses, CommonValues};
 use super::{Array, restore_all};
 use crate::Result;
 use crate::predictor::{LeafStream, LevelOrder, NodeStream, Tree};
@@ -27,6 +29,9 @@ pub(crate) struct StoredTree<'a> {
     pub(crate) weights: Array<'a, f64>,
     /// One for each leaf, or with over two classes a share for each class that it holds.
     pub(crate) values: Array<'a, f64>,
+    /// If it is there, `values` has only those that are not the forest's common ones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) common: Option<CommonUses<'a>>,
     /// With over two classes: the class of each share.
     #[serde(default, skip_serializing_if = "Array::is_empty")]
     pub(crate) classes: Array<'a, u32>,
@@ -37,26 +42,41 @@ pub(crate) struct StoredTree<'a> {
 
 impl<'a> StoredTree<'a> {
     pub(crate) fn new(tree: &'a Tree) -> Self {
-        Self { orders: store_orders(&tree.orders), ..Self::without_orders(tree) }
+        Self::with_orders(tree, &CommonValues::default())
     }
 
-    fn without_orders(tree: &'a Tree) -> Self {
+    fn with_orders(tree: &'a Tree, common: &CommonValues) -> Self {
+        Self { orders: store_orders(&tree.orders), ..Self::without_orders(tree, common) }
+    }
+
+    fn without_orders(tree: &Tree, common: &CommonValues) -> Self {
         let splits = tree.shape();
         let leaves = &tree.leaves;
+        let classes: Vec<u32> = leaves.classes.iter().map(|&class| u32::from(class)).collect();
+        let (values, common) = common.split(&leaves.values);
         Self {
-            tags: splits.tags.into(),
-            columns: splits.columns.into(),
-            cuts: splits.cuts.into(),
-            subsets: splits.subsets.into(),
+            tags: Array::compressed(&splits.tags),
+            columns: Array::encoded(&splits.columns),
+            cuts: Array::compressed(&splits.cuts),
+            subsets: Array::encoded(&splits.subsets),
             orders: Vec::new(),
-            weights: Vec::from_iter(leaves.weights()).into(),
-            values: Array::from(&leaves.values[..]),
-            classes: Vec::from_iter(leaves.classes.iter().map(|&class| u32::from(class))).into(),
-            sizes: sizes(&leaves.ends).into(),
+            weights: Array::compressed(&Vec::from_iter(leaves.weights())),
+            values,
+            common,
+            classes: Array::encoded(&classes),
+            sizes: Array::encoded(&sizes(&leaves.ends)),
         }
     }
 
     pub(crate) fn restore(self) -> Result<Tree> {
+        self.restore_with(&[])
+    }
+
+    fn restore_with(self, common: &[f64]) -> Result<Tree> {
+        let mut values = self.values.restore()?;
+        if let Some(uses) = self.common {
+            values = uses.merge(values, common)?;
+        }
         let stream = NodeStream {
             tags: self.tags.restore()?,
             columns: self.columns.restore()?,
@@ -65,7 +85,7 @@ impl<'a> StoredTree<'a> {
             orders: restore_orders(self.orders)?,
             leaves: LeafStream {
                 weights: self.weights.restore()?,
-                values: self.values.restore()?,
+                values,
                 classes: self.classes.restore()?,
                 ends: ends(self.sizes.restore()?),
             },
@@ -103,31 +123,32 @@ pub(crate) fn ends(mut sizes: Vec<u32>) -> Vec<u32> {
     sizes
 }
 
-/// A list of trees, which are written one at a time and restored side by side.
+/// A list of trees, which are written a few at a time and restored side by side.
 pub(crate) enum StoredTrees<'a> {
-    Live(&'a [Tree]),
+    Live(&'a [Tree], CommonValues),
     /// Trees whose orders of levels are stored once, apart from them.
     Sharing(&'a [Tree]),
     Read(Vec<StoredTree<'a>>),
 }
 
-impl<'a> StoredTrees<'a> {
-    pub(crate) fn new(trees: &'a [Tree]) -> Self {
-        Self::Live(trees)
+impl StoredTrees<'_> {
+    pub(crate) fn restore(self) -> Result<Vec<Tree>> {
+        self.restore_with(&[])
     }
 
-    pub(crate) fn restore(self) -> Result<Vec<Tree>> {
+    /// `common` has the values that were stored apart from the trees.
+    pub(crate) fn restore_with(self, common: &[f64]) -> Result<Vec<Tree>> {
+        let restore = |tree: StoredTree<'_>| tree.restore_with(common);
         let mut stored = match self {
-            Self::Live(trees) | Self::Sharing(trees) => return Ok(trees.to_vec()),
+            Self::Live(trees, _) | Self::Sharing(trees) => return Ok(trees.to_vec()),
             Self::Read(stored) => stored,
         };
-        let Some(last) = stored.pop().map(StoredTree::restore).transpose()? else {
+        let Some(last) = stored.pop().map(restore).transpose()? else {
             return Ok(Vec::new());
         };
         // A tree can be many times its stored size, so one stands for the rest.
         memory::reserve(last.bytes() as f64 * stored.len() as f64, || "this model".to_owned())?;
-        let mut trees: Vec<Tree> =
-            stored.into_par_iter().map(StoredTree::restore).collect::<Result<_>>()?;
+        let mut trees: Vec<Tree> = stored.into_par_iter().map(restore).collect::<Result<_>>()?;
         trees.push(last);
         Ok(trees)
     }
@@ -136,13 +157,39 @@ impl<'a> StoredTrees<'a> {
 impl Serialize for StoredTrees<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         match self {
-            Self::Live(trees) => serializer.collect_seq(trees.iter().map(StoredTree::new)),
+            Self::Live(trees, common) => {
+                write_trees(trees, |tree| StoredTree::with_orders(tree, common), serializer)
+            }
             Self::Sharing(trees) => {
-                serializer.collect_seq(trees.iter().map(StoredTree::without_orders))
+                let common = CommonValues::default();
+                write_trees(trees, |tree| StoredTree::without_orders(tree, &common), serializer)
             }
             Self::Read(trees) => trees.serialize(serializer),
         }
     }
+}
+
+/// Encodes a batch of trees side by side, so that only so many are ever held twice.
+fn write_trees<'a, S: Serializer>(
+    trees: &'a [Tree],
+    store: impl Fn(&'a Tree) -> StoredTree<'a> + Sync,
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    const TREES_PER_THREAD: usize = 4;
+    let mut list = serializer.serialize_seq(Some(trees.len()))?;
+    for batch in trees.chunks(TREES_PER_THREAD * rayon::current_num_threads()) {
+        let bytes: usize = batch.iter().map(Tree::bytes).sum();
+        if memory::reserve(3.0 * bytes as f64, String::new).is_ok() {
+            let stored: Vec<_> = batch.par_iter().map(&store).collect();
+            stored.iter().try_for_each(|tree| list.serialize_element(tree))?;
+            continue;
+        }
+        for tree in batch {
+            memory::reserve(3.0 * tree.bytes() as f64, String::new).map_err(S::Error::custom)?;
+            list.serialize_element(&store(tree))?;
+        }
+    }
+    list.end()
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for StoredTrees<'a> {

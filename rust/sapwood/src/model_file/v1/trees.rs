@@ -26,6 +26,7 @@ fn tree(old: types::Tree) -> StoredTree<'static> {
         orders: old.orders.into_iter().map(|(column, order)| (column, order.into())).collect(),
         weights: weights.into(),
         values: old.values.into(),
+        common: None,
         classes: old.classes.into(),
         sizes: sizes(&old.ends).into(),
     }
@@ -52,6 +53,7 @@ pub(super) fn forest(old: types::Forest<'_>) -> Result<StoredForest<'static>> {
         seed: old.seed,
         replay: Replay::FirstTree,
         trees: StoredTrees::Read(old.trees.into_par_iter().map(read).collect::<Result<_>>()?),
+        common_values: Array::default(),
         gains: old.gains.into(),
         out_of_bag: old.out_of_bag.map(out_of_bag),
         distributions: old.distributions.map(distributions),
