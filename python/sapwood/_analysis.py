@@ -94,8 +94,8 @@ class Analysable(Estimator):
             `term`, `test`, `statistic`, `df`, `residual_df` and `p_value`.
         """
         tests = self._examine(_core.drop1, X, y, sample_weight)
-        terms = [term for term, _ in tests]
-        return Table({"term": terms} | _test_columns([test for _, test in tests]))
+        terms = [entry["term"] for entry in tests]
+        return Table({"term": terms} | _test_columns([entry["test"] for entry in tests]))
 
     @on_snapshot
     def variance_inflation(self, X: Data, y: Vector = None, sample_weight: Vector = None) -> Table:

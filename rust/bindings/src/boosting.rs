@@ -34,7 +34,7 @@ fn boosting_apply<'py>(
     job: Job,
 ) -> Result<Bound<'py, PyArray2<u32>>> {
     let (boosted, x) = (as_kind!(model, Boosting), x.features()?);
-    Ok(job.run(py, |control| boosted.apply(&x, control))?.into_pyarray(py))
+    Ok(job.run(py, |control| boosted.apply_with(&x, control))?.into_pyarray(py))
 }
 
 #[pyfunction]
@@ -45,7 +45,7 @@ fn boosting_scores<'py>(
     job: Job,
 ) -> Result<Floats<'py>> {
     let boosted = as_kind!(model, Boosting);
-    job.map(py, &x, |x, control| boosted.scores(x, control))
+    job.map(py, &x, |x, control| boosted.scores_with(x, control))
 }
 
 #[pyfunction]
@@ -57,7 +57,7 @@ fn boosting_predict_first<'py>(
     job: Job,
 ) -> Result<Floats<'py>> {
     let boosted = as_kind!(model, Boosting);
-    job.map(py, &x, |x, control| boosted.predict_first(x, n_rounds, control))
+    job.map(py, &x, |x, control| boosted.predict_first_with(x, n_rounds, control))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

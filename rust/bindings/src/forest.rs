@@ -48,7 +48,7 @@ fn forest_apply<'py>(
     job: Job,
 ) -> Result<Bound<'py, PyArray2<u32>>> {
     let (forest, x) = (as_kind!(model, Forest), x.features()?);
-    Ok(job.run(py, |control| forest.apply(&x, control))?.into_pyarray(py))
+    Ok(job.run(py, |control| forest.apply_with(&x, control))?.into_pyarray(py))
 }
 
 #[pyfunction]
@@ -59,7 +59,7 @@ fn forest_predict_trees<'py>(
     job: Job,
 ) -> Result<Floats<'py>> {
     let forest = as_kind!(model, Forest);
-    job.map(py, &x, |x, control| forest.predict_trees(x, control))
+    job.map(py, &x, |x, control| forest.predict_trees_with(x, control))
 }
 
 #[pyfunction]
@@ -71,7 +71,7 @@ fn forest_predict_first<'py>(
     job: Job,
 ) -> Result<Floats<'py>> {
     let forest = as_kind!(model, Forest);
-    job.map(py, &x, |x, control| forest.predict_first(x, n_trees, control))
+    job.map(py, &x, |x, control| forest.predict_first_with(x, n_trees, control))
 }
 
 #[pyfunction]
@@ -83,7 +83,7 @@ fn forest_oob_first<'py>(
     job: Job,
 ) -> Result<Option<Floats<'py>>> {
     let (forest, data) = (as_kind!(model, Forest), data.dataset()?);
-    let results = job.run(py, |control| forest.out_of_bag_first(&data, n_trees, control))?;
+    let results = job.run(py, |control| forest.out_of_bag_first_with(&data, n_trees, control))?;
     let outputs = results.as_ref().map(OutOfBag::outputs).transpose()?;
     Ok(outputs.map(|outputs| outputs.into_pyarray(py)))
 }
@@ -96,7 +96,7 @@ fn forest_permutation_importance(
     job: Job,
 ) -> Result<(Vec<f64>, Vec<f64>)> {
     let (forest, data) = (as_kind!(model, Forest), data.dataset()?);
-    let importance = job.run(py, |control| forest.permutation_importance(&data, control))?;
+    let importance = job.run(py, |control| forest.permutation_importance_with(&data, control))?;
     Ok((importance.means, importance.std_errors))
 }
 
@@ -109,7 +109,7 @@ fn forest_quantiles<'py>(
     job: Job,
 ) -> Result<Floats<'py>> {
     let forest = as_kind!(model, Forest);
-    job.map(py, &x, |x, control| forest.predict_quantiles(x, &levels, control))
+    job.map(py, &x, |x, control| forest.predict_quantiles_with(x, &levels, control))
 }
 
 #[pyfunction]
@@ -121,7 +121,7 @@ fn forest_interval<'py>(
     job: Job,
 ) -> Result<Floats<'py>> {
     let forest = as_kind!(model, Forest);
-    job.map(py, &x, |x, control| forest.predict_interval(x, level, control))
+    job.map(py, &x, |x, control| forest.predict_interval_with(x, level, control))
 }
 
 #[pyfunction]

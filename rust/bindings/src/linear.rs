@@ -89,14 +89,14 @@ fn linear_errors<'py>(
 ) -> Result<Floats<'py>> {
     match model.0.base() {
         sapwood::Model::Logistic(model) => {
-            job.map(py, &x, |x, control| model.log_odds_with_errors(x, control))
+            job.map(py, &x, |x, control| model.log_odds_with_errors_with(x, control))
         }
         sapwood::Model::Glm(model) => {
-            job.map(py, &x, |x, control| model.link_with_errors(x, control))
+            job.map(py, &x, |x, control| model.link_with_errors_with(x, control))
         }
         _ => {
             let model = as_kind!(model, Linear);
-            job.map(py, &x, |x, control| model.predict_with_errors(x, control))
+            job.map(py, &x, |x, control| model.predict_with_errors_with(x, control))
         }
     }
 }
@@ -114,7 +114,7 @@ fn logistic_scores<'py>(
     job: Job,
 ) -> Result<Floats<'py>> {
     let model = as_kind!(model, Logistic);
-    job.map(py, &x, |x, control| model.decision_function(x, control))
+    job.map(py, &x, |x, control| model.decision_function_with(x, control))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -61,7 +61,7 @@ fn tree_apply<'py>(
     job: Job,
 ) -> Result<Bound<'py, PyArray1<u32>>> {
     let (tree, x) = (as_kind!(model, DecisionTree), x.features()?);
-    Ok(job.run(py, |control| tree.apply(&x, control))?.into_pyarray(py))
+    Ok(job.run(py, |control| tree.apply_with(&x, control))?.into_pyarray(py))
 }
 
 /// The SHAP values and the expected outputs, of any model made of trees.
@@ -74,13 +74,15 @@ fn shap_values<'py>(
 ) -> Result<(Bound<'py, PyArray3<f64>>, Vec<f64>)> {
     let x = x.features()?;
     let explanation = match model.0.base() {
-        sapwood::Model::Forest(forest) => job.run(py, |control| forest.shap_values(&x, control))?,
+        sapwood::Model::Forest(forest) => {
+            job.run(py, |control| forest.shap_values_with(&x, control))?
+        }
         sapwood::Model::Boosting(boosted) => {
-            job.run(py, |control| boosted.shap_values(&x, control))?
+            job.run(py, |control| boosted.shap_values_with(&x, control))?
         }
         _ => {
             let tree = as_kind!(model, DecisionTree);
-            job.run(py, |control| tree.shap_values(&x, control))?
+            job.run(py, |control| tree.shap_values_with(&x, control))?
         }
     };
     Ok((explanation.values.into_pyarray(py), explanation.expected))

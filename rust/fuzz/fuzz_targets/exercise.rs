@@ -2,7 +2,7 @@
 
 use sapwood::generative::Quantity;
 use sapwood::ndarray::Array2;
-use sapwood::{Control, Features, Model, Predict};
+use sapwood::{Features, Model, Predict, RecordReader};
 
 /// Loads `file` with its header mended, but for the version, and uses the model if it is accepted.
 /// Returns whether it was.
@@ -13,45 +13,50 @@ pub fn exercise(file: &[u8]) -> bool {
     let file = [b"SAPWOOD\0", &header[8..12], &checksum, &length, payload].concat();
     let Ok((model, note)) = Model::from_bytes(&file) else { return false };
     assert!(Model::from_bytes(&model.to_bytes(&note).unwrap()).is_ok());
-    let (width, control) = (model.schema().columns.len(), Control::new());
+    let width = model.schema().columns.len();
     for (n_rows, value) in [(1, 0.0), (20, 1.0), (20, f64::NAN), (2, -1.0)] {
-        let matrix = Array2::from_elem((n_rows, width), value);
-        let x = Features::from(&matrix);
-        drop(model.predict_with(&x, &control));
-        match &model {
-            Model::Forest(forest) => {
-                drop((forest.split_counts(), forest.predict_trees(&x, &control)));
-                drop((
-                    forest.shap_values(&x, &control),
-                    forest.predict_interval(&x, 0.9, &control),
-                ));
-            }
-            Model::DecisionTree(tree) => drop((
-                tree.nodes(),
-                tree.cp_table(),
-                tree.prune(0.2),
-                tree.feature_importances(),
-                tree.apply(&x, &control),
-            )),
-            Model::Neighbors(neighbors) => drop(neighbors.training_neighbors(1)),
-            Model::Linear(linear) => {
-                drop((linear.report(), linear.predict_with_errors(&x, &control)))
-            }
-            Model::Logistic(logistic) => {
-                drop((logistic.coefficients(), logistic.decision_function(&x, &control)))
-            }
-            Model::NaiveBayes(bayes) => {
-                drop((bayes.level_probabilities(), bayes.with_priors(None)))
-            }
-            Model::Discriminant(analysis) => {
-                drop((analysis.terms(), analysis.means(), analysis.covariances()));
-                drop((
-                    analysis.transform_with(&x, &control),
-                    analysis.evaluate_with(&x, Quantity::LogDensity, &control),
-                ));
-            }
-            _ => {}
-        }
+        let x = Array2::from_elem((n_rows, width), value);
+        drop((model.predict(&x), model.predict_labels(&x)));
+        use_family(model.base(), &Features::from(&x));
     }
+    if let Ok(empty) = Features::from_csr((2, width), &[0, 0, 0], &[0; 0], &[]) {
+        drop((model.predict(&empty), model.predict_labels(&empty)));
+    }
+    let record = model.schema().columns.iter().map(|column| (&column.name, "1"));
+    drop(RecordReader::new(model.schema()).read(record));
     true
+}
+
+/// Calls what only one family has. Errors are fine; a panic is the fault.
+fn use_family(model: &Model, x: &Features<'_>) {
+    match model {
+        Model::Forest(forest) => {
+            drop((forest.split_counts(), forest.feature_importances(), forest.predict_trees(x)));
+            drop((forest.shap_values(x), forest.predict_interval(x, 0.9)));
+        }
+        Model::Boosting(boosting) => {
+            drop((boosting.feature_importances(), boosting.apply(x), boosting.scores(x)));
+            drop((boosting.predict_first(x, 1), boosting.shap_values(x)));
+        }
+        Model::DecisionTree(tree) => {
+            drop((tree.nodes(), tree.cp_table(), tree.prune(0.2), tree.feature_importances()));
+            drop((tree.apply(x), tree.shap_values(x)));
+        }
+        Model::Neighbors(neighbors) => drop(neighbors.training_neighbors(1)),
+        Model::Linear(linear) => drop((linear.report(), linear.predict_with_errors(x))),
+        Model::Glm(glm) => drop((glm.report(), glm.link_with_errors(x))),
+        Model::Logistic(logistic) => {
+            drop((logistic.report(), logistic.coefficients()));
+            drop((logistic.decision_function(x), logistic.log_odds_with_errors(x)));
+        }
+        Model::NaiveBayes(bayes) => {
+            drop((bayes.level_probabilities(), bayes.with_priors(None)));
+            drop(bayes.evaluate(x, Quantity::Mahalanobis));
+        }
+        Model::Discriminant(analysis) => {
+            drop((analysis.terms(), analysis.means(), analysis.try_covariances()));
+            drop((analysis.transform(x), analysis.evaluate(x, Quantity::LogDensity)));
+        }
+        _ => {}
+    }
 }

@@ -35,7 +35,7 @@ fn drop1<'py>(
     job: Job,
 ) -> Result<Bound<'py, PyAny>> {
     let (model, data) = (analysis(model)?, data.dataset()?);
-    Ok(pythonize(py, &job.run(py, |control| model.drop1(&data, control))?)?)
+    Ok(pythonize(py, &job.run(py, |control| model.drop1_with(&data, control))?)?)
 }
 
 #[pyfunction]
@@ -46,7 +46,7 @@ fn variance_inflation<'py>(
     job: Job,
 ) -> Result<Bound<'py, PyAny>> {
     let (model, data) = (analysis(model)?, data.dataset()?);
-    Ok(pythonize(py, &job.run(py, |control| model.variance_inflation(&data, control))?)?)
+    Ok(pythonize(py, &job.run(py, |control| model.variance_inflation_with(&data, control))?)?)
 }
 
 #[pyfunction]
@@ -57,7 +57,7 @@ fn diagnostics<'py>(
     job: Job,
 ) -> Result<Bound<'py, PyDict>> {
     let (model, data) = (analysis(model)?, data.dataset()?);
-    let found = job.run(py, |control| model.diagnostics(&data, control))?;
+    let found = job.run(py, |control| model.diagnostics_with(&data, control))?;
     let columns = PyDict::new(py);
     columns.set_item("fitted", found.fitted.into_pyarray(py))?;
     columns.set_item("residual", found.residuals.into_pyarray(py))?;

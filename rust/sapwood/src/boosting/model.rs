@@ -40,7 +40,7 @@ impl Predict for Boosting {
     }
 
     fn predict_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
-        self.predict_first(x, self.n_rounds(), control)
+        self.predict_first_with(x, self.n_rounds(), control)
     }
 }
 
@@ -87,14 +87,24 @@ impl Boosting {
     }
 
     /// The leaf that each row reaches in each tree, in the order of [`Self::leaf_counts`].
-    pub fn apply(&self, x: &Features<'_>, control: &Control) -> Result<Array2<u32>> {
+    pub fn apply<'a>(&self, x: impl Into<Features<'a>>) -> Result<Array2<u32>> {
+        self.apply_with(&x.into(), &Control::new())
+    }
+
+    /// As [`Self::apply`], with progress and cancellation.
+    pub fn apply_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<u32>> {
         walk::by_tree(&Vec::from_iter(self.trees()), &self.schema, x, control, |_, leaf| {
             leaf as u32
         })
     }
 
     /// Each row's scores: log odds, the logarithm of a Poisson mean, or the prediction itself.
-    pub fn scores(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
+    pub fn scores<'a>(&self, x: impl Into<Features<'a>>) -> Result<Array2<f64>> {
+        self.scores_with(&x.into(), &Control::new())
+    }
+
+    /// As [`Self::scores`], with progress and cancellation.
+    pub fn scores_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
         self.map_scores(x, self.n_rounds(), self.baselines.len(), control, |scores, cells| {
             cells.copy_from_slice(scores)
         })
@@ -102,7 +112,16 @@ impl Boosting {
 
     /// The outputs of the first `n_rounds` rounds alone. For a plain fit, they are those of a fit
     /// with so many.
-    pub fn predict_first(
+    pub fn predict_first<'a>(
+        &self,
+        x: impl Into<Features<'a>>,
+        n_rounds: usize,
+    ) -> Result<Array2<f64>> {
+        self.predict_first_with(&x.into(), n_rounds, &Control::new())
+    }
+
+    /// As [`Self::predict_first`], with progress and cancellation.
+    pub fn predict_first_with(
         &self,
         x: &Features<'_>,
         n_rounds: usize,
@@ -158,7 +177,12 @@ impl Boosting {
     }
 
     /// Exact path-dependent SHAP values of the scores. Each of two classes has its own log odds.
-    pub fn shap_values(&self, x: &Features<'_>, control: &Control) -> Result<Explanation> {
+    pub fn shap_values<'a>(&self, x: impl Into<Features<'a>>) -> Result<Explanation> {
+        self.shap_values_with(&x.into(), &Control::new())
+    }
+
+    /// As [`Self::shap_values`], with progress and cancellation.
+    pub fn shap_values_with(&self, x: &Features<'_>, control: &Control) -> Result<Explanation> {
         let n_scores = self.baselines.len();
         let sum = |(output, &baseline): (usize, &f64)| {
             (

@@ -97,12 +97,22 @@ impl Forest {
     }
 
     /// The leaf that each row reaches in each tree. Leaves are numbered from left to right.
-    pub fn apply(&self, x: &Features<'_>, control: &Control) -> Result<Array2<u32>> {
+    pub fn apply<'a>(&self, x: impl Into<Features<'a>>) -> Result<Array2<u32>> {
+        self.apply_with(&x.into(), &Control::new())
+    }
+
+    /// As [`Self::apply`], with progress and cancellation.
+    pub fn apply_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<u32>> {
         walk::by_tree(&self.trees, &self.schema, x, control, |_, leaf| leaf as u32)
     }
 
     /// Each tree's prediction for each row: a value, or a position in [`Schema::classes`].
-    pub fn predict_trees(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
+    pub fn predict_trees<'a>(&self, x: impl Into<Features<'a>>) -> Result<Array2<f64>> {
+        self.predict_trees_with(&x.into(), &Control::new())
+    }
+
+    /// As [`Self::predict_trees`], with progress and cancellation.
+    pub fn predict_trees_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
         walk::by_tree(&self.trees, &self.schema, x, control, |tree, leaf| {
             match self.schema.classes.len() {
                 0 => tree.leaves.values[leaf],
@@ -112,7 +122,16 @@ impl Forest {
     }
 
     /// The outputs that a forest fitted with only the first `n_trees` trees would give.
-    pub fn predict_first(
+    pub fn predict_first<'a>(
+        &self,
+        x: impl Into<Features<'a>>,
+        n_trees: usize,
+    ) -> Result<Array2<f64>> {
+        self.predict_first_with(&x.into(), n_trees, &Control::new())
+    }
+
+    /// As [`Self::predict_first`], with progress and cancellation.
+    pub fn predict_first_with(
         &self,
         x: &Features<'_>,
         n_trees: usize,
@@ -132,7 +151,12 @@ impl Forest {
     }
 
     /// Exact path-dependent SHAP values.
-    pub fn shap_values(&self, x: &Features<'_>, control: &Control) -> Result<Explanation> {
+    pub fn shap_values<'a>(&self, x: impl Into<Features<'a>>) -> Result<Explanation> {
+        self.shap_values_with(&x.into(), &Control::new())
+    }
+
+    /// As [`Self::shap_values`], with progress and cancellation.
+    pub fn shap_values_with(&self, x: &Features<'_>, control: &Control) -> Result<Explanation> {
         shap::explain(&self.trees, &self.schema, x, control)
     }
 

@@ -144,7 +144,12 @@ fn r_squared(rows: impl Iterator<Item = (f64, f64, f64)> + Clone, scale: f64) ->
 
 impl Forest {
     /// The out-of-bag results of the first `n_trees` trees. `data` must be the training data.
-    pub fn out_of_bag_first(
+    pub fn out_of_bag_first(&self, data: &Dataset<'_>, n_trees: usize) -> Result<Option<OutOfBag>> {
+        self.out_of_bag_first_with(data, n_trees, &Control::new())
+    }
+
+    /// As [`Self::out_of_bag_first`], with progress and cancellation.
+    pub fn out_of_bag_first_with(
         &self,
         data: &Dataset<'_>,
         n_trees: usize,

@@ -12,6 +12,7 @@ pub const MAX_TREES: usize = 1_000_000;
 /// How the trees of a classifier are combined.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Voting {
     /// The mean of the leaves' class shares.
     Soft,

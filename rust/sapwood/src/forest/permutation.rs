@@ -25,7 +25,12 @@ impl Forest {
     /// which on pure leaves is the error rate.
     ///
     /// `data` must be what the forest was fitted on, since the forest keeps no rows.
-    pub fn permutation_importance(
+    pub fn permutation_importance(&self, data: &Dataset<'_>) -> Result<Importance> {
+        self.permutation_importance_with(data, &Control::new())
+    }
+
+    /// As [`Self::permutation_importance`], with progress and cancellation.
+    pub fn permutation_importance_with(
         &self,
         data: &Dataset<'_>,
         control: &Control,

@@ -136,7 +136,16 @@ impl Forest {
     }
 
     /// For each row and level, the least training target at which the row's distribution reaches it.
-    pub fn predict_quantiles(
+    pub fn predict_quantiles<'a>(
+        &self,
+        x: impl Into<Features<'a>>,
+        levels: &[f64],
+    ) -> Result<Array2<f64>> {
+        self.predict_quantiles_with(&x.into(), levels, &Control::new())
+    }
+
+    /// As [`Self::predict_quantiles`], with progress and cancellation.
+    pub fn predict_quantiles_with(
         &self,
         x: &Features<'_>,
         levels: &[f64],
@@ -185,7 +194,16 @@ impl Forest {
     ///
     /// They are the quantiles with equal tails that covered this share of the out-of-bag rows. With
     /// no such rows, they are the nominal quantiles.
-    pub fn predict_interval(
+    pub fn predict_interval<'a>(
+        &self,
+        x: impl Into<Features<'a>>,
+        level: f64,
+    ) -> Result<Array2<f64>> {
+        self.predict_interval_with(&x.into(), level, &Control::new())
+    }
+
+    /// As [`Self::predict_interval`], with progress and cancellation.
+    pub fn predict_interval_with(
         &self,
         x: &Features<'_>,
         level: f64,
@@ -200,6 +218,6 @@ impl Forest {
         let allowed = tails.partition_point(|&(_, missed)| missed <= 1.0 - level);
         let tail = tails[..allowed].last().map_or((1.0 - level) / 2.0, |&(tail, _)| tail.min(0.5));
         // The margin puts a target whose own tail is exactly this inside the upper limit too.
-        self.predict_quantiles(x, &[tail, (1.0 - tail + 1e-9).min(1.0)], control)
+        self.predict_quantiles_with(x, &[tail, (1.0 - tail + 1e-9).min(1.0)], control)
     }
 }

@@ -164,7 +164,16 @@ impl Glm {
 
     /// Two columns: each row's linear predictor, and its standard error. The error is NaN for a level
     /// that had no training rows.
-    pub fn link_with_errors(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
+    pub fn link_with_errors<'a>(&self, x: impl Into<Features<'a>>) -> Result<Array2<f64>> {
+        self.link_with_errors_with(&x.into(), &Control::new())
+    }
+
+    /// As [`Self::link_with_errors`], with progress and cancellation.
+    pub fn link_with_errors_with(
+        &self,
+        x: &Features<'_>,
+        control: &Control,
+    ) -> Result<Array2<f64>> {
         self.predictor.evaluate_with_errors(x, control)
     }
 

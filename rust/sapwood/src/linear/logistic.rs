@@ -15,6 +15,7 @@ use crate::{ClassWeight, Control, Features, Predict, Result, Schema, Value};
 /// How three or more classes are modelled.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum MultiClass {
     /// One model of all classes.
     Multinomial,
@@ -169,7 +170,16 @@ impl Logistic {
     }
 
     /// The linear score of each class; with two classes, the log odds of the second alone.
-    pub fn decision_function(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
+    pub fn decision_function<'a>(&self, x: impl Into<Features<'a>>) -> Result<Array2<f64>> {
+        self.decision_function_with(&x.into(), &Control::new())
+    }
+
+    /// As [`Self::decision_function`], with progress and cancellation.
+    pub fn decision_function_with(
+        &self,
+        x: &Features<'_>,
+        control: &Control,
+    ) -> Result<Array2<f64>> {
         self.predictor.map_rows(
             x,
             self.predictor.coefficients.ncols(),
@@ -183,7 +193,16 @@ impl Logistic {
 
     /// Two columns for each class, or with two classes for the second alone: its log odds against all
     /// others, and their standard error. The error is NaN for a level that had no training rows.
-    pub fn log_odds_with_errors(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
+    pub fn log_odds_with_errors<'a>(&self, x: impl Into<Features<'a>>) -> Result<Array2<f64>> {
+        self.log_odds_with_errors_with(&x.into(), &Control::new())
+    }
+
+    /// As [`Self::log_odds_with_errors`], with progress and cancellation.
+    pub fn log_odds_with_errors_with(
+        &self,
+        x: &Features<'_>,
+        control: &Control,
+    ) -> Result<Array2<f64>> {
         let n_classes = self.predictor.coefficients.ncols();
         if n_classes == 1 {
             return self.predictor.evaluate_with_errors(x, control);

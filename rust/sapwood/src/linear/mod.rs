@@ -38,7 +38,7 @@ mod response;
 mod sandwich;
 mod uncertainty;
 
-pub use analysis::{Analysis, Diagnostics, Inflation, Test};
+pub use analysis::{Analysis, Diagnostics, Inflation, TermTest, Test};
 pub(crate) use fingerprint::Fingerprint;
 pub use glm::{Family, Glm, GlmParams, GlmReport};
 pub(crate) use inputs::Inputs;

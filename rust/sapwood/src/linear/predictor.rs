@@ -163,7 +163,12 @@ impl LinearPredictor {
     }
 
     /// The linear predictors of each row, with any offset.
-    pub fn evaluate(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
+    pub fn evaluate<'a>(&self, x: impl Into<Features<'a>>) -> Result<Array2<f64>> {
+        self.evaluate_with(&x.into(), &Control::new())
+    }
+
+    /// As [`Self::evaluate`], with progress and cancellation.
+    pub fn evaluate_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
         self.map_rows(x, self.coefficients.ncols(), control, |block, predictors, outputs| {
             self.fill(block, predictors);
             outputs.copy_from_slice(predictors);

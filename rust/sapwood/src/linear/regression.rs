@@ -78,7 +78,7 @@ impl Predict for Linear {
     }
 
     fn predict_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
-        self.predictor.evaluate(x, control)
+        self.predictor.evaluate_with(x, control)
     }
 }
 
@@ -141,7 +141,16 @@ impl Linear {
 
     /// Two columns: each row's prediction, and the standard error of that as an estimate of the mean.
     /// The error is NaN for a level that had no training rows.
-    pub fn predict_with_errors(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
+    pub fn predict_with_errors<'a>(&self, x: impl Into<Features<'a>>) -> Result<Array2<f64>> {
+        self.predict_with_errors_with(&x.into(), &Control::new())
+    }
+
+    /// As [`Self::predict_with_errors`], with progress and cancellation.
+    pub fn predict_with_errors_with(
+        &self,
+        x: &Features<'_>,
+        control: &Control,
+    ) -> Result<Array2<f64>> {
         self.predictor.evaluate_with_errors(x, control)
     }
 

@@ -117,7 +117,7 @@ impl DecisionTree {
         let best =
             self.cv_errors.iter().min_by(|a, b| a.error.total_cmp(&b.error)).ok_or_else(|| {
                 Error::Parameter(
-                    "pruning by a rule needs cross-validated errors: fit with cv=10".to_owned(),
+                    "pruning by a rule needs cross-validated errors: fit with cv set, such as to 10".to_owned(),
                 )
             })?;
         let max_error = match rule {
@@ -155,7 +155,12 @@ impl DecisionTree {
     }
 
     /// The leaf that each row reaches, as a position in [`Self::nodes`].
-    pub fn apply(&self, x: &Features<'_>, control: &Control) -> Result<Vec<u32>> {
+    pub fn apply<'a>(&self, x: impl Into<Features<'a>>) -> Result<Vec<u32>> {
+        self.apply_with(&x.into(), &Control::new())
+    }
+
+    /// As [`Self::apply`], with progress and cancellation.
+    pub fn apply_with(&self, x: &Features<'_>, control: &Control) -> Result<Vec<u32>> {
         let numbered = (0..).zip(self.fitted.tree.preorder(|_| true));
         let positions: Vec<u32> = numbered
             .filter(|(_, (link, _))| link.is_leaf())
@@ -167,7 +172,12 @@ impl DecisionTree {
     }
 
     /// Exact path-dependent SHAP values.
-    pub fn shap_values(&self, x: &Features<'_>, control: &Control) -> Result<Explanation> {
+    pub fn shap_values<'a>(&self, x: impl Into<Features<'a>>) -> Result<Explanation> {
+        self.shap_values_with(&x.into(), &Control::new())
+    }
+
+    /// As [`Self::shap_values`], with progress and cancellation.
+    pub fn shap_values_with(&self, x: &Features<'_>, control: &Control) -> Result<Explanation> {
         shap::explain(self.trees(), &self.schema, x, control)
     }
 

@@ -10,6 +10,7 @@ use crate::{ClassWeight, Result};
 /// The risk that pruning weighs against the number of leaves.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum PruneBy {
     /// The weight misclassified, as in rpart. For a regression, the residual sum of squares.
     Errors,

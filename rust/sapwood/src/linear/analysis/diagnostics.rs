@@ -84,7 +84,12 @@ pub(super) struct Working {
 
 impl Analysis<'_> {
     /// Each training row's fitted value, residual, leverage and Cook's distance.
-    pub fn diagnostics(self, data: &Dataset<'_>, control: &Control) -> Result<Diagnostics> {
+    pub fn diagnostics(self, data: &Dataset<'_>) -> Result<Diagnostics> {
+        self.diagnostics_with(data, &Control::new())
+    }
+
+    /// As [`Self::diagnostics`], with progress and cancellation.
+    pub fn diagnostics_with(self, data: &Dataset<'_>, control: &Control) -> Result<Diagnostics> {
         ensure!(
             self.predictor().coefficients.ncols() == 1,
             Data,

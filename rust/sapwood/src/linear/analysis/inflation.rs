@@ -23,7 +23,12 @@ pub struct Inflation {
 
 impl Analysis<'_> {
     /// The variance inflation of each term. `data` must be the training data.
-    pub fn variance_inflation(
+    pub fn variance_inflation(self, data: &Dataset<'_>) -> Result<Vec<Inflation>> {
+        self.variance_inflation_with(data, &Control::new())
+    }
+
+    /// As [`Self::variance_inflation`], with progress and cancellation.
+    pub fn variance_inflation_with(
         self,
         data: &Dataset<'_>,
         control: &Control,

@@ -8,4 +8,4 @@ mod nested;
 pub use self::diagnostics::Diagnostics;
 pub use self::inflation::Inflation;
 pub use self::model::Analysis;
-pub use self::nested::Test;
+pub use self::nested::{TermTest, Test};

@@ -25,6 +25,16 @@ pub struct Test {
     pub statistic: f64,
 }
 
+/// The test of one term's coefficients.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TermTest {
+    /// As the formula names it.
+    pub term: String,
+    /// That they are all zero.
+    pub test: Test,
+}
+
 /// An iterative fit finds its deviance to about this share, and least squares more closely.
 const DEVIANCE_ERROR: f64 = 1e-7;
 
@@ -59,16 +69,21 @@ impl<'a> Analysis<'a> {
 
     /// Tests the removal of each term that no interaction holds, as R's `drop1` does. `data` must be
     /// the training data. With no formula, each column is a term.
-    pub fn drop1(self, data: &Dataset<'_>, control: &Control) -> Result<Vec<(String, Test)>> {
+    pub fn drop1(self, data: &Dataset<'_>) -> Result<Vec<TermTest>> {
+        self.drop1_with(data, &Control::new())
+    }
+
+    /// As [`Self::drop1`], with progress and cancellation.
+    pub fn drop1_with(self, data: &Dataset<'_>, control: &Control) -> Result<Vec<TermTest>> {
         self.with_training("drop1", data, control, |data, terms| {
             let spans = self.predictor().design.spans(terms);
             let test = |index: usize| {
                 control.check()?;
                 let columns = self.estimated(spans[index].clone());
-                Ok((
-                    terms.terms[index].label.clone(),
-                    self.drop_term(data, terms, index, &columns, control)?,
-                ))
+                Ok(TermTest {
+                    term: terms.terms[index].label.clone(),
+                    test: self.drop_term(data, terms, index, &columns, control)?,
+                })
             };
             droppable(&terms.terms).into_iter().map(test).collect()
         })
