@@ -134,7 +134,7 @@ macro_rules! linear_params {
                     l1: Default::default(),
                     l2: 0.0,
                     standardize: false,
-                    cv: None,
+                    cv: Some($crate::Folds::Count(10)),
                     l1_rule: Default::default(),
                     random_state: None,
                     covariance: Default::default(),
