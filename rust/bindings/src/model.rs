@@ -1,6 +1,8 @@
 //! The fitted model that a Python estimator holds, and what every kind of model can do.
 
+use std::ops::Deref;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::exceptions::PyValueError;
@@ -16,7 +18,24 @@ use crate::error::{Failure, Result};
 use crate::job::Job;
 
 #[pyclass(frozen, module = "sapwood._core")]
-pub struct Model(pub sapwood::Model);
+pub struct Model(pub Shared);
+
+/// A model that a calibrated copy can hold without copying it. Make one with `.into()`.
+pub struct Shared(Arc<sapwood::Model>);
+
+impl<M: Into<sapwood::Model>> From<M> for Shared {
+    fn from(model: M) -> Self {
+        Self(Arc::new(model.into()))
+    }
+}
+
+impl Deref for Shared {
+    type Target = sapwood::Model;
+
+    fn deref(&self) -> &sapwood::Model {
+        &self.0
+    }
+}
 
 /// The model as one of its kinds, or else an early return with a `TypeError`.
 macro_rules! as_kind {
@@ -71,17 +90,12 @@ where
     P: Fit<Model: Into<sapwood::Model>> + DeserializeOwned + Sync,
 {
     let (parsed, data): (P, _) = (depythonize(params)?, data.dataset()?);
-    Ok(Model(job.run(params.py(), |control| parsed.fit_with(&data, control))?.into()))
+    Ok(Model(job.run(params.py(), |control| parsed.fit_with(&data, control))?.into().into()))
 }
 
 impl Model {
     fn calibrated(&self) -> Calibrated {
-        Calibrated::new(self.0.clone())
-    }
-
-    fn as_calibrated(&self) -> Option<&Calibrated> {
-        let model: &sapwood::Model = &self.0;
-        if let sapwood::Model::Calibrated(calibrated) = model { Some(calibrated) } else { None }
+        Calibrated::new(Arc::clone(&self.0.0))
     }
 
     /// A model made from this one's base, such as by pruning, with this one's threshold.
@@ -91,7 +105,7 @@ impl Model {
                            do it first, and then calibrate";
             return Err(PyValueError::new_err(message).into());
         }
-        let model = Self(base.into());
+        let model = Self(base.into().into());
         match self.threshold() {
             Some((value, positive)) => model.with_threshold(value, positive),
             None => Ok(model),
@@ -187,7 +201,7 @@ impl Model {
 
     /// The threshold, and the position of the positive class.
     fn threshold(&self) -> Option<(f64, usize)> {
-        self.as_calibrated()?.threshold().map(|threshold| (threshold.value, threshold.positive))
+        self.calibrated().threshold().map(|threshold| (threshold.value, threshold.positive))
     }
 
     /// The method of calibration.
@@ -196,12 +210,12 @@ impl Model {
             Curve::Sigmoid { .. } => "sigmoid",
             _ => "isotonic",
         };
-        self.as_calibrated()?.curves().first().map(name)
+        self.calibrated().curves().first().map(name)
     }
 
     /// The model with no calibration or threshold.
     fn uncalibrated(&self) -> Self {
-        Self(self.0.base().clone())
+        Self(Shared(Arc::clone(self.calibrated().base())))
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf, note: &str) -> Result<()> {
@@ -220,7 +234,7 @@ impl Model {
 
     #[new]
     fn from_bytes(py: Python<'_>, bytes: &[u8]) -> Result<Self> {
-        Ok(Self(Job::DEFAULT.run(py, |_| sapwood::Model::from_bytes(bytes))?.0))
+        Ok(Self(Job::DEFAULT.run(py, |_| sapwood::Model::from_bytes(bytes))?.0.into()))
     }
 }
 
@@ -229,7 +243,7 @@ fn load(py: Python<'_>, path: PathBuf) -> Result<(Model, String)> {
     let (model, note) = Job::DEFAULT
         .run(py, |_| Ok(sapwood::Model::load_with_note(&path)))?
         .map_err(|error| Failure::with_path(py, error, &path))?;
-    Ok((Model(model), note))
+    Ok((Model(model.into()), note))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
