@@ -25,7 +25,6 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use self::array::{Array, Matrix};
 use self::schema::StoredSchema;
-use crate::error::damaged;
 use crate::{Error, Model, Predict, Result};
 
 /// Far deeper than any stored type, and shallow enough for a thread's stack.
@@ -103,11 +102,12 @@ pub(super) fn read<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
     let mut note_unknown = |path: serde_ignored::Path<'_>| {
         unknown.get_or_insert_with(|| path.to_string().replace("?.", ""));
     };
-    match (serde_ignored::deserialize(&mut deserializer, &mut note_unknown), unknown) {
-        (_, Some(field)) => Err(newer(&format!("unknown field `{field}`"))),
-        (Ok(stored), None) => Ok(stored),
-        (Err(rmp_serde::decode::Error::Syntax(message)), None) => Err(newer(&message)),
-        (Err(_), None) => Err(damaged("contents")),
+    let watched = serde_ignored::Deserializer::new(&mut deserializer, &mut note_unknown);
+    // With its type erased, the decoder is compiled once and not for every stored type.
+    let stored = erased_serde::deserialize(&mut <dyn erased_serde::Deserializer>::erase(watched));
+    match unknown {
+        Some(field) => Err(newer(&format!("unknown field `{field}`"))),
+        None => stored.map_err(|error| newer(&error.to_string())),
     }
 }
 
