@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import sapwood as sw
 from numpy.testing import assert_allclose, assert_array_equal
+from sapwood._load import ESTIMATORS
 from support import (
     HERE,
     MODELS,
@@ -229,3 +230,15 @@ def test_python_loads_what_rust_trained(tmp_path):
         f"out-of-bag accuracy: {forest.oob_score_:.3f}",
         f"the origin is {forest.predict({'north': [0], 'east': [0]})[0]}",
     ]
+
+
+def test_python_and_rust_have_the_same_defaults(tmp_path):
+    run_example("compare", tmp_path)
+    models = [sw.load(path) for path in tmp_path.iterdir()]
+    assert {type(model) for model in models} == set(ESTIMATORS)
+    X = np.random.default_rng(0).random((60, 2))
+    for model in models:
+        # Python leaves some defaults to be settled at `fit`, so fitted models are compared.
+        fitted = type(model)().fit(X, np.arange(60) % 2)
+        ours, theirs = (one._model.describe()[1] | {"random_state": 0} for one in (fitted, model))
+        assert ours == theirs
