@@ -9,7 +9,9 @@ use sapwood::linear::{LinearParams, LogisticParams};
 use sapwood::ndarray::{Array2, array};
 use sapwood::neighbors::NeighborsParams;
 use sapwood::tree::TreeParams;
-use sapwood::{Column, Control, Dataset, Error, Fault, Fit, Model, Place, Predict, Value};
+use sapwood::{
+    Column, Control, Dataset, Error, Fault, Fit, Model, Place, Predict, Prediction, Value,
+};
 
 fn table() -> (Array2<f64>, Vec<bool>) {
     let x = Array2::from_shape_fn((300, 2), |(row, column)| ((row * (7 + 6 * column)) % 31) as f64);
@@ -44,6 +46,20 @@ fn every_classifier_gives_labels_and_refuses_the_wrong_table() {
         assert_eq!((cell.place, cell.row), (Place::Column("x1".to_owned()), 1));
         assert_eq!(cell.fault, Fault::Infinite);
         assert!(matches!(model.predict(&x), Err(Error::Parameter(_))));
+    }
+}
+
+#[test]
+fn any_model_serves_one_row_behind_a_pointer() {
+    let (x, labels) = table();
+    let data = Dataset::classification(&x, &labels).unwrap();
+    for model in classifiers(&data, &Control::new()) {
+        let model: Box<dyn Predict> = Box::new(model.unwrap());
+        let row = [30.0, 25.0];
+        let probabilities = Vec::from_iter(model.predict_proba(&row[..]).unwrap());
+        let expected = Prediction::Class { label: &true.into(), probabilities };
+        assert_eq!(model.predict_row(&row).unwrap(), expected);
+        assert!(model.score(&data).unwrap() > 0.75);
     }
 }
 
