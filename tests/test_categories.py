@@ -105,7 +105,7 @@ def test_full_trees_reproduce_messy_training_data():
     # A forest orders many levels out of fold, so it does not retrace its own rows there.
     fewer = X.assign(many=X["many"].str[:2])
     assert_allclose(forest.fit(fewer, y).predict(fewer), y)
-    assert_allclose(forest.predict(X[:5]), y[:5])
+    assert_allclose(forest.predict(fewer[:5]), y[:5])
     assert_array_equal(full_tree().fit(X, y).predict(X), y)
     labels = rng.integers(0, 5, n)
     assert sw.RandomForestClassifier(3, bootstrap=False).fit(X, labels).score(X, labels) == 1
