@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import re
 import tempfile
 import traceback
 import warnings
@@ -18,6 +19,7 @@ from tables import Job
 #: What a user would set, on reading a message that holds this text.
 _CURES = {"impute": {"missing": "impute"}, "shrinkage": {"shrinkage": 0.1}}
 _MAX_ATTEMPTS = 30
+_CAUSE = re.compile(r"\w=|\by\b|\d (rows|terms)\b")
 
 
 def estimators(classifies: bool) -> list[type]:
@@ -69,9 +71,9 @@ class Log:
             self.flag("no cause", step, str(error))
 
     def _names_a_cause(self, message: str) -> bool:
-        """Whether it holds a column, a class or a parameter."""
+        """Whether it holds a column, a class, a parameter, or the size that is at fault."""
         names = [*self.job.X, *(self.job.y.unique().tolist() if self.job.classifies else ())]
-        return "=" in message or " y " in f" {message}" or any(_quotes(message, n) for n in names)
+        return bool(_CAUSE.search(message)) or any(_quotes(message, name) for name in names)
 
 
 def _place(filename: str) -> str:

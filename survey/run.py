@@ -4,8 +4,10 @@ Each table's findings are kept, so a run that was stopped goes on where it was.
 """
 
 import argparse
+import importlib
 import json
 import multiprocessing
+import signal
 import sys
 from collections import Counter
 from pathlib import Path
@@ -18,6 +20,10 @@ from checks import Log, check_models
 from pictures import check_plots
 
 FOLDER = Path(__file__).resolve().parent.parent / "target" / "survey"
+#: A deadlock uses no processor time, so it is given this many times the limit by the clock.
+_IDLE_FACTOR = 30
+#: Imported once, and not again for each table.
+_PRELOADED = ("narwhals.stable.v2", "scipy.special", "scipy.stats", "sapwood._resampling")
 
 
 def _path(name: str) -> Path:
@@ -41,13 +47,21 @@ def survey_table(name: str, max_rows: int, with_plots: bool) -> None:
     _path(name).write_text(json.dumps(findings, indent=1), encoding="utf-8")
 
 
+def _survey_within(max_seconds: int, *arguments: Any) -> None:
+    # Processor time, so that a busy machine makes no finding. The signal ends the process.
+    signal.setitimer(signal.ITIMER_PROF, max_seconds)
+    survey_table(*arguments)
+
+
 def _survey_apart(name: str, max_rows: int, with_plots: bool, max_seconds: int) -> None:
     """In a process of its own, so that an abort or a hang is one more finding."""
-    process = multiprocessing.Process(target=survey_table, args=(name, max_rows, with_plots))
+    arguments = (max_seconds, name, max_rows, with_plots)
+    process = multiprocessing.get_context("fork").Process(target=_survey_within, args=arguments)
     _path(name).unlink(missing_ok=True)
     process.start()
-    process.join(max_seconds)
-    how = f"exit code {process.exitcode}" if process.exitcode else f"over {max_seconds} s"
+    process.join(_IDLE_FACTOR * max_seconds)
+    is_hung = process.exitcode in (None, -signal.SIGPROF)
+    how = f"over {max_seconds} s" if is_hung else f"exit code {process.exitcode}"
     process.kill()
     if not _path(name).exists():
         findings = {"steps": 0, "flags": [f"crash: {how}"], "refusals": []}
@@ -65,7 +79,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--stop", type=int, default=tables.N_TABLES, help="and its end")
     parser.add_argument("--rows", type=int, default=1000, help="the most rows of a table")
     parser.add_argument("--plot-every", type=int, default=1, metavar="N", help="each Nth table")
-    parser.add_argument("--seconds", type=int, default=300, help="when a table counts as hung")
+    parser.add_argument("--seconds", type=int, default=120, help="of processor time for a table")
     parser.add_argument("--again", choices=["flagged", "all"], help="survey these tables afresh")
     return parser.parse_args()
 
@@ -73,6 +87,8 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     matplotlib.use("Agg")
+    for module in _PRELOADED:
+        importlib.import_module(module)
     FOLDER.mkdir(parents=True, exist_ok=True)
     chosen = list(enumerate(arguments.tables or tables.names()))[arguments.start : arguments.stop]
     again = "all" if arguments.tables else arguments.again
