@@ -188,7 +188,8 @@ class RandomForestClassifier(Forest, Classifier):
     voting : {"soft", "hard"}, default "soft"
         Whether to average the leaves' class shares, or to count one vote for each tree.
     balanced_bootstrap : bool, default False
-        Whether each class gets the same number of draws: by default, the size of the smallest.
+        Whether each class gets the same number of draws: by default, the size of the smallest,
+        or else `max_samples` in all.
     class_weight, random_state, categorical_features, n_jobs, progress
 
     Examples
@@ -326,7 +327,8 @@ class RandomForestRegressor(Forest, Regressor):
     def predict_interval(self, X: Data, level: float = 0.95) -> Floats:
         """Limits that hold a new target with chance `level`, calibrated on out-of-bag rows.
 
-        The calibration assumes that the rows are independent.
+        They are the equal-tailed quantiles that covered `level` of those rows. The calibration
+        assumes that the rows are independent.
 
         Parameters
         ----------

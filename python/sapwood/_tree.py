@@ -73,7 +73,12 @@ class DecisionTree(CrossValidated):
 
     @property
     def nodes_(self) -> Table:
-        """The nodes in preorder. `rule` is the condition that leads to a node from its parent."""
+        """The nodes in preorder. `rule` is the condition that leads to a node from its parent.
+
+        A split sends `x < threshold` left, with the threshold midway between two neighbouring
+        values in the node. It has the largest gain. Gains within a relative 1e-9 are tied, and go
+        to the first column, then the lowest threshold.
+        """
         return self._view().table()
 
     @on_snapshot
@@ -131,6 +136,9 @@ class DecisionTree(CrossValidated):
     @on_snapshot
     def summary(self, max_depth: int = 8) -> Report:
         """The tree as indented rules, down to `max_depth`.
+
+        Missing values follow the heavier child, unless a rule says "or missing". A threshold has
+        only the digits that tell the training values beside it apart; `nodes_` has them all.
 
         Parameters
         ----------
@@ -206,7 +214,8 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
     criterion : {"gini", "entropy"}, default "gini"
         The impurity that splits decrease.
     prune_by : {"errors", "impurity"}, default "errors"
-        The risk. "impurity" keeps splits that change probabilities but no label.
+        The risk. "impurity" keeps splits that change probabilities but no label; `cv_error` is
+        then a Brier score.
     class_weight, random_state, categorical_features, n_jobs, progress
 
     Examples

@@ -61,6 +61,8 @@ class TreeBased(Estimator):
         """Exact path-dependent SHAP values: (rows, columns), or (rows, columns, classes).
 
         Over the columns they sum to the prediction, or the probability, less `expected_value_`.
+        The shap package's plots take one output's values as
+        `shap.Explanation(values, np.full(len(X), expected), X.to_numpy(), feature_names=list(X))`.
 
         Parameters
         ----------
