@@ -89,6 +89,7 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn over_rows(&self, part: Range<usize>) -> Result<Array2<Moments>> {
+        self.control.check()?;
         let x = &self.data.features;
         let (n_classes, width) = self.centres.dim();
         // By class, field and column, so that a row is added with vectors.
