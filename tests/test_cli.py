@@ -110,6 +110,8 @@ def test_a_formula_chooses_its_model_and_reads_only_its_columns():
     for options in ("--formula 'left ~ log(spend)'", "--formula '~ log(spend)' -t left"):
         report = json.loads(sapwood(f"fit data.csv {options} -o m --json").out)
         assert (report["model"], report["classes"]) == ("LogisticRegression", ["no", "yes"])
+    report = json.loads(sapwood("fit data.csv --formula 'I(visits > 12) ~ city' -o m --json").out)
+    assert report["classes"] == [False, True]
 
 
 def test_costs_calibrate_and_set_the_threshold():

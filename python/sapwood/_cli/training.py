@@ -104,8 +104,13 @@ def read_problem(
             numbers = pyarrow.array(read_vector(table[target], target).values)
             table = table.set_column(table.column_names.index(target), target, numbers)
         task, classes = _judge_target(table[target], target, roles.task, model_task)
+    elif left and left.response_is_boolean and "regression" not in (roles.task, model_task):
+        task = "classification"
+        # They are not counted, and of two equal classes the second is the positive one.
+        classes = {False: 0, True: 0}
+        say(f"classification: {left.response} is true or false")
     elif "classification" in (roles.task, model_task):
-        raise ValueError("for classes, the left side of --formula must be a column")
+        raise ValueError("for classes, the left side of --formula must be a column or a comparison")
     # A formula may use the weights or groups as well, as in an offset.
     others = (name for name in own(roles.weights, roles.groups) if not roles.formula_names(name))
     X = _without_useless(table.drop_columns(list({*own(roles.target, *roles.drop), *others})))
