@@ -147,3 +147,18 @@ def test_a_class_of_one_row_does_not_break_the_folds():
     y = np.append(X[:-1, 0] + rng.normal(size=59) > 0, 2)
     model = sw.LogisticRegression(l1="cv", cv=sw.KFold(4), random_state=0).fit(X, y)
     assert np.isfinite(model.path_["cv_error"]).all() and model.score(X, y) > 0.6
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_columns_that_nearly_add_up_reach_the_optimum(family):
+    rng = np.random.default_rng(0)
+    parts = rng.normal(size=(300, 40)).cumsum(axis=1).cumsum(axis=1)
+    X = np.column_stack([parts, parts[:, :20] + parts[:, 20:]])
+    X /= X.std(axis=0)
+    y = draw(family, X[:, 5] / 2, rng)
+    model = estimator(family, l1=0.002).fit(X, y)
+    pulls = -slopes_of_the_loss(model, X, y, np.ones(300))[1][0]
+    assert_allclose(
+        pulls[model.coef_ != 0], 0.002 * np.sign(model.coef_[model.coef_ != 0]), atol=1e-5
+    )
+    assert abs(pulls).max() <= 0.002 + 1e-5

@@ -86,7 +86,8 @@ SHARED = {
     ),
     "l2": (
         "float, default 0",
-        "The ridge penalty: half this times the squared coefficients is added to half the deviance.",
+        "The ridge penalty: half this times the squared coefficients is added to half the "
+        "deviance.",
     ),
     "standardize": (
         "bool, default False",
@@ -106,8 +107,9 @@ SHARED = {
     "max_iter": ("int, default 1000", "The most steps of the optimiser, where `l1` is 0."),
     "tol": (
         "float, optional",
-        "Where `l1` is 0, the optimiser stops when a step would change the linear predictor by less "
-        "than this, in root mean square. By default 1e-9, or 1e-6 on large data.",
+        "Where `l1` is 0, the optimiser stops when a step would change the linear predictor by "
+        "less than this, in root mean square, and takes that step. By default 1e-9; on large data "
+        "1e-6, or 1e-4 if every term has many rows.",
     ),
     "class_weight": (
         'mapping or "balanced", optional',

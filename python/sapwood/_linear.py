@@ -107,8 +107,8 @@ class LinearRegression(LinearModel, Regressor):
         level : float, default 0.95
             The share of cases that the limits should cover.
         kind : {"prediction", "confidence"}, default "prediction"
-            For a new target of weight 1, or for the mean. The first takes the residuals to be normal
-            with one variance, whatever `covariance` is.
+            For a new target of weight 1, or for the mean. The first takes the residuals to be
+            normal with one variance, whatever `covariance` is.
 
         Returns
         -------
@@ -135,7 +135,8 @@ class LinearRegression(LinearModel, Regressor):
         lines = [f"{label}: {fit['r_squared']}"]
         if report["test_df"] is not None:
             lines = [
-                f"Residual standard error (sigma): {fit['sigma']} on {fit['residual_df']} degrees of freedom",
+                f"Residual standard error (sigma): {fit['sigma']} on {fit['residual_df']} degrees "
+                "of freedom",
                 f"{lines[0]}; adjusted R²: {fit['adj_r_squared']}",
             ]
         if not np.isnan(statistics["f_statistic"]):

@@ -19,7 +19,8 @@ from ._types import Data, Floats, Seed, Vector
 class SeparationWarning(UserWarning):
     """No finite estimate exists, as when a term separates the classes.
 
-    Predictions are usable, but coefficients are arbitrary. A penalty makes them finite.
+    Coefficients are then arbitrary, and predictions may be extreme away from the training rows. A
+    penalty cures both.
 
     Examples
     --------
@@ -64,7 +65,7 @@ SHARED_RULES: dict[str, p.Rule] = {
         p.Form(
             "row pairs", lambda cv: isinstance(cv, _GivenFolds), lambda cv: cv.pairs, tag="given"
         ),
-        # Only `l1="cv"` makes folds of these. A loaded model has None for the ones that it was given.
+        # Only `l1="cv"` makes folds of these. A model that was given some loads with None.
         p.Form("a splitter", lambda cv: cv is None or _lists_folds(cv), lambda cv: None),
     ),
     "l1_rule": (p.one_of("one_se", "min"),),
@@ -272,8 +273,8 @@ class LinearModel(WithFormula, Analysable):
             terms = listing([labels[term] for term in outcome["separated_by"]], 5)
             message = (
                 f"{separation.replace('{terms}', terms)}: no finite estimate exists. Predictions "
-                "are usable, but coefficients are arbitrary and have no standard errors or "
-                "p-values. Set l2 above 0 for finite ones."
+                "fit the training rows but may be extreme on others, and coefficients are "
+                "arbitrary and have no standard errors or p-values. Set l2 above 0 for finite ones."
             )
             return [(SeparationWarning, message)]
         if outcome["converged"]:

@@ -33,7 +33,8 @@ class LogisticRegression(LinearModel, Classifier):
         except that an offset is to the log odds of the other class.
     standard_errors : bool, optional
         Whether to compute them. By default, yes, unless classes and terms are so many that one
-        Hessian would take more than a few seconds.
+        Hessian would take more than a few seconds. With many classes they are computed on first
+        use or at saving, from a copy of the rows that the model keeps if that takes under 32 MB.
     formula, fit_intercept, l1, l2, standardize, covariance, cv, l1_rule, random_state
     class_weight, max_iter, tol, missing, n_jobs, progress, categorical_features
 
@@ -54,6 +55,7 @@ class LogisticRegression(LinearModel, Classifier):
     standard_errors: bool | None = None
 
     _kind = "Logistic"
+    _fixed: ClassVar = {"defer_errors": True}
     _rules: ClassVar = SHARED_RULES | {
         "multi_class": (p.one_of("multinomial", "ovr"),),
         "reference": (p.LABEL, p.NONE),
@@ -115,6 +117,7 @@ class LogisticRegression(LinearModel, Classifier):
 
         It has the columns of `LinearRegression.coefficients_`, with z tests, and `odds_ratio`.
         """
+        self._complete()
         report = self._report()
         equations, terms = report["equations"], report["terms"]
         classes = np.repeat(self.classes_[[one["class"] for one in equations]], len(terms))
@@ -124,6 +127,17 @@ class LogisticRegression(LinearModel, Classifier):
         columns |= wald_columns(estimates, errors, report["aliased"], report["test_df"] or np.inf)
         with np.errstate(over="ignore"):
             return Table(columns | {"odds_ratio": np.exp(columns["estimate"]), "class": classes})
+
+    @property
+    @on_snapshot
+    def covariance_(self) -> Floats:
+        """The covariance of the estimates, in the order of `coefficients_`: R's `vcov`.
+
+        Aliased terms have NaN. With `multi_class="ovr"` there is one matrix for each class. A fit
+        with no standard errors has no such attribute.
+        """
+        self._complete()
+        return super().covariance_
 
     def decision_function(self, X: Data) -> Floats:
         """Each class's linear score.
@@ -193,6 +207,7 @@ class LogisticRegression(LinearModel, Classifier):
 
         A long table has its middle left out: `summary().in_full()` shows it all.
         """
+        self._complete()
         report, fit, classes = self._report(), self.statistics_, self._schema.classes
         table, whose = self.coefficients_, "each class"
         if len(report["equations"]) == 1:
@@ -210,6 +225,10 @@ class LogisticRegression(LinearModel, Classifier):
             lines.append("Under class weights, standard errors come from a sandwich (HC1).")
         heading = self._heading("Logistic regression", count(report["n_rows"], "row"))
         return self._summary(f"{heading}\nLog odds of {whose} against {rival}", table, lines)
+
+    def _complete(self) -> None:
+        with self._job("Computing standard errors") as job:
+            _core.logistic_complete(self._model, job.handle)
 
     def _for_target(self, params: dict[str, Any], y: Vector) -> dict[str, Any]:
         declared = _input.declared_classes(y) if params["reference"] is None else []

@@ -101,6 +101,13 @@ fn linear_errors<'py>(
     }
 }
 
+/// Computes any standard errors that were deferred.
+#[pyfunction]
+fn logistic_complete(py: Python<'_>, model: &Model, job: Job) -> Result<()> {
+    let model = as_kind!(model, Logistic);
+    job.run(py, |control| model.complete(control).map(|_| ()))
+}
+
 #[pyfunction]
 fn logistic_coefficients(model: &Model) -> Result<Vec<Vec<f64>>> {
     Ok(as_kind!(model, Logistic).coefficients())
@@ -121,5 +128,5 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     analysis::register(module)?;
     formula::register(module)?;
     crate::functions!(module: linear_report, linear_facts, linear_labels, linear_coefficients,
-        linear_covariances, linear_errors, logistic_coefficients, logistic_scores)
+        linear_covariances, linear_errors, logistic_complete, logistic_coefficients, logistic_scores)
 }

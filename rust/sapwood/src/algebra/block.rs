@@ -63,10 +63,6 @@ impl<'a> Block<'a> {
         }
     }
 
-    pub(crate) fn n_rows(&self) -> usize {
-        self.n_rows
-    }
-
     /// The design's columns that [`Self::dense_row`] holds.
     pub(crate) fn dense_columns(&self) -> &'a [usize] {
         &self.layout.dense
@@ -112,19 +108,6 @@ impl<'a> Block<'a> {
         buffer.clear();
         buffer.resize(self.layout.width, 0.0);
         self.for_each_entry(row, |column, value| buffer[column] = value);
-        buffer
-    }
-
-    /// All the rows with their zeros, row-major.
-    pub(crate) fn expand<'b>(&'b self, buffer: &'b mut Vec<f64>) -> &'b [f64] {
-        if self.layout.sparse.is_empty() {
-            return &self.dense;
-        }
-        buffer.clear();
-        buffer.resize(self.n_rows * self.layout.width, 0.0);
-        for (row, cells) in buffer.chunks_exact_mut(self.layout.width).enumerate() {
-            self.for_each_entry(row, |column, value| cells[column] = value);
-        }
         buffer
     }
 

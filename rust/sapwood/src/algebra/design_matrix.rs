@@ -260,22 +260,6 @@ impl<'a> DesignMatrix<'a> {
     }
 }
 
-impl Design {
-    /// As [`DesignMatrix::map_rows`], with each block expanded.
-    pub(crate) fn map_rows(
-        &self,
-        x: &Features<'_>,
-        schema: &Schema,
-        width: usize,
-        control: &Control,
-        fill: impl Fn(&[f64], &mut Vec<f64>, &mut [f64]) + Sync,
-    ) -> Result<Array2<f64>> {
-        DesignMatrix::new(self, x, schema, control)?.map_rows(width, |block, spare, outputs| {
-            fill(block.expand(&mut Vec::new()), spare, outputs)
-        })
-    }
-}
-
 /// The rows that one task sums on its own, for a table with `width` columns.
 pub(crate) fn task_rows(n_rows: usize, width: usize) -> usize {
     (n_rows / 48).max(8 * width).max(4096)

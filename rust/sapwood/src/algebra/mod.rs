@@ -27,6 +27,6 @@ pub(crate) use self::design::Design;
 pub(crate) use self::design_matrix::{Basis, DesignMatrix, Moments, task_rows};
 pub(crate) use self::factor::{Factor, Method};
 pub(crate) use self::least_squares::{MOST_INFLATION, WeightedRows};
-pub(crate) use self::matrix::{by_rows, cells, cells_mut, large_product, multiply, product, view};
+pub(crate) use self::matrix::{cells, cells_mut, large_product, product, view};
 pub(crate) use self::product::{Dummies, Multiplier, Product};
 pub(crate) use self::terms::{Coding, Part, Term, Terms};

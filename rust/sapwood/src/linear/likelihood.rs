@@ -275,6 +275,35 @@ impl Likelihood<'_> {
         Ok(self.margins(coefficients, coefficients, f64::INFINITY)?.0 > 0.0)
     }
 
+    /// The columns of which one coefficient alone can raise the likelihood for ever, as that of a
+    /// level can if some class never has it.
+    pub(super) fn lone_separators(&self) -> Result<Vec<usize>> {
+        let n_outputs = self.response.n_outputs();
+        // For each coefficient, how many margins fall and how many rise as it grows.
+        let counts = self.matrix.column_sums(2 * n_outputs, |rows, block, unit, counts| {
+            unit.clear();
+            unit.resize(n_outputs, 0.0);
+            for (index, row) in rows.enumerate().filter(|pair| self.weight(pair.1) > 0.0) {
+                for output in 0..n_outputs {
+                    let (mut min, mut max) = (0.0f64, 0.0f64);
+                    unit[output] = 1.0;
+                    self.response.margins(row, unit, |change| {
+                        (min, max) = (min.min(change), max.max(change))
+                    });
+                    unit[output] = 0.0;
+                    block.for_each_entry(index, |column, value| {
+                        let counts = &mut counts[2 * (column * n_outputs + output)..];
+                        counts[0] += f64::from(value * min < 0.0 || value * max < 0.0);
+                        counts[1] += f64::from(value * min > 0.0 || value * max > 0.0);
+                    });
+                }
+            }
+        })?;
+        let is_one_sided = |&[falls, rises]: &[f64; 2]| (falls == 0.0) != (rises == 0.0);
+        let by_column = counts.as_chunks::<2>().0.chunks_exact(n_outputs).enumerate();
+        Ok(by_column.filter(|pair| pair.1.iter().any(is_one_sided)).map(|pair| pair.0).collect())
+    }
+
     /// Moves against `step`, halving it until the loss falls. `None` if it never does.
     pub(super) fn descend(
         &self,

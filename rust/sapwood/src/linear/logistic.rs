@@ -1,13 +1,16 @@
 //! A fitted logistic regression.
 
+use std::sync::{Arc, OnceLock};
+
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::maximum::Outcome;
 use super::options::linear_params;
 use super::predictor::LinearPredictor;
-use crate::algebra::{Block, cells};
+use crate::algebra::{Block, Terms, cells};
 use crate::builder::setters;
+use crate::data::Target;
 use crate::error::{ensure, sound};
 use crate::numeric::{add_scaled, dot, softmax};
 use crate::{ClassWeight, Control, Features, Predict, Result, Schema, Value};
@@ -39,6 +42,9 @@ linear_params! {
         tol: Option<f64> = None,
         /// Whether to compute standard errors. `None` does so unless the data are wide.
         standard_errors: Option<bool> = None,
+        /// Whether standard errors that would take most of the time, as with many classes, wait for
+        /// [`Logistic::complete`] or for saving. The model then keeps a copy of up to 32 MB of rows.
+        defer_errors: bool = false,
     }
 }
 
@@ -49,7 +55,7 @@ impl LogisticParams {
     }
 
     setters! {
-        multi_class: MultiClass, max_iter: usize;
+        multi_class: MultiClass, max_iter: usize, defer_errors: bool;
         optional reference: Value, class_weight: ClassWeight, tol: f64, standard_errors: bool,
     }
 }
@@ -93,6 +99,18 @@ pub struct Logistic {
     /// The classes that had no weight, and so have probability 0.
     pub(crate) absent: Vec<usize>,
     pub(crate) report: LogisticReport,
+    pub(crate) deferred: Option<Arc<Deferred>>,
+}
+
+/// What deferred standard errors are computed from.
+#[derive(Debug)]
+pub(crate) struct Deferred {
+    pub(super) table: Array2<f64>,
+    pub(super) schema: Schema,
+    pub(super) target: Target,
+    pub(super) weights: Option<Vec<f64>>,
+    pub(super) terms: Terms,
+    pub(super) completed: OnceLock<Logistic>,
 }
 
 impl Predict for Logistic {
@@ -135,17 +153,17 @@ impl Logistic {
 
     /// Its terms and coefficients, their covariance, and any lasso path.
     pub fn predictor(&self) -> &LinearPredictor {
-        &self.predictor
+        &self.current().predictor
     }
 
     /// Whether the fit converged to a finite estimate.
     pub fn is_settled(&self) -> bool {
-        self.report.outcomes.iter().all(Outcome::is_settled)
+        self.report().outcomes.iter().all(Outcome::is_settled)
     }
 
     /// The coefficients with their standard errors, and how the fit ended.
     pub fn report(&self) -> &LogisticReport {
-        &self.report
+        &self.current().report
     }
 
     /// The coefficients of [`Self::decision_function`]: a row for each of its columns, by term. A
@@ -212,7 +230,7 @@ impl Logistic {
             Parameter,
             "one versus the rest has no intervals, since its models are fitted apart: use the multinomial model"
         );
-        let root = &self.predictor.uncertainty()?.root;
+        let root = &self.complete(control)?.predictor.uncertainty()?.root;
         let (width, rank) = (self.predictor.design.width(), root.ncols());
         self.predictor.map_rows(x, 2 * n_classes, control, |block, scores, outputs| {
             self.fill_scores(block, scores);

@@ -58,6 +58,9 @@ impl FitTerms for LogisticParams {
             format!("{n_classes} classes by {width} terms")
         })?;
 
+        if let Some(model) = self.fit_deferring(&problem, terms)? {
+            return Ok(model);
+        }
         let (mut predictor, outcomes) = if problem.options.is_lasso() {
             memory::reserve(8.0 * codes.len() as f64 * n_classes as f64, || {
                 format!("the lasso with {n_classes} classes")
@@ -82,7 +85,7 @@ impl FitTerms for LogisticParams {
             n_rows: problem.n_rows,
         };
         let absent = (0..n_classes).filter(|&class| totals[class] == 0.0).collect();
-        Ok(Logistic { params: self.kept(), predictor, absent, report })
+        Ok(Logistic { params: self.kept(), predictor, absent, report, deferred: None })
     }
 }
 

@@ -176,7 +176,7 @@ impl<'a> Maximiser<'a> {
 
         let penalty = likelihood.penalise(&coefficients, &mut Array2::zeros(coefficients.dim()));
         let saturated = response.saturated_loss(*weights);
-        let outcome = Outcome {
+        let mut outcome = Outcome {
             deviance: 2.0 * (loss - penalty - saturated).max(0.0),
             null_deviance: 2.0 * (null.loss - saturated).max(0.0),
             n_parameters: (design.width() - self.aliased.len()) * response.equations().len(),
@@ -186,6 +186,10 @@ impl<'a> Maximiser<'a> {
                 leading_terms(&self.by_column(direction.view()), design.has_intercept().into())
             }),
         };
+        if !converged && outcome.separated_by.is_none() && likelihood.may_escape() {
+            outcome.separated_by =
+                Some(self.lone_separators(response)?).filter(|terms| !terms.is_empty());
+        }
         let mut maximum = Maximum {
             coefficients: self.by_column(coefficients.view()),
             outcome,
@@ -236,7 +240,7 @@ impl<'a> Maximiser<'a> {
             // square. R's glm stops there too.
             let if_regular = tol.unwrap_or(if tolerance < 1e-6 { tolerance } else { 1e-4 });
             return match likelihood.warm_start(&start, if_regular)? {
-                Warm::No => likelihood.newton(start, tolerance, max_iter),
+                Warm::No => self.newton_from_afar(likelihood, start, tolerance),
                 Warm::Rough(start) => likelihood.newton(start, tolerance, max_iter),
                 Warm::Near(start) => likelihood.newton(start, if_regular, max_iter),
             };
@@ -255,6 +259,34 @@ impl<'a> Maximiser<'a> {
         let optimum =
             likelihood.newton(near.coefficients, tolerance, max_iter - near.n_iterations)?;
         Ok(Optimum { n_iterations: near.n_iterations + optimum.n_iterations, ..optimum })
+    }
+
+    /// Under separation by many terms, Newton's method can take thousands of steps to level off. So a
+    /// slow fit ends as soon as single terms show that it has no optimum.
+    fn newton_from_afar(
+        &self,
+        likelihood: &Likelihood<'_>,
+        start: Array2<f64>,
+        tolerance: f64,
+    ) -> Result<Optimum> {
+        /// Twice what R's glm allows.
+        const SLOW: usize = 50;
+        let max_iter = self.effort.max_iter;
+        if max_iter <= SLOW || !likelihood.may_escape() {
+            return likelihood.newton(start, tolerance, max_iter);
+        }
+        let early = likelihood.newton(start, tolerance, SLOW)?;
+        if early.converged || !self.lone_separators(likelihood.response)?.is_empty() {
+            return Ok(early);
+        }
+        let late = likelihood.newton(early.coefficients, tolerance, max_iter - SLOW)?;
+        Ok(Optimum { n_iterations: early.n_iterations + late.n_iterations, ..late })
+    }
+
+    fn lone_separators(&self, response: &Response) -> Result<Vec<usize>> {
+        let mut terms = self.problem.likelihood(response)?.lone_separators()?;
+        terms.retain(|term| self.aliased.binary_search(term).is_err());
+        Ok(terms)
     }
 
     /// `classical` is the dispersion and the degrees of freedom of tests, if the model's variances

@@ -13,6 +13,7 @@
 //! ```
 
 mod analysis;
+mod deferred;
 mod exponential;
 mod fingerprint;
 mod fitting;

@@ -12,7 +12,7 @@ use crate::linear::{
     Equation, Fingerprint, Glm, GlmParams, Inputs, Linear, LinearParams, LinearPredictor, Logistic,
     LogisticParams, LogisticReport, Nonzeros, Outcome, Path, PathStep, Solution, Uncertainty,
 };
-use crate::{Result, Schema};
+use crate::{Control, Result, Schema};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredPredictor<'a> {
@@ -161,6 +161,8 @@ pub(crate) struct StoredLogistic<'a> {
 
 impl<'a> StoredLogistic<'a> {
     pub(crate) fn new(model: &'a Logistic) -> Self {
+        // Only a want of memory can fail this, and the model is whole without its errors.
+        let model = model.complete(&Control::new()).unwrap_or(model);
         let report = &model.report;
         Self {
             params: model.params.clone(),
@@ -182,7 +184,7 @@ impl<'a> StoredLogistic<'a> {
             outcomes: self.outcomes.into_iter().map(StoredOutcome::restore).collect(),
             n_rows: predictor.n_rows,
         };
-        Ok(Logistic { params: self.params, predictor, absent: self.absent, report })
+        Ok(Logistic { params: self.params, predictor, absent: self.absent, report, deferred: None })
     }
 }
 
