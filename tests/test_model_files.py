@@ -95,6 +95,13 @@ def test_released_files_still_load(path):
     )
     assert_allclose(outputs(model, expected["X"]), expected["outputs"], rtol=1e-12)
     assert repr(model) == expected["repr"] and model.summary()
+    if "labels" in expected:
+        assert model.predict(expected["X"]).tolist() == expected["labels"]
+
+
+def test_every_kind_of_model_has_a_file_of_this_format():
+    paths = HERE.glob(f"fixtures/v{sw.build_info()['model_format']}/*.sapwood")
+    assert {type(sw.load(path)) for path in paths} == {*ESTIMATORS, sw.CalibratedClassifier}
 
 
 def test_a_forests_file_holds_no_training_row(tmp_path):

@@ -19,11 +19,13 @@ fn fixtures() -> Vec<Vec<u8>> {
     let mut paths: Vec<_> = list(root.into()).filter(|path| path.is_dir()).flat_map(list).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "sapwood"));
     paths.sort();
-    assert!(paths.len() >= 22);
+    assert!(paths.len() >= 46);
     let both = |path| {
         let file = std::fs::read(path).unwrap();
         let (model, note) = Model::from_bytes(&file).unwrap();
-        [file, model.to_bytes(&note).unwrap()]
+        let mut both = vec![file, model.to_bytes(&note).unwrap()];
+        both.dedup();
+        both
     };
     paths.iter().flat_map(both).collect()
 }
@@ -45,7 +47,7 @@ fn every_truncation_and_changed_byte_is_refused() {
 fn changes_under_a_correct_checksum_never_panic() {
     let (mut dice, mut n_accepted, mut n_tried) = (support::Dice::new(0), 0, 0);
     for file in fixtures() {
-        for _ in 0..400 {
+        for _ in 0..200 {
             let mut payload = file[24..].to_vec();
             for _ in 0..1 + dice.below(3) {
                 let at = dice.below(payload.len());

@@ -1,0 +1,77 @@
+"""A small, seeded fit of every kind of model, with between them every part that a file can hold."""
+
+import numpy as np
+import sapwood as sw
+from scipy import sparse
+from support import MODELS, USE_MISSING, mixed_problem
+
+N_ROWS = 60
+
+
+def _plain(name):
+    X, y = mixed_problem(name, N_ROWS)
+    model = MODELS[name]()
+    if name in ("forest", "tree", "logistic"):
+        y = np.where(np.arange(N_ROWS) % 3, y, "maybe")
+    if name in USE_MISSING:
+        X.loc[::5, "size"] = np.nan
+    if "forest" in name:
+        model.set_params(n_estimators=3, **({"quantiles": True} if "regressor" in name else {}))
+    if "tree" in name:
+        model.set_params(cv=3, random_state=0)
+    return model.fit(X, y), X
+
+
+def _incomplete(X):
+    return X.assign(
+        size=X["size"].where(X.index % 5 > 0), colour=X["colour"].where(X.index % 7 > 0)
+    )
+
+
+def fit_every_kind():
+    """Each fitted model by name, with its training table."""
+    X, values = mixed_problem("linear", N_ROWS)
+    labels = np.where(values > 0.3, "yes", "no")
+    three = np.digitize(values, [-0.3, 0.8])
+    counts = np.round(np.exp(values / 2 + 1))
+    rng = np.random.default_rng(1)
+    words = rng.integers(1, 4, (N_ROWS, 25)) * (rng.random((N_ROWS, 25)) < 0.07) * 1.0
+    shops = X.assign(shop=[f"shop {code}" for code in rng.integers(0, 20, N_ROWS)])
+    gappy = _incomplete(X)
+    # Every setting is given, so that tuning a default moves no pinned fit.
+    boosted = {
+        "n_estimators": 2,
+        "learning_rate": 0.3,
+        "max_depth": 2,
+        "max_leaf_nodes": None,
+        "min_samples_leaf": 5,
+        "max_features": 2,
+        "subsample": 0.8,
+        "l2": 1.0,
+        "random_state": 0,
+    }
+    cases = {
+        "forest_many_levels": (sw.RandomForestRegressor(2, random_state=0), shops, values),
+        "boosting": (sw.GradientBoostingClassifier(**boosted), gappy, three),
+        "boosting_regressor": (sw.GradientBoostingRegressor(**boosted), shops, values),
+        "glm": (sw.GeneralizedLinearRegression(covariance="HC3"), X, counts),
+        "formula": (
+            sw.LinearRegression(formula="poly(size, 2) * new + colour", missing="impute"),
+            gappy,
+            values,
+        ),
+        "spline": (sw.LogisticRegression(formula="ns(size, df=3)"), X, labels),
+        "lasso": (sw.LinearRegression(l1=3.0, standardize=True), X, values),
+        "knn_imputing": (sw.KNeighborsRegressor(missing="impute", standardize=True), gappy, values),
+        "knn_sparse": (sw.KNeighborsClassifier(metric="cosine"), sparse.csr_array(words), three),
+        "bayes_counts": (sw.NaiveBayes(distribution="multinomial"), words, three),
+        "lda_imputing": (sw.LinearDiscriminantAnalysis(missing="impute"), gappy, three),
+    }
+    fits = {name: _plain(name) for name in MODELS}
+    for name, (model, table, y) in cases.items():
+        fits[name] = model.fit(table, y), words if sparse.issparse(table) else table
+    folds = sw.KFold(3, random_state=0)
+    sigmoid = sw.calibrate(sw.NaiveBayes(), X, labels, cv=folds)
+    fits["sigmoid_threshold"] = sigmoid.with_threshold(0.3, "yes"), X
+    fits["isotonic"] = sw.calibrate(sw.NaiveBayes(), X, three, method="isotonic", cv=folds), X
+    return fits
