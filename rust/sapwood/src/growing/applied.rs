@@ -13,8 +13,8 @@ pub(super) enum Question {
     Rows([i32; 2]),
     /// A threshold on the codes of ordered levels.
     Codes(f64),
-    /// A threshold on positions in the tree's order of levels.
-    Positions(f64),
+    /// A threshold on positions in one of the tree's orders of levels.
+    Positions { order: u8, cut: f64 },
     /// A list of levels, which is kept apart.
     Levels,
 }
@@ -57,7 +57,10 @@ impl Gap {
         };
         match (kind, self) {
             (KeyKind::NodeOrder, _) => Question::Levels,
-            (KeyKind::TreeOrder, _) => Question::Positions(halfway),
+            (KeyKind::TreeOrder(order), Self::Between(_)) => {
+                Question::Positions { order, cut: halfway }
+            }
+            (KeyKind::TreeOrder(_), _) => Question::Positions { order: 0, cut: halfway },
             _ if ranked.kind == ColumnKind::Ordered => Question::Codes(halfway),
             (_, Self::Between(keys)) if ranked.values.is_empty() => Question::Rows(rows(keys)),
             (_, Self::Between([low, high])) => {

@@ -39,6 +39,13 @@ impl TreeRecord {
         self.leaf_rows.push(node.samples.len as u32);
     }
 
+    /// A leaf whose value and weight the caller will set.
+    pub(super) fn push_blank_leaf(&mut self, n_rows: usize) {
+        self.stream.push_leaf().push_scalar(n_rows as f64, 0.0);
+        self.impurities.leaves.push(0.0);
+        self.leaf_rows.push(n_rows as u32);
+    }
+
     /// `levels` completes a [`Question::Levels`].
     #[inline(always)]
     pub(super) fn push_split(
@@ -59,7 +66,7 @@ impl TreeRecord {
                 (Rule::Below(0.0), 0.0)
             }
             Question::Codes(cut) => (Rule::BelowLevel(cut), 0.0),
-            Question::Positions(cut) => (Rule::Before(cut), 0.0),
+            Question::Positions { order, cut } => (Rule::Before { order, cut }, 0.0),
             Question::Levels => (Rule::Among(levels), 0.0),
         };
         self.stream.push_split(Split { column, rule, missing_left, heavier_left });

@@ -17,7 +17,7 @@ const LEFT_LEAF: u32 = 1 << 31;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Node {
     /// The threshold as [`round_threshold`](super::rounding::round_threshold) gives it, or NaN for
-    /// a list of levels. A rounded value above or below it settles the step; otherwise the exact
+    /// a list of levels or a later order of them. A rounded value above or below it settles the step; otherwise the exact
     /// [`Split`](super::Split) does.
     pub(super) threshold: f32,
     /// The column, the tag and the flags.

@@ -34,7 +34,10 @@ impl NodeStream {
         let (rule, cut) = match split.rule {
             Rule::Below(cut) => (tag::BELOW, cut),
             Rule::BelowLevel(cut) => (tag::BELOW_LEVEL, cut),
-            Rule::Before(cut) => (tag::BEFORE, cut),
+            Rule::Before { order: 0, cut } => (tag::BEFORE, cut),
+            Rule::Before { order, cut } => {
+                (tag::BEFORE_IN_LATER, f64::from(order) * tag::ORDER_STRIDE + cut)
+            }
             Rule::Among(levels) => {
                 self.subsets.push(levels.len() as u32);
                 self.subsets.extend(levels);
@@ -93,6 +96,9 @@ impl NodeStream {
             let (threshold, cut, detail) = match bits & tag::RULE {
                 tag::BELOW | tag::BELOW_LEVEL | tag::BEFORE => {
                     pack(self.cuts[index], &mut cuts_apart)
+                }
+                tag::BEFORE_IN_LATER => {
+                    (f32::NAN, Cut::NearRounded, (2.0 * self.cuts[index]) as i32)
                 }
                 rule => {
                     sound(rule == tag::AMONG && subset < self.subsets.len(), "split rule")?;
@@ -183,9 +189,9 @@ impl Tree {
             match split.rule {
                 Rule::Below(cut) => !cut.is_nan() && !column.is_categorical(),
                 Rule::BelowLevel(cut) => !cut.is_nan() && column.kind == ColumnKind::Ordered,
-                Rule::Before(_) => {
+                Rule::Before { order, .. } => {
                     column.kind == ColumnKind::Category
-                        && LevelOrder::find(&self.orders, split.column).is_some()
+                        && LevelOrder::find(&self.orders, split.column, order).is_some()
                 }
                 Rule::Among(levels) => {
                     column.kind == ColumnKind::Category
@@ -201,7 +207,7 @@ impl Tree {
                 .get(order.column as usize)
                 .is_some_and(|column| column.kind == ColumnKind::Category)
         };
-        let are_sorted = self.orders.is_sorted_by(|a, b| a.column < b.column);
+        let are_sorted = self.orders.is_sorted_by(|a, b| a.column <= b.column);
         sound(are_sorted && self.orders.iter().all(is_unordered), "order of levels")?;
         self.leaves.validate(n_classes)
     }

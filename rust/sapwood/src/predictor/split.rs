@@ -11,8 +11,8 @@ pub(crate) enum Rule<'a> {
     BelowLevel(f64),
     /// These sorted levels go to the lighter child, and all others to the heavier.
     Among(&'a [u32]),
-    /// Levels whose positions in the tree's [`LevelOrder`] are below this go left.
-    Before(f64),
+    /// Levels whose positions are below `cut` go left. `order` counts among the column's [`LevelOrder`]s.
+    Before { order: u8, cut: f64 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,6 +30,9 @@ pub(crate) mod tag {
     pub(crate) const BELOW_LEVEL: u8 = 2;
     pub(crate) const AMONG: u8 = 3;
     pub(crate) const BEFORE: u8 = 4;
+    /// For an order that is not the column's first. Its cut is raised by `order * ORDER_STRIDE`.
+    pub(crate) const BEFORE_IN_LATER: u8 = 5;
+    pub(crate) const ORDER_STRIDE: f64 = 65_536.0;
     pub(crate) const RULE: u8 = 7;
     pub(crate) const MISSING_LEFT: u8 = 8;
     pub(crate) const HEAVIER_LEFT: u8 = 16;
@@ -44,10 +47,13 @@ pub(crate) struct LevelOrder {
 }
 
 impl LevelOrder {
-    /// The positions for `column`, among orders that are sorted by column.
+    /// The positions in one of a column's orders, among `orders` that are sorted by column.
     #[inline]
-    pub(crate) fn find(orders: &[Self], column: usize) -> Option<&[u32]> {
-        let index = orders.binary_search_by_key(&(column as u32), |order| order.column).ok()?;
-        Some(&orders[index].positions)
+    pub(crate) fn find(orders: &[Self], column: usize, order: u8) -> Option<&[u32]> {
+        let first = orders.partition_point(|other| (other.column as usize) < column);
+        let found = orders
+            .get(first + usize::from(order))
+            .filter(|found| found.column as usize == column)?;
+        Some(&found.positions)
     }
 }

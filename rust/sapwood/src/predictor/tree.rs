@@ -14,7 +14,8 @@ use crate::UNSEEN;
 #[derive(Clone, Debug)]
 pub(crate) struct Tree {
     pub(super) nodes: Box<[Node]>,
-    /// For each split, what completes it: as its [`Cut`] says, or an offset in `subsets`.
+    /// For each split, what completes it: as its [`Cut`] says, an offset in `subsets`, or for a
+    /// later order twice its raised cut.
     pub(super) details: Box<[i32]>,
     pub(super) cuts_apart: Box<[f64]>,
     /// Lists of levels, each after its length.
@@ -58,7 +59,14 @@ impl Tree {
         let rule = match node.tag() & tag::RULE {
             tag::BELOW => Rule::Below(cut),
             tag::BELOW_LEVEL => Rule::BelowLevel(cut),
-            tag::BEFORE => Rule::Before(cut),
+            tag::BEFORE => Rule::Before { order: 0, cut },
+            tag::BEFORE_IN_LATER => {
+                let stride = 2 * tag::ORDER_STRIDE as i32;
+                Rule::Before {
+                    order: (detail / stride) as u8,
+                    cut: f64::from(detail % stride) / 2.0,
+                }
+            }
             _ => {
                 let list = &self.subsets[detail as usize..];
                 Rule::Among(&list[1..=list[0] as usize])
@@ -84,11 +92,12 @@ impl Tree {
             Rule::Among(levels) => {
                 levels.binary_search(&(value as u32)).is_ok() != split.heavier_left
             }
-            Rule::Before(threshold) => {
-                let order = LevelOrder::find(&self.orders, split.column);
-                match order.and_then(|positions| positions.get(value as usize)) {
+            Rule::Before { order, cut } => {
+                match LevelOrder::find(&self.orders, split.column, order)
+                    .and_then(|positions| positions.get(value as usize))
+                {
                     None | Some(0) => split.heavier_left,
-                    Some(&position) => f64::from(position) < threshold,
+                    Some(&position) => f64::from(position) < cut,
                 }
             }
         }

@@ -19,7 +19,13 @@ const N_FOLDS: usize = 8;
 const MAX_POSITION: u16 = 1 << 12;
 /// Limits on the rows of the overall mean that are added to each level. The upper one keeps a
 /// column with no effects of its own available for interactions.
-const SHRINKAGE: (f64, f64) = (0.1, 100.0);
+const MIN_SHRINKAGE: f64 = 0.1;
+const MAX_SHRINKAGE: f64 = 100.0;
+
+/// The most orders of one column in a tree.
+const MAX_CONTRASTS: usize = 16;
+/// In standard errors. Noise that had several orders to choose from would take more than its share of splits.
+const MIN_EVIDENCE: f64 = 2.5;
 
 /// The columns that have too few rows in each level for an order to be fitted in sample.
 pub(crate) struct ManyLevels<'a> {
@@ -80,56 +86,48 @@ impl<'a> ManyLevels<'a> {
         Self { columns, weights }
     }
 
-    /// `None` unless the column is one of many levels.
+    /// `None` unless the column is one of many levels. No one order suits many classes, so if the
+    /// levels truly differ there is an order for each of several contrasts.
     pub(super) fn cross_fit(
         &self,
         root: &NodeView<'_>,
         column: u32,
         seed: u64,
-    ) -> Option<ColumnOrder> {
+    ) -> Option<Vec<ColumnOrder>> {
         let found = self.columns.binary_search_by_key(&column, |(column, _)| *column).ok()?;
         let has_rows = &self.columns[found].1;
         let mut stream = Stream::new(seed);
-        let observations = self.observe(root, column, &mut stream);
-        let mut totals = vec![Total::default(); has_rows.len()];
-        observations.iter().for_each(|one| totals[one.level].add(one));
-        let shrinkage = shrinkage(&observations, &totals);
-
-        let cells: Vec<usize> =
-            observations.iter().map(|one| one.level * N_FOLDS + stream.below(N_FOLDS)).collect();
-        let mut by_fold = vec![Total::default(); totals.len() * N_FOLDS];
-        observations.iter().zip(&cells).for_each(|(one, &cell)| by_fold[cell].add(one));
-        let out_of_fold = |&cell: &usize| {
-            let (all, own) = (totals[cell / N_FOLDS], by_fold[cell]);
-            Total { weight: all.weight - own.weight, sum: all.sum - own.sum }.shrunk_mean(shrinkage)
+        let analyse = |contrast: Vec<f64>| {
+            Analysis::new(self.observe(root, column, &contrast), has_rows.len())
         };
-        let means: Vec<f64> = cells.iter().map(out_of_fold).collect();
-
-        let position = positions_over(&means);
-        let level_position = |(total, &has_rows): (&Total, &bool)| {
-            if has_rows { position(total.shrunk_mean(shrinkage)).into() } else { 0 }
-        };
-        let positions: Vec<u32> = totals.iter().zip(has_rows).map(level_position).collect();
-        let mut by_row = vec![0; root.training.features.n_rows()];
-        observations.iter().zip(means).for_each(|(one, mean)| by_row[one.row] = position(mean));
-        Some(ColumnOrder {
-            levels: LevelOrder { column, positions: positions.into() },
-            cross_fitted: Some(by_row),
-            missing_key: i32::from(MAX_POSITION) + 1,
-        })
+        let mut analyses: Vec<Analysis> =
+            contrasts(root, &mut stream).into_iter().map(analyse).collect();
+        let evidence = analyses.iter().map(|analysis| analysis.evidence).sum::<f64>()
+            / (analyses.len() as f64).sqrt();
+        if evidence < MIN_EVIDENCE {
+            analyses.truncate(1);
+        }
+        let folds: Vec<usize> =
+            analyses[0].observations.iter().map(|_| stream.below(N_FOLDS)).collect();
+        let n_rows = root.training.features.n_rows();
+        Some(
+            analyses
+                .iter()
+                .map(|analysis| analysis.order(column, &folds, has_rows, n_rows))
+                .collect(),
+        )
     }
 
     /// The samples that have a level, with weights whose mean is 1 and residuals whose mean is 0.
     ///
     /// Bootstrap counts are left out, since they would only add noise to the means.
-    fn observe(&self, root: &NodeView<'_>, column: u32, stream: &mut Stream) -> Vec<Observation> {
+    fn observe(&self, root: &NodeView<'_>, column: u32, contrast: &[f64]) -> Vec<Observation> {
         let ranked = root.training.ranks.column(column as usize);
-        let class_scores = class_scores(root, stream);
         let observation = |(sample, &row): (usize, &i32)| {
             let row = row as usize;
             let residual = match root.target {
                 NodeTarget::Regression(centre) => centre.residual(root.samples, sample),
-                _ => class_scores[root.samples.classes()[sample] as usize],
+                _ => contrast[root.samples.classes()[sample] as usize],
             };
             let weight = self.weights.map_or(1.0, |weights| weights[row]);
             Observation { row, level: ranked.rank(row) as usize, weight, residual }
@@ -148,27 +146,94 @@ impl<'a> ManyLevels<'a> {
     }
 }
 
-/// A number for each class. No one order suits many classes, so each tree draws its own contrast.
-fn class_scores(root: &NodeView<'_>, stream: &mut Stream) -> Vec<f64> {
-    let mut scores = vec![0.0; root.training.target.n_classes];
+/// Each is a number for each class, in random order: one class against the rest or, if they are too
+/// many, a random half against the other. A regression has one, which is empty.
+fn contrasts(root: &NodeView<'_>, stream: &mut Stream) -> Vec<Vec<f64>> {
+    let contrast = |classes: &[u32]| {
+        let mut scores = vec![0.0; root.training.target.n_classes];
+        classes.iter().for_each(|&class| scores[class as usize] = 1.0);
+        scores
+    };
     let mut present: Vec<u32> = root.target.runs().iter().map(|run| run.class).collect();
     stream.shuffle(&mut present);
-    present[..present.len() / 2].iter().for_each(|&class| scores[class as usize] = 1.0);
-    scores
+    let random_half = |_| {
+        stream.shuffle(&mut present);
+        contrast(&present[..present.len() / 2])
+    };
+    match root.target {
+        NodeTarget::Regression(_) => vec![Vec::new()],
+        NodeTarget::TwoClasses([_, second]) => vec![contrast(&[second.class])],
+        NodeTarget::ManyClasses(runs) if runs.len() > MAX_CONTRASTS => {
+            (0..MAX_CONTRASTS).map(random_half).collect()
+        }
+        NodeTarget::ManyClasses(_) => present.chunks(1).map(contrast).collect(),
+    }
 }
 
-/// The variance within levels over that between them, by the moments of a one-way analysis.
-fn shrinkage(observations: &[Observation], totals: &[Total]) -> f64 {
-    let present = || totals.iter().filter(|total| total.weight > 0.0);
-    let n_rows = observations.len() as f64;
-    let n_levels = present().count() as f64;
-    let squares: f64 = observations.iter().map(|one| one.weight * one.residual.powi(2)).sum();
-    let between: f64 = present().map(|total| total.sum * total.sum / total.weight).sum();
-    let within = (squares - between).max(0.0) / (n_rows - n_levels);
-    let concentration: f64 = present().map(|total| total.weight * total.weight).sum();
-    let effects = (between - (n_levels - 1.0) * within) / (n_rows - concentration / n_rows);
-    let (min, max) = SHRINKAGE;
-    if effects > 0.0 { (within / effects).clamp(min, max) } else { max }
+/// A one-way analysis of variance, by the method of moments.
+struct Analysis {
+    observations: Vec<Observation>,
+    /// By level.
+    totals: Vec<Total>,
+    /// The variance within levels over that between them.
+    shrinkage: f64,
+    /// That the levels differ, in standard errors.
+    evidence: f64,
+}
+
+impl Analysis {
+    fn new(observations: Vec<Observation>, n_levels: usize) -> Self {
+        let mut totals = vec![Total::default(); n_levels];
+        observations.iter().for_each(|one| totals[one.level].add(one));
+        let present = || totals.iter().filter(|total| total.weight > 0.0);
+        let n_rows = observations.len() as f64;
+        let df_between = present().count() as f64 - 1.0;
+        let df_within = n_rows - df_between - 1.0;
+        let squares: f64 = observations.iter().map(|one| one.weight * one.residual.powi(2)).sum();
+        let between: f64 = present().map(|total| total.sum * total.sum / total.weight).sum();
+        if df_between < 1.0 || df_within < 1.0 || squares == 0.0 {
+            return Self { observations, totals, shrinkage: MAX_SHRINKAGE, evidence: 0.0 };
+        }
+        let within = (squares - between).max(0.0) / df_within;
+        let concentration: f64 = present().map(|total| total.weight * total.weight).sum();
+        let effects = (between - df_between * within) / (n_rows - concentration / n_rows);
+        let shrinkage = if effects > 0.0 {
+            (within / effects).clamp(MIN_SHRINKAGE, MAX_SHRINKAGE)
+        } else {
+            MAX_SHRINKAGE
+        };
+        let std_error = squares / (n_rows - 1.0) * (2.0 / df_between + 2.0 / df_within).sqrt();
+        let evidence = (between / df_between - within) / std_error;
+        Self { observations, totals, shrinkage, evidence }
+    }
+
+    /// `folds` are beside the observations.
+    fn order(&self, column: u32, folds: &[usize], has_rows: &[bool], n_rows: usize) -> ColumnOrder {
+        let observations = || self.observations.iter().zip(folds);
+        let mut by_fold = vec![[Total::default(); N_FOLDS]; self.totals.len()];
+        observations().for_each(|(one, &fold)| by_fold[one.level][fold].add(one));
+        let out_of_fold = |(one, &fold): (&Observation, &usize)| {
+            let (all, own) = (self.totals[one.level], by_fold[one.level][fold]);
+            Total { weight: all.weight - own.weight, sum: all.sum - own.sum }
+                .shrunk_mean(self.shrinkage)
+        };
+        let means: Vec<f64> = observations().map(out_of_fold).collect();
+        let position = positions_over(&means);
+        let level_position = |(total, &has_rows): (&Total, &bool)| {
+            if has_rows { position(total.shrunk_mean(self.shrinkage)).into() } else { 0 }
+        };
+        let positions = self.totals.iter().zip(has_rows).map(level_position).collect();
+        let mut by_row = vec![0; n_rows];
+        self.observations
+            .iter()
+            .zip(means)
+            .for_each(|(one, mean)| by_row[one.row] = position(mean));
+        ColumnOrder {
+            levels: LevelOrder { column, positions },
+            cross_fitted: Some(by_row),
+            missing_key: i32::from(MAX_POSITION) + 1,
+        }
+    }
 }
 
 /// Maps the range of `means` evenly onto the positions.

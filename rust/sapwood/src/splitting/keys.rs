@@ -10,7 +10,9 @@ use super::levels::LevelSorter;
 use super::node::NodeView;
 use super::orders::{ColumnOrder, ROWS_PER_LEVEL, Reorder};
 use crate::ColumnKind;
+use crate::runtime::simd::dispatch;
 use crate::runtime::vector::WIDTH;
+use crate::training::Places;
 
 /// What a tree's nodes have in common when they are searched.
 pub(crate) struct Settings<'a> {
@@ -22,13 +24,14 @@ pub(crate) struct Settings<'a> {
 }
 
 impl Settings<'_> {
-    /// The tree's order of a column, unless the node is to make its own.
+    /// The tree's orders of a column; none if the node is to make its own.
     #[inline(always)]
-    fn order(&self, column: u32, n_samples: usize, n_levels: usize) -> Option<&ColumnOrder> {
-        let order = ColumnOrder::find(self.orders, column)?;
+    fn orders(&self, column: u32, n_samples: usize, n_levels: usize) -> &[ColumnOrder] {
+        let orders = ColumnOrder::find(self.orders, column);
         let is_large = n_samples == self.root_size || n_samples >= ROWS_PER_LEVEL * n_levels;
-        let may_reorder = self.reorder == Reorder::InLargeNodes && order.cross_fitted.is_none();
-        (!(is_large && may_reorder)).then_some(order)
+        let may_reorder = self.reorder == Reorder::InLargeNodes
+            && orders.iter().all(|order| order.cross_fitted.is_none());
+        if is_large && may_reorder { &[] } else { orders }
     }
 }
 
@@ -37,8 +40,8 @@ impl Settings<'_> {
 pub(crate) enum KeyKind {
     /// Ranks of values.
     Ranks,
-    /// Positions in the tree's order of levels.
-    TreeOrder,
+    /// Positions in this one of the tree's orders of the column's levels.
+    TreeOrder(u8),
     /// Positions in this node's order of levels, in which missing is a level.
     NodeOrder,
 }
@@ -66,7 +69,10 @@ pub(crate) struct KeyedColumn {
 pub(super) struct KeyBatch {
     pub(super) keyed: Vec<KeyedColumn>,
     keys: Vec<i32>,
+    /// Where the keys end that are in use.
+    end: usize,
     sorter: LevelSorter,
+    places: Places,
 }
 
 impl KeyBatch {
@@ -92,46 +98,90 @@ impl KeyBatch {
     ) {
         let ranks = &node.training.ranks;
         let stride = node.samples.len.next_multiple_of(WIDTH);
-        let mut end = columns.len() * stride;
+        self.end = columns.len() * stride;
         self.keyed.clear();
-        if self.keys.len() < end {
-            self.keys.resize(end, 0);
+        if self.keys.len() < self.end {
+            self.keys.resize(self.end, 0);
         }
-        ranks.gather(simd, node.samples, columns, &mut self.keys);
-
+        ranks.gather(simd, node.samples, columns, &mut self.keys, &mut self.places);
         for (slot, &column) in columns.iter().enumerate() {
-            let start = slot * stride;
-            let keys = &mut self.keys[start..start + stride];
             let ranked = ranks.column(column as usize);
-            let (kind, missing_key) = if ranked.kind != ColumnKind::Category {
-                (KeyKind::Ranks, ranked.missing)
-            } else if let Some(order) = settings.order(column, node.samples.len, ranked.n_levels) {
-                apply_order(order, node, keys);
-                (KeyKind::TreeOrder, Some(order.missing_key))
+            let start = slot * stride;
+            if ranked.kind == ColumnKind::Category {
+                self.push_levels(*node, column, start, settings);
             } else {
-                self.sorter.rekey(*node, keys, ranked.n_levels, settings.min_leaf);
-                (KeyKind::NodeOrder, None)
-            };
-            let (min, max) = min_and_max(simd, keys);
-            if min == max {
-                continue;
-            }
-            let keyed = KeyedColumn { column, kind, missing: Missing::Absent, min, max, start };
-            if missing_key == Some(max) {
-                self.push_with_missing(keyed, stride, end);
-                end += stride;
-            } else {
-                self.keyed.push(keyed);
+                self.push(simd, (column, KeyKind::Ranks), start, stride, ranked.missing);
             }
         }
     }
 
-    /// For a column whose top key marks missing values. A copy of its keys goes at `copy_start`.
-    #[inline(always)]
-    fn push_with_missing(&mut self, keyed: KeyedColumn, stride: usize, copy_start: usize) {
-        if self.keys.len() < copy_start + stride {
-            self.keys.resize(copy_start + stride, 0);
+    /// For a categorical column, whose codes are at `start`.
+    #[inline(never)]
+    fn push_levels(
+        &mut self,
+        node: NodeView<'_>,
+        column: u32,
+        start: usize,
+        settings: &Settings<'_>,
+    ) {
+        let set = node.training.control.instruction_set();
+        let stride = node.samples.len.next_multiple_of(WIDTH);
+        let n_levels = node.training.ranks.column(column as usize).n_levels;
+        let orders = settings.orders(column, node.samples.len, n_levels);
+        if orders.is_empty() {
+            self.sorter.rekey(
+                node,
+                &mut self.keys[start..start + stride],
+                n_levels,
+                settings.min_leaf,
+            );
+            return dispatch!(set, simd => self.push(simd, (column, KeyKind::NodeOrder), start, stride, None));
         }
+        for (index, order) in orders.iter().enumerate() {
+            let own = if index + 1 == orders.len() { start } else { self.copy(start, stride) };
+            apply_order(order, &node, &mut self.keys[own..own + stride]);
+            let kind = KeyKind::TreeOrder(index as u8);
+            dispatch!(set, simd => self.push(simd, (column, kind), own, stride, Some(order.missing_key)));
+        }
+    }
+
+    /// Copies some keys to the end, and returns where they start.
+    #[inline(always)]
+    fn copy(&mut self, start: usize, stride: usize) -> usize {
+        self.end += stride;
+        if self.keys.len() < self.end {
+            self.keys.resize(self.end, 0);
+        }
+        self.keys.copy_within(start..start + stride, self.end - stride);
+        self.end - stride
+    }
+
+    /// Adds the keys at `start`, unless they are all the same.
+    #[inline(always)]
+    fn push<S: Simd>(
+        &mut self,
+        simd: S,
+        (column, kind): (u32, KeyKind),
+        start: usize,
+        stride: usize,
+        missing_key: Option<i32>,
+    ) {
+        let (min, max) = min_and_max(simd, &self.keys[start..start + stride]);
+        if min == max {
+            return;
+        }
+        let keyed = KeyedColumn { column, kind, missing: Missing::Absent, min, max, start };
+        if missing_key == Some(max) {
+            self.push_with_missing(keyed, stride);
+        } else {
+            self.keyed.push(keyed);
+        }
+    }
+
+    /// For a column whose top key marks missing values.
+    #[inline(always)]
+    fn push_with_missing(&mut self, keyed: KeyedColumn, stride: usize) {
+        let copy_start = self.copy(keyed.start, stride);
         let (keys, copy) = self.keys[keyed.start..].split_at_mut(copy_start - keyed.start);
         let keys = &mut keys[..stride];
         let KeyedColumn { min, max: missing_key, .. } = keyed;

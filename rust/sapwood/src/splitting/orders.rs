@@ -50,9 +50,9 @@ impl ColumnOrder {
             let seed = derive(seed, column.into());
             many_levels
                 .cross_fit(&root, column, seed)
-                .unwrap_or_else(|| Self::by_means(&root, column))
+                .unwrap_or_else(|| vec![Self::by_means(&root, column)])
         };
-        unordered.into_iter().map(order).collect()
+        unordered.into_iter().flat_map(order).collect()
     }
 
     fn by_means(root: &NodeView<'_>, column: u32) -> Self {
@@ -68,11 +68,11 @@ impl ColumnOrder {
         }
     }
 
-    /// The order of `column`, among orders that are sorted by column.
+    /// The orders of `column`, among `orders` that are sorted by column.
     #[inline(always)]
-    pub(crate) fn find(orders: &[Self], column: u32) -> Option<&Self> {
-        let index = orders.binary_search_by_key(&column, |order| order.levels.column).ok()?;
-        Some(&orders[index])
+    pub(crate) fn find(orders: &[Self], column: u32) -> &[Self] {
+        let rest = &orders[orders.partition_point(|order| order.levels.column < column)..];
+        &rest[..rest.iter().take_while(|order| order.levels.column == column).count()]
     }
 
     /// The key of a training row, given its level's code.

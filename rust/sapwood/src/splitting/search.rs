@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use fearless_simd::Simd;
 
 use super::finalists::{Choice, Finalists};
-use super::keys::{KeyBatch, Missing, Settings};
+use super::keys::{KeyBatch, KeyedColumn, Settings};
 use super::node::{ClassRun, NodeTarget, NodeView};
 use super::screen::{HistogramKind, Histograms, Pairs, Rounded, Scores, Shortlist};
 use super::sweep::Sweep;
@@ -243,7 +243,11 @@ impl Search {
     ) -> Choice {
         let set = node.training.control.instruction_set();
         dispatch!(set, simd => self.batch.load(simd, &node, &[choice.keyed.column], settings));
-        let keyed = self.batch.keyed[usize::from(choice.keyed.missing == Missing::Lowest)];
+        let is_chosen = |keyed: &&KeyedColumn| {
+            (keyed.kind, keyed.missing) == (choice.keyed.kind, choice.keyed.missing)
+        };
+        let keyed =
+            *self.batch.keyed.iter().find(is_chosen).expect("a column always gives the same keys");
         Choice { keyed, ..choice }
     }
 

@@ -95,7 +95,7 @@ impl DecisionTree {
                 report.threshold = Some(cut);
                 report.low = self.fitted.lows.get(index).copied();
             }
-            Rule::Below(cut) | Rule::BelowLevel(cut) | Rule::Before(cut) => {
+            Rule::Below(cut) | Rule::BelowLevel(cut) | Rule::Before { cut, .. } => {
                 report.threshold = Some(cut)
             }
         }
