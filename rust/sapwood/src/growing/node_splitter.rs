@@ -7,8 +7,10 @@ use super::applied::{AppliedSplit, Gap, Question, is_heavier, missing_left};
 use super::column_draw::ColumnDraw;
 use super::plan::Plan;
 use crate::runtime::vector;
-use crate::splitting::{Choice, Finalists, Missing, NodeView, Rivals, Search, position};
-use crate::training::Samples;
+use crate::splitting::{
+    Choice, Finalists, Missing, NodeView, Rivals, Search, SparseScreen, position,
+};
+use crate::training::{Samples, SparseRanks};
 
 /// A smaller node is searched faster than its columns can be handed to other threads.
 const MIN_FOR_PARALLEL_SEARCH: usize = 1 << 14;
@@ -17,6 +19,7 @@ const MIN_FOR_PARALLEL_SEARCH: usize = 1 << 14;
 #[derive(Default)]
 pub(super) struct NodeSplitter {
     search: Search,
+    sparse: SparseScreen,
     pub(super) columns: ColumnDraw,
     right: Vec<i32>,
     /// The levels of the last [`Question::Levels`].
@@ -33,6 +36,9 @@ impl NodeSplitter {
         node: &NodeView<'_>,
         seed: u64,
     ) -> Option<Choice> {
+        if let Some(entries) = plan.training.ranks.sparse() {
+            return self.choose_among_entries(plan, entries, *node, seed);
+        }
         let is_top = plan.limits.max_features.is_none()
             && node.samples.len >= (plan.root_size / 3).max(MIN_FOR_PARALLEL_SEARCH);
         let mut choice = if is_top {
@@ -59,6 +65,33 @@ impl NodeSplitter {
             columns = self.columns.another()?;
         }
         self.search.finalists.winner(node.impurity)
+    }
+
+    /// As [`Self::choose`], for a sparse table. The same columns are drawn.
+    #[inline(never)]
+    fn choose_among_entries(
+        &mut self,
+        plan: &Plan<'_>,
+        entries: &SparseRanks,
+        node: NodeView<'_>,
+        seed: u64,
+    ) -> Option<Choice> {
+        let Self { search, sparse, columns, .. } = self;
+        let settings = &plan.settings();
+        let others_vary = sparse.run(entries, node, columns.first(plan, seed), settings.min_leaf);
+        if !(search.run_apart(node, &sparse.contenders, settings, Rivals::None) | others_vary) {
+            sparse.visit(entries, node);
+            loop {
+                let another = columns.another()?;
+                if sparse.may_vary(entries, another[0])
+                    && search.run_apart(node, another, settings, Rivals::None)
+                {
+                    break;
+                }
+            }
+        }
+        let choice = search.finalists.winner(node.impurity)?;
+        Some(if search.holds(&choice) { choice } else { search.load(node, choice, settings) })
     }
 
     /// The chosen split in terms of values.

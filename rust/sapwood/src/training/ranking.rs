@@ -22,6 +22,7 @@ macro_rules! unpack {
 pub(crate) use unpack;
 
 pub(crate) struct RankedColumn {
+    /// By row. Empty for the numbers of a sparse table.
     pub(crate) ranks: Packed,
     /// The bits that a rank needs; at least one.
     pub(crate) bits: u32,
@@ -31,6 +32,8 @@ pub(crate) struct RankedColumn {
     pub(crate) values: Vec<f64>,
     pub(crate) kind: ColumnKind,
     pub(crate) n_levels: usize,
+    /// The ranks of values are below this.
+    pub(crate) n_values: usize,
 }
 
 impl RankedColumn {
@@ -104,6 +107,7 @@ impl Ranker {
             values: distinct,
             kind: column.kind,
             n_levels: column.levels.len(),
+            n_values: n_values as usize,
         }
     }
 

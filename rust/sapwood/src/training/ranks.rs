@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::packing::{ByRow, Carried};
 use super::ranking::{Packed, RankedColumn, Ranker, unpack, widen};
 use super::samples::{Samples, Span};
+use super::sparse::{Places, SparseRanks};
 use crate::data::Gaps;
 use crate::runtime::vector::{self, WIDTH};
 use crate::runtime::{memory, parallel};
@@ -18,60 +19,83 @@ pub(crate) struct Ranks {
 }
 
 enum Layout {
+    ByColumn,
     Carried(Carried),
     /// A large node reads `columns` instead, which spares it those that it does not search.
     ByRow(ByRow),
+    Sparse(SparseRanks),
+}
+
+/// Ranks the columns of a dense table.
+fn rank_columns(
+    features: &Features<'_>,
+    schema: &Schema,
+    control: &Control,
+) -> Result<Vec<RankedColumn>> {
+    let (n_rows, n_columns) = (features.n_rows(), features.n_columns());
+    // The least that this can take; wider ranks are checked once they are known.
+    memory::reserve(n_rows as f64 * (2.0 * n_columns as f64 + 64.0), || "ranking X".to_owned())?;
+    // Neighbouring columns share cache lines, so read several at once, in bounded scratch space.
+    let group = ((1 << 19) / n_rows).min(n_columns / rayon::current_num_threads()).clamp(1, 8);
+    let groups: Vec<_> = parallel::blocks(0..n_columns, group).collect();
+    let rank_group = |(ranker, block, values): &mut (Ranker, Vec<f64>, Vec<f64>),
+                      group: std::ops::Range<usize>| {
+        control.check()?;
+        memory::reserve(n_rows as f64 * 32.0, || "ranking X".to_owned())?;
+        values.resize(n_rows * group.len(), 0.0);
+        for rows in parallel::blocks(0..n_rows, 256) {
+            features.block(rows.clone(), group.clone(), block);
+            for (offset, column) in values.chunks_exact_mut(n_rows).enumerate() {
+                let cells = block.chunks_exact(group.len()).map(|row| row[offset]);
+                column[rows.clone()].iter_mut().zip(cells).for_each(|(to, from)| *to = from);
+            }
+        }
+        let columns = values.chunks_exact(n_rows).zip(&schema.columns[group]);
+        if !columns.clone().all(|(values, column)| column.accepts(values, 1, Gaps::Used)) {
+            // The slow pass finds the first fault in row order.
+            features.check(schema, Gaps::Used, control)?;
+        }
+        Ok(columns.map(|(values, column)| ranker.rank(values, column)).collect())
+    };
+    let ranked: Result<Vec<Vec<RankedColumn>>> =
+        groups.into_par_iter().map_init(Default::default, rank_group).collect();
+    Ok(ranked?.into_iter().flatten().collect())
 }
 
 impl Ranks {
-    /// A node searches `n_searched` columns. `samples` may gain planes.
-    pub(crate) fn new(
-        features: &Features<'_>,
-        schema: &Schema,
+    pub(super) fn new(features: &Features<'_>, schema: &Schema, control: &Control) -> Result<Self> {
+        let Some(sparse) = features.sparse() else {
+            return Ok(Self {
+                columns: rank_columns(features, schema, control)?,
+                layout: Layout::ByColumn,
+            });
+        };
+        features.check(schema, Gaps::Used, control)?;
+        let (columns, entries) = SparseRanks::new(sparse.by_column()?, schema, control)?;
+        Ok(Self { columns, layout: Layout::Sparse(entries) })
+    }
+
+    /// Most of a deep tree's nodes are small, and each searches `n_searched` columns. `samples` may
+    /// gain planes.
+    pub(super) fn lay_out_for_deep_trees(
+        &mut self,
         n_searched: usize,
         samples: &mut Samples,
-        control: &Control,
-    ) -> Result<Self> {
-        let (n_rows, n_columns) = (features.n_rows(), features.n_columns());
-        // The least that this can take; wider ranks are checked once they are known.
-        memory::reserve(n_rows as f64 * (2.0 * n_columns as f64 + 64.0), || {
-            "ranking X".to_owned()
-        })?;
-        // Neighbouring columns share cache lines, so read several at once, in bounded scratch space.
-        let group = ((1 << 19) / n_rows).min(n_columns / rayon::current_num_threads()).clamp(1, 8);
-        let groups: Vec<_> = parallel::blocks(0..n_columns, group).collect();
-        let ranked: Result<Vec<Vec<RankedColumn>>> = groups
-            .into_par_iter()
-            .map_init(<(Ranker, Vec<f64>, Vec<f64>)>::default, |(ranker, block, values), group| {
-                control.check()?;
-                memory::reserve(n_rows as f64 * 32.0, || "ranking X".to_owned())?;
-                values.resize(n_rows * group.len(), 0.0);
-                for rows in parallel::blocks(0..n_rows, 256) {
-                    features.block(rows.clone(), group.clone(), block);
-                    for (offset, column) in values.chunks_exact_mut(n_rows).enumerate() {
-                        let cells = block.chunks_exact(group.len()).map(|row| row[offset]);
-                        column[rows.clone()]
-                            .iter_mut()
-                            .zip(cells)
-                            .for_each(|(to, from)| *to = from);
-                    }
-                }
-                let columns = values.chunks_exact(n_rows).zip(&schema.columns[group]);
-                if !columns.clone().all(|(values, column)| column.accepts(values, 1, Gaps::Used)) {
-                    // The slow pass finds the first fault in row order.
-                    features.check(schema, Gaps::Used, control)?;
-                }
-                Ok(columns.map(|(values, column)| ranker.rank(values, column)).collect())
-            })
-            .collect();
-        let columns: Vec<RankedColumn> = ranked?.into_iter().flatten().collect();
-        // Moving a plane costs less than half of what gathering a column does.
-        let max_planes = (2 * n_searched).min(12);
-        let layout = match Carried::new(&columns, max_planes, samples)? {
-            Some(carried) => Layout::Carried(carried),
-            None => Layout::ByRow(ByRow::new(&columns, n_rows)?),
-        };
-        Ok(Self { columns, layout })
+    ) -> Result<()> {
+        if let Layout::ByColumn = self.layout {
+            // Moving a plane costs less than half of what gathering a column does.
+            let max_planes = (2 * n_searched).min(12);
+            self.layout = match Carried::new(&self.columns, max_planes, samples)? {
+                Some(carried) => Layout::Carried(carried),
+                None => Layout::ByRow(ByRow::new(&self.columns, samples.len())?),
+            };
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn sparse(&self) -> Option<&SparseRanks> {
+        if let Layout::Sparse(entries) = &self.layout { Some(entries) } else { None }
     }
 
     #[inline(always)]
@@ -88,6 +112,7 @@ impl Ranks {
         samples: Span<'_>,
         columns: &[u32],
         keys: &mut [i32],
+        places: &mut Places,
     ) {
         let n_vectors = samples.len.div_ceil(WIDTH);
         let keys = &mut keys.as_chunks_mut::<WIDTH>().0[..columns.len() * n_vectors];
@@ -96,12 +121,19 @@ impl Ranks {
             Layout::ByRow(by_row) if by_row.suits(samples.len) => {
                 by_row.gather(simd, samples, columns, keys)
             }
-            Layout::ByRow(_) => {
+            Layout::Sparse(entries) => {
+                entries.gather(&self.columns, samples, columns, keys.as_flattened_mut(), places)
+            }
+            Layout::ByRow(_) | Layout::ByColumn => {
                 for (&column, keys) in columns.iter().zip(keys.chunks_mut(n_vectors)) {
                     unpack!(&self.columns[column as usize].ranks, ranks => gather_column(simd, ranks, samples, keys));
                 }
             }
         }
+    }
+
+    pub(super) fn columns(&self) -> &[RankedColumn] {
+        &self.columns
     }
 
     pub(crate) fn kind(&self, column: u32) -> ColumnKind {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::sparse::StoredCells;
 use crate::data::Gaps;
 use crate::predictor::link::Link;
 use crate::predictor::rounding::round;
@@ -39,6 +40,8 @@ pub(crate) struct Block {
     /// For each column, the codes of its levels if they have no order; otherwise empty.
     pub(super) codes: Vec<Vec<u32>>,
     recoded: Vec<Recoded>,
+    /// For a sparse table, in place of the above.
+    pub(super) stored: Option<StoredCells>,
     pub(super) width: usize,
     first_row: usize,
     pub(super) n_rows: usize,
@@ -51,8 +54,9 @@ impl Block {
     /// memory, and each tree reads the block, so the two should be of like cost.
     pub(crate) fn rows_for(x: &Features<'_>, tree: &Tree, channels: usize) -> usize {
         let bytes = (192 * tree.nodes.len()).clamp(512 << 10, 16 << 20);
-        let max_rows =
-            (bytes / (4 * x.n_columns() + 8)).min(MAX_SUM_BYTES / (8 * channels)).max(FEW_ROWS);
+        // Of a sparse row, a split reads one bit.
+        let bytes_per_row = if x.sparse().is_some() { 128 } else { 4 * x.n_columns() + 8 };
+        let max_rows = (bytes / bytes_per_row).min(MAX_SUM_BYTES / (8 * channels)).max(FEW_ROWS);
         let pieces =
             x.n_rows().div_ceil(max_rows).next_multiple_of(rayon::current_num_threads()).max(1);
         x.n_rows().div_ceil(pieces).max(FEW_ROWS)
@@ -70,6 +74,13 @@ impl Block {
         self.first_row = rows.start;
         self.n_rows = rows.len();
         self.instruction_set = control.instruction_set();
+        self.stored = None;
+        if let Some(sparse) = x.sparse() {
+            let checked = x.slice_rows(rows.clone())?.check(schema, Gaps::Used, control);
+            checked.map_err(|error| error.counted_from(rows.start))?;
+            self.stored = Some(StoredCells::new(sparse.by_row()?, rows));
+            return Ok(());
+        }
         self.values.clear();
         self.values.reserve(rows.len() * width);
         for part in parallel::blocks(rows, x.cached_rows()) {
@@ -98,9 +109,9 @@ impl Block {
         Ok(())
     }
 
-    /// Gives the levels in `rows` their positions in the orders of a tree, which its thresholds refer to.
+    /// Gives the levels in `rows` their positions in a tree's first order of each column, which its thresholds refer to.
     pub(super) fn recode(&mut self, tree: &Tree, rows: &[u32]) {
-        for order in &tree.orders {
+        for order in tree.orders.chunk_by(|a, b| a.column == b.column).map(|orders| &orders[0]) {
             let column = order.column as usize;
             let values = &mut self.values[column..];
             match &self.recoded[column] {

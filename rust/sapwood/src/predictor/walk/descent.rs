@@ -52,6 +52,9 @@ impl Block {
         assert!(
             tree.width <= self.width && rows.iter().fold(true, |all, &row| all & (row < n_rows))
         );
+        if let Some(stored) = &self.stored {
+            return stored.walk(x, tree, rows, &mut visit);
+        }
         self.recode(tree, rows);
         let mut descent =
             Descent { block: self, x, tree, rows: vec![0; 2 * (n + WIDTH)], walks: Walks::new() };
