@@ -16,7 +16,7 @@ use crate::predictor::Tree;
 use crate::runtime::memory;
 use crate::runtime::random::{Stream, seed_or_entropy};
 use crate::splitting::{ColumnOrder, ManyLevels};
-use crate::training::{Samples, Training};
+use crate::training::{MostlyZero, Samples, Training};
 use crate::{Control, Dataset, Fit, Result};
 
 /// The most scratch space that growing a tree takes for each row, besides its ranks.
@@ -54,6 +54,7 @@ struct Trainer<'a> {
     weights: Option<&'a [f64]>,
     bootstrap: Option<Bootstrap>,
     many_levels: ManyLevels<'a>,
+    mostly_zero: Option<MostlyZero>,
     limits: Limits,
     columns_per_tree: usize,
     forks: bool,
@@ -105,6 +106,7 @@ impl ForestParams {
                 .then(|| Bootstrap::new(self, data, HeavyRows::CountMore))
                 .transpose()?,
             many_levels: ManyLevels::find(&training, live_rows, data.weights.as_deref()),
+            mostly_zero: training.mostly_zero(column_counts.per_split)?,
             training,
             weights: weights.as_deref(),
             limits,
@@ -221,6 +223,7 @@ impl Trainer<'_> {
         let mut plan = Plan::new(training, self.limits, &columns, samples.len());
         plan.forks = self.forks;
         plan.orders = &orders;
+        plan.mostly_zero = self.mostly_zero.as_ref();
         let mut tree = grower.grow(plan, samples, seed(Purpose::Nodes))?;
         gains.clear();
         gains.resize(schema.columns.len(), 0.0);

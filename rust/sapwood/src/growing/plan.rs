@@ -2,7 +2,7 @@
 
 use super::limits::Limits;
 use crate::splitting::{ColumnOrder, Reorder, Settings};
-use crate::training::Training;
+use crate::training::{MostlyZero, Training};
 
 /// What is fixed for the whole of one tree.
 #[derive(Clone, Copy)]
@@ -19,6 +19,8 @@ pub(crate) struct Plan<'a> {
     /// Sorted by column. A categorical column with none is ordered anew in every node.
     pub(crate) orders: &'a [ColumnOrder],
     pub(crate) reorder: Reorder,
+    /// For a tree that reports no progress and is not to be pruned.
+    pub(crate) mostly_zero: Option<&'a MostlyZero>,
 }
 
 impl<'a> Plan<'a> {
@@ -37,6 +39,7 @@ impl<'a> Plan<'a> {
             reports: false,
             orders: &[],
             reorder: Reorder::InLargeNodes,
+            mostly_zero: None,
         }
     }
 

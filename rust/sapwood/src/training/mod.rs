@@ -1,14 +1,18 @@
 //! What trees are grown from: the table as ranks, the target, and the rows of one tree.
 
+mod mostly_zero;
 mod packing;
 mod ranking;
 mod ranks;
 mod samples;
+mod sparse;
 mod target;
 
+pub(crate) use self::mostly_zero::MostlyZero;
 pub(crate) use self::ranking::RankedColumn;
 use self::ranks::Ranks;
 pub(crate) use self::samples::{MAX_COUNT, Samples, Span};
+pub(crate) use self::sparse::{Places, SparseRanks};
 pub use self::target::Criterion;
 pub(crate) use self::target::{Response, Target, entropy_term, value_scale};
 use crate::numeric::normaliser;
@@ -21,7 +25,7 @@ pub(crate) struct Training<'a> {
     pub(crate) schema: &'a Schema,
     pub(crate) ranks: Ranks,
     pub(crate) target: Target,
-    /// Every row with a count of 1, in the order that nodes keep.
+    /// Every row with a count of 1, in the order that nodes keep. Empty if trees bring their own target.
     all_samples: Samples,
     pub(crate) control: &'a Control,
 }
@@ -35,30 +39,36 @@ impl<'a> Training<'a> {
         n_searched: usize,
         control: &'a Control,
     ) -> Result<Self> {
-        let (target, all_samples) = Target::of(data, criterion)?;
-        Self::rank(data, target, all_samples, n_searched, control)
-    }
-
-    /// For regression trees that each bring their own target to [`Self::respond`].
-    pub(crate) fn for_responses(
-        data: &'a Dataset<'a>,
-        n_searched: usize,
-        control: &'a Control,
-    ) -> Result<Self> {
-        let all_samples = Samples::of_values(std::iter::repeat_n(0.0, data.n_rows()));
-        Self::rank(data, Target::NUMBERS, all_samples, n_searched, control)
-    }
-
-    fn rank(
-        data: &'a Dataset<'a>,
-        target: Target,
-        mut all_samples: Samples,
-        n_searched: usize,
-        control: &'a Control,
-    ) -> Result<Self> {
         let Dataset { features, schema, .. } = data;
-        let ranks = Ranks::new(features, schema, n_searched, &mut all_samples, control)?;
+        let (target, mut all_samples) = Target::of(data, criterion)?;
+        let mut ranks = Ranks::new(features, schema, control)?;
+        ranks.lay_out_for_deep_trees(n_searched, &mut all_samples)?;
         Ok(Self { features, schema, ranks, target, all_samples, control })
+    }
+
+    /// For regression trees that each bring their own target to [`Samples::respond`].
+    pub(crate) fn for_responses(data: &'a Dataset<'a>, control: &'a Control) -> Result<Self> {
+        let Dataset { features, schema, .. } = data;
+        let ranks = Ranks::new(features, schema, control)?;
+        Ok(Self {
+            features,
+            schema,
+            ranks,
+            target: Target::NUMBERS,
+            all_samples: Samples::default(),
+            control,
+        })
+    }
+
+    /// `None` unless every column is mostly zeros.
+    pub(crate) fn mostly_zero(&self, n_searched: usize) -> Result<Option<MostlyZero>> {
+        MostlyZero::new(
+            self.features,
+            self.schema,
+            self.ranks.columns(),
+            self.ranks.sparse(),
+            n_searched,
+        )
     }
 
     /// Makes `samples` the rows whose count is not zero.
@@ -79,15 +89,5 @@ impl<'a> Training<'a> {
             samples.set_real_weights(|row| by_row[row], normaliser(by_row));
         }
         samples
-    }
-
-    /// Makes `samples` these rows with a new target, which is indexed by row. The ranks stay.
-    pub(crate) fn respond(&self, rows: &[u32], responses: &[Response], samples: &mut Samples) {
-        debug_assert_eq!(self.target.criterion, Criterion::SquaredError);
-        samples.gather(&self.all_samples, rows, |row| responses[row].value);
-        let weights = rows.iter().map(|&row| &responses[row as usize].weight);
-        if weights.clone().any(|&weight| weight != 1.0) {
-            samples.set_real_weights(|row| responses[row].weight, normaliser(weights));
-        }
     }
 }

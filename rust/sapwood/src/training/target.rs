@@ -13,6 +13,7 @@ const MAX_TABULATED: usize = 1 << 20;
 /// The impurity that a split decreases.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Criterion {
     /// The residual sum of squares, for a numeric target.
     SquaredError,
@@ -87,14 +88,8 @@ pub(crate) struct Response {
 }
 
 impl Response {
-    /// The weighted mean of the values, with the total weight.
-    #[inline]
-    pub(crate) fn mean(responses: impl IntoIterator<Item = Self>) -> Self {
-        let (mut sum, mut weight) = (0.0, 0.0);
-        for response in responses {
-            sum += response.weight * response.value;
-            weight += response.weight;
-        }
+    /// The mean of some responses, from their weighted sum and their total weight.
+    pub(crate) fn of_sums(sum: f64, weight: f64) -> Self {
         Self { value: if weight > 0.0 { sum / weight } else { 0.0 }, weight }
     }
 }

@@ -10,6 +10,8 @@ mod span;
 use fearless_simd::{Simd, i32x8, mask32x8, prelude::*};
 
 pub(crate) use self::span::Span;
+use super::target::Response;
+use crate::numeric::normaliser;
 use crate::runtime::vector::{self, Picks};
 
 /// Sums of counts must fit in an `i32`.
@@ -108,16 +110,16 @@ impl Samples {
         }
     }
 
-    /// Becomes some `rows` of `all`, which is in row order, each with a new value.
-    pub(super) fn gather(&mut self, all: &Self, rows: &[u32], value: impl Fn(usize) -> f64) {
-        self.reset(rows.len(), all.n_planes);
+    /// Becomes these rows with a new target, which is indexed by row. They carry no ranks.
+    pub(crate) fn respond(&mut self, rows: &[u32], responses: &[Response]) {
+        self.reset(rows.len(), TARGET + 2);
         for (index, &row) in rows.iter().enumerate() {
             self.write(index, ROWS, [row as i32, 1]);
-            self.write(index, TARGET, target_words(value(row as usize)));
+            self.write(index, TARGET, target_words(responses[row as usize].value));
         }
-        let carried = self.words.chunks_mut(self.stride).zip(all.words.chunks(all.stride));
-        for (to, from) in carried.skip(TARGET + 2) {
-            to.iter_mut().zip(rows).for_each(|(to, &row)| *to = from[row as usize]);
+        let weights = rows.iter().map(|&row| &responses[row as usize].weight);
+        if weights.clone().any(|&weight| weight != 1.0) {
+            self.set_real_weights(|row| responses[row].weight, normaliser(weights));
         }
     }
 
@@ -196,6 +198,15 @@ impl Samples {
             to[..len].copy_from_slice(&from[start..start + len]);
         }
         copy
+    }
+
+    /// Moves the samples from `start` on to their `places`, which are those same ones in another order.
+    pub(crate) fn scatter(&mut self, start: usize, places: &[u32]) {
+        let mut old = Vec::new();
+        for plane in self.words.chunks_mut(self.stride) {
+            plane[start..start + places.len()].clone_into(&mut old);
+            places.iter().zip(&old).for_each(|(&place, &word)| plane[place as usize] = word);
+        }
     }
 
     pub(crate) fn overwrite(&mut self, start: usize, other: &Self) {
