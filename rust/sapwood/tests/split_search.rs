@@ -1,11 +1,12 @@
 //! Every split of a grown tree is the one that a naive search takes, on every instruction set.
 //!
 //! Trees of a few thousand rows pass through each kernel on the way down: buckets, then pairs, and
-//! with entropy or very uneven weights the sweep.
+//! with very uneven weights the sweep.
 
 mod support;
 
 use proptest::prelude::*;
+use sapwood::boosting::BoostingParams;
 use sapwood::forest::ForestParams;
 use sapwood::ndarray::Array2;
 use sapwood::tree::{Criterion, DecisionTree, PruneBy, TreeParams};
@@ -200,10 +201,32 @@ proptest! {
     }
 
     #[test]
+    fn boosting_is_identical_on_every_instruction_set(seed: u64, n_rows in 20..3000usize, is_regression: bool) {
+        let case = Case::new(seed, n_rows, if is_regression { 0 } else { 3 });
+        let params = if is_regression { BoostingParams::regressor() } else { BoostingParams::classifier() };
+        let params = params.min_samples_leaf(case.min_leaf).n_estimators(3).random_state(seed);
+        assert_identical(controls().map(|control| params.fit_with(&case.dataset(), &control).unwrap()).collect());
+    }
+
+    #[test]
     fn forests_are_identical_on_every_instruction_set(seed: u64, n_rows in 20..3000usize, n_classes in class_counts()) {
         let case = Case::new(seed, n_rows, n_classes);
         let params = ForestParams::classifier().criterion(case.criterion).min_samples_leaf(case.min_leaf).n_estimators(3).random_state(seed);
         assert_identical(controls().map(|control| params.fit_with(&case.dataset(), &control).unwrap()).collect());
+    }
+}
+
+/// Ranks that take over twelve words are kept by row, and large nodes read them by column.
+#[test]
+fn wide_tables_match_a_naive_search() {
+    for (seed, n_rows, n_columns, n_classes) in
+        [(1, 100, 120, 0), (2, 100, 300, 2), (3, 560, 48, 3)]
+    {
+        let mut case = Case::new(seed, n_rows, n_classes);
+        let mut dice = Dice::new(seed);
+        case.x = Array2::from_shape_simple_fn((n_rows, n_columns), || dice.below(n_rows) as f64);
+        case.weights.fill(1.0);
+        case.check_on_every_instruction_set();
     }
 }
 

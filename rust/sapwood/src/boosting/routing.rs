@@ -29,12 +29,12 @@ pub(super) fn route(
                 let value = value(row);
                 (value < threshold) | (value.is_nan() & missing_left)
             }),
-            (Rule::Before(threshold), Some(order)) => {
+            (Rule::Before { cut, .. }, [order]) => {
                 let ranked = training.ranks.column(column);
                 partition(rows, &mut spare, |row| match order.key(row, ranked.rank(row) as usize) {
                     0 => heavier_left,
                     key if key == order.missing_key => missing_left,
-                    key => f64::from(key) < threshold,
+                    key => f64::from(key) < cut,
                 })
             }
             _ => partition(rows, &mut spare, |row| tree.goes_left(link.index(), value(row))),

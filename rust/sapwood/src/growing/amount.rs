@@ -8,6 +8,7 @@ use crate::error::ensure;
 /// A number of columns or rows, given outright or relative to how many there are.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Amount {
     /// The square root, rounded down.
     Sqrt,

@@ -7,6 +7,7 @@ use fearless_simd::Simd;
 
 use super::applied::AppliedSplit;
 use super::node_splitter::NodeSplitter;
+use super::on_responses::ResponseScratch;
 use super::plan::Plan;
 use super::record::TreeRecord;
 use crate::Result;
@@ -14,16 +15,18 @@ use crate::predictor::Tree;
 use crate::runtime::random::derive;
 use crate::runtime::simd::dispatch;
 use crate::runtime::vector::WIDTH;
-use crate::splitting::{ClassRun, NodeView, max_count};
-use crate::training::{Response, Samples};
+use crate::splitting::{ClassRun, NodeView, Peeler, max_count};
+use crate::training::Samples;
+
+const MAX_DEPTH_TO_KEEP_HELPERS: usize = 8;
 
 /// A node that is yet to be split.
 #[derive(Clone, Copy)]
 pub(super) struct Pending {
     pub(super) start: usize,
     pub(super) len: usize,
-    depth: usize,
-    seed: u64,
+    pub(super) depth: usize,
+    pub(super) seed: u64,
 }
 
 impl Pending {
@@ -62,8 +65,10 @@ pub(super) enum Leaf {
 pub(crate) struct Grower {
     pub(super) splitter: NodeSplitter,
     pub(super) runs: Vec<ClassRun>,
-    /// For a tree that is grown on responses.
-    samples: Samples,
+    pub(super) responses: ResponseScratch,
+    pub(super) peeler: Peeler,
+    /// For subtrees on other threads.
+    helpers: Vec<Self>,
     /// The last tree that was grown.
     pub(crate) record: TreeRecord,
 }
@@ -76,36 +81,45 @@ impl Grower {
         samples: &mut Samples,
         seed: u64,
     ) -> Result<Tree> {
-        let root = Pending { start: 0, len: samples.len(), depth: 0, seed };
-        self.record.clear();
-        self.splitter.columns.start_tree(&plan);
-        match plan.limits.max_leaves {
-            None => self.depth_first(&plan, samples, root)?,
-            Some(max_leaves) => self.best_first(&plan, samples, root, max_leaves)?,
-        }
-        // A search that was cancelled may have left a leaf too early.
-        plan.training.control.check()?;
-        self.record.finish(&plan)
+        let root = self.start(&plan, samples.len(), seed);
+        self.grow_below(&plan, samples, root)?;
+        self.finish(&plan)
     }
 
-    /// As [`Self::grow`], for `rows` and a target that is indexed by row.
-    pub(crate) fn grow_on_responses(
+    /// Returns the root.
+    pub(super) fn start(&mut self, plan: &Plan<'_>, n_samples: usize, seed: u64) -> Pending {
+        self.record.clear();
+        self.splitter.columns.start_tree(plan);
+        Pending { start: 0, len: n_samples, depth: 0, seed }
+    }
+
+    pub(super) fn grow_below(
         &mut self,
-        plan: Plan<'_>,
-        rows: &mut [u32],
-        responses: &[Response],
-        seed: u64,
-    ) -> Result<Tree> {
-        let mut samples = std::mem::take(&mut self.samples);
-        plan.training.respond(rows, responses, &mut samples);
-        let tree = self.grow(plan, &mut samples, seed);
-        rows.copy_from_slice(bytemuck::cast_slice(&samples.all().rows()[..samples.len()]));
-        self.samples = samples;
-        tree
+        plan: &Plan<'_>,
+        samples: &mut Samples,
+        node: Pending,
+    ) -> Result<()> {
+        let mostly_zero = plan.mostly_zero.filter(|_| samples.all().has_whole_weights());
+        match (plan.limits.max_leaves, mostly_zero) {
+            (Some(max_leaves), _) => self.best_first(plan, samples, node, max_leaves),
+            (None, Some(table)) => self.grow_on_entries(plan, table, samples, node),
+            (None, None) => self.depth_first(plan, samples, node),
+        }
+    }
+
+    pub(super) fn finish(&mut self, plan: &Plan<'_>) -> Result<Tree> {
+        // A search that was cancelled may have left a leaf too early.
+        plan.training.control.check()?;
+        self.record.finish(plan)
     }
 
     /// Forking only large pairs bounds the depth of this recursion, at 256.
-    fn depth_first(&mut self, plan: &Plan<'_>, samples: &mut Samples, root: Pending) -> Result<()> {
+    pub(super) fn depth_first(
+        &mut self,
+        plan: &Plan<'_>,
+        samples: &mut Samples,
+        root: Pending,
+    ) -> Result<()> {
         let control = plan.training.control;
         let min_to_fork = if plan.forks { (plan.root_size / 256).max(256) } else { usize::MAX };
         let mut stack = vec![root];
@@ -118,7 +132,13 @@ impl Grower {
                 if left.len.min(right.len) < min_to_fork {
                     stack.extend([right, left]);
                 } else {
-                    self.fork(plan, samples, left, right)?;
+                    let mut copy = samples.copy_of(right.start, right.len);
+                    self.fork(
+                        plan,
+                        |grower| grower.depth_first(plan, samples, left),
+                        |grower| grower.depth_first(plan, &mut copy, right.moved_to_start()),
+                    )?;
+                    samples.overwrite(right.start, &copy);
                 }
             } else if plan.reports {
                 unreported += node.len;
@@ -130,25 +150,27 @@ impl Grower {
         Ok(())
     }
 
-    fn fork(
+    /// Grows two subtrees side by side, and records them in order.
+    pub(super) fn fork(
         &mut self,
         plan: &Plan<'_>,
-        samples: &mut Samples,
-        left: Pending,
-        right: Pending,
+        grow_left: impl FnOnce(&mut Self) -> Result<()> + Send,
+        grow_right: impl FnOnce(&mut Self) -> Result<()> + Send,
     ) -> Result<()> {
-        let mut copy = samples.copy_of(right.start, right.len);
+        let mut helper = self.helpers.pop().unwrap_or_default();
         let (on_left, on_right) = rayon::join(
-            || self.depth_first(plan, samples, left),
+            || grow_left(self),
             || {
-                let mut other = Self::default();
-                other.splitter.columns.start_tree(plan);
-                other.depth_first(plan, &mut copy, right.moved_to_start()).map(|()| other.record)
+                helper.start(plan, 0, 0);
+                grow_right(&mut helper)
             },
         );
-        self.record.append(&on_left.and(on_right)?);
-        samples.overwrite(right.start, &copy);
-        Ok(())
+        self.record.append(&helper.record);
+        // Deep trees fork too often for all their helpers to be kept.
+        if plan.limits.max_depth <= MAX_DEPTH_TO_KEEP_HELPERS {
+            self.helpers.push(helper);
+        }
+        on_left.and(on_right)
     }
 
     /// Splits a node and partitions its samples, unless it is to stay a leaf.
@@ -185,8 +207,7 @@ impl Grower {
         );
         let limits = &plan.limits;
         let may_split = !node.is_pure
-            & (node.samples.len >= limits.min_split)
-            & (pending.depth < limits.max_depth)
+            & limits.allow(node.samples.len, pending.depth)
             & (node.tree_impurity() > limits.min_impurity);
         let choice =
             if may_split { self.splitter.choose(simd, plan, &node, pending.seed) } else { None };

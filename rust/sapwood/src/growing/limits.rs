@@ -41,6 +41,12 @@ impl Limits {
         })
     }
 
+    /// Whether a node is large and shallow enough to be split.
+    #[inline(always)]
+    pub(super) fn allow(&self, n_rows: usize, depth: usize) -> bool {
+        (n_rows >= self.min_split) & (depth < self.max_depth)
+    }
+
     /// Spares the splitting of nodes that are sure to be pruned. Under a limit on leaves, that would
     /// hand their leaves to other nodes, and the tree would depend on how it is to be pruned.
     pub(crate) fn skip_below(&mut self, impurity: f64) {

@@ -7,6 +7,8 @@ mod column_draw;
 mod grower;
 mod limits;
 mod node_splitter;
+mod on_entries;
+mod on_responses;
 mod plan;
 mod record;
 

@@ -65,6 +65,15 @@ pub(crate) fn sum_rows<T: Send>(
     Ok(sum)
 }
 
+/// Does both, side by side if `in_parallel`.
+pub(crate) fn join<A: Send, B: Send>(
+    in_parallel: bool,
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if in_parallel { rayon::join(first, second) } else { (first(), second()) }
+}
+
 /// Adds `other` to `sums`, element by element.
 #[inline(always)]
 pub(crate) fn add_to(sums: &mut [f64], other: &[f64]) {

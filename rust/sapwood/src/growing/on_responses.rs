@@ -1,0 +1,243 @@
+//! Grows a tree on responses. Nodes are lists of rows, and are searched by their inherited totals.
+//!
+//! A node that those cannot settle becomes [`Samples`](crate::training::Samples), and grows on as any
+//! other does. Both ways give the same splits.
+
+use fearless_simd::{Simd, i32x8, prelude::*};
+use rayon::prelude::*;
+
+use super::applied::{AppliedSplit, Gap, is_heavier, missing_left};
+use super::grower::{Grower, Pending};
+use super::plan::Plan;
+use crate::predictor::Tree;
+use crate::runtime::simd::dispatch;
+use crate::runtime::vector::{self, Picks, WIDTH};
+use crate::splitting::{Cut, Filler, InheritedSearch, KeyKind, Keys, MISSING_KEY, Missing, Tables};
+use crate::training::{Response, Samples};
+use crate::{ColumnKind, Result};
+
+/// Each level holds tables and a frame of the stack, so deeper nodes grow the other way.
+const MAX_DEPTH: usize = 24;
+/// A smaller node is summed faster than its parent's tables are read.
+const MIN_TO_INHERIT: usize = 400;
+/// A smaller subtree is grown faster than it can be handed to another thread.
+const MIN_TO_FORK: usize = 1000;
+/// Enough rows for a pass over them to be worth handing to another thread.
+const PART: usize = 1 << 13;
+
+/// The scratch space of one thread.
+#[derive(Default)]
+pub(super) struct ResponseScratch {
+    samples: Samples,
+    search: InheritedSearch,
+    spare_tables: Vec<Tables>,
+    keys: Vec<i32>,
+    right: Vec<i32>,
+}
+
+impl Grower {
+    /// As [`Self::grow`], for `rows` and a target that is indexed by row. The leaves are left for the
+    /// caller to fill. With no `keys`, every node is searched as samples.
+    pub(crate) fn grow_on_responses(
+        &mut self,
+        plan: Plan<'_>,
+        keys: Option<Keys<'_>>,
+        rows: &mut [u32],
+        responses: &[Response],
+        seed: u64,
+    ) -> Result<Tree> {
+        let root = self.start(&plan, rows.len(), seed);
+        match keys.filter(|_| plan.limits.max_leaves.is_none()) {
+            Some(keys) => {
+                let filler = Filler { keys, responses, forks: plan.forks };
+                let mut tables = self.start_tables(&plan, keys, &root);
+                filler.fill(&mut tables, rows);
+                self.grow_by_tables(&plan, filler, rows, root, tables)?;
+            }
+            None => self.grow_as_samples(&plan, rows, responses, root)?,
+        }
+        self.finish(&plan)
+    }
+
+    fn grow_as_samples(
+        &mut self,
+        plan: &Plan<'_>,
+        rows: &mut [u32],
+        responses: &[Response],
+        node: Pending,
+    ) -> Result<()> {
+        let mut samples = std::mem::take(&mut self.responses.samples);
+        samples.respond(rows, responses);
+        self.grow_below(plan, &mut samples, node.moved_to_start())?;
+        rows.copy_from_slice(bytemuck::cast_slice(&samples.all().rows()[..samples.len()]));
+        self.responses.samples = samples;
+        Ok(())
+    }
+
+    /// With no columns, if the node is not to be searched by them.
+    fn start_tables(&mut self, plan: &Plan<'_>, keys: Keys<'_>, node: &Pending) -> Tables {
+        let mut tables = self.responses.spare_tables.pop().unwrap_or_default();
+        let is_searched = plan.limits.allow(node.len, node.depth) && node.depth < MAX_DEPTH;
+        let columns = if is_searched { self.splitter.columns.first(plan, node.seed) } else { &[] };
+        tables.start(keys, columns, node.len);
+        tables
+    }
+
+    /// `rows` are the node's own.
+    fn grow_by_tables(
+        &mut self,
+        plan: &Plan<'_>,
+        filler: Filler<'_>,
+        rows: &mut [u32],
+        node: Pending,
+        tables: Tables,
+    ) -> Result<()> {
+        plan.training.control.check()?;
+        if !plan.limits.allow(node.len, node.depth) {
+            self.responses.spare_tables.push(tables);
+            self.record.push_blank_leaf(rows.len());
+            return Ok(());
+        }
+        let cut = self.responses.search.run(filler, &tables, rows, plan.limits.min_leaf);
+        // Tables that were cancelled half filled may describe a split with an empty side.
+        plan.training.control.check()?;
+        let Some(cut) = cut else {
+            self.responses.spare_tables.push(tables);
+            return self.grow_as_samples(plan, rows, filler.responses, node);
+        };
+        let applied = self.apply(filler, cut, rows);
+        self.record.push_split(&applied, &[], plan.training.features);
+
+        let [left, right] = node.children(applied.n_left);
+        let (left_rows, right_rows) = rows.split_at_mut(applied.n_left);
+        let mut left_tables = self.start_tables(plan, filler.keys, &left);
+        let mut right_tables = self.start_tables(plan, filler.keys, &right);
+        let mut sides = [(&mut left_tables, &*left_rows), (&mut right_tables, &*right_rows)];
+        sides.sort_by_key(|(_, rows)| rows.len());
+        let [small, large] = sides;
+        if large.1.len() >= MIN_TO_INHERIT && left.depth < plan.limits.max_depth.min(MAX_DEPTH) {
+            filler.fill_siblings(&tables, small, large, left.depth + 1 < plan.limits.max_depth);
+        } else {
+            filler.fill(small.0, small.1);
+            filler.fill(large.0, large.1);
+        }
+        self.responses.spare_tables.push(tables);
+
+        let grow_left =
+            |grower: &mut Self| grower.grow_by_tables(plan, filler, left_rows, left, left_tables);
+        let grow_right = |grower: &mut Self| {
+            grower.grow_by_tables(plan, filler, right_rows, right, right_tables)
+        };
+        if plan.forks
+            && left.len.min(right.len) >= MIN_TO_FORK
+            && plan.limits.allow(left.len, left.depth)
+        {
+            return self.fork(plan, grow_left, grow_right);
+        }
+        grow_left(self)?;
+        grow_right(self)
+    }
+
+    /// Partitions the rows, keeping their order on both sides.
+    fn apply(&mut self, filler: Filler<'_>, cut: Cut, rows: &mut [u32]) -> AppliedSplit {
+        let ResponseScratch { keys, right, .. } = &mut self.responses;
+        let all_keys = filler.keys;
+        keys.resize(keys.len().max(rows.len()), 0);
+        let keys = &mut keys[..rows.len()];
+        if filler.forks && rows.len() >= 2 * PART {
+            let parts = rows.par_chunks(PART).zip(keys.par_chunks_mut(PART));
+            parts.for_each(|(rows, keys)| all_keys.gather(&cut, rows, keys));
+        } else {
+            all_keys.gather(&cut, rows, keys);
+        }
+        let set = all_keys.training.control.instruction_set();
+        let sides = dispatch!(set, simd => partition(simd, bytemuck::cast_slice_mut(rows), keys, &cut, right));
+        let ranked = all_keys.training.ranks.column(cut.column as usize);
+        let kind = if ranked.kind == ColumnKind::Category {
+            KeyKind::TreeOrder(0)
+        } else {
+            KeyKind::Ranks
+        };
+        let gap = if sides.high.key == i32::MAX {
+            Gap::AboveAll
+        } else {
+            Gap::Between([sides.low.key, sides.high.key])
+        };
+        let heavier_left = is_heavier(cut.left_weight, cut.node_weight);
+        AppliedSplit {
+            column: cut.column as usize,
+            question: gap.question(kind, ranked, |_| [sides.low.row, sides.high.row]),
+            missing_left: missing_left(cut.missing, heavier_left),
+            heavier_left,
+            n_left: sides.n_left,
+            impurity: 0.0,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Neighbour {
+    key: i32,
+    row: i32,
+}
+
+/// The rows nearest to a cut on either side.
+struct Sides {
+    low: Neighbour,
+    high: Neighbour,
+    n_left: usize,
+}
+
+#[inline(always)]
+fn partition<S: Simd>(
+    simd: S,
+    rows: &mut [i32],
+    keys: &[i32],
+    cut: &Cut,
+    right: &mut Vec<i32>,
+) -> Sides {
+    // Without its sign bit, the key of a missing value is above all others.
+    const _: () = assert!(MISSING_KEY & i32::MAX == i32::MAX);
+    let mask = if cut.missing == Missing::Lowest { -1 } else { i32::MAX };
+    if right.len() < rows.len() {
+        right.resize(rows.len(), 0);
+    }
+    let (mut low_keys, mut high_keys) =
+        (i32x8::splat(simd, i32::MIN), i32x8::splat(simd, i32::MAX));
+    let (mut low_rows, mut high_rows) = (low_keys, low_keys);
+    let mut n_left = 0;
+    let whole = rows.len() - rows.len() % WIDTH;
+    for at in vector::starts(whole) {
+        let own_keys = vector::load(simd, keys, at) & mask;
+        let own_rows = vector::load(simd, rows, at);
+        let is_left = own_keys.simd_lt(cut.key);
+        let is_low = is_left & own_keys.simd_gt(low_keys);
+        let is_high = !is_left & own_keys.simd_lt(high_keys);
+        (low_keys, low_rows) =
+            (is_low.select(own_keys, low_keys), is_low.select(own_rows, low_rows));
+        (high_keys, high_rows) =
+            (is_high.select(own_keys, high_keys), is_high.select(own_rows, high_rows));
+        let is_left = is_left.to_bitmask();
+        vector::store(Picks::new(simd, is_left).of(simd, own_rows), rows, n_left);
+        vector::store(Picks::new(simd, !is_left).of(simd, own_rows), right, at - n_left);
+        n_left += is_left.count_ones() as usize;
+    }
+    let mut low = nearest(low_keys, low_rows, low_keys.reduce_max());
+    let mut high = nearest(high_keys, high_rows, high_keys.reduce_min());
+    for at in whole..rows.len() {
+        let own = Neighbour { key: keys[at] & mask, row: rows[at] };
+        let is_left = own.key < cut.key;
+        low = std::hint::select_unpredictable(is_left & (own.key > low.key), own, low);
+        high = std::hint::select_unpredictable(!is_left & (own.key < high.key), own, high);
+        (rows[n_left], right[at - n_left]) = (own.row, own.row);
+        n_left += usize::from(is_left);
+    }
+    let n_right = rows.len() - n_left;
+    rows[n_left..].copy_from_slice(&right[..n_right]);
+    Sides { low, high, n_left }
+}
+
+#[inline(always)]
+fn nearest<S: Simd>(keys: i32x8<S>, rows: i32x8<S>, key: i32) -> Neighbour {
+    Neighbour { key, row: rows[keys.simd_eq(key).to_bitmask().trailing_zeros() as usize] }
+}
