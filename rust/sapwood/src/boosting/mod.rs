@@ -21,6 +21,7 @@ mod params;
 mod round;
 mod routing;
 mod schedule;
+mod scores;
 
 pub use model::Boosting;
 pub(crate) use model::Chain;

@@ -143,39 +143,6 @@ impl Boosting {
         })
     }
 
-    /// A matrix of `width` columns, in which `convert` writes each row from its scores.
-    fn map_scores(
-        &self,
-        x: &Features<'_>,
-        n_rounds: usize,
-        width: usize,
-        control: &Control,
-        convert: impl Fn(&[f64], &mut [f64]) + Sync,
-    ) -> Result<Array2<f64>> {
-        walk::for_blocks(
-            &self.chains[0].trees[0],
-            x,
-            &self.schema,
-            width,
-            control,
-            |block, cells| {
-                let n_rows = block.rows().len();
-                let mut by_output: Vec<Vec<f64>> =
-                    self.baselines.iter().map(|&baseline| vec![baseline; n_rows]).collect();
-                for (index, chain) in self.chains.iter().enumerate() {
-                    let sums = &mut by_output[index % self.baselines.len()];
-                    block.add_leaves(x, &chain.trees[..n_rounds], sums, control)?;
-                }
-                let mut scores = self.baselines.clone();
-                for (row, cells) in cells.chunks_exact_mut(width).enumerate() {
-                    scores.iter_mut().zip(&by_output).for_each(|(score, sums)| *score = sums[row]);
-                    convert(&scores, cells);
-                }
-                Ok(())
-            },
-        )
-    }
-
     /// Exact path-dependent SHAP values of the scores. Each of two classes has its own log odds.
     pub fn shap_values<'a>(&self, x: impl Into<Features<'a>>) -> Result<Explanation> {
         self.shap_values_with(&x.into(), &Control::new())

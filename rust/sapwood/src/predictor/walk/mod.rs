@@ -2,10 +2,13 @@
 //!
 //! Where many rows meet a split, [`descent`] partitions them in vectors. Small groups go on
 //! [`interleaved`], a level at a time. Both compare rounded values, and settle ties in float64.
+//! Boosting's [`shallow`] trees and [`sparse`] tables each have a walk of their own.
 
 mod block;
 mod descent;
 mod interleaved;
+mod shallow;
+mod sparse;
 
 use std::borrow::Borrow;
 
@@ -13,6 +16,7 @@ use ndarray::Array2;
 
 pub(crate) use self::block::Block;
 pub use self::block::FEW_ROWS;
+pub(crate) use self::shallow::{Cells, ShallowWalk};
 use super::leaves::{average_into, channels};
 use super::tree::Tree;
 use crate::runtime::parallel;
@@ -48,7 +52,7 @@ impl Block {
         control: &Control,
     ) -> Result<()> {
         let channels = (sums.len() / self.n_rows.max(1)).max(1);
-        if self.n_rows <= FEW_ROWS {
+        if self.n_rows <= FEW_ROWS && self.stored.is_none() {
             for (row, sums) in sums.chunks_exact_mut(channels).enumerate() {
                 self.walk_row(x, trees, row, |tree, leaf| {
                     trees[tree].leaves.for_each(leaf, |channel, value| sums[channel] += value);
