@@ -22,6 +22,7 @@ needs_linux = pytest.mark.skipif(
 CLASSIFIERS = {
     "forest": lambda **k: sw.RandomForestClassifier(12, random_state=0, **k),
     "tree": lambda **k: sw.DecisionTreeClassifier(cp=0.001, min_samples_split=6, **k),
+    "boosting": lambda **k: sw.GradientBoostingClassifier(12, random_state=0, **k),
     "knn": sw.KNeighborsClassifier,
     "logistic": sw.LogisticRegression,
     "bayes": sw.NaiveBayes,
@@ -31,11 +32,14 @@ CLASSIFIERS = {
 REGRESSORS = {
     "forest_regressor": lambda **k: sw.RandomForestRegressor(12, random_state=0, **k),
     "tree_regressor": lambda **k: sw.DecisionTreeRegressor(cp=0.001, min_samples_split=6, **k),
+    "boosting_regressor": lambda **k: sw.GradientBoostingRegressor(12, random_state=0, **k),
     "knn_regressor": sw.KNeighborsRegressor,
     "linear": sw.LinearRegression,
 }
 MODELS = CLASSIFIERS | REGRESSORS
-USE_MISSING = ("forest", "tree", "bayes", "forest_regressor", "tree_regressor")
+USE_MISSING = tuple(
+    name for name in MODELS if name.startswith(("forest", "tree", "boosting", "bayes"))
+)
 WEIGHTED = [name for name in MODELS if "knn" not in name]
 
 

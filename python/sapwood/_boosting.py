@@ -25,7 +25,7 @@ _RULES: dict[str, p.Rule] = {
     "min_samples_leaf": (p.integer(1), SHARE_OF_ROWS, p.NONE),
     "max_features": AMOUNT,
     "subsample": (_SHARE,),
-    "l2": (p.real(0),),
+    "l2": (p.real(0), p.NONE),
     "cv": FOLDS,
     "random_state": p.RANDOM_STATE,
 }
@@ -47,13 +47,14 @@ max_leaf_nodes : int, optional
     The most leaves in a tree, which is then grown best split first.
 min_samples_leaf : int or float, optional
     The fewest rows in a leaf, or that as a share of all rows. By default 10, but fewer on tiny
-    tables and more for an extreme quantile.
+    tables and more for an extreme quantile or many classes.
 max_features : int, float, "sqrt", "log2" or None, default 1/3
     The columns tried at each split, as a number or a share. None is all.
 subsample : float, default 0.7
     The chance that a row takes part in a round.
-l2 : float, default 3.0
-    Added to each leaf's summed Hessian. It shrinks leaf values, and plays no part in splits.
+l2 : float, optional
+    Added to each leaf's summed Hessian. It shrinks leaf values, and plays no part in splits. By
+    default 3, or with over two classes 6 over their number.
 cv : int, splitter or row pairs, default 5
     The folds for "auto". Give `groups` to `fit` for grouped rows, and a `TimeSeriesSplit` for
     time-ordered ones."""
@@ -78,7 +79,7 @@ class Boosting(CrossValidated):
     min_samples_leaf: int | float | None = None
     max_features: int | float | Literal["sqrt", "log2"] | None = 1 / 3
     subsample: float = 0.7
-    l2: float = 3.0
+    l2: float | None = None
     cv: Any = 5
     random_state: Seed = None
 
@@ -113,7 +114,8 @@ class Boosting(CrossValidated):
     def apply(self, X: Data) -> Array:
         """The leaf that each row reaches in each tree, with shape (rows, trees).
 
-        The trees are listed by fold, then by class if there are over two, then by round.
+        The trees are listed by run (that on all rows, then any folds), then
+        by class if there are over two, then by round.
 
         Parameters
         ----------
@@ -189,9 +191,9 @@ def _describe_search(facts: dict[str, Any], loss: str) -> str:
     lines = [
         f"Cross-validated {loss}: {format_cell(curve[n_rounds - 1])}, "
         f"from {format_cell(curve[0])} after one round",
-        f"The model is the mean of those of {facts['n_runs']} folds."
+        f"The model blends a fit to all rows with those to {facts['n_runs'] - 1} folds."
         if facts["n_runs"] > 1
-        else "The model was then fitted on all rows.",
+        else "The model is fitted on all rows.",
     ]
     if n_rounds == len(curve) > 1:
         lines.append("The loss was still falling when the search ended.")

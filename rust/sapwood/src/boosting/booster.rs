@@ -5,13 +5,14 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::loss::{LossFunction, WeightedRows};
-use super::round::{Context, Round, Step};
+use super::round::{Context, Levels, Round, Step};
+use super::routing::route;
 use crate::Result;
 use crate::data::Fold;
 use crate::error::ensure;
 use crate::runtime::random::{Stream, derive};
 use crate::runtime::simd::dispatch;
-use crate::splitting::{ColumnOrder, ManyLevels};
+use crate::splitting::{CodedColumns, ColumnOrder, ManyLevels};
 use crate::training::{Response, Samples};
 
 /// The independent random streams of one run.
@@ -24,13 +25,13 @@ enum Purpose {
 /// The trees of one output.
 pub(super) struct Output {
     pub(super) baseline: f64,
-    /// Fixed by the target itself, since an order that chased the residuals would fit their noise.
-    pub(super) orders: Vec<ColumnOrder>,
+    pub(super) levels: Levels,
     pub(super) steps: Vec<Step>,
 }
 
 pub(super) struct Booster<'a> {
     seed: u64,
+    pub(super) learning_rate: f64,
     /// Rising.
     rows: Vec<u32>,
     weights: Option<Cow<'a, [f64]>>,
@@ -82,6 +83,7 @@ impl<'a> Booster<'a> {
 
         let mut booster = Self {
             seed,
+            learning_rate: context.learning_rate,
             rows,
             weights: own_weights,
             held_out: HeldOut { rows: test, weights, untrained },
@@ -107,7 +109,7 @@ impl<'a> Booster<'a> {
                 targets[row] = Response { value: loss.target(output, row), weight }
             });
             let mut samples = Samples::default();
-            training.respond(rows.rows, &targets, &mut samples);
+            samples.respond(rows.rows, &targets);
             ColumnOrder::for_columns(
                 training,
                 columns,
@@ -120,7 +122,8 @@ impl<'a> Booster<'a> {
         let start = |output| {
             training.control.check()?;
             let orders = if has_levels { orders(output) } else { Vec::new() };
-            Ok(Output { baseline: loss.baseline(output, rows), orders, steps: Vec::new() })
+            let levels = Levels { codes: CodedColumns::of_orders(training, &orders), orders };
+            Ok(Output { baseline: loss.baseline(output, rows), levels, steps: Vec::new() })
         };
         (0..loss.n_outputs()).map(start).collect()
     }
@@ -146,6 +149,32 @@ impl<'a> Booster<'a> {
         self.test_rows().total()
     }
 
+    /// The loss's correction to the first output, by the held-out rows after `n_rounds`.
+    pub(super) fn correction<L: LossFunction>(
+        &self,
+        context: &Context<'_, L>,
+        n_rounds: usize,
+    ) -> f64 {
+        let earlier_scores = || {
+            let Output { levels, steps, .. } = &self.outputs[0];
+            let mut scores = self.scores[0].clone();
+            let mut rows = self.held_out.rows.clone();
+            rows.sort_unstable();
+            rows.dedup();
+            for Step { tree, .. } in &steps[n_rounds..] {
+                route(tree, &context.training, &levels.orders, &mut rows, |leaf, rows| {
+                    rows.iter().for_each(|&row| scores[row as usize] -= tree.leaves.values[leaf]);
+                });
+            }
+            scores
+        };
+        if self.held_out.rows.is_empty() {
+            0.0
+        } else {
+            context.loss.correction(self.test_rows(), earlier_scores)
+        }
+    }
+
     /// The room that the last round's trees take.
     pub(super) fn bytes_per_round(&self) -> usize {
         let last_steps = self.outputs.iter().filter_map(|output| output.steps.last());
@@ -157,11 +186,16 @@ impl<'a> Booster<'a> {
         let (drawn, others) = self.draw(context.subsample);
         let seed = self.seed_for(Purpose::Nodes, self.n_rounds());
         let drawn = WeightedRows { rows: &drawn, weights: self.weights.as_deref() };
-        let round = Round { drawn, others: &others, shared: &self.shared };
+        let round = Round {
+            drawn,
+            others: &others,
+            shared: &self.shared,
+            learning_rate: self.learning_rate,
+        };
         let outputs = self.outputs.par_iter_mut().zip(&mut self.scores).enumerate();
         outputs.try_for_each(|(index, (output, scores))| -> Result<()> {
             let step =
-                context.step(&round, index, &output.orders, scores, derive(seed, index as u64))?;
+                context.step(&round, index, &output.levels, scores, derive(seed, index as u64))?;
             output.steps.push(step);
             Ok(())
         })?;

@@ -14,11 +14,16 @@ use crate::data::{Fold, Folds};
 use crate::error::ensure;
 use crate::runtime::memory;
 use crate::runtime::random::{derive, seed_or_entropy};
+use crate::splitting::CodedColumns;
 use crate::training::Training;
 use crate::{Control, Dataset, Fit, Result};
 
-/// With more rows, one fold measures the loss well enough, and one fit to all of them follows.
+/// With more rows, one fold measures the loss well enough, and the run on all of them is the model.
 const MAX_ROWS_FOR_ALL_FOLDS: usize = 100_000;
+/// The run on all the rows has less bias than those of the folds, whose mean has less variance.
+const WHOLE_RUN_SHARE: f64 = 0.4;
+/// More rows bear a closer fit, so that run takes longer steps.
+const WHOLE_RUN_PACE: f64 = 1.25;
 /// The most folds that are boosted in step, since each holds its own trees and scores.
 const MAX_FOLDS: usize = 100;
 
@@ -72,37 +77,41 @@ impl<'a> Fitting<'a> {
 
     fn run<L: LossFunction>(&self, loss: L) -> Result<Boosting> {
         let n_live = self.live_rows().count();
-        let folds = match self.params.n_estimators {
+        let mut folds = match self.params.n_estimators {
             Rounds::Auto => self.folds(n_live)?,
             Rounds::Count(_) => Vec::new(),
         };
-        let mut context = self.context(loss, n_live, folds.len().max(1))?;
-        let mut curve = Vec::new();
-        let n_rounds = match self.params.n_estimators {
-            Rounds::Count(n_rounds) => n_rounds,
-            // One row has nothing to learn from but itself.
-            Rounds::Auto if folds.is_empty() => 1,
-            Rounds::Auto => {
-                let start = |(index, fold)| {
-                    Booster::new(&context, fold, self.weights, derive(self.seed, 1 + index as u64))
-                };
-                let mut boosters: Vec<_> =
-                    folds.par_iter().enumerate().map(start).collect::<Result<_>>()?;
-                let n_rounds;
-                (curve, n_rounds) = schedule::search(&context, &mut boosters)?;
-                if self.train_alike(&folds) {
-                    return Ok(self.assemble(&context, boosters, n_rounds, curve));
-                }
-                n_rounds
-            }
+        let n_folds = folds.len();
+        let are_blended = n_folds > 1 && self.train_alike(&folds);
+        // The run on all the rows comes first, and keeps in step with the folds.
+        folds.insert(0, Fold { train: self.live_rows().collect(), test: Vec::new() });
+        let context = self.context(loss, n_live, folds.len())?;
+        let start = |(index, fold)| {
+            Booster::new(&context, &fold, self.weights, derive(self.seed, index as u64))
         };
-        context.forks = keeps_threads_idle(context.loss.n_outputs());
-        let whole = Fold { train: self.live_rows().collect(), test: Vec::new() };
-        let mut boosters =
-            vec![Booster::new(&context, &whole, self.weights, derive(self.seed, 0))?];
-        drop((whole, folds));
+        let mut boosters: Vec<_> =
+            folds.into_par_iter().enumerate().map(start).collect::<Result<_>>()?;
+        let mut shares = vec![1.0];
+        if are_blended {
+            boosters[0].learning_rate = (WHOLE_RUN_PACE * context.learning_rate).min(1.0);
+            shares = vec![(1.0 - WHOLE_RUN_SHARE) / n_folds as f64; n_folds + 1];
+            shares[0] = WHOLE_RUN_SHARE;
+        }
+        let (curve, n_rounds) = match self.params.n_estimators {
+            Rounds::Auto if n_folds > 0 => schedule::search(&context, &mut boosters)?,
+            Rounds::Auto => (Vec::new(), 1),
+            Rounds::Count(n_rounds) => (Vec::new(), n_rounds),
+        };
         schedule::advance(&context, &mut boosters, n_rounds)?;
-        Ok(self.assemble(&context, boosters, n_rounds, curve))
+        if n_folds > 0 {
+            let total: f64 = boosters.iter().map(Booster::test_weight).sum();
+            let part = |booster: &Booster<'_>| {
+                booster.test_weight() / total * booster.correction(&context, n_rounds)
+            };
+            let correction: f64 = boosters.iter().map(part).sum();
+            boosters.iter_mut().for_each(|booster| booster.outputs[0].baseline += correction);
+        }
+        Ok(self.assemble(&context, boosters.into_iter().zip(shares), n_rounds, curve))
     }
 
     /// None, if there is only one row.
@@ -133,8 +142,8 @@ impl<'a> Fitting<'a> {
         Ok(folds)
     }
 
-    /// Whether every row trains equally many of the folds' models, so that their mean can serve as
-    /// the model. Folds that follow time would leave it blind to the latest rows.
+    /// Whether every row trains equally many of the folds' models, so that those can be part of the
+    /// model. Folds that follow time would leave it half blind to the latest rows.
     fn train_alike(&self, folds: &[Fold]) -> bool {
         let mut counts = vec![0; self.data.n_rows()];
         folds.iter().flat_map(|fold| &fold.train).for_each(|&row| counts[row] += 1);
@@ -150,61 +159,60 @@ impl<'a> Fitting<'a> {
     ) -> Result<Context<'a, L>> {
         let Self { params, data, .. } = *self;
         let n_columns = data.schema.columns.len();
-        let limits = params.limits(n_live, n_columns)?;
+        let limits = params.limits(n_live, n_columns, loss.n_outputs())?;
         let n_categorical =
             data.schema.columns.iter().filter(|column| column.is_categorical()).count();
-        let bytes_per_run = loss.n_outputs() * (8 + 2 * n_categorical) + 48;
+        let bytes_per_run = loss.n_outputs() * (8 + 4 * n_categorical) + 48;
         let bytes_per_row = n_runs * bytes_per_run + 128 * rayon::current_num_threads();
         memory::reserve(data.n_rows() as f64 * bytes_per_row as f64, || "boosting".to_owned())?;
         // Weights that are shares of a whole say nothing of the sample's size.
         let mean_weight = self.live_rows().map(|row| self.weight(row)).sum::<f64>() / n_live as f64;
+        let training = Training::for_responses(data, self.control)?;
+        let is_dense = data.features.sparse().is_none();
         Ok(Context {
-            training: Training::for_responses(
-                data,
-                limits.max_features.unwrap_or(n_columns),
-                self.control,
-            )?,
+            codes: is_dense.then(|| CodedColumns::of_ranks(&training)).transpose()?,
+            training,
             forks: keeps_threads_idle(n_runs * loss.n_outputs()),
-            loss,
             limits,
             columns: (0..n_columns as u32).collect(),
             learning_rate: params.learning_rate,
             subsample: params.subsample,
-            l2: params.l2 * mean_weight.min(1.0),
+            l2: params.l2_for(loss.n_outputs()) * mean_weight.min(1.0),
+            loss,
             scratch: Default::default(),
         })
     }
 
-    /// The mean of the runs, each cut to `n_rounds`.
+    /// The sum of the runs times their shares, each cut to `n_rounds`.
     fn assemble<L: LossFunction>(
         &self,
         context: &Context<'_, L>,
-        boosters: Vec<Booster<'_>>,
+        boosters: impl Iterator<Item = (Booster<'a>, f64)>,
         n_rounds: usize,
         cv_error_curve: Vec<f64>,
     ) -> Boosting {
-        let divisor = boosters.len() as f64 * context.loss.scale();
         let mut baselines = vec![0.0; context.loss.n_outputs()];
         let mut gains = vec![0.0; context.columns.len()];
         let mut chains = Vec::new();
-        for (output, run) in
-            boosters.into_iter().flat_map(|booster| booster.outputs.into_iter().enumerate())
-        {
-            baselines[output] += run.baseline;
+        let outputs = |(booster, share): (Booster<'a>, f64)| {
+            booster.outputs.into_iter().enumerate().zip(std::iter::repeat(share))
+        };
+        for ((output, run), share) in boosters.flat_map(outputs) {
+            let factor = share / context.loss.scale();
+            baselines[output] += factor * run.baseline;
             let mut trees = Vec::with_capacity(n_rounds);
             for mut step in run.steps.into_iter().take(n_rounds) {
                 step.tree
                     .nodes()
                     .iter()
                     .zip(step.gains)
-                    .for_each(|(node, gain)| gains[node.column()] += gain);
-                step.tree.leaves.values.iter_mut().for_each(|value| *value /= divisor);
+                    .for_each(|(node, gain)| gains[node.column()] += share * gain);
+                step.tree.leaves.values.iter_mut().for_each(|value| *value *= factor);
                 trees.push(step.tree);
             }
-            let orders = run.orders.into_iter().map(|order| order.levels).collect();
+            let orders = run.levels.orders.into_iter().map(|order| order.levels).collect();
             chains.push(Chain { orders, trees });
         }
-        baselines.iter_mut().for_each(|baseline| *baseline /= divisor);
         Boosting {
             params: self.params.clone(),
             schema: self.data.schema.clone(),

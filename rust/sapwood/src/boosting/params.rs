@@ -27,6 +27,7 @@ pub enum Loss {
 /// How many rounds to boost for.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Rounds {
     /// As many as give the least cross-validated loss.
     Auto,
@@ -63,7 +64,8 @@ pub struct BoostingParams {
     /// The chance that a row takes part in a round.
     pub subsample: f64,
     /// Added to the summed Hessian of each leaf. It shrinks leaf values, and plays no part in splits.
-    pub l2: f64,
+    /// `None` is 3, or with over two classes 6 over their number.
+    pub l2: Option<f64>,
     /// The folds for [`Rounds::Auto`].
     pub cv: Folds,
     /// Multiplies the rows' weights.
@@ -85,7 +87,7 @@ impl BoostingParams {
             min_samples_leaf: None,
             max_features: Some(Amount::Fraction(1.0 / 3.0)),
             subsample: 0.7,
-            l2: 3.0,
+            l2: None,
             cv: Folds::Count(5),
             class_weight: None,
             random_state: None,
@@ -104,13 +106,14 @@ impl BoostingParams {
     }
 
     setters! {
-        loss: Loss, quantile: f64, learning_rate: f64, subsample: f64, l2: f64, cv: Folds;
-        optional max_depth: usize, max_leaf_nodes: usize, min_samples_leaf: usize,
+        loss: Loss, quantile: f64, learning_rate: f64, subsample: f64, cv: Folds;
+        optional l2: f64, max_depth: usize, max_leaf_nodes: usize, min_samples_leaf: usize,
         max_features: Amount, class_weight: ClassWeight, random_state: u64,
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        let Self { quantile, learning_rate, subsample, l2, .. } = *self;
+        let Self { quantile, learning_rate, subsample, .. } = *self;
+        let l2 = self.l2_for(1);
         if let Rounds::Count(n_rounds) = self.n_estimators {
             let is_in_range = (1..=MAX_ROUNDS).contains(&n_rounds);
             ensure!(
@@ -140,17 +143,30 @@ impl BoostingParams {
         self.cv.check()
     }
 
+    pub(super) fn l2_for(&self, n_outputs: usize) -> f64 {
+        // Hessians fall in proportion as the classes grow in number.
+        self.l2.unwrap_or(6.0 / n_outputs.max(2) as f64)
+    }
+
     /// The fewest rows in a leaf, for so many training rows of positive weight.
-    pub(super) fn min_leaf(&self, n_rows: usize) -> usize {
+    fn min_leaf(&self, n_rows: usize, n_outputs: usize) -> usize {
         const USUAL: usize = 10;
         // A leaf's quantile needs a few rows in its thinner tail.
         let for_tail = (3.0 / self.quantile.min(1.0 - self.quantile)) as usize;
-        self.min_samples_leaf.unwrap_or(USUAL.max(for_tail).min(n_rows / 20).max(1))
+        // With many classes, a smaller leaf would seldom hold a row of the tree's own.
+        let for_classes = n_outputs.min(n_rows / (2 * n_outputs));
+        self.min_samples_leaf
+            .unwrap_or(USUAL.max(for_tail).max(for_classes).min(n_rows / 20).max(1))
     }
 
-    pub(super) fn limits(&self, n_rows: usize, n_columns: usize) -> Result<Limits> {
+    pub(super) fn limits(
+        &self,
+        n_rows: usize,
+        n_columns: usize,
+        n_outputs: usize,
+    ) -> Result<Limits> {
         let mut limits =
-            Limits::new(2, self.min_leaf(n_rows), self.max_depth, self.max_leaf_nodes)?;
+            Limits::new(2, self.min_leaf(n_rows, n_outputs), self.max_depth, self.max_leaf_nodes)?;
         let n_drawn = self
             .max_features
             .map_or(Ok(n_columns), |amount| amount.of(n_columns, "max_features"))?;

@@ -12,7 +12,7 @@ use crate::Result;
 use crate::runtime::memory;
 
 /// The search gives up after this sum of learning rates has brought no progress.
-const PATIENCE: f64 = 2.0;
+const PATIENCE: f64 = 2.5;
 /// A smaller share of the loss is no progress.
 const MIN_PROGRESS: f64 = 1e-4;
 /// The search ends at this sum of learning rates, if it has not before.
@@ -32,6 +32,7 @@ pub(super) fn advance<L: LossFunction>(
     let n_boosters = boosters.len();
     control.begin(n_rounds * n_boosters);
     control.advance(boosters.iter().map(Booster::n_rounds).sum())?;
+    let boosters = boosters.iter_mut().filter(|booster| booster.n_rounds() < n_rounds);
     let queue = Mutex::new(VecDeque::from_iter(boosters));
     let waiting = || queue.lock().expect("no holder of the lock panics");
     let take_turns = |_| loop {
@@ -59,12 +60,12 @@ pub(super) fn search<L: LossFunction>(
 ) -> Result<(Vec<f64>, usize)> {
     let rounds_for =
         |length: f64| ((length / context.learning_rate).ceil() as usize).min(MAX_AUTO_ROUNDS);
-    let patience = rounds_for(crate::boosting::schedule::knob("PATIENCE", PATIENCE)).max(10);
+    let patience = rounds_for(PATIENCE).max(10);
     let test_weight: f64 = boosters.iter().map(Booster::test_weight).sum();
     let mut curve: Vec<f64> = Vec::new();
     let mut last_progress = 0;
     loop {
-        let horizon = (last_progress + 1 + patience).min(rounds_for(knob("LENGTH", MAX_LENGTH)));
+        let horizon = (last_progress + 1 + patience).min(rounds_for(MAX_LENGTH));
         if horizon <= curve.len() {
             break;
         }
@@ -73,15 +74,11 @@ pub(super) fn search<L: LossFunction>(
             curve.push(
                 boosters.iter().map(|booster| booster.losses[round]).sum::<f64>() / test_weight,
             );
-            if curve[round] < curve[last_progress] * (1.0 - knob("PROGRESS", MIN_PROGRESS)) {
+            if curve[round] < curve[last_progress] * (1.0 - MIN_PROGRESS) {
                 last_progress = round;
             }
         }
     }
     let best = (0..curve.len()).min_by(|&a, &b| curve[a].total_cmp(&curve[b])).unwrap_or(0);
     Ok((curve.into_iter().map(|mean| context.loss.unscaled(mean)).collect(), best + 1))
-}
-
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(format!("KNOB_{name}")).map_or(default, |text| text.parse().unwrap())
 }

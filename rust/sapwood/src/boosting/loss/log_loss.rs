@@ -1,4 +1,4 @@
-use super::{Leaf, LossFunction, WeightedRows, exp, logistic};
+use super::{Leaf, LossFunction, Rows, WeightedRows, exp, logistic};
 use crate::training::Response;
 
 /// Keeps the response of a row whose probability is near 0 or 1 within a million.
@@ -36,10 +36,10 @@ impl LossFunction for BinaryLogLoss<'_> {
     }
 
     #[inline(always)]
-    fn respond(&self, _: usize, scores: &[f64], _: &[f64], responses: &mut [Response]) {
-        for ((own, &code), &score) in responses.iter_mut().zip(self.codes).zip(scores) {
-            let [first, second] = logistic(score);
-            *own = response(code == 1, second, first);
+    fn respond(&self, _: usize, Rows { first, scores, .. }: Rows<'_>, responses: &mut [Response]) {
+        for ((own, &code), &score) in responses.iter_mut().zip(&self.codes[first..]).zip(scores) {
+            let [of_first, of_second] = logistic(score);
+            *own = response(code == 1, of_second, of_first);
         }
     }
 
@@ -93,8 +93,13 @@ impl LossFunction for MultinomialLogLoss<'_> {
     }
 
     #[inline(always)]
-    fn respond(&self, class: usize, scores: &[f64], shared: &[f64], responses: &mut [Response]) {
-        let rows = responses.iter_mut().zip(self.codes).zip(scores.iter().zip(shared));
+    fn respond(
+        &self,
+        class: usize,
+        Rows { first, scores, shared }: Rows<'_>,
+        responses: &mut [Response],
+    ) {
+        let rows = responses.iter_mut().zip(&self.codes[first..]).zip(scores.iter().zip(shared));
         for ((own, &code), (score, log_sum)) in rows {
             let probability = exp(score - log_sum);
             *own = response(code as usize == class, probability, 1.0 - probability);

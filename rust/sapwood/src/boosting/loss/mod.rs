@@ -37,13 +37,19 @@ impl<'a> WeightedRows<'a> {
     }
 }
 
+/// Consecutive rows of the table, with their scores for one output.
+pub(super) struct Rows<'a> {
+    pub(super) first: usize,
+    pub(super) scores: &'a [f64],
+    /// See [`LossFunction::share`].
+    pub(super) shared: &'a [f64],
+}
+
 /// A leaf's rows, as they were before its tree was added.
 pub(super) struct Leaf<'a> {
     pub(super) rows: WeightedRows<'a>,
     /// Indexed by row.
     pub(super) scores: &'a [f64],
-    /// The summed Hessian, and the step that it and the summed gradient call for.
-    pub(super) hessian: f64,
     pub(super) newton_step: f64,
 }
 
@@ -68,12 +74,17 @@ pub(super) trait LossFunction: Sync {
     /// Fills `shared` with what all outputs need to know of each row, if anything.
     fn share(&self, _scores: &[Vec<f64>], _shared: &mut Vec<f64>) {}
 
-    /// Writes each row's Newton step and Hessian, from the `scores` of one output.
-    fn respond(&self, output: usize, scores: &[f64], shared: &[f64], responses: &mut [Response]);
+    /// Writes each row's Newton step and Hessian.
+    fn respond(&self, output: usize, rows: Rows<'_>, responses: &mut [Response]);
 
     /// The change in score that is best for a leaf, before any shrinkage.
     fn step(&self, leaf: &Leaf<'_>) -> f64 {
         leaf.newton_step
+    }
+
+    /// What to add to every score, judging by rows that were held out.
+    fn correction(&self, _held_out: WeightedRows<'_>, _scores: impl FnOnce() -> Vec<f64>) -> f64 {
+        0.0
     }
 
     /// One row's loss, as it is reported.

@@ -1,4 +1,4 @@
-use super::{Leaf, LossFunction, WeightedRows, exp};
+use super::{Leaf, LossFunction, Rows, WeightedRows, exp};
 use crate::error::ensure;
 use crate::training::Response;
 use crate::{Dataset, Error, Result};
@@ -21,7 +21,7 @@ impl<'a> Poisson<'a> {
         if let Some(row) = live.clone().find(|&row| !(0.0..1e100).contains(&counts[row])) {
             let count = counts[row];
             return Err(Error::Data(format!(
-                "y is {count} in row {row}, but the Poisson loss needs counts or rates from 0 to 1e100"
+                "y holds {count}, but the Poisson loss needs counts or rates from 0 to 1e100"
             )));
         }
         let max = live.map(|row| counts[row]).fold(0.0, f64::max);
@@ -42,8 +42,10 @@ impl LossFunction for Poisson<'_> {
     }
 
     #[inline(always)]
-    fn respond(&self, _: usize, scores: &[f64], _: &[f64], responses: &mut [Response]) {
-        for ((response, count), &score) in responses.iter_mut().zip(self.counts).zip(scores) {
+    fn respond(&self, _: usize, Rows { first, scores, .. }: Rows<'_>, responses: &mut [Response]) {
+        for ((response, count), &score) in
+            responses.iter_mut().zip(&self.counts[first..]).zip(scores)
+        {
             let mean = exp(score).max(MIN_MEAN * self.unit);
             *response = Response { value: count / mean - 1.0, weight: mean / self.unit };
         }

@@ -1,4 +1,4 @@
-use super::{Leaf, LossFunction, WeightedRows};
+use super::{Leaf, LossFunction, Rows, WeightedRows};
 use crate::Result;
 use crate::training::{Response, value_scale};
 
@@ -57,8 +57,10 @@ impl LossFunction for Quantile<'_> {
     }
 
     #[inline(always)]
-    fn respond(&self, _: usize, scores: &[f64], _: &[f64], responses: &mut [Response]) {
-        for ((response, value), &score) in responses.iter_mut().zip(self.values).zip(scores) {
+    fn respond(&self, _: usize, Rows { first, scores, .. }: Rows<'_>, responses: &mut [Response]) {
+        for ((response, value), &score) in
+            responses.iter_mut().zip(&self.values[first..]).zip(scores)
+        {
             let value = value * self.scale;
             // A row that is fitted exactly pulls neither way, which sets it apart from both sides.
             let pull = f64::from(value > score) * self.level
@@ -69,6 +71,12 @@ impl LossFunction for Quantile<'_> {
 
     fn step(&self, leaf: &Leaf<'_>) -> f64 {
         self.best_constant(leaf.rows, |row| self.target(0, row) - leaf.scores[row])
+    }
+
+    /// A quantile that covers its level on the training rows lies too near the middle for new ones.
+    fn correction(&self, held_out: WeightedRows<'_>, scores: impl FnOnce() -> Vec<f64>) -> f64 {
+        let scores = scores();
+        self.best_constant(held_out, |row| self.target(0, row) - scores[row])
     }
 
     fn value(&self, row: usize, scores: &[Vec<f64>], _: &[f64]) -> f64 {

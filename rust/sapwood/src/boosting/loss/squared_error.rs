@@ -1,4 +1,4 @@
-use super::{LossFunction, WeightedRows};
+use super::{LossFunction, Rows, WeightedRows};
 use crate::Result;
 use crate::training::{Response, value_scale};
 
@@ -29,8 +29,10 @@ impl LossFunction for SquaredError<'_> {
     }
 
     #[inline(always)]
-    fn respond(&self, _: usize, scores: &[f64], _: &[f64], responses: &mut [Response]) {
-        for ((response, value), score) in responses.iter_mut().zip(self.values).zip(scores) {
+    fn respond(&self, _: usize, Rows { first, scores, .. }: Rows<'_>, responses: &mut [Response]) {
+        for ((response, value), score) in
+            responses.iter_mut().zip(&self.values[first..]).zip(scores)
+        {
             *response = Response { value: value * self.scale - score, weight: 1.0 };
         }
     }

@@ -1,0 +1,50 @@
+import numpy as np
+import pandas as pd
+import pytest
+import sapwood as sw
+from levels import assert_unbiased, simulate
+from scipy import stats
+
+Classifier, Regressor = sw.GradientBoostingClassifier, sw.GradientBoostingRegressor
+
+
+def noise(rng, n):
+    X = pd.DataFrame(rng.normal(size=(n, 3)), columns=[*"abc"])
+    return X.assign(shop=pd.Categorical(rng.integers(100, size=n), range(100)))
+
+
+def test_pure_noise_gives_a_nearly_constant_model_and_an_honest_loss():
+    def trial(rng):
+        y = rng.normal(size=500)
+        model = Regressor(random_state=0).fit(noise(rng, 500), y)
+        classifier = Classifier(random_state=0).fit(noise(rng, 500), y > 0)
+        fresh = noise(rng, 500)
+        spreads = model.predict(fresh).std(), classifier.predict_proba(fresh)[:, 1].std()
+        return *spreads, model.cv_error_curve_.min() / y.var()
+
+    results = simulate(trial, 12)
+    assert np.all(results[:, :2].mean(axis=0) < [0.08, 0.04])
+    assert_unbiased(results[:, 2], 1, slack=0.01)
+
+
+@pytest.mark.filterwarnings("ignore::sapwood.CategoryWarning")
+def test_groups_keep_copies_of_a_row_from_passing_for_signal():
+    def trial(rng):
+        groups = np.repeat(np.arange(100), 5)
+        y = rng.normal(size=100)[groups]
+        model = Regressor(random_state=0).fit(noise(rng, 100).iloc[groups], y, groups=groups)
+        return model.cv_error_curve_.min() / y.var()
+
+    assert simulate(trial, 10).mean() > 0.95
+
+
+@pytest.mark.parametrize("level", [0.05, 0.5, 0.9])
+def test_a_quantile_covers_its_level(level):
+    def trial(rng):
+        X = rng.random((3000, 3))
+        centre, spread = 4 * X[:, 0], 0.5 + X[:, 1]
+        y = rng.normal(centre, spread)
+        model = Regressor(loss="quantile", quantile=level, random_state=0).fit(X[:1000], y[:1000])
+        return stats.norm.cdf(model.predict(X), centre, spread)[1000:].mean()
+
+    assert simulate(trial, 5).mean() == pytest.approx(level, abs=0.015)

@@ -1,0 +1,172 @@
+import naive_boosting
+import numpy as np
+import pandas as pd
+import pytest
+import sapwood as sw
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, softmax
+from support import mixed_problem, outputs
+
+Classifier, Regressor = sw.GradientBoostingClassifier, sw.GradientBoostingRegressor
+LOSSES = ["squared_error", "poisson", "quantile", "two classes", "three classes"]
+EXHAUSTIVE = {"max_features": None, "subsample": 1.0}
+
+
+def problem(loss, n=150, seed=0):
+    """Columns of the shapes that trouble a fast search, and a model for the loss."""
+    rng = np.random.default_rng(seed)
+    X = np.column_stack(
+        [
+            rng.normal(size=n),
+            rng.integers(0, 4, n),
+            np.where(rng.random(n) < 0.2, np.nan, rng.normal(size=n)),
+            rng.exponential(size=n) * (rng.random(n) < 0.3),
+            1.7e9 + rng.integers(0, n // 3, n),
+        ]
+    )
+    signal = X[:, 0] * (X[:, 1] - 1) / 2 + np.nan_to_num(X[:, 2], nan=1) + rng.normal(size=n)
+    if "classes" in loss:
+        return X, np.digitize(signal, [0] if loss == "two classes" else [-0.5, 1]), Classifier()
+    y = rng.poisson(np.exp(signal / 3)) if loss == "poisson" else signal
+    return X, y, Regressor(loss=loss, quantile=0.8 if loss == "quantile" else 0.5)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("loss", LOSSES)
+def test_it_is_a_naive_newton_booster(loss, weighted):
+    X, y, model = problem(loss)
+    weights = 1 + 2 * np.random.default_rng(1).random(len(y)) * weighted
+    settings = {"learning_rate": 0.3, "max_depth": 3, "min_samples_leaf": 4, "l2": 1.5}
+    model.set_params(n_estimators=4, **settings, **EXHAUSTIVE).fit(X, y, weights)
+    name = "log_loss" if "classes" in loss else loss
+    expected = naive_boosting.boost(
+        X, y, weights, name, n_rounds=4, rate=0.3, depth=3, min_leaf=4, l2=1.5, level=0.8
+    )
+    found = outputs(model, X).reshape(len(y), -1)
+    assert_allclose(found[:, -expected.shape[1] :], expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("n", [700, 40_000])
+@pytest.mark.parametrize("loss", LOSSES)
+def test_inherited_totals_find_the_splits_of_the_usual_search(loss, n):
+    """A limit on leaves that never binds sends every node through the search that forests use."""
+    X, y, model = problem(loss, n, seed=n)
+    many = np.random.default_rng(0).integers(0, [5, n // 10], (n, 2))
+    X = np.column_stack([X, np.where(X[:, [2, 2]] > 1, np.nan, many)])
+    model.set_params(n_estimators=6, learning_rate=0.5, max_depth=5, random_state=0)
+    for max_features in (None, 3):
+        model.set_params(max_features=max_features, categorical_features=[5, 6])
+        expected = outputs(model.set_params(max_leaf_nodes=32).fit(X, y), X)
+        assert_array_equal(outputs(model.set_params(max_leaf_nodes=None).fit(X, y), X), expected)
+
+
+@pytest.mark.parametrize(
+    "y", [1e9 + np.arange(8.0) // 4, 1e-200 * (np.arange(8) // 4), np.r_[[0.0, 1] * 2, [1e11] * 4]]
+)
+def test_no_offset_scale_or_outlier_hides_a_split(y):
+    X = np.tile(np.arange(8.0), 100)[:, None]
+    model = Regressor(1, learning_rate=1.0, l2=0.0, **EXHAUSTIVE).fit(X, np.tile(y, 100))
+    assert_allclose(model.predict(X[:8]), y, rtol=1e-12, atol=1e-14 * y.max())
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "two classes", "three classes"])
+def test_threads_change_no_bit(loss):
+    for n, n_estimators in [(400, "auto"), (60_000, 3)]:
+        X, y, model = problem(loss, n)
+        model.set_params(n_estimators=n_estimators, learning_rate=0.3, random_state=1)
+        one, three = (outputs(model.set_params(n_jobs=k).fit(X, y), X) for k in (1, 3))
+        assert_array_equal(one, three)
+
+
+def test_the_error_curve_is_that_of_plain_fits_to_the_folds():
+    X, y, _ = problem("squared_error", 300)
+    folds = list(sw.KFold(3, random_state=0).split(X))
+    settings = {"learning_rate": 0.2, "min_samples_leaf": 5, **EXHAUSTIVE}
+    model = Regressor(cv=folds, **settings).fit(X, y)
+    assert model.n_estimators_ == model.cv_error_curve_.argmin() + 1 < len(model.cv_error_curve_)
+    plain = [Regressor(model.n_estimators_, **settings).fit(X[rows], y[rows]) for rows, _ in folds]
+    errors = [one.predict(X[rows]) - y[rows] for one, (_, rows) in zip(plain, folds, strict=True)]
+    assert_allclose(model.cv_error_curve_.min(), np.mean(np.concatenate(errors) ** 2))
+    whole = Regressor(model.n_estimators_, **settings | {"learning_rate": 0.25}).fit(X, y)
+    of_folds = np.mean([one.predict(X) for one in plain], axis=0)
+    assert_allclose(model.predict(X), 0.4 * whole.predict(X) + 0.6 * of_folds)
+    assert not hasattr(plain[0], "cv_error_curve_")
+
+
+def test_folds_that_follow_time_end_in_a_fit_to_all_rows():
+    time = np.arange(300.0)[:, None]
+    model = Regressor(cv=sw.TimeSeriesSplit(3), random_state=0).fit(time, time[:, 0])
+    assert model.predict([[299]])[0] > 280
+    assert "fitted on all rows" in str(model.summary())
+
+
+def test_one_fit_serves_a_grid_of_rounds():
+    X, y, _ = problem("squared_error")
+    folds = sw.KFold(3, random_state=0)
+    grid = {"n_estimators": [2, 9, 20]}
+    search = sw.GridSearch(Regressor(random_state=0), grid, cv=folds).fit(X, y)
+    alone = sw.GridSearch(Regressor(random_state=0), {"n_estimators": [9]}, cv=folds).fit(X, y)
+    assert search.results_.sort("n_estimators")["rmse"][1] == alone.results_["rmse"][0]
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_shap_values_sum_to_the_scores(loss):
+    X, y, model = problem(loss)
+    model.set_params(learning_rate=0.3, random_state=0).fit(X, y)
+    scores = model.shap_values(X).sum(axis=1) + model.expected_value_
+    link = {"poisson": np.exp, "two classes": expit, "three classes": lambda s: softmax(s, axis=1)}
+    assert_allclose(link.get(loss, np.positive)(scores), outputs(model, X), atol=1e-12)
+
+
+def test_text_goes_in_as_it_is_and_is_saved(tmp_path):
+    X, y = mixed_problem("forest", 1000)
+    X["shop"] = pd.Categorical(np.arange(1000) % 200)
+    X.loc[::7, ["size", "colour", "shop"]] = np.nan
+    model = Classifier(random_state=0).fit(X, y)
+    assert list(model.importance()["feature"][:1]) == ["size"]
+    model.save(tmp_path / "model")
+    loaded = sw.load(tmp_path / "model")
+    assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert_array_equal(loaded.predict_proba(X[:9]), model.predict_proba(X)[:9])
+    assert str(loaded.summary()) == str(model.summary())
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 7])
+def test_tiny_tables_work(n):
+    X = np.arange(n)[:, None]
+    predicted = Regressor(random_state=0).fit(X, X[:, 0]).predict(X)
+    assert np.all((predicted > -0.5) & (predicted < n - 0.5))
+
+
+def test_a_class_may_have_one_row_or_no_weight():
+    X = np.arange(61)[:, None]
+    y = np.r_[[0] * 20, [1] * 20, [2] * 20, 3]
+    model = Classifier(random_state=0).fit(X, y, sample_weight=1.0 * (y != 1))
+    assert list(model.predict([[5], [50]])) == [0, 2]
+    assert not model.predict_proba(X)[:, 1].any()
+    assert model.predict_proba(X)[:, 3].all()
+
+
+def test_weights_are_repeats_and_shares_are_weights():
+    X, y, _ = problem("squared_error")
+    counts = np.random.default_rng(0).integers(0, 4, len(y))
+    model = Regressor(10, min_samples_leaf=1, max_depth=2, **EXHAUSTIVE)
+    repeated = model.fit(np.repeat(X, counts, axis=0), np.repeat(y, counts)).predict(X)
+    assert_allclose(model.fit(X, y, counts).predict(X), repeated)
+    assert_allclose(model.fit(X, y, np.full(150, 1 / 150)).predict(X), model.fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "message"),
+    [
+        (Regressor(loss="poisson"), [1, -2, 3], "holds -2"),
+        (Regressor(loss="poisson"), [0, 0, 0], "zero in every row"),
+        (Regressor(quantile=0.9), [1, 2, 3], "only the loss"),
+        (Regressor(learning_rate=0), [1, 2, 3], "learning_rate"),
+        (Regressor(cv=[([0], [5])]), [1, 2, 3], "row 5"),
+        (Classifier(), [1, 1, 1], "only 1 class"),
+    ],
+)
+def test_errors_name_the_cause(model, y, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit([[0], [1], [2]], y)
