@@ -219,3 +219,32 @@ def test_summaries():
 def test_a_bad_parameter_is_named(params):
     with pytest.raises(ValueError, match=next(iter(params))):
         sw.RandomForestClassifier(**params).fit(*numeric_problem("forest"))
+
+
+def test_permutation_importance_sees_a_rare_class_that_wins_no_leaf():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 4))
+    y = rng.random(3000) < 0.1 * (X[:, 2] > 0)
+    forest = sw.RandomForestClassifier(40, min_samples_leaf=80, random_state=0).fit(X, y)
+    table = forest.importance("permutation", X, y)
+    assert table["feature"][0] == "x2"
+    assert table["importance"][0] > 5 * abs(table["importance"][1:]).max()
+    other = y.copy()
+    other[-1] = not other[-1]
+    with pytest.raises(ValueError, match="X, y and weights that the forest was fitted on"):
+        forest.importance("permutation", X, other)
+
+
+def test_many_classes_cost_no_room_for_each_row_and_class(tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.random((4000, 2))
+    y = (X[:, 0] * 500).astype(int)
+    forest = sw.RandomForestClassifier(2, random_state=0).fit(X, y)
+    forest.save(tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < 50 * len(y)
+    outputs = sw.load(tmp_path / "model").oob_decision_function_
+    seen = ~np.isnan(outputs[:, 0])
+    assert 0.5 < seen.mean() < 0.7
+    assert np.allclose(outputs[seen].sum(axis=1), 1)
+    right = forest.classes_[outputs[seen].argmax(axis=1)] == y[seen]
+    assert forest.oob_score_ == pytest.approx(right.mean())

@@ -203,7 +203,7 @@ def test_pruning_by_a_rule():
     assert tree.prune(rule="one_se").n_leaves_ == table["n_splits"][within][0] + 1 < tree.n_leaves_
     plain = sw.DecisionTreeRegressor().fit(X, y)
     for arguments, message in [
-        ({"rule": "min"}, "cv=10"),
+        ({"rule": "min"}, "fit with cv"),
         ({"cp": 0.001}, "fit again"),
         ({}, "exactly one"),
     ]:
@@ -257,3 +257,24 @@ def test_names_stay_text_in_dot_and_html():
     assert "&amp;lt;" in tree.to_dot() or "{<i>}" in tree.to_dot()
     for html in (tree.summary()._repr_html_(), tree.nodes_._repr_html_()):
         assert "<script>" not in html and "<b>" not in html
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_limit_on_leaves_prunes_to_the_same_tree_at_once_or_afterwards(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(400, 3))
+    y = (X[:, 0] * X[:, 1] > 0) + 0.2 * rng.normal(size=400)
+    afterwards = full_tree(max_leaf_nodes=16).fit(X, y).prune(cp=0.05)
+    at_once = full_tree(max_leaf_nodes=16, cp=0.05).fit(X, y)
+    assert list(afterwards.nodes_["rule"]) == list(at_once.nodes_["rule"])
+
+
+def test_the_folds_of_a_tree_keep_groups_whole_and_may_be_a_splitter():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(80), 5)
+    X, y = rng.normal(size=(80, 2))[groups], rng.normal(size=80)[groups]
+    assert full_tree(cv=5, random_state=0).fit(X, y).cp_table_["cv_error"].min() < 0.2
+    for cv in (5, sw.KFold(5)):
+        tree = full_tree(cv=cv, random_state=0).fit(X, y, groups=groups)
+        assert tree.cp_table_["cv_error"].min() > 0.9
+        assert tree.cv is cv
