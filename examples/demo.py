@@ -14,6 +14,7 @@ candidates = {
     "neighbours": (sw.KNeighborsClassifier(25), {"n_neighbors": range(5, 200, 10)}),
     "tree": (sw.DecisionTreeClassifier(), {"cp": [0, 0.001, 0.003, 0.01, 0.03]}),
     "forest": (sw.RandomForestClassifier(), {"min_samples_leaf": [1, 10, 30, 60]}),
+    "boosting": (sw.GradientBoostingClassifier(), {"max_depth": [2, 4, 6]}),
 }
 ranking = sw.compare({name: model for name, (model, _) in candidates.items()}, X, y, random_state=1)
 print(ranking.drop("note"), end="\n\n")
