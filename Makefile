@@ -19,6 +19,7 @@ demo: .venv-demo/installed
 test: .venv/built
 	cargo test --locked -p sapwood
 	.venv/bin/pytest -q -n 2 --dist loadgroup
+	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml --allowlist tests/stubtest.txt sapwood._core
 
 test-arm:
 	bash .ci/test-arm $(ARGS)
@@ -72,7 +73,7 @@ FUZZ = cargo +nightly fuzz run --codegen-units 16 --fuzz-dir rust/fuzz
 FUZZ_TIME = -max_total_time=$(or $(SECONDS),300)
 fuzz:
 	mkdir -p rust/fuzz/corpus/load rust/fuzz/corpus/formula
-	$(FUZZ) load rust/fuzz/corpus/load tests/fixtures/v1 -- $(FUZZ_TIME)
+	$(FUZZ) load rust/fuzz/corpus/load tests/fixtures/v* tests/fixtures/migration -- $(FUZZ_TIME)
 	$(FUZZ) formula rust/fuzz/corpus/formula -- $(FUZZ_TIME)
 
 .venv/installed: pyproject.toml
