@@ -6,16 +6,42 @@ import numpy as np
 import pandas as pd
 import sapwood as sw
 
-ATTRIBUTES = (
-    "coef_ coefficients_ covariance_ covariances_ cp_table_ expected_value_ "
-    "explained_variance_ratio_ feature_importances_ intercept_ level_probabilities_ means_ n_iter_ "
-    "n_leaves_ nodes_ oob_decision_function_ oob_error_curve_ oob_prediction_ oob_score_ priors_ "
-    "statistics_ variances_"
-).split()
-METHODS = (
-    "apply decision_function kneighbors log_density mahalanobis predict predict_interval "
-    "predict_proba predict_trees shap_values transform"
-).split()
+ATTRIBUTES = [
+    "coef_",
+    "coefficients_",
+    "covariance_",
+    "covariances_",
+    "cp_table_",
+    "expected_value_",
+    "explained_variance_ratio_",
+    "feature_importances_",
+    "intercept_",
+    "level_probabilities_",
+    "means_",
+    "n_iter_",
+    "n_leaves_",
+    "nodes_",
+    "oob_decision_function_",
+    "oob_error_curve_",
+    "oob_prediction_",
+    "oob_score_",
+    "priors_",
+    "statistics_",
+    "variances_",
+]
+METHODS = [
+    "apply",
+    "decision_function",
+    "kneighbors",
+    "log_density",
+    "mahalanobis",
+    "predict",
+    "predict_interval",
+    "predict_proba",
+    "predict_trees",
+    "shap_values",
+    "transform",
+]
 
 
 def varied_table(n=70):
