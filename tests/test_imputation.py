@@ -124,3 +124,12 @@ def test_qda_goes_without_an_indicator_that_is_constant_in_a_class():
     expected = sw.QuadraticDiscriminantAnalysis().fit(filled, y).predict_proba(filled)
     assert_allclose(pickle.loads(pickle.dumps(model)).predict_proba(X), expected)
     assert model.set_params(shrinkage=0.1).fit(X, y).terms_[-1] == "x2 (missing)"
+
+
+def test_a_generalised_linear_model_equals_filling_by_hand():
+    X, y = incomplete_problem("linear")
+    counts, filled = np.round(np.exp(y / 2)), by_hand(X, X)
+    model = sw.GeneralizedLinearRegression(missing="impute").fit(X, counts)
+    expected = sw.GeneralizedLinearRegression().fit(filled, counts).predict(filled)
+    # Each fit is iterative.
+    assert_allclose(model.predict(X), expected, rtol=1e-6)

@@ -105,3 +105,15 @@ def test_a_broken_index_is_refused(form, part, at, value):
     ):
         with pytest.raises(ValueError, match="sparse matrix"):
             use()
+
+
+@pytest.mark.parametrize("name", ["boosting", "glm"])
+def test_models_of_counts_give_the_dense_answers(name):
+    X, y = problem("linear")
+    counts = np.round(np.exp(y / 2))
+    model = sw.GeneralizedLinearRegression()
+    if name == "boosting":
+        model = sw.GradientBoostingRegressor(10, loss="poisson", random_state=0)
+    expected = model.fit(X, counts).predict(X)
+    for form in FORMS.values():
+        assert_same(name, model.fit(form(X), counts).predict(form(X)), expected)
