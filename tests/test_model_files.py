@@ -244,8 +244,10 @@ def test_python_and_rust_have_the_same_defaults(tmp_path):
     models = [sw.load(path) for path in tmp_path.iterdir()]
     assert {type(model) for model in models} == set(ESTIMATORS)
     X = np.random.default_rng(0).random((60, 2))
+    # A seed is drawn for each fit, and deferring errors changes only when they are computed.
+    ignored = {"random_state": None, "defer_errors": None}
     for model in models:
         # Python leaves some defaults to be settled at `fit`, so fitted models are compared.
         fitted = type(model)().fit(X, np.arange(60) % 2)
-        ours, theirs = (one._model.describe()[1] | {"random_state": 0} for one in (fitted, model))
+        ours, theirs = (one._model.describe()[1] | ignored for one in (fitted, model))
         assert ours == theirs
