@@ -37,12 +37,14 @@ impl<'a> Scope<'a> {
     }
 }
 
+type Operation = fn(f64, f64) -> f64;
+
 #[derive(Clone, Debug)]
 pub(super) enum Arithmetic {
     Column(usize),
     Number(f64),
     Call(fn(f64) -> f64, Box<Self>),
-    Chain(Box<Self>, Vec<(fn(f64, f64) -> f64, Self)>),
+    Chain(Box<Self>, Vec<(Operation, Self)>),
 }
 
 impl Arithmetic {
@@ -146,7 +148,7 @@ fn function(name: &str, call: &Expression) -> Result<fn(f64) -> f64, Fault> {
     })
 }
 
-fn operation(operator: Operator, chain: &Expression) -> Result<fn(f64, f64) -> f64, Fault> {
+fn operation(operator: Operator, chain: &Expression) -> Result<Operation, Fault> {
     Ok(match operator {
         Operator::Plus => |a, b| a + b,
         Operator::Minus => |a, b| a - b,

@@ -82,12 +82,14 @@ fn largest_factor(classes: &Classes<'_>) -> Option<Range<usize>> {
     (dummies.len() >= MIN_DUMMIES.max(n_left) && n_others <= MAX_OTHERS).then_some(dummies)
 }
 
+type ByPool = Vec<Array2<f64>>;
+
 /// For each pool, the products of the centred other terms: with the dummies, and with each other.
 fn sum_rows(
     classes: &Classes<'_>,
     dummies: &Range<usize>,
     others: &[usize],
-) -> Result<(Vec<Array2<f64>>, Vec<Array2<f64>>)> {
+) -> Result<(ByPool, ByPool)> {
     let (matrix, n_pools, width) = (&classes.matrix, classes.pools.len(), others.len());
     let n_copies = (8 + rayon::current_num_threads()) as f64;
     let n_sums = dummies.len() as f64 * (n_pools * width + classes.totals.len()) as f64;

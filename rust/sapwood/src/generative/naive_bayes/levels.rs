@@ -83,10 +83,11 @@ impl ClassSizes {
     }
 }
 
-/// `None` for a missing value or an unseen level.
+/// `None` for a missing value, an unseen level, or a boolean that is neither 0 nor 1.
 #[inline(always)]
 fn level(value: f64, n_levels: usize) -> Option<usize> {
-    (value >= 0.0 && n_levels > 0).then(|| (value as usize).min(n_levels - 1))
+    let code = value as u32;
+    (f64::from(code) == value && (code as usize) < n_levels).then_some(code as usize)
 }
 
 fn log_probabilities(mut weights: Array2<f64>, smoothing: f64) -> Array2<f64> {
