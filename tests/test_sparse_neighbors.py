@@ -19,15 +19,20 @@ def table(kind, n_rows=330, n_columns=83):
         "huge": rng.normal(size=shape) * 10.0 ** rng.choice([0, 160], (n_rows, 1), p=[0.9, 0.1]),
         "offset": rng.normal(size=shape),
         "repeated": np.ones(shape),
+        "words": rng.integers(1, 4, shape),
     }[kind]
-    X = values * (rng.random(shape) < 0.04)
+    X = values * (
+        rng.random(shape) < (1 / np.arange(1, n_columns + 1) if kind == "words" else 0.04)
+    )
     if kind == "offset":
         X[:, -1] = 1e9 + rng.integers(0, 3, n_rows)
     return X[rng.integers(0, 40, n_rows)] if kind == "repeated" else X.astype(float)
 
 
 @pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize("kind", ["counts", "signed", "tenths", "huge", "offset", "repeated"])
+@pytest.mark.parametrize(
+    "kind", ["counts", "signed", "tenths", "huge", "offset", "repeated", "words"]
+)
 def test_the_same_bits_as_the_dense_table(metric, kind):
     X, queries = np.split(table(kind), [300])
     y = np.arange(300) % 3

@@ -80,7 +80,7 @@ class WithFormula(Estimator):
             first, second = (
                 classes[codes] for classes, codes in map(_input.read_labels, (left, y))
             )
-            return first.tolist() == second.tolist()
+            return bool(first.tolist() == second.tolist())
         first, second = _input.read_values(left), _input.read_values(y)
         margin = _SAME_RESPONSE * np.abs(first).max(initial=0)
         return len(first) == len(second) and bool((np.abs(first - second) <= margin).all())

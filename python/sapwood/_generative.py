@@ -65,7 +65,7 @@ class Generative(Classifier):
         """
         return np.asarray(self._apply(_core.generative_evaluate, X, "mahalanobis"))
 
-    def _by_class(self, title: str, names: list[str], values: Floats) -> Table:
+    def _by_class(self, title: str, names: Sequence[Label], values: Floats) -> Table:
         """A row for each name, and a column for each class."""
         labels = [f"{label} " if label == title else str(label) for label in self._schema.classes]
         return Table({title: names} | dict(zip(labels, values, strict=True)))

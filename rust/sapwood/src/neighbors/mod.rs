@@ -19,6 +19,7 @@ mod dense;
 mod distance;
 mod duplicates;
 mod embedding;
+mod frequent;
 mod index;
 mod kd_tree;
 mod model;

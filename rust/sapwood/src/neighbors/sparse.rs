@@ -8,12 +8,14 @@ use std::ops::Range;
 
 use super::distance::{Distance, Entries};
 use super::duplicates::{Duplicates, hash};
+use super::frequent::FrequentColumns;
 use super::nearest::Nearest;
 use super::params::Metric;
 use super::votes::Found;
 use crate::data::{Compressed, Target};
+use crate::runtime::parallel;
 use crate::runtime::simd::dispatch;
-use crate::{Column, Control, Features, Result, Schema};
+use crate::{Column, Control, Features, InstructionSet, Result, Schema};
 
 /// Whether the points of a training table are best kept sparse.
 pub(super) fn suits(x: &Features<'_>, schema: &Schema) -> bool {
@@ -31,6 +33,8 @@ pub(super) struct SparseSearch {
     duplicates: Duplicates,
     /// For each column, the distinct points that have it, and their stretched coordinates.
     postings: Compressed<'static>,
+    /// Only for the cosine distance, whose coordinates float32 can always hold.
+    frequent: Option<FrequentColumns>,
     /// Of each distinct point.
     sizes: Vec<f64>,
     /// The most entries in one point.
@@ -65,9 +69,11 @@ impl SparseSearch {
             stretched.reserve_transpose()?;
             stretched.transposed()
         };
+        let is_cosine = distance.metric == Metric::Cosine && distance.stretches.is_none();
+        let frequent = if is_cosine { FrequentColumns::new(&postings)? } else { None };
         let sizes = points().map(|point| size(point, &distance)).collect();
         let max_entries = points().map(|(columns, _)| columns.len()).max().unwrap_or(0);
-        Ok(Self { by_row, distance, duplicates, postings, sizes, max_entries })
+        Ok(Self { by_row, distance, duplicates, postings, frequent, sizes, max_entries })
     }
 
     /// Calls `visit(query number, its nearest points)` for each of the `lines` of `queries`.
@@ -79,30 +85,59 @@ impl SparseSearch {
         control: &Control,
         visit: &mut dyn FnMut(usize, Found<'_>),
     ) -> Result<()> {
-        let duplicates = &self.duplicates;
-        let mut nearest = Nearest::new(k, self.distance.metric);
+        /// Queries that share a pass over the frequent columns, if their overlaps are not too many.
+        const MAX_BATCH: usize = 16;
+        const MAX_OVERLAPS: usize = 1 << 22;
+
+        let set = control.instruction_set();
+        let stride = self.frequent.as_ref().map_or(0, FrequentColumns::stride);
+        let batch_size = (MAX_OVERLAPS / stride.max(1)).clamp(1, MAX_BATCH).min(lines.len().max(1));
+        let mut of_frequent = vec![0.0; batch_size * stride];
         let mut overlaps = vec![0.0; self.sizes.len()];
-        let mut survivors = Vec::new();
-        for (index, query) in lines.map(|line| queries.line(line)).enumerate() {
-            control.check()?;
-            overlaps.fill(0.0);
-            self.add_overlaps(query, &mut overlaps);
-            nearest.reset();
-            survivors.clear();
-            dispatch!(control.instruction_set(), _ => self.screen(query, &overlaps, &mut nearest, &mut survivors));
-            let limit = nearest.limit;
-            nearest.reset();
-            for &(_, point) in survivors.iter().filter(|(floor, _)| *floor <= limit) {
-                let entries = self.by_row.line(duplicates.rows(&point)[0] as usize);
-                nearest.offer(self.distance.between_entries(query, entries), point, duplicates);
+        let mut nearest = Nearest::new(k, self.distance.metric);
+        for batch in parallel::blocks(lines.clone(), batch_size) {
+            if let Some(frequent) = &self.frequent {
+                let entries: Vec<_> =
+                    batch.clone().map(|line| frequent.entries(queries.line(line))).collect();
+                dispatch!(set, _ => frequent.write_overlaps(&entries, &mut of_frequent));
             }
-            visit(index, Found { points: nearest.finish(duplicates), duplicates });
+            for (index, line) in batch.enumerate() {
+                control.check()?;
+                let query = queries.line(line);
+                dispatch!(set, _ => start_from(&of_frequent[index * stride..][..stride], &mut overlaps));
+                self.add_overlaps(query, &mut overlaps);
+                self.find_nearest(query, &overlaps, &mut nearest, set);
+                let duplicates = &self.duplicates;
+                visit(line - lines.start, Found { points: nearest.finish(duplicates), duplicates });
+            }
         }
         Ok(())
     }
 
+    fn find_nearest(
+        &self,
+        query: Entries<'_>,
+        overlaps: &[f64],
+        nearest: &mut Nearest,
+        set: InstructionSet,
+    ) {
+        let mut survivors = Vec::new();
+        nearest.reset();
+        dispatch!(set, _ => self.screen(query, overlaps, nearest, &mut survivors));
+        let limit = nearest.limit;
+        nearest.reset();
+        for &(_, point) in survivors.iter().filter(|(floor, _)| *floor <= limit) {
+            let entries = self.by_row.line(self.duplicates.rows(&point)[0] as usize);
+            nearest.offer(self.distance.between_entries(query, entries), point, &self.duplicates);
+        }
+    }
+
+    /// Those in the columns that are not frequent.
     fn add_overlaps(&self, (columns, values): Entries<'_>, overlaps: &mut [f64]) {
         for (&column, &value) in columns.iter().zip(values) {
+            if self.frequent.as_ref().is_some_and(|frequent| frequent.holds(column)) {
+                continue;
+            }
             let own = value * self.distance.stretch(column as usize);
             let postings = self.postings.line(column as usize);
             if self.distance.metric.is_squared() {
@@ -127,7 +162,10 @@ impl SparseSearch {
         const CHUNK: usize = 32;
         let own_size = size(query, &self.distance);
         // The screen and the exact measure each lose at most a rounding for each entry, and a few more.
-        let error = 4.0 * f64::EPSILON * (self.max_entries + query.0.len() + 8) as f64;
+        let mut error = 4.0 * f64::EPSILON * (self.max_entries + query.0.len() + 8) as f64;
+        if self.frequent.is_some() {
+            error += f64::from(f32::EPSILON) * (query.0.len() + 4) as f64;
+        }
         let bounds = |size: f64, overlap: f64| {
             let sizes = own_size + size;
             // The last term covers squares that vanish.
@@ -151,6 +189,15 @@ impl SparseSearch {
             }
         }
     }
+}
+
+/// Sets the overlaps to those in the frequent columns, or if there are none, to zero.
+#[inline(always)]
+fn start_from(of_frequent: &[f32], overlaps: &mut [f64]) {
+    if of_frequent.is_empty() {
+        overlaps.fill(0.0);
+    }
+    overlaps.iter_mut().zip(of_frequent).for_each(|(overlap, &part)| *overlap = part.into());
 }
 
 #[inline(always)]
