@@ -41,7 +41,7 @@ pub(super) fn errors(
     ensure!(
         !found.is_empty(),
         Data,
-        "to choose l1 needs rows to train on and others to test, but there is only 1 sample or group"
+        "l1 cannot be chosen from 1 sample or group: some must be held out"
     );
     let total_weight: f64 = found.iter().map(|fold| fold.weight).sum();
     let summarise = |step: usize| {

@@ -14,9 +14,8 @@ use crate::{Control, Result};
 
 const MAX_SWEEPS: usize = 2_000;
 const MAX_CONJUGATE_STEPS: usize = 100;
-/// The most coordinates whose Hessian is factorised, and how often as they reach zero.
+/// The most coordinates whose Hessian is factorised.
 const MAX_FACTORISED: usize = 1_000;
-const MAX_FACTORISATIONS: usize = 20;
 
 /// One coefficient that may move.
 pub(super) struct Coordinate {
@@ -145,7 +144,8 @@ impl Descent<'_> {
         let mut pulls = self.pulls(free);
         let mut changes = vec![0.0; free.len()];
         let mut moving: Vec<usize> = (0..free.len()).collect();
-        for _ in 0..MAX_FACTORISATIONS {
+        // To the end: the next sweep would bring back those that stopped, and undo a shorter run.
+        while !moving.is_empty() {
             let part = Array2::from_shape_fn((moving.len(), moving.len()), |(a, b)| {
                 hessian[[moving[a], moving[b]]]
             });
