@@ -43,9 +43,9 @@ class LinearRegression(LinearModel, Regressor):
     >>> model = sw.LinearRegression().fit(X, [2.1, 5.2, 5.9, 8.8, 10.1, 13.0])
     >>> model.coefficients_.select("term", "estimate", "std_error")
     term         estimate  std_error
-    (Intercept)    0.1083      0.193
-    dose            1.975    0.05401
-    siteb          0.9917     0.1845
+    (Intercept)    0.1083     0.1699
+    dose            1.975    0.04488
+    siteb          0.9917     0.1533
     """
 
     _kind = "Linear"
