@@ -26,7 +26,7 @@ class _RowPairs(list[tuple[Any, Any]]):
 FOLDS: p.Rule = (
     p.integer(2, tag="count"),
     p.Form(
-        "a splitter, pairs of training and test rows",
+        "a splitter or pairs of training and test rows",
         lambda value: isinstance(value, _RowPairs),
         lambda value: [(train.tolist(), test.tolist()) for train, test in value],
         tag="given",
