@@ -2,8 +2,11 @@
 
 use std::hint::select_unpredictable;
 
+use fearless_simd::{Simd, f32x8, i32x8, mask32x8, prelude::*};
+
 use super::link::Link;
 use crate::MAX_COLUMNS;
+use crate::runtime::vector::WIDTH;
 
 const COLUMN_BITS: u32 = 24;
 const _: () = assert!(MAX_COLUMNS <= 1 << COLUMN_BITS);
@@ -71,5 +74,36 @@ impl Node {
     pub(super) fn child(&self, own: Link, goes_right: bool) -> Link {
         let implied = select_unpredictable(self.bits & BOTH_LEAVES != 0, self.link, own).next();
         select_unpredictable(goes_right != (self.bits & LEFT_LEAF != 0), self.link, implied)
+    }
+}
+
+/// Several nodes, one in each lane.
+pub(super) struct NodeLanes<S: Simd> {
+    pub(super) thresholds: f32x8<S>,
+    bits: i32x8<S>,
+    links: i32x8<S>,
+}
+
+impl<S: Simd> NodeLanes<S> {
+    #[inline(always)]
+    pub(super) fn new(simd: S, nodes: [&Node; WIDTH]) -> Self {
+        Self {
+            thresholds: f32x8::load_array(simd, nodes.map(|node| node.threshold)),
+            bits: i32x8::load_array(simd, nodes.map(|node| node.bits as i32)),
+            links: i32x8::load_array(simd, nodes.map(|node| bytemuck::cast(node.link))),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn columns(&self) -> i32x8<S> {
+        self.bits & ((1 << COLUMN_BITS) - 1)
+    }
+
+    /// As [`Node::child`].
+    #[inline(always)]
+    pub(super) fn children(&self, own: i32x8<S>, goes_right: mask32x8<S>) -> i32x8<S> {
+        let implied = (self.bits & BOTH_LEAVES as i32).simd_gt(0).select(self.links, own) + 1;
+        // `LEFT_LEAF` is the sign bit.
+        (goes_right ^ self.bits.simd_lt(0)).select(self.links, implied)
     }
 }

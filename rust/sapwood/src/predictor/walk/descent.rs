@@ -5,9 +5,10 @@
 use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
 
 use super::block::Block;
-use super::interleaved::{MAX_WALKS, Walks, step};
+use super::interleaved::{MAX_WALKS, Walks};
 use crate::Features;
 use crate::predictor::link::Link;
+use crate::predictor::node::NodeLanes;
 use crate::predictor::split::Rule;
 use crate::predictor::tree::Tree;
 use crate::runtime::simd::{dispatch, prefetch};
@@ -200,17 +201,13 @@ impl Descent<'_> {
         simd.vectorize(
             #[inline(always)]
             || {
-                let (nodes, values, width) = (&tree.nodes[..], &block.values[..], block.width);
                 while walks.n_active > n_left_over {
-                    walks.advance(|row, link| {
-                        // SAFETY: active links lead to splits, which are in range in every `Tree`. The
-                        // invariant of `Descent` bounds the row and the column.
-                        let (node, value) = unsafe {
-                            let node = nodes.get_unchecked(link.split_index());
-                            (node, *values.get_unchecked(row * width + node.column()))
-                        };
-                        step(nodes, (link, node), value, || block.goes_right(x, tree, link, row))
-                    });
+                    walks.prefetch(&tree.nodes);
+                    walks.advance_in_vectors(
+                        simd,
+                        #[inline(always)]
+                        |rows, links, active| step(simd, (block, x, tree), rows, links, active),
+                    );
                     walks.retire(simd);
                 }
             },
@@ -218,4 +215,38 @@ impl Descent<'_> {
         let (rows, leaves) = walks.take_done();
         visit(rows, leaves);
     }
+}
+
+/// The child that each row goes to from its split. Only the `active` lanes need be right.
+#[inline(always)]
+fn step<S: Simd>(
+    simd: S,
+    (block, x, tree): (&Block, &Features<'_>, &Tree),
+    rows: i32x8<S>,
+    links: i32x8<S>,
+    active: u64,
+) -> i32x8<S> {
+    // SAFETY: active links lead to splits, which are in range in every `Tree`, and so is the first.
+    let node = |link: i32| unsafe { tree.nodes.get_unchecked(link as u32 as usize) };
+    // Through memory, since loading a lane is cheaper than extracting it.
+    let nodes = NodeLanes::new(simd, std::hint::black_box(&links.to_array()).map(node));
+    // SAFETY: the invariant of `Descent` bounds the row and the column.
+    let value = |offset: i32| unsafe { *block.values.get_unchecked(offset as u32 as usize) };
+    let offsets = rows * block.width as i32 + nodes.columns();
+    let values = f32x8::load_array(simd, std::hint::black_box(&offsets.to_array()).map(value));
+    let goes_right = values.simd_gt(nodes.thresholds);
+    let children = nodes.children(links, goes_right);
+    let mut unclear = active & !(goes_right | values.simd_lt(nodes.thresholds)).to_bitmask();
+    if unclear == 0 {
+        return children;
+    }
+    let mut children = children.to_array();
+    while unclear != 0 {
+        let lane = unclear.trailing_zeros() as usize;
+        let split: Link = bytemuck::cast(links[lane]);
+        let goes_right = block.goes_right(x, tree, split, rows[lane] as usize);
+        children[lane] = bytemuck::cast(tree.nodes[split.split_index()].child(split, goes_right));
+        unclear &= unclear - 1;
+    }
+    i32x8::load_array(simd, children)
 }

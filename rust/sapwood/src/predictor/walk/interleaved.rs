@@ -47,9 +47,37 @@ impl Walks {
 
     /// Every active walk must be at a split.
     #[inline(always)]
-    pub(super) fn advance(&mut self, next: impl Fn(usize, Link) -> Link) {
+    fn advance(&mut self, next: impl Fn(usize, Link) -> Link) {
         for (&who, link) in self.active.who[..self.n_active].iter().zip(&mut self.active.links) {
             *link = bytemuck::cast(next(who as u32 as usize, bytemuck::cast(*link)));
+        }
+    }
+
+    /// As [`Self::advance`], a vector at a time: `next(who, links, the lanes that are walks)`. The
+    /// other lanes hold zeros.
+    #[inline(always)]
+    pub(super) fn advance_in_vectors<S: Simd>(
+        &mut self,
+        simd: S,
+        next: impl Fn(i32x8<S>, i32x8<S>, u64) -> i32x8<S>,
+    ) {
+        for at in vector::starts(self.n_active) {
+            let inside = vector::before(simd, at, self.n_active);
+            let who = vector::keep(inside, vector::load(simd, &self.active.who, at));
+            let links = vector::keep(inside, vector::load(simd, &self.active.links, at));
+            vector::store(next(who, links, inside.to_bitmask()), &mut self.active.links, at);
+        }
+    }
+
+    /// Starts to fetch the splits of one tree that the active walks have reached.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, nodes: &[Node]) {
+        for links in
+            self.active.links[..self.n_active.next_multiple_of(WIDTH)].as_chunks::<WIDTH>().0
+        {
+            links
+                .iter()
+                .for_each(|&link| prefetch(nodes.as_ptr().wrapping_add(link as u32 as usize)));
         }
     }
 
@@ -90,7 +118,7 @@ impl Walks {
 }
 
 #[inline(always)]
-pub(super) fn step(
+fn step(
     nodes: &[Node],
     (split, node): (Link, &Node),
     value: f32,
