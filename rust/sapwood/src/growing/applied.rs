@@ -33,7 +33,7 @@ pub(super) struct AppliedSplit {
 
 /// The keys on either side of a cut.
 #[derive(Clone, Copy)]
-pub(super) enum Gap {
+pub(super) enum Boundary {
     Between([i32; 2]),
     /// Every value goes left, and the missing ones right.
     AboveAll,
@@ -41,7 +41,7 @@ pub(super) enum Gap {
     BelowAll,
 }
 
-impl Gap {
+impl Boundary {
     /// `rows` finds a row that has each of two keys.
     #[inline(always)]
     pub(super) fn question(

@@ -3,7 +3,7 @@
 use fearless_simd::{Simd, i32x8, prelude::*};
 use rayon::prelude::*;
 
-use super::applied::{AppliedSplit, Gap, Question, is_heavier, missing_left};
+use super::applied::{AppliedSplit, Boundary, Question, is_heavier, missing_left};
 use super::column_draw::ColumnDraw;
 use super::plan::Plan;
 use crate::runtime::vector;
@@ -128,15 +128,15 @@ impl NodeSplitter {
             )
         };
         let (low, high) = (low.reduce_max(), high.reduce_min());
-        let gap = match keyed.missing {
-            Missing::Highest if high == keyed.max => Gap::AboveAll,
-            Missing::Lowest if low == keyed.min => Gap::BelowAll,
-            _ => Gap::Between([low, high]),
+        let boundary = match keyed.missing {
+            Missing::Highest if high == keyed.max => Boundary::AboveAll,
+            Missing::Lowest if low == keyed.min => Boundary::BelowAll,
+            _ => Boundary::Between([low, high]),
         };
         let rows = node.samples.rows();
         let column = keyed.column as usize;
         let ranked = node.training.ranks.column(column);
-        let question = gap.question(
+        let question = boundary.question(
             keyed.kind,
             ranked,
             #[inline(always)]

@@ -1,6 +1,6 @@
 //! Grows a tree on a mostly-zero table. Large nodes are peeled, and their samples move once at the end.
 
-use super::applied::{AppliedSplit, Gap, is_heavier};
+use super::applied::{AppliedSplit, Boundary, is_heavier};
 use super::grower::{Grower, Pending};
 use super::plan::Plan;
 use crate::Result;
@@ -125,7 +125,7 @@ impl Grower {
             false => (core.n_rows - peel.n_rows(), core.weight - peel.weight),
         };
         let column = peel.column as usize;
-        let question = Gap::Between(peel.keys).question(
+        let question = Boundary::Between(peel.keys).question(
             KeyKind::Ranks,
             plan.training.ranks.column(column),
             |_| peel.rows,

@@ -6,7 +6,7 @@
 use fearless_simd::{Simd, i32x8, prelude::*};
 use rayon::prelude::*;
 
-use super::applied::{AppliedSplit, Gap, is_heavier, missing_left};
+use super::applied::{AppliedSplit, Boundary, is_heavier, missing_left};
 use super::grower::{Grower, Pending};
 use super::plan::Plan;
 use crate::predictor::Tree;
@@ -158,15 +158,15 @@ impl Grower {
         } else {
             KeyKind::Ranks
         };
-        let gap = if sides.high.key == i32::MAX {
-            Gap::AboveAll
+        let boundary = if sides.high.key == i32::MAX {
+            Boundary::AboveAll
         } else {
-            Gap::Between([sides.low.key, sides.high.key])
+            Boundary::Between([sides.low.key, sides.high.key])
         };
         let heavier_left = is_heavier(cut.left_weight, cut.node_weight);
         AppliedSplit {
             column: cut.column as usize,
-            question: gap.question(kind, ranked, |_| [sides.low.row, sides.high.row]),
+            question: boundary.question(kind, ranked, |_| [sides.low.row, sides.high.row]),
             missing_left: missing_left(cut.missing, heavier_left),
             heavier_left,
             n_left: sides.n_left,
