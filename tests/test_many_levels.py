@@ -86,3 +86,18 @@ def test_a_forest_learns_classes_that_are_a_function_of_the_level():
     assert (
         sw.RandomForestClassifier(50, random_state=0).fit(X, levels % 3).score(X, levels % 3) == 1
     )
+
+
+@pytest.mark.parametrize("effect", [0, 1])
+@pytest.mark.parametrize("n_levels", [12, 30])
+@pytest.mark.parametrize("family", ["forest", "boosting"])
+def test_each_level_can_have_its_own_slope(family, n_levels, effect):
+    rng = np.random.default_rng(n_levels)
+    levels = rng.integers(n_levels, size=2 * N_TRAIN)
+    x, noise = rng.normal(size=(2, len(levels)))
+    slopes, effects = rng.normal(size=(2, n_levels))[:, levels]
+    y = slopes * x + effect * effects + 0.3 * noise
+    as_numbers = fit(family, pd.DataFrame({"x": x, "level": levels}), y)[1]
+    score = fit(family, pd.DataFrame({"x": x, "level": pd.Categorical(levels)}), y)[1]
+    # Arbitrary orders of the levels differ by a few hundredths.
+    assert score > as_numbers - 0.06

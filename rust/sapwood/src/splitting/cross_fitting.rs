@@ -3,7 +3,8 @@
 //! A level with few rows has a mean that is mostly those rows' noise. Ordered by it, any such column
 //! seems to predict, and takes the splits that belong to others. So the sample is cut into random
 //! folds, and a row's position comes from its level's rows in the other folds, shrunk towards the
-//! overall mean. A column of noise is then as harmless as numeric noise.
+//! overall mean. If the levels show no sign of differing, their order is random. Either way a column
+//! of noise is as harmless as numeric noise.
 
 use super::node::{NodeTarget, NodeView};
 use super::orders::{ColumnOrder, ROWS_PER_LEVEL};
@@ -17,14 +18,17 @@ const FEW_LEVELS: usize = 10;
 const N_FOLDS: usize = 8;
 /// Positions run from 1 to this. Their steps are far finer than the error of any level's mean.
 const MAX_POSITION: u16 = 1 << 12;
-/// Limits on the rows of the overall mean that are added to each level. The upper one keeps a
-/// column with no effects of its own available for interactions.
+/// Limits on the rows of the overall mean that are added to each level. The upper one keeps
+/// the means apart.
 const MIN_SHRINKAGE: f64 = 0.1;
 const MAX_SHRINKAGE: f64 = 100.0;
 
+/// What a level's mean needs, to serve its own rows whole.
+const MIN_SIGNAL_TO_NOISE: f64 = 4.0;
+const MIN_RELIABLE_ROWS: f64 = 3.5;
 /// The most orders of one column in a tree.
 const MAX_CONTRASTS: usize = 16;
-/// In standard errors. Noise that had several orders to choose from would take more than its share of splits.
+/// That the levels differ, in standard errors. With less, their means are not used.
 const MIN_EVIDENCE: f64 = 2.5;
 
 /// The columns that have too few rows in each level for an order to be fitted in sample.
@@ -86,8 +90,8 @@ impl<'a> ManyLevels<'a> {
         Self { columns, weights }
     }
 
-    /// `None` unless the column is one of many levels. No one order suits many classes, so if the
-    /// levels truly differ there is an order for each of several contrasts.
+    /// `None` unless the column is one of many levels. No one order suits many classes, so
+    /// there is an order for each of several contrasts.
     pub(super) fn cross_fit(
         &self,
         root: &NodeView<'_>,
@@ -100,12 +104,12 @@ impl<'a> ManyLevels<'a> {
         let analyse = |contrast: Vec<f64>| {
             Analysis::new(self.observe(root, column, &contrast), has_rows.len())
         };
-        let mut analyses: Vec<Analysis> =
+        let analyses: Vec<Analysis> =
             contrasts(root, &mut stream).into_iter().map(analyse).collect();
         let evidence = analyses.iter().map(|analysis| analysis.evidence).sum::<f64>()
             / (analyses.len() as f64).sqrt();
         if evidence < MIN_EVIDENCE {
-            analyses.truncate(1);
+            return Some(vec![random_order(column, has_rows, &mut stream)]);
         }
         let folds: Vec<usize> =
             analyses[0].observations.iter().map(|_| stream.below(N_FOLDS)).collect();
@@ -213,7 +217,12 @@ impl Analysis {
         let mut by_fold = vec![[Total::default(); N_FOLDS]; self.totals.len()];
         observations().for_each(|(one, &fold)| by_fold[one.level][fold].add(one));
         let out_of_fold = |(one, &fold): (&Observation, &usize)| {
-            let (all, own) = (self.totals[one.level], by_fold[one.level][fold]);
+            let all = self.totals[one.level];
+            // A mean that is nearly all signal leaks little, and keeps its level's rows together.
+            if all.weight >= (MIN_SIGNAL_TO_NOISE * self.shrinkage).max(MIN_RELIABLE_ROWS) {
+                return all.shrunk_mean(self.shrinkage);
+            }
+            let own = by_fold[one.level][fold];
             Total { weight: all.weight - own.weight, sum: all.sum - own.sum }
                 .shrunk_mean(self.shrinkage)
         };
@@ -233,6 +242,19 @@ impl Analysis {
             cross_fitted: Some(by_row),
             missing_key: i32::from(MAX_POSITION) + 1,
         }
+    }
+}
+
+/// Levels whose means do not differ may still act in interactions, and any order lets trees find that.
+fn random_order(column: u32, has_rows: &[bool], stream: &mut Stream) -> ColumnOrder {
+    let mut present: Vec<usize> = (0..has_rows.len()).filter(|&level| has_rows[level]).collect();
+    stream.shuffle(&mut present);
+    let mut positions = vec![0; has_rows.len()];
+    (1..).zip(&present).for_each(|(position, &level)| positions[level] = position);
+    ColumnOrder {
+        levels: LevelOrder { column, positions: positions.into() },
+        cross_fitted: Some(Vec::new()),
+        missing_key: present.len() as i32 + 1,
     }
 }
 

@@ -24,7 +24,7 @@ pub(crate) struct ColumnOrder {
     /// The positions by which new rows are predicted.
     pub(crate) levels: LevelOrder,
     /// For a column of many levels, the position of each row of the sample, in which its own target
-    /// has no part. Other rows have zero.
+    /// has no part. Other rows have zero, or no entry, and take their level's.
     pub(super) cross_fitted: Option<Vec<u16>>,
     /// Above every position.
     pub(crate) missing_key: i32,
@@ -80,7 +80,7 @@ impl ColumnOrder {
     pub(crate) fn key(&self, row: usize, code: usize) -> i32 {
         match (&self.cross_fitted, self.levels.positions.get(code)) {
             (_, None) => self.missing_key,
-            (Some(by_row), _) if by_row[row] > 0 => by_row[row].into(),
+            (Some(by_row), _) if by_row.get(row) > Some(&0) => by_row[row].into(),
             (_, Some(&position)) => position as i32,
         }
     }
