@@ -170,3 +170,11 @@ def test_weights_are_repeats_and_shares_are_weights():
 def test_errors_name_the_cause(model, y, message):
     with pytest.raises(ValueError, match=message):
         model.fit([[0], [1], [2]], y)
+
+
+@pytest.mark.parametrize("kind", [Regressor, sw.RandomForestRegressor, sw.DecisionTreeRegressor])
+def test_a_huge_target_of_no_weight_changes_nothing(kind):
+    X, y, _ = problem("squared_error")
+    expected = kind(random_state=0).fit(X[1:], y[1:]).feature_importances_
+    model = kind(random_state=0).fit(X, np.r_[1e200, y[1:]], np.arange(len(y)) > 0)
+    assert_allclose(model.feature_importances_, expected)

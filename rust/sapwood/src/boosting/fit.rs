@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::booster::Booster;
+use super::live_classes::LiveClasses;
 use super::loss::{
     BinaryLogLoss, LossFunction, MultinomialLogLoss, Poisson, Quantile, SquaredError,
 };
@@ -12,6 +13,7 @@ use super::round::Context;
 use super::schedule;
 use crate::data::{Fold, Folds};
 use crate::error::ensure;
+use crate::growing::max_table_bytes;
 use crate::runtime::memory;
 use crate::runtime::random::{derive, seed_or_entropy};
 use crate::splitting::CodedColumns;
@@ -32,6 +34,7 @@ impl Fit for BoostingParams {
 
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Boosting> {
         self.check()?;
+        memory::reserve(48.0 * data.n_rows() as f64, || "boosting".to_owned())?;
         let weights = data.weights_with(self.class_weight.as_ref())?;
         let fit = Fitting {
             params: self,
@@ -41,18 +44,17 @@ impl Fit for BoostingParams {
             control,
         };
         match self.loss {
-            Loss::SquaredError => fit.run(SquaredError::new(data.values("squared error")?)?),
+            Loss::SquaredError => fit.run(SquaredError::new(data)?),
             Loss::Poisson => fit.run(Poisson::new(data)?),
-            Loss::Quantile => {
-                fit.run(Quantile::new(data.values("the quantile loss")?, self.quantile)?)
-            }
+            Loss::Quantile => fit.run(Quantile::new(data, self.quantile)?),
             Loss::LogLoss => {
-                let codes = data.codes("log loss")?;
-                let class_weights = data.check_classes(fit.weights, "boosting")?;
-                match class_weights.len() {
+                let classes = LiveClasses::new(data, fit.weights)?;
+                let codes = &classes.codes[..];
+                let model = match classes.len() {
                     2 => fit.run(BinaryLogLoss { codes }),
-                    _ => fit.run(MultinomialLogLoss { codes, class_weights }),
-                }
+                    n_classes => fit.run(MultinomialLogLoss { codes, n_classes }),
+                };
+                classes.restore(model?)
             }
         }
     }
@@ -133,6 +135,9 @@ impl<'a> Fitting<'a> {
             Data,
             "all rows are in one group, so none can be held out: give n_estimators a number"
         );
+        memory::reserve(16.0 * weights.len() as f64 * (n_folds + 2) as f64, || {
+            format!("{n_folds} folds")
+        })?;
         let folds: Vec<Fold> = (0..n_folds).map(|index| division.fold(index)).collect();
         ensure!(
             folds.iter().any(|fold| !fold.test.is_empty()),
@@ -169,6 +174,9 @@ impl<'a> Fitting<'a> {
         let mean_weight = self.live_rows().map(|row| self.weight(row)).sum::<f64>() / n_live as f64;
         let training = Training::for_responses(data, self.control)?;
         let is_dense = data.features.sparse().is_none();
+        if is_dense {
+            memory::reserve(max_table_bytes(&training, limits), || "boosting".to_owned())?;
+        }
         Ok(Context {
             codes: is_dense.then(|| CodedColumns::of_ranks(&training)).transpose()?,
             training,

@@ -15,6 +15,7 @@
 
 mod booster;
 mod fit;
+mod live_classes;
 mod loss;
 mod model;
 mod params;

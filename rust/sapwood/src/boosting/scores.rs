@@ -6,7 +6,7 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::model::Boosting;
-use crate::data::Gaps;
+use crate::data::MissingValues;
 use crate::predictor::Tree;
 use crate::predictor::walk::{self, Cells, ShallowWalk};
 use crate::runtime::parallel;
@@ -53,7 +53,7 @@ impl Boosting {
                     rows: Range<usize>,
                     outputs: &mut [f64]| {
             let cells = Cells { values: x.rows(rows.clone(), buffer), width: x.n_columns() };
-            self.schema.check_rows(cells.values, rows.start, Gaps::Used)?;
+            self.schema.check_rows(cells.values, rows.start, MissingValues::Used)?;
             self.fill(n_rounds, width, outputs, &convert, |trees, sums| {
                 walk.add_leaves(cells, trees, sums, control)
             })

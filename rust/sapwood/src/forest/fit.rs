@@ -93,6 +93,7 @@ impl ForestParams {
             Parameter,
             "the range of trees goes past n_estimators"
         );
+        memory::reserve(48.0 * data.n_rows() as f64, || "a forest".to_owned())?;
         let weights = data.weights_with(self.class_weight.as_ref())?;
         let column_counts = self.column_counts(n_columns)?;
         let training = Training::new(data, self.criterion, column_counts.per_split, control)?;

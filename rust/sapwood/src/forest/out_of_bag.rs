@@ -11,10 +11,10 @@ use super::sampling::LeftOut;
 use super::tally::{Changes, Tally};
 use crate::data::Target;
 use crate::error::sound;
-use crate::numeric::normaliser;
 use crate::predictor::walk::Block;
 use crate::predictor::{Tree, channels};
 use crate::runtime::{memory, parallel};
+use crate::training::value_scale;
 use crate::{Control, Dataset, Result, Schema};
 
 /// A forest's estimate of its own error, if the rows are independent. They count by their sample weights.
@@ -101,7 +101,7 @@ impl OutOfBag {
         let score = match &data.target {
             Target::Values(values) => r_squared(
                 rows.map(|(row, _, predicted)| (values[row], predicted, data.weight(row))),
-                normaliser(values),
+                value_scale(data, values).unwrap_or(1.0),
             ),
             Target::Classes(codes) => {
                 let mut cells = BTreeMap::new();

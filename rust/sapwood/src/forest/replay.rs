@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Forest;
 use super::sampling::{Bootstrap, HeavyRows};
-use crate::data::{Gaps, Target};
+use crate::data::{MissingValues, Target};
 use crate::error::ensure;
 use crate::predictor::Tree;
 use crate::{Control, Dataset, Error, Result};
@@ -54,7 +54,7 @@ impl Forest {
             Parameter,
             "there are no out-of-bag rows: fit with bootstrap"
         );
-        data.features.check(&self.schema, Gaps::Used, control)?;
+        data.features.check(&self.schema, MissingValues::Used, control)?;
         let other_data = || {
             Error::Data(
                 "this needs the X, y and weights that the forest was fitted on, in the same order; \

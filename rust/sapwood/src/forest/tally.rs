@@ -106,6 +106,8 @@ impl Tally {
                 ),
                 Target::Classes(codes) => f64::from(self.leaders[row] != codes[first_row + row]),
             };
+            // The loss of a row with no weight may be infinite.
+            let loss = if weight > 0.0 { loss } else { 0.0 };
             loss_change += weight * (loss - std::mem::replace(last_loss, loss));
         }
         [loss_change, new_weight]

@@ -15,4 +15,5 @@ mod record;
 pub use amount::Amount;
 pub(crate) use grower::Grower;
 pub(crate) use limits::Limits;
+pub(crate) use on_responses::max_table_bytes;
 pub(crate) use plan::Plan;

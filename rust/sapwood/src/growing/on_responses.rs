@@ -8,12 +8,13 @@ use rayon::prelude::*;
 
 use super::applied::{AppliedSplit, Boundary, is_heavier, missing_left};
 use super::grower::{Grower, Pending};
+use super::limits::Limits;
 use super::plan::Plan;
 use crate::predictor::Tree;
 use crate::runtime::simd::dispatch;
 use crate::runtime::vector::{self, Picks, WIDTH};
 use crate::splitting::{Cut, Filler, InheritedSearch, KeyKind, Keys, MISSING_KEY, Missing, Tables};
-use crate::training::{Response, Samples};
+use crate::training::{Response, Samples, Training};
 use crate::{ColumnKind, Result};
 
 /// Each level holds tables and a frame of the stack, so deeper nodes grow the other way.
@@ -24,6 +25,12 @@ const MIN_TO_INHERIT: usize = 400;
 const MIN_TO_FORK: usize = 1000;
 /// Enough rows for a pass over them to be worth handing to another thread.
 const PART: usize = 1 << 13;
+
+/// What the tables of all threads can take. Each level of a tree holds those of two nodes.
+pub(crate) fn max_table_bytes(training: &Training<'_>, limits: Limits) -> f64 {
+    let n_tables = (2 * limits.max_depth.min(MAX_DEPTH) + 4) * rayon::current_num_threads();
+    Tables::max_bytes(training) as f64 * n_tables as f64
+}
 
 /// The scratch space of one thread.
 #[derive(Default)]

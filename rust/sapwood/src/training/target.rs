@@ -47,7 +47,7 @@ impl Target {
     pub(super) fn of(data: &Dataset<'_>, criterion: Criterion) -> Result<(Self, Samples)> {
         if criterion == Criterion::SquaredError {
             let values = data.values("the criterion squared_error")?;
-            let value_scale = value_scale(values)?;
+            let value_scale = value_scale(data, values)?;
             let scaled = values.iter().map(|value| value * value_scale);
             return Ok((Self { value_scale, ..Self::NUMBERS }, Samples::of_values(scaled)));
         }
@@ -66,12 +66,17 @@ impl Target {
     }
 }
 
-/// The power of two that brings a numeric target near 1.
-pub(crate) fn value_scale(values: &[f64]) -> Result<f64> {
+/// The power of two that brings a numeric target near 1, in the rows of positive weight.
+pub(crate) fn value_scale(data: &Dataset<'_>, values: &[f64]) -> Result<f64> {
+    let live = values
+        .iter()
+        .enumerate()
+        .filter(|&(row, _)| data.weight(row) > 0.0)
+        .map(|(_, value)| value);
     // The sum of a million trees' predictions must be finite.
-    let sums_fit = values.iter().all(|value| value.abs() < 1e300);
+    let sums_fit = live.clone().all(|value| value.abs() < 1e300);
     ensure!(sums_fit, Data, "y has values beyond 1e300: scale it down");
-    Ok(normaliser(values))
+    Ok(normaliser(live))
 }
 
 /// `w ln w`, by a logarithm that is the same on every platform.

@@ -18,6 +18,7 @@ impl Fit for TreeParams {
 
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<DecisionTree> {
         self.limits()?;
+        memory::reserve(48.0 * data.n_rows() as f64, || "a tree".to_owned())?;
         let weights = data.weights_with(self.class_weight.as_ref())?;
         let training = Training::new(data, self.criterion, data.schema.columns.len(), control)?;
         // A tree may have a leaf for every row, and its record grows by doubling.

@@ -5,8 +5,6 @@ use crate::training::Response;
 const MIN_HESSIAN: f64 = 1e-6;
 /// Newton's step for rows that are confidently wrong would overshoot without limit.
 const MAX_STEP: f64 = 20.0;
-/// The score of a class that has no weight at all. Its probability is then exactly zero.
-const IMPOSSIBLE: f64 = -1000.0;
 
 /// The share of a class. One that these rows happen to lack counts as half a row.
 fn share(codes: &[u32], class: usize, rows: WeightedRows<'_>) -> f64 {
@@ -56,21 +54,16 @@ impl LossFunction for BinaryLogLoss<'_> {
 /// Each class has a score. What they share is the logarithm of the sum of their exponentials.
 pub(crate) struct MultinomialLogLoss<'a> {
     pub(crate) codes: &'a [u32],
-    /// The weight of each class in the whole table.
-    pub(crate) class_weights: Vec<f64>,
+    pub(crate) n_classes: usize,
 }
 
 impl LossFunction for MultinomialLogLoss<'_> {
     fn n_outputs(&self) -> usize {
-        self.class_weights.len()
+        self.n_classes
     }
 
     fn baseline(&self, class: usize, rows: WeightedRows<'_>) -> f64 {
-        if self.class_weights[class] > 0.0 {
-            libm::log(share(self.codes, class, rows))
-        } else {
-            IMPOSSIBLE
-        }
+        libm::log(share(self.codes, class, rows))
     }
 
     fn target(&self, class: usize, row: usize) -> f64 {

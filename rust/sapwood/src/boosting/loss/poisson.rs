@@ -24,8 +24,14 @@ impl<'a> Poisson<'a> {
                 "y holds {count}, but the Poisson loss needs counts or rates from 0 to 1e100"
             )));
         }
+        let total_weight: f64 = live.clone().map(|row| data.weight(row)).sum();
         let max = live.map(|row| counts[row]).fold(0.0, f64::max);
         ensure!(max > 0.0, Data, "y is zero in every row, so the Poisson loss has no finite fit");
+        ensure!(
+            max * total_weight < 1e300,
+            Data,
+            "y times the sum of the weights overflows: scale the weights down"
+        );
         Ok(Self { counts, unit: max.min(1.0) })
     }
 }

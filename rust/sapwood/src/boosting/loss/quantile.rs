@@ -1,6 +1,6 @@
 use super::{Leaf, LossFunction, Rows, WeightedRows};
-use crate::Result;
 use crate::training::{Response, value_scale};
+use crate::{Dataset, Result};
 
 /// The pinball loss. It has no curvature, so splits follow the gradient, and each leaf takes the
 /// quantile of its own residuals.
@@ -11,8 +11,9 @@ pub(crate) struct Quantile<'a> {
 }
 
 impl<'a> Quantile<'a> {
-    pub(crate) fn new(values: &'a [f64], level: f64) -> Result<Self> {
-        Ok(Self { values, scale: value_scale(values)?, level })
+    pub(crate) fn new(data: &'a Dataset<'_>, level: f64) -> Result<Self> {
+        let values = data.values("the quantile loss")?;
+        Ok(Self { values, scale: value_scale(data, values)?, level })
     }
 
     /// The value that minimises the loss of `rows`; the middle one, if a whole interval does.

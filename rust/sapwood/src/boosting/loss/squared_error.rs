@@ -1,6 +1,6 @@
 use super::{LossFunction, Rows, WeightedRows};
-use crate::Result;
 use crate::training::{Response, value_scale};
+use crate::{Dataset, Result};
 
 pub(crate) struct SquaredError<'a> {
     values: &'a [f64],
@@ -8,8 +8,9 @@ pub(crate) struct SquaredError<'a> {
 }
 
 impl<'a> SquaredError<'a> {
-    pub(crate) fn new(values: &'a [f64]) -> Result<Self> {
-        Ok(Self { values, scale: value_scale(values)? })
+    pub(crate) fn new(data: &'a Dataset<'_>) -> Result<Self> {
+        let values = data.values("squared error")?;
+        Ok(Self { values, scale: value_scale(data, values)? })
     }
 }
 

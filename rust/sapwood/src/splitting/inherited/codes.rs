@@ -15,7 +15,7 @@ const MAX_BUCKET_BITS: u32 = 12;
 
 /// How finely a node's keys are divided. The bound inside a bucket is equally tight at every size
 /// if the buckets grow as the root of the rows.
-fn bucket_bits(n_rows: usize) -> u32 {
+pub(super) fn bucket_bits(n_rows: usize) -> u32 {
     (2 * n_rows.isqrt()).next_power_of_two().ilog2().clamp(MIN_BUCKET_BITS, MAX_BUCKET_BITS)
 }
 

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use fearless_simd::{Simd, f64x4, prelude::*};
 
-use super::codes::{CodedColumn, Keys};
+use super::codes::{CodedColumn, Keys, bucket_bits};
 use crate::runtime::parallel;
 use crate::runtime::simd::{dispatch, prefetch};
-use crate::training::Response;
+use crate::training::{Response, Training};
 
 /// Rows whose totals are prepared together, and then added to each column.
 const BLOCK: usize = 1024;
@@ -72,6 +72,13 @@ pub(crate) struct Tables {
 }
 
 impl Tables {
+    /// For a node that has every row and every column.
+    pub(crate) fn max_bytes(training: &Training<'_>) -> usize {
+        let max_buckets = 2 << bucket_bits(training.features.n_rows());
+        let n_cells = |column| training.ranks.column(column).n_values.min(max_buckets) + 2;
+        size_of::<Totals>() * (0..training.features.n_columns()).map(n_cells).sum::<usize>()
+    }
+
     /// Empty tables for a node of `n_rows` that will search `columns`.
     pub(crate) fn start(&mut self, keys: Keys<'_>, columns: &[u32], n_rows: usize) {
         self.tables.clear();
