@@ -9,7 +9,7 @@ use super::design::Design;
 use super::layout::Layout;
 use super::matrix::cells;
 use super::placer::Placer;
-use crate::data::{Compressed, Gaps};
+use crate::data::{Compressed, MissingValues};
 use crate::runtime::parallel;
 use crate::{Control, Features, Result, Schema};
 
@@ -121,8 +121,9 @@ impl<'a> DesignMatrix<'a> {
             }
             let mut buffer = std::mem::take(&mut block.cells);
             let cells = self.x.rows(rows.clone(), &mut buffer);
-            self.placer()
-                .place(cells, block, || self.schema.check_rows(cells, rows.start, Gaps::Refused))?;
+            self.placer().place(cells, block, || {
+                self.schema.check_rows(cells, rows.start, MissingValues::Refused)
+            })?;
             block.cells = buffer;
             Ok(())
         })
@@ -141,7 +142,7 @@ impl<'a> DesignMatrix<'a> {
             for &row in rows {
                 cells.extend((0..n_columns).map(|column| self.x.get(row, column)));
             }
-            let check = |(cells, &row)| self.schema.check_rows(cells, row, Gaps::Refused);
+            let check = |(cells, &row)| self.schema.check_rows(cells, row, MissingValues::Refused);
             self.placer().place(&cells, block, || {
                 cells.chunks_exact(n_columns).zip(rows).try_for_each(check)
             })?;
@@ -155,7 +156,11 @@ impl<'a> DesignMatrix<'a> {
     }
 
     fn check_unless(&self, is_sound: bool) -> Result<()> {
-        if is_sound { Ok(()) } else { self.x.check(self.schema, Gaps::Refused, self.control) }
+        if is_sound {
+            Ok(())
+        } else {
+            self.x.check(self.schema, MissingValues::Refused, self.control)
+        }
     }
 
     fn turned(

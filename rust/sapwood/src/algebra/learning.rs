@@ -8,7 +8,7 @@ use super::design::{Design, MAX_WIDTH};
 use super::design_matrix::DesignMatrix;
 use super::product::{Dummies, Multiplier, Product};
 use super::terms::{Coding, Part, Terms};
-use crate::data::Gaps;
+use crate::data::MissingValues;
 use crate::error::ensure;
 use crate::numeric::normaliser;
 use crate::runtime::memory;
@@ -68,7 +68,7 @@ impl Learner<'_> {
 
     /// A fault that is met out of order may not be the table's first.
     fn first_fault(&self) -> Result<()> {
-        self.data.features.check(&self.data.schema, Gaps::Refused, self.control)
+        self.data.features.check(&self.data.schema, MissingValues::Refused, self.control)
     }
 
     fn products(&self, terms: &Terms) -> Result<Vec<Product>> {

@@ -9,7 +9,7 @@ use crate::{Control, Error, Fault, Place, Result};
 
 /// Whether a model can use missing values and unseen categories.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Gaps {
+pub(crate) enum MissingValues {
     Used,
     Refused,
 }
@@ -22,16 +22,21 @@ impl Features<'_> {
     }
 
     /// Checks every cell, and reports the first that the model cannot use.
-    pub(crate) fn check(&self, schema: &Schema, gaps: Gaps, control: &Control) -> Result<()> {
+    pub(crate) fn check(
+        &self,
+        schema: &Schema,
+        missing: MissingValues,
+        control: &Control,
+    ) -> Result<()> {
         self.check_width(schema)?;
         if let Some(sparse) = self.sparse() {
-            return schema.check_sparse(sparse, gaps);
+            return schema.check_sparse(sparse, missing);
         }
         let check_part = |part: Range<usize>| {
             control.check()?;
             let mut buffer = Vec::new();
             parallel::blocks(part, self.cached_rows()).try_for_each(|rows| {
-                schema.check_rows(self.rows(rows.clone(), &mut buffer), rows.start, gaps)
+                schema.check_rows(self.rows(rows.clone(), &mut buffer), rows.start, missing)
             })
         };
         parallel::sum_rows(0..self.n_rows(), 16 * self.cached_rows(), &check_part, &|(), ()| ())
@@ -40,81 +45,89 @@ impl Features<'_> {
 
 impl Schema {
     /// Takes time in proportion to the stored entries and the columns.
-    fn check_sparse(&self, sparse: &Sparse<'_>, gaps: Gaps) -> Result<()> {
-        if !self.columns.iter().any(Column::is_categorical) && all_finite(sparse.values(), gaps) {
+    fn check_sparse(&self, sparse: &Sparse<'_>, missing: MissingValues) -> Result<()> {
+        if !self.columns.iter().any(Column::is_categorical) && all_finite(sparse.values(), missing)
+        {
             return Ok(());
         }
         let n_rows = sparse.shape().0;
         // Zero is no code in a column with no levels, so each of its cells must be stored.
         for (position, column) in self.columns.iter().enumerate() {
-            if column.fault(0.0, gaps).is_some() {
+            if column.fault(0.0, missing).is_some() {
                 let by_column = sparse.by_column()?;
                 (0..n_rows)
-                    .try_for_each(|row| column.check(by_column.get(position, row), row, gaps))?;
+                    .try_for_each(|row| column.check(by_column.get(position, row), row, missing))?;
             }
         }
-        self.check_entries(sparse.by_row()?, gaps)
+        self.check_entries(sparse.by_row()?, missing)
     }
 
-    fn check_entries(&self, by_row: &Compressed<'_>, gaps: Gaps) -> Result<()> {
+    fn check_entries(&self, by_row: &Compressed<'_>, missing: MissingValues) -> Result<()> {
         for (row, (columns, values)) in by_row.lines().enumerate() {
             for (&column, &value) in columns.iter().zip(values) {
-                self.columns[column as usize].check(value, row, gaps)?;
+                self.columns[column as usize].check(value, row, missing)?;
             }
         }
         Ok(())
     }
 
     /// Checks row-major `cells`, which begin at row `first_row` of their table.
-    pub(crate) fn check_rows(&self, cells: &[f64], first_row: usize, gaps: Gaps) -> Result<()> {
+    pub(crate) fn check_rows(
+        &self,
+        cells: &[f64],
+        first_row: usize,
+        missing: MissingValues,
+    ) -> Result<()> {
         let width = self.columns.len();
         let mut categorical = self.columns.iter().enumerate().filter(|(_, c)| c.is_categorical());
-        let all_usable = all_finite(cells, gaps)
+        let all_usable = all_finite(cells, missing)
             && categorical.all(|(index, column)| {
-                column.accepts(&cells[index.min(cells.len())..], width, gaps)
+                column.accepts(&cells[index.min(cells.len())..], width, missing)
             });
         if all_usable {
             return Ok(());
         }
         cells.iter().enumerate().try_for_each(|(index, &value)| {
-            self.columns[index % width].check(value, first_row + index / width, gaps)
+            self.columns[index % width].check(value, first_row + index / width, missing)
         })
     }
 }
 
 /// Has no early exit, so that it is vectorised.
 #[inline]
-fn all_finite(cells: &[f64], gaps: Gaps) -> bool {
-    match gaps {
-        Gaps::Used => cells.iter().fold(true, |all, value| all & !value.is_infinite()),
-        Gaps::Refused => cells.iter().fold(true, |all, value| all & (value.abs() < f64::INFINITY)),
+fn all_finite(cells: &[f64], missing: MissingValues) -> bool {
+    match missing {
+        MissingValues::Used => cells.iter().fold(true, |all, value| all & !value.is_infinite()),
+        MissingValues::Refused => {
+            cells.iter().fold(true, |all, value| all & (value.abs() < f64::INFINITY))
+        }
     }
 }
 
 impl Column {
     /// Whether every `step`-th of `cells` is a usable value of this column.
-    pub(crate) fn accepts(&self, cells: &[f64], step: usize, gaps: Gaps) -> bool {
+    pub(crate) fn accepts(&self, cells: &[f64], step: usize, missing: MissingValues) -> bool {
         if step == 1 && !self.is_categorical() {
-            return all_finite(cells, gaps);
+            return all_finite(cells, missing);
         }
-        cells.iter().step_by(step).all(|&value| self.fault(value, gaps).is_none())
+        cells.iter().step_by(step).all(|&value| self.fault(value, missing).is_none())
     }
 
-    fn check(&self, value: f64, row: usize, gaps: Gaps) -> Result<()> {
+    fn check(&self, value: f64, row: usize, missing: MissingValues) -> Result<()> {
         let error = |fault| Err(Error::cell(Place::Column(self.name.clone()), row, fault));
-        self.fault(value, gaps).map_or(Ok(()), error)
+        self.fault(value, missing).map_or(Ok(()), error)
     }
 
     #[inline]
-    fn fault(&self, value: f64, gaps: Gaps) -> Option<Fault> {
+    fn fault(&self, value: f64, missing: MissingValues) -> Option<Fault> {
         if value.is_infinite() {
             Some(Fault::Infinite)
         } else if value.is_nan() {
-            (gaps == Gaps::Refused).then_some(Fault::Missing)
+            (missing == MissingValues::Refused).then_some(Fault::Missing)
         } else if !self.is_categorical() {
             None
         } else if value == UNSEEN {
-            (gaps == Gaps::Refused).then_some(Fault::UnseenLevel)
+            (missing == MissingValues::Refused).then_some(Fault::UnseenLevel)
         } else {
             let is_level = f64::from(value as u32) == value && (value as usize) < self.levels.len();
             (!is_level).then_some(Fault::InvalidCode)

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use ndarray::Array2;
 
-use super::{Compressed, Features, Gaps, Imputer};
+use super::{Compressed, Features, Imputer, MissingValues};
 use crate::runtime::{memory, parallel};
 use crate::{Control, Result};
 
@@ -18,11 +18,13 @@ impl<'a> Filled<'a> {
     pub(super) fn new(imputer: &Imputer, x: &'a Features<'a>, control: &Control) -> Result<Self> {
         let schema = imputer.schema();
         x.check_width(schema)?;
-        if imputer.indicated().is_empty() && x.check(schema, Gaps::Refused, control).is_ok() {
+        if imputer.indicated().is_empty()
+            && x.check(schema, MissingValues::Refused, control).is_ok()
+        {
             return Ok(Self::Unchanged(x));
         }
         if let Some(sparse) = x.sparse() {
-            x.check(schema, Gaps::Used, control)?;
+            x.check(schema, MissingValues::Used, control)?;
             let by_row = fill_entries(imputer, sparse.by_row()?)?;
             return Ok(Self::Sparse(Features::from_compressed_rows(by_row)));
         }
@@ -30,7 +32,7 @@ impl<'a> Filled<'a> {
         let width = n_columns + imputer.indicated().len();
         let fill = |buffer: &mut Vec<f64>, rows: std::ops::Range<usize>, filled: &mut [f64]| {
             let cells = x.rows(rows.clone(), buffer);
-            schema.check_rows(cells, rows.start, Gaps::Used)?;
+            schema.check_rows(cells, rows.start, MissingValues::Used)?;
             for (row, filled) in cells.chunks_exact(n_columns).zip(filled.chunks_exact_mut(width)) {
                 let (filled, indicators) = filled.split_at_mut(n_columns);
                 for (column, (cell, &value)) in filled.iter_mut().zip(row).enumerate() {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Column, ColumnKind, Dataset, Features, Filled, Gaps, Schema, UNSEEN};
+use super::{Column, ColumnKind, Dataset, Features, Filled, MissingValues, Schema, UNSEEN};
 use crate::error::sound;
 use crate::{Control, Result};
 
@@ -55,7 +55,7 @@ impl Imputer {
         if missing == Missing::Error {
             return Ok(None);
         }
-        data.features.check(&data.schema, Gaps::Used, control)?;
+        data.features.check(&data.schema, MissingValues::Used, control)?;
         let total_weight = (0..data.n_rows()).map(|row| data.weight(row)).sum();
         let findings: Vec<Finding> = (0..data.schema.columns.len())
             .into_par_iter()

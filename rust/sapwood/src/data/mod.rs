@@ -15,7 +15,7 @@ mod text;
 mod value;
 
 pub use cell::Cell;
-pub(crate) use check::Gaps;
+pub(crate) use check::MissingValues;
 pub(crate) use compressed::Compressed;
 pub(crate) use dataset::Target;
 pub use dataset::{ClassWeight, Dataset};

@@ -5,7 +5,7 @@ use super::arithmetic::{Arithmetic, Scope, only_argument};
 use super::basis::{Basis, Form, Knots, as_level};
 use super::syntax::{Argument, Expression, Fault, Node, Span};
 use super::{MAX_DEGREE, MAX_SPLINE_DF};
-use crate::data::Gaps;
+use crate::data::MissingValues;
 use crate::{Column, ColumnKind, Error, Features, Result, Schema, Value};
 
 #[derive(Clone, Debug)]
@@ -181,7 +181,7 @@ impl Variable {
             let (cell, column) = (x.get(row, source), &raw[source]);
             if !cell.is_finite() || (cell < 0.0 && column.is_categorical()) {
                 let alone = Schema { columns: vec![column.clone()], ..Schema::unnamed(0) };
-                alone.check_rows(&[cell], row, Gaps::Refused)?;
+                alone.check_rows(&[cell], row, MissingValues::Refused)?;
             }
         }
         self.compute(x, row, raw)

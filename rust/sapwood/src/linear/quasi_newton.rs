@@ -35,7 +35,8 @@ impl Likelihood<'_> {
         let (n_rows, width) = (self.matrix.n_rows() as f64, self.matrix.width() as f64);
         let fit_in_memory = width * width * self.response.n_outputs() as f64 <= 4e7;
         let solve_quickly = width * width <= 2.0 * n_rows * self.matrix.row_size() as f64;
-        if !(fit_in_memory && solve_quickly) && !self.matrix.has_basis() {
+        let are_worthwhile = fit_in_memory && solve_quickly;
+        if !are_worthwhile && !self.matrix.has_basis() {
             return StandardUnits::new(&self.matrix, self.weights).map(Preconditioner::Diagonal);
         }
         let here = self.evaluate(start, Curvature::Plain)?;

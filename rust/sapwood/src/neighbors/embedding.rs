@@ -7,7 +7,7 @@ use ndarray::Array2;
 use super::distance::{Distance, Tag};
 use super::params::{Metric, NeighborsParams};
 use super::scaling::{common_unit, inverse_deviations};
-use crate::data::{Compressed, Gaps};
+use crate::data::{Compressed, MissingValues};
 use crate::numeric::{dot, normaliser};
 use crate::runtime::{memory, parallel};
 use crate::{Column, Control, Features, Result, Schema};
@@ -44,7 +44,7 @@ impl Embedding {
             max_slots: MAX_SLOTS,
         };
         if params.standardize {
-            x.check(schema, Gaps::Refused, control)?;
+            x.check(schema, MissingValues::Refused, control)?;
             let inverses = inverse_deviations(x, control)?;
             for ((_, factor), &inverse) in embedding.scaling.iter_mut().zip(&inverses) {
                 // A direction is rounded in any case, and has to be found after standardising.
@@ -114,7 +114,7 @@ impl Embedding {
         let mut buffer = Vec::new();
         for part in parallel::blocks(rows.clone(), x.cached_rows()) {
             let cells = x.rows(part.clone(), &mut buffer);
-            schema.check_rows(cells, part.start, Gaps::Refused)?;
+            schema.check_rows(cells, part.start, MissingValues::Refused)?;
             let points = &mut points[(part.start - rows.start) * width..][..part.len() * width];
             if is_plain && width == x.n_columns() {
                 points.copy_from_slice(cells);

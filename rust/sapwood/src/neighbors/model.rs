@@ -9,7 +9,7 @@ use super::embedding::Embedding;
 use super::params::NeighborsParams;
 use super::sparse::{self, SparseSearch};
 use super::votes::Found;
-use crate::data::{Compressed, Filled, Gaps, Imputer, Imputing, Target};
+use crate::data::{Compressed, Filled, Imputer, Imputing, MissingValues, Target};
 use crate::error::{ensure, sound};
 use crate::runtime::{memory, parallel};
 use crate::{Column, Control, Dataset, Features, Fit, Predict, Result, Schema};
@@ -61,7 +61,7 @@ impl Fit for NeighborsParams {
         let embedding = Embedding::new(x, schema, self, control)?;
         let distance = embedding.distance(schema, self.metric);
         let search = if sparse::suits(x, schema) {
-            x.check(schema, Gaps::Refused, control)?;
+            x.check(schema, MissingValues::Refused, control)?;
             let points = embedding.embed_entries(x, &distance, 0..data.n_rows())?;
             Search::Sparse(SparseSearch::new(points, distance, &data.target)?.into())
         } else {
@@ -208,7 +208,7 @@ impl Neighbors {
         let max_rows = match &self.search {
             Search::Dense(dense) => dense.block_rows(k),
             Search::Sparse(_) => {
-                x.map_or(Ok(()), |x| x.check(&self.schema, Gaps::Refused, control))?;
+                x.map_or(Ok(()), |x| x.check(&self.schema, MissingValues::Refused, control))?;
                 SPARSE_BLOCK_ROWS
             }
         };

@@ -12,7 +12,7 @@ use super::leaves::{average_into, channels};
 use super::link::Link;
 use super::split::{Rule, Split};
 use super::tree::Tree;
-use crate::data::Gaps;
+use crate::data::MissingValues;
 use crate::runtime::simd::dispatch;
 use crate::runtime::{memory, parallel};
 use crate::{Control, Features, Result, Schema};
@@ -106,7 +106,7 @@ fn values(
     memory::reserve(bytes, || "SHAP values".to_owned())?;
     let fill = |buffer: &mut Vec<f64>, rows: std::ops::Range<usize>, cells: &mut [f64]| {
         let block = x.rows(rows.clone(), buffer);
-        schema.check_rows(block, rows.start, Gaps::Used)?;
+        schema.check_rows(block, rows.start, MissingValues::Used)?;
         let mut walk = Walk::new(block, n_columns, channels, depth, &points);
         let mut output = 0;
         for group in groups {

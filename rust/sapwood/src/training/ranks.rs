@@ -7,7 +7,7 @@ use super::packing::{ByRow, Carried};
 use super::ranking::{Packed, RankedColumn, Ranker, unpack, widen};
 use super::samples::{Samples, Span};
 use super::sparse::{Places, SparseRanks};
-use crate::data::Gaps;
+use crate::data::MissingValues;
 use crate::runtime::vector::{self, WIDTH};
 use crate::runtime::{memory, parallel};
 use crate::{ColumnKind, Control, Features, Result, Schema};
@@ -51,9 +51,9 @@ fn rank_columns(
             }
         }
         let columns = values.chunks_exact(n_rows).zip(&schema.columns[group]);
-        if !columns.clone().all(|(values, column)| column.accepts(values, 1, Gaps::Used)) {
+        if !columns.clone().all(|(values, column)| column.accepts(values, 1, MissingValues::Used)) {
             // The slow pass finds the first fault in row order.
-            features.check(schema, Gaps::Used, control)?;
+            features.check(schema, MissingValues::Used, control)?;
         }
         Ok(columns.map(|(values, column)| ranker.rank(values, column)).collect())
     };
@@ -70,7 +70,7 @@ impl Ranks {
                 layout: Layout::ByColumn,
             });
         };
-        features.check(schema, Gaps::Used, control)?;
+        features.check(schema, MissingValues::Used, control)?;
         let (columns, entries) = SparseRanks::new(sparse.by_column()?, schema, control)?;
         Ok(Self { columns, layout: Layout::Sparse(entries) })
     }

@@ -10,7 +10,7 @@ use super::levels::{self, LevelTable, fit_tables, look_up};
 use super::multinomial::Multinomial;
 use super::params::{Distribution, NaiveBayesParams};
 use super::sparse::SparseSum;
-use crate::data::{Compressed, Gaps};
+use crate::data::{Compressed, MissingValues};
 use crate::error::{ensure, sound};
 use crate::generative::normal::Quantity;
 use crate::generative::prevalence::{Prevalence, Priors};
@@ -49,7 +49,7 @@ impl Numbers {
             return Gaussians::fit(data, codes, control).map(Self::Gaussian);
         }
         if data.schema.columns.iter().any(Column::is_categorical) {
-            data.features.check(&data.schema, Gaps::Used, control)?;
+            data.features.check(&data.schema, MissingValues::Used, control)?;
         }
         Multinomial::fit(data, codes, params.smoothing(data), control).map(Self::Multinomial)
     }
@@ -253,7 +253,7 @@ impl Scoring<'_> {
                     rows: Range<usize>,
                     outputs: &mut [f64]| {
             let block = self.x.rows(rows.clone(), buffer);
-            schema.check_rows(block, rows.start, Gaps::Used)?;
+            schema.check_rows(block, rows.start, MissingValues::Used)?;
             score_numbers(rows, block, scratch, outputs)?;
             let cells = block.chunks_exact(schema.columns.len());
             for (values, outputs) in cells.zip(outputs.chunks_exact_mut(n_classes)) {
@@ -284,7 +284,7 @@ impl Scoring<'_> {
         // Counts check themselves, and their zeros add nothing.
         let mut sum = None;
         if scorer.is_some() || !tables.is_empty() {
-            self.x.check(schema, Gaps::Used, self.control)?;
+            self.x.check(schema, MissingValues::Used, self.control)?;
             sum = Some(SparseSum::new(n_classes, schema.columns.len(), term));
         }
         let fill = |(): &mut (), rows: Range<usize>, outputs: &mut [f64]| {

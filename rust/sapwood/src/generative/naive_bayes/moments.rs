@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::levels::ClassSizes;
 use crate::algebra::{cells, task_rows};
-use crate::data::{Compressed, Gaps};
+use crate::data::{Compressed, MissingValues};
 use crate::runtime::parallel;
 use crate::runtime::simd::dispatch;
 use crate::{Control, Dataset, Result};
@@ -65,7 +65,7 @@ pub(super) fn moments(
 ) -> Result<Array2<Moments>> {
     let pass = Pass { data, codes, centres, units, control };
     if let Some(sparse) = data.features.sparse() {
-        data.features.check(&data.schema, Gaps::Used, control)?;
+        data.features.check(&data.schema, MissingValues::Used, control)?;
         return pass.over_columns(sparse.by_column()?);
     }
     control.begin(data.n_rows());
@@ -99,7 +99,7 @@ impl Pass<'_> {
         let mut buffer = Vec::new();
         for rows in parallel::blocks(part, x.cached_rows()) {
             let block = x.rows(rows.clone(), &mut buffer);
-            self.data.schema.check_rows(block, rows.start, Gaps::Used)?;
+            self.data.schema.check_rows(block, rows.start, MissingValues::Used)?;
             dispatch!(self.control.instruction_set(), _ => self.add_block(&mut sums, rows.start, block));
             self.control.advance(rows.len())?;
         }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::sparse::StoredCells;
-use crate::data::Gaps;
+use crate::data::MissingValues;
 use crate::predictor::link::Link;
 use crate::predictor::rounding::round;
 use crate::predictor::tree::Tree;
@@ -76,7 +76,7 @@ impl Block {
         self.instruction_set = control.instruction_set();
         self.stored = None;
         if let Some(sparse) = x.sparse() {
-            let checked = x.slice_rows(rows.clone())?.check(schema, Gaps::Used, control);
+            let checked = x.slice_rows(rows.clone())?.check(schema, MissingValues::Used, control);
             checked.map_err(|error| error.counted_from(rows.start))?;
             self.stored = Some(StoredCells::new(sparse.by_row()?, rows));
             return Ok(());
@@ -85,7 +85,7 @@ impl Block {
         self.values.reserve(rows.len() * width);
         for part in parallel::blocks(rows, x.cached_rows()) {
             let cells = x.rows(part.clone(), &mut self.buffer);
-            schema.check_rows(cells, part.start, Gaps::Used)?;
+            schema.check_rows(cells, part.start, MissingValues::Used)?;
             self.values.extend(cells.iter().map(|&value| round(value)));
         }
         self.recoded.clear();
