@@ -108,7 +108,9 @@ def test_full_trees_reproduce_messy_training_data():
     assert_allclose(forest.predict(fewer[:5]), y[:5])
     assert_array_equal(full_tree().fit(X, y).predict(X), y)
     labels = rng.integers(0, 5, n)
-    assert sw.RandomForestClassifier(3, bootstrap=False).fit(X, labels).score(X, labels) == 1
+    assert (
+        sw.RandomForestClassifier(3, bootstrap=False).fit(fewer, labels).score(fewer, labels) == 1
+    )
 
 
 def test_a_column_of_noise_levels_does_not_flatter_the_out_of_bag_score():

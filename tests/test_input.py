@@ -299,6 +299,8 @@ def test_a_zero_weight_equals_dropping_the_row(name):
 def test_whole_weights_equal_repeats_and_equal_weights_equal_none(name):
     X, y = mixed_problem(name)
     params = {"min_samples_split": 2, "max_depth": 4} if "tree" in name else {}
+    if "boosting" in name:
+        params = {"min_samples_leaf": 1, "max_depth": 2, "subsample": 1.0}
     model, counts = (
         MODELS[name]().set_params(**params),
         np.random.default_rng(0).integers(1, 4, len(y)),

@@ -163,15 +163,14 @@ def test_requests_past_memory_or_the_limits_raise():
         rng = np.random.default_rng(0)
         X, wide, y = rng.random((100_000, 3)), rng.random((40, 200_000)), np.arange(100_000)
         small = sw.RandomForestRegressor(3000, n_jobs=2).fit(X[:5], y[:5])
-        ids = {"id": y // 2}
         used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (used + 2**30,) * 2)
         for action in (
             lambda: sw.QuadraticDiscriminantAnalysis(shrinkage=0.5, n_jobs=2).fit(wide, y[:40] % 2),
             lambda: sw.RandomForestRegressor(900_000, n_jobs=2).fit(X, y),
-            lambda: sw.RandomForestClassifier(n_jobs=2).fit(X, y % 9000),
-            lambda: sw.LinearRegression(categorical_features=["id"], n_jobs=2).fit(ids, y),
-            lambda: sw.KNeighborsRegressor(categorical_features=["id"], n_jobs=2).fit(ids, y),
+            lambda: sw.RandomForestClassifier(2, n_jobs=2).fit(X, y % 9000).predict_proba(X),
+            lambda: sw.GradientBoostingClassifier(n_jobs=2).fit(X, y % 9000),
+            lambda: sw.GradientBoostingRegressor(900_000, max_depth=9, n_jobs=2).fit(X, y),
             lambda: sw.KNeighborsRegressor(n_jobs=2).fit(X, y).kneighbors(n_neighbors=50_000),
             lambda: small.predict_trees(X),
             lambda: sw.RandomForestRegressor(10**9).fit(X, y),

@@ -25,6 +25,12 @@ REPEATS = [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense
 pytestmark = pytest.mark.filterwarnings("ignore::sapwood.SeparationWarning")
 
 
+def quick(kind):
+    if "Boosting" in kind.__name__:
+        return kind(learning_rate=0.5, cv=2)
+    return kind(n_estimators=10) if "Forest" in kind.__name__ else kind()
+
+
 def expected_failures(estimator):
     if isinstance(estimator, sw.RandomForestClassifier | sw.RandomForestRegressor):
         return dict.fromkeys(REPEATS, "weighted rows are drawn otherwise than repeated rows")
@@ -39,7 +45,7 @@ def expected_failures(estimator):
 
 
 @parametrize_with_checks(
-    [kind(n_estimators=10) if "Forest" in kind.__name__ else kind() for kind in ESTIMATORS]
+    [quick(kind) for kind in ESTIMATORS]
     + [
         LDA(shrinkage=0.1),
         QDA(shrinkage=0.1),
