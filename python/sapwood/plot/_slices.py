@@ -74,7 +74,8 @@ class Variable:
         # Actual rows, in case the model takes this column's numbers as categories.
         n_present = np.count_nonzero(~np.isnan(self.values))
         ranks = (np.array(levels) * n_present).astype(np.intp)
-        return np.argsort(self.values, kind="stable").take(ranks)
+        rows: Indices = np.argsort(self.values, kind="stable")[ranks]
+        return rows
 
     def held(self, n_rows: int) -> Any:
         """A column that repeats the median, or the commonest level."""
