@@ -114,12 +114,14 @@ impl<'a> ManyLevels<'a> {
         let folds: Vec<usize> =
             analyses[0].observations.iter().map(|_| stream.below(N_FOLDS)).collect();
         let n_rows = root.training.features.n_rows();
-        Some(
-            analyses
-                .iter()
-                .map(|analysis| analysis.order(column, &folds, has_rows, n_rows))
-                .collect(),
-        )
+        // One order that keeps a level's rows together lets splits isolate it. Scattering them in
+        // the others smooths the probabilities of many classes.
+        let order = |(index, analysis): (usize, &Analysis)| {
+            let whole_from = if index == 0 { analysis.reliable_weight() } else { f64::INFINITY };
+            let means = analysis.row_means(&folds, whole_from);
+            analysis.order(column, means, has_rows, n_rows)
+        };
+        Some(analyses.iter().enumerate().map(order).collect())
     }
 
     /// The samples that have a level, with weights whose mean is 1 and residuals whose mean is 0.
@@ -211,22 +213,31 @@ impl Analysis {
         Self { observations, totals, shrinkage, evidence }
     }
 
-    /// `folds` are beside the observations.
-    fn order(&self, column: u32, folds: &[usize], has_rows: &[bool], n_rows: usize) -> ColumnOrder {
+    /// The mean of a level of this weight is nearly all signal, and leaks little.
+    fn reliable_weight(&self) -> f64 {
+        (MIN_SIGNAL_TO_NOISE * self.shrinkage).max(MIN_RELIABLE_ROWS)
+    }
+
+    /// For each observation, its level's mean outside its fold, or the whole mean if the level
+    /// weighs at least `whole_from`. `folds` are beside the observations.
+    fn row_means(&self, folds: &[usize], whole_from: f64) -> Vec<f64> {
         let observations = || self.observations.iter().zip(folds);
         let mut by_fold = vec![[Total::default(); N_FOLDS]; self.totals.len()];
         observations().for_each(|(one, &fold)| by_fold[one.level][fold].add(one));
-        let out_of_fold = |(one, &fold): (&Observation, &usize)| {
+        let mean = |(one, &fold): (&Observation, &usize)| {
             let all = self.totals[one.level];
-            // A mean that is nearly all signal leaks little, and keeps its level's rows together.
-            if all.weight >= (MIN_SIGNAL_TO_NOISE * self.shrinkage).max(MIN_RELIABLE_ROWS) {
+            if all.weight >= whole_from {
                 return all.shrunk_mean(self.shrinkage);
             }
             let own = by_fold[one.level][fold];
             Total { weight: all.weight - own.weight, sum: all.sum - own.sum }
                 .shrunk_mean(self.shrinkage)
         };
-        let means: Vec<f64> = observations().map(out_of_fold).collect();
+        observations().map(mean).collect()
+    }
+
+    /// `means` are beside the observations.
+    fn order(&self, column: u32, means: Vec<f64>, has_rows: &[bool], n_rows: usize) -> ColumnOrder {
         let position = positions_over(&means);
         let level_position = |(total, &has_rows): (&Total, &bool)| {
             if has_rows { position(total.shrunk_mean(self.shrinkage)).into() } else { 0 }
