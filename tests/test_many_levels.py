@@ -57,7 +57,7 @@ def test_noise_is_as_harmless_as_numeric_noise(family, n_classes, n_levels):
 @pytest.mark.parametrize("n_levels", [30, 1000])
 @pytest.mark.parametrize(
     ("family", "n_classes"),
-    [*(("forest", n) for n in (0, 2, 4, 12)), *(("boosting", n) for n in (0, 2, 4))],
+    [*(("forest", n) for n in (0, 2, 4, 12, 20)), *(("boosting", n) for n in (0, 2, 4))],
 )
 def test_real_effects_help_as_much_as_cross_fitted_means(family, n_classes, n_levels):
     X, levels, y = problem(n_classes, n_levels, effect=1)

@@ -4,11 +4,14 @@ use rand_xoshiro::SplitMix64;
 
 use super::plan::Plan;
 use crate::runtime::random::Stream;
+use crate::splitting::ColumnOrder;
 
 /// Draws without replacement. Each node's draws are undone afterwards, so that its columns depend
 /// on its seed alone, whichever nodes came before.
 pub(super) struct ColumnDraw {
     shuffled: Vec<u32>,
+    /// So many columns stay at the front, and every node searches them besides those it draws.
+    n_fixed: usize,
     /// For each draw so far, the position that it came from.
     swaps: Vec<u32>,
     stream: Stream<SplitMix64>,
@@ -16,34 +19,43 @@ pub(super) struct ColumnDraw {
 
 impl Default for ColumnDraw {
     fn default() -> Self {
-        Self { shuffled: Vec::new(), swaps: Vec::new(), stream: Stream::short(0) }
+        Self { shuffled: Vec::new(), n_fixed: 0, swaps: Vec::new(), stream: Stream::short(0) }
     }
 }
 
 impl ColumnDraw {
     pub(super) fn start_tree(&mut self, plan: &Plan<'_>) {
         self.shuffled.clear();
-        self.shuffled.extend(plan.columns);
+        // Each order of levels serves as a column would. If one column has most of them, nearly
+        // any draw from them all would include it.
+        let is_fixed = |column: &&u32| {
+            plan.limits.max_features.is_some()
+                && ColumnOrder::find(plan.orders, **column).len() >= 2 * plan.columns.len()
+        };
+        self.shuffled.extend(plan.columns.iter().filter(is_fixed));
+        self.n_fixed = self.shuffled.len();
+        self.shuffled.extend(plan.columns.iter().filter(|column| !is_fixed(column)));
         self.swaps.clear();
     }
 
     /// The columns of the node with this seed.
     #[inline(always)]
     pub(super) fn first(&mut self, plan: &Plan<'_>, seed: u64) -> &[u32] {
-        for (position, &other) in self.swaps.iter().enumerate().rev() {
-            self.shuffled.swap(position, other as usize);
+        for (draw, &other) in self.swaps.iter().enumerate().rev() {
+            self.shuffled.swap(self.n_fixed + draw, other as usize);
         }
         self.swaps.clear();
         let Some(n_columns) = plan.limits.max_features else { return &self.shuffled };
         self.stream = Stream::short(seed);
-        (0..n_columns).for_each(|position| self.draw(position));
-        &self.shuffled[..n_columns]
+        let end = (self.n_fixed + n_columns).min(self.shuffled.len());
+        (self.n_fixed..end).for_each(|position| self.draw(position));
+        &self.shuffled[..end]
     }
 
     /// One more column, for a node in which all so far were constant, as in scikit-learn.
     #[inline(always)]
     pub(super) fn another(&mut self) -> Option<&[u32]> {
-        let position = self.swaps.len();
+        let position = self.n_fixed + self.swaps.len();
         (1..self.shuffled.len()).contains(&position).then(|| {
             self.draw(position);
             &self.shuffled[position..=position]
