@@ -148,12 +148,12 @@ def test_thread_limits_are_honoured(monkeypatch):
     assert run_python(code) == "1"
     for name in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
         monkeypatch.delenv(name, raising=False)
-    if sw.build_info()["threads"] == 1:
+    # In a new process, since one that has started Dask takes such a limit for Dask's.
+    code = "import sapwood; print(sapwood.build_info()['threads'])"
+    if run_python(code) == "1":
         pytest.skip("a limit of one thread shows only where there are more")
     for name in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
-        with monkeypatch.context() as patch:
-            patch.setenv(name, "1")
-            assert sw.build_info()["threads"] == 1
+        assert run_python(code, **{name: "1"}) == "1"
 
 
 @posix
