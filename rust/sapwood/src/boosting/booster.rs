@@ -122,7 +122,7 @@ impl<'a> Booster<'a> {
         let start = |output| {
             training.control.check()?;
             let orders = if has_levels { orders(output) } else { Vec::new() };
-            let levels = Levels { codes: CodedColumns::of_orders(training, &orders), orders };
+            let levels = Levels { codes: CodedColumns::of_orders(training, &orders)?, orders };
             Ok(Output { baseline: loss.baseline(output, rows), levels, steps: Vec::new() })
         };
         (0..loss.n_outputs()).map(start).collect()

@@ -167,7 +167,7 @@ impl<'a> Fitting<'a> {
         let limits = params.limits(n_live, n_columns, loss.n_outputs())?;
         let n_categorical =
             data.schema.columns.iter().filter(|column| column.is_categorical()).count();
-        let bytes_per_run = loss.n_outputs() * (8 + 4 * n_categorical) + 48;
+        let bytes_per_run = loss.n_outputs() * (8 + 6 * n_categorical) + 48;
         let bytes_per_row = n_runs * bytes_per_run + 128 * rayon::current_num_threads();
         memory::reserve(data.n_rows() as f64 * bytes_per_row as f64, || "boosting".to_owned())?;
         // Weights that are shares of a whole say nothing of the sample's size.

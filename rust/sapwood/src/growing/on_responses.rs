@@ -13,7 +13,9 @@ use super::plan::Plan;
 use crate::predictor::Tree;
 use crate::runtime::simd::dispatch;
 use crate::runtime::vector::{self, Picks, WIDTH};
-use crate::splitting::{Cut, Filler, InheritedSearch, KeyKind, Keys, MISSING_KEY, Missing, Tables};
+use crate::splitting::{
+    Cut, Filler, InheritedSearch, KeyKind, Keys, MISSING_KEY, Missing, SpareCells, Tables,
+};
 use crate::training::{Response, Samples, Training};
 use crate::{ColumnKind, Result};
 
@@ -37,9 +39,23 @@ pub(crate) fn max_table_bytes(training: &Training<'_>, limits: Limits) -> f64 {
 pub(super) struct ResponseScratch {
     samples: Samples,
     search: InheritedSearch,
-    spare_tables: Vec<Tables>,
-    keys: Vec<i32>,
-    right: Vec<i32>,
+    /// Only the grower of the root uses these, and it lends them to its helpers.
+    spare_cells: SpareCells,
+    spare_words: Vec<i32>,
+}
+
+/// A node's rows, with two words of scratch space for each.
+struct NodeRows<'a> {
+    rows: &'a mut [u32],
+    spare: &'a mut [i32],
+}
+
+impl NodeRows<'_> {
+    fn split_at(self, n_left: usize) -> [Self; 2] {
+        let (left_rows, right_rows) = self.rows.split_at_mut(n_left);
+        let (left_spare, right_spare) = self.spare.split_at_mut(2 * n_left);
+        [Self { rows: left_rows, spare: left_spare }, Self { rows: right_rows, spare: right_spare }]
+    }
 }
 
 impl Grower {
@@ -56,10 +72,17 @@ impl Grower {
         let root = self.start(&plan, rows.len(), seed);
         match keys.filter(|_| plan.limits.max_leaves.is_none()) {
             Some(keys) => {
-                let filler = Filler { keys, responses, forks: plan.forks };
+                let spare_cells = std::mem::take(&mut self.responses.spare_cells);
+                let mut spare = std::mem::take(&mut self.responses.spare_words);
+                spare.resize(2 * rows.len(), 0);
+                let filler =
+                    Filler { keys, responses, spare_cells: &spare_cells, forks: plan.forks };
                 let mut tables = self.start_tables(&plan, keys, &root);
                 filler.fill(&mut tables, rows);
+                let rows = NodeRows { rows, spare: &mut spare };
                 self.grow_by_tables(&plan, filler, rows, root, tables)?;
+                self.responses.spare_cells = spare_cells;
+                self.responses.spare_words = spare;
             }
             None => self.grow_as_samples(&plan, rows, responses, root)?,
         }
@@ -83,52 +106,50 @@ impl Grower {
 
     /// With no columns, if the node is not to be searched by them.
     fn start_tables(&mut self, plan: &Plan<'_>, keys: Keys<'_>, node: &Pending) -> Tables {
-        let mut tables = self.responses.spare_tables.pop().unwrap_or_default();
         let is_searched = plan.limits.allow(node.len, node.depth) && node.depth < MAX_DEPTH;
         let columns = if is_searched { self.splitter.columns.first(plan, node.seed) } else { &[] };
-        tables.start(keys, columns, node.len);
-        tables
+        Tables::new(keys, columns, node.len)
     }
 
-    /// `rows` are the node's own.
     fn grow_by_tables(
         &mut self,
         plan: &Plan<'_>,
         filler: Filler<'_>,
-        rows: &mut [u32],
+        own: NodeRows<'_>,
         node: Pending,
         tables: Tables,
     ) -> Result<()> {
         plan.training.control.check()?;
         if !plan.limits.allow(node.len, node.depth) {
-            self.responses.spare_tables.push(tables);
-            self.record.push_blank_leaf(rows.len());
+            filler.discard(tables);
+            self.record.push_blank_leaf(node.len);
             return Ok(());
         }
-        let cut = self.responses.search.run(filler, &tables, rows, plan.limits.min_leaf);
+        let cut = self.responses.search.run(filler, &tables, own.rows, plan.limits.min_leaf);
         // Tables that were cancelled half filled may describe a split with an empty side.
         plan.training.control.check()?;
         let Some(cut) = cut else {
-            self.responses.spare_tables.push(tables);
-            return self.grow_as_samples(plan, rows, filler.responses, node);
+            filler.discard(tables);
+            return self.grow_as_samples(plan, own.rows, filler.responses, node);
         };
-        let applied = self.apply(filler, cut, rows);
+        let applied = apply(filler, cut, own.rows, own.spare);
         self.record.push_split(&applied, &[], plan.training.features);
 
         let [left, right] = node.children(applied.n_left);
-        let (left_rows, right_rows) = rows.split_at_mut(applied.n_left);
+        let [left_rows, right_rows] = own.split_at(applied.n_left);
         let mut left_tables = self.start_tables(plan, filler.keys, &left);
         let mut right_tables = self.start_tables(plan, filler.keys, &right);
-        let mut sides = [(&mut left_tables, &*left_rows), (&mut right_tables, &*right_rows)];
+        let mut sides =
+            [(&mut left_tables, &*left_rows.rows), (&mut right_tables, &*right_rows.rows)];
         sides.sort_by_key(|(_, rows)| rows.len());
         let [small, large] = sides;
         if large.1.len() >= MIN_TO_INHERIT && left.depth < plan.limits.max_depth.min(MAX_DEPTH) {
-            filler.fill_siblings(&tables, small, large, left.depth + 1 < plan.limits.max_depth);
+            filler.fill_siblings(tables, small, large, left.depth + 1 < plan.limits.max_depth);
         } else {
+            filler.discard(tables);
             filler.fill(small.0, small.1);
             filler.fill(large.0, large.1);
         }
-        self.responses.spare_tables.push(tables);
 
         let grow_left =
             |grower: &mut Self| grower.grow_by_tables(plan, filler, left_rows, left, left_tables);
@@ -144,41 +165,37 @@ impl Grower {
         grow_left(self)?;
         grow_right(self)
     }
+}
 
-    /// Partitions the rows, keeping their order on both sides.
-    fn apply(&mut self, filler: Filler<'_>, cut: Cut, rows: &mut [u32]) -> AppliedSplit {
-        let ResponseScratch { keys, right, .. } = &mut self.responses;
-        let all_keys = filler.keys;
-        keys.resize(keys.len().max(rows.len()), 0);
-        let keys = &mut keys[..rows.len()];
-        if filler.forks && rows.len() >= 2 * PART {
-            let parts = rows.par_chunks(PART).zip(keys.par_chunks_mut(PART));
-            parts.for_each(|(rows, keys)| all_keys.gather(&cut, rows, keys));
-        } else {
-            all_keys.gather(&cut, rows, keys);
-        }
-        let set = all_keys.training.control.instruction_set();
-        let sides = dispatch!(set, simd => partition(simd, bytemuck::cast_slice_mut(rows), keys, &cut, right));
-        let ranked = all_keys.training.ranks.column(cut.column as usize);
-        let kind = if ranked.kind == ColumnKind::Category {
-            KeyKind::TreeOrder(0)
-        } else {
-            KeyKind::Ranks
-        };
-        let boundary = if sides.high.key == i32::MAX {
-            Boundary::AboveAll
-        } else {
-            Boundary::Between([sides.low.key, sides.high.key])
-        };
-        let heavier_left = is_heavier(cut.left_weight, cut.node_weight);
-        AppliedSplit {
-            column: cut.column as usize,
-            question: boundary.question(kind, ranked, |_| [sides.low.row, sides.high.row]),
-            missing_left: missing_left(cut.missing, heavier_left),
-            heavier_left,
-            n_left: sides.n_left,
-            impurity: 0.0,
-        }
+/// Partitions the rows, keeping their order on both sides.
+fn apply(filler: Filler<'_>, cut: Cut, rows: &mut [u32], spare: &mut [i32]) -> AppliedSplit {
+    let all_keys = filler.keys;
+    let (keys, right) = spare.split_at_mut(rows.len());
+    if filler.forks && rows.len() >= 2 * PART {
+        let parts = rows.par_chunks(PART).zip(keys.par_chunks_mut(PART));
+        parts.for_each(|(rows, keys)| all_keys.gather(cut.column, rows, keys));
+    } else {
+        all_keys.gather(cut.column, rows, keys);
+    }
+    let set = all_keys.training.control.instruction_set();
+    let sides =
+        dispatch!(set, simd => partition(simd, bytemuck::cast_slice_mut(rows), keys, &cut, right));
+    let ranked = all_keys.training.ranks.column(cut.column as usize);
+    let kind =
+        if ranked.kind == ColumnKind::Category { KeyKind::TreeOrder(0) } else { KeyKind::Ranks };
+    let boundary = if sides.high.key == i32::MAX {
+        Boundary::AboveAll
+    } else {
+        Boundary::Between([sides.low.key, sides.high.key])
+    };
+    let heavier_left = is_heavier(cut.left_weight, cut.node_weight);
+    AppliedSplit {
+        column: cut.column as usize,
+        question: boundary.question(kind, ranked, |_| [sides.low.row, sides.high.row]),
+        missing_left: missing_left(cut.missing, heavier_left),
+        heavier_left,
+        n_left: sides.n_left,
+        impurity: 0.0,
     }
 }
 
@@ -201,14 +218,11 @@ fn partition<S: Simd>(
     rows: &mut [i32],
     keys: &[i32],
     cut: &Cut,
-    right: &mut Vec<i32>,
+    right: &mut [i32],
 ) -> Sides {
     // Without its sign bit, the key of a missing value is above all others.
     const _: () = assert!(MISSING_KEY & i32::MAX == i32::MAX);
     let mask = if cut.missing == Missing::Lowest { -1 } else { i32::MAX };
-    if right.len() < rows.len() {
-        right.resize(rows.len(), 0);
-    }
     let (mut low_keys, mut high_keys) =
         (i32x8::splat(simd, i32::MIN), i32x8::splat(simd, i32::MAX));
     let (mut low_rows, mut high_rows) = (low_keys, low_keys);

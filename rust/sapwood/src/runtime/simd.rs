@@ -90,6 +90,9 @@ macro_rules! dispatch {
 }
 pub(crate) use dispatch;
 
+/// In bytes.
+pub(crate) const CACHE_LINE: usize = 64;
+
 /// Starts to bring an address into the cache.
 #[inline(always)]
 pub(crate) fn prefetch<T>(address: *const T) {

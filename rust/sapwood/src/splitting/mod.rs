@@ -21,7 +21,9 @@ mod sweep;
 
 pub(crate) use cross_fitting::ManyLevels;
 pub(crate) use finalists::{Choice, Finalists};
-pub(crate) use inherited::{CodedColumns, Cut, Filler, InheritedSearch, Keys, MISSING_KEY, Tables};
+pub(crate) use inherited::{
+    CodedColumns, Cut, Filler, InheritedSearch, Keys, MISSING_KEY, SpareCells, Tables,
+};
 pub(crate) use keys::{KeyKind, Missing, Settings, position};
 pub(crate) use node::{ClassRun, NodeView};
 pub(crate) use orders::{ColumnOrder, Reorder};

@@ -9,10 +9,8 @@ use super::ranking::{Packed, RankedColumn, unpack, widen};
 use super::samples::{Samples, Span};
 use crate::Result;
 use crate::runtime::memory;
-use crate::runtime::simd::prefetch;
+use crate::runtime::simd::{CACHE_LINE, prefetch};
 use crate::runtime::vector::{self, WIDTH};
-
-const CACHE_LINE: usize = 64;
 
 /// Which 32-bit word holds a column's rank, and where in it.
 #[derive(Clone, Copy)]

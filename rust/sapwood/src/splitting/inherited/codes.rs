@@ -2,16 +2,19 @@
 
 use rayon::prelude::*;
 
-use super::search::Cut;
 use crate::runtime::memory;
+use crate::runtime::simd::CACHE_LINE;
 use crate::splitting::orders::ColumnOrder;
-use crate::training::{RankedColumn, Training};
+use crate::training::Training;
 use crate::{ColumnKind, Result};
 
 /// The key and the code of a missing value. No shift changes it.
 pub(crate) const MISSING_KEY: i32 = -1;
 const MIN_BUCKET_BITS: u32 = 4;
 const MAX_BUCKET_BITS: u32 = 12;
+const CODES_PER_LINE: usize = CACHE_LINE / size_of::<i16>();
+/// Columns that are coded side by side, and then written into the rows.
+const COLUMNS_AT_ONCE: usize = 8;
 
 /// How finely a node's keys are divided. The bound inside a bucket is equally tight at every size
 /// if the buckets grow as the root of the rows.
@@ -20,25 +23,20 @@ pub(super) fn bucket_bits(n_rows: usize) -> u32 {
 }
 
 pub(super) struct CodedColumn {
-    /// By row. Invariant: each is [`MISSING_KEY`], or from 0 to below `n_codes`.
-    pub(super) codes: Vec<i16>,
     n_codes: usize,
     /// The least key of each code, and then one past the last. Empty if the codes are the keys.
     first_keys: Vec<i32>,
 }
 
 impl CodedColumn {
-    /// `keys` are by row. Any from `n_keys` on is a missing value.
-    fn new(keys: impl ExactSizeIterator<Item = u32> + Clone, n_keys: usize) -> Self {
+    /// `keys` are by row. Any from `n_keys` on is a missing value. Returns the codes too.
+    fn new(keys: impl ExactSizeIterator<Item = u32> + Clone, n_keys: usize) -> (Self, Vec<i16>) {
         let n_codes = 1 << bucket_bits(keys.len());
         if n_keys <= (2 * n_codes).max(256) {
             let code =
                 |key: u32| if (key as usize) < n_keys { key as i16 } else { MISSING_KEY as i16 };
-            return Self {
-                codes: keys.map(code).collect(),
-                n_codes: n_keys.max(1),
-                first_keys: Vec::new(),
-            };
+            let column = Self { n_codes: n_keys.max(1), first_keys: Vec::new() };
+            return (column, keys.map(code).collect());
         }
         let mut counts = vec![0u32; n_keys + 1];
         keys.clone().for_each(|key| counts[(key as usize).min(n_keys)] += 1);
@@ -58,7 +56,7 @@ impl CodedColumn {
         first_keys.resize(n_codes + 1, n_keys as i32);
         code_of_key.push(MISSING_KEY as i16);
         let codes = keys.map(|key| code_of_key[(key as usize).min(n_keys)]).collect();
-        Self { codes, n_codes, first_keys }
+        (Self { n_codes, first_keys }, codes)
     }
 
     /// What turns a code into its bucket in a node of so many rows. It never falls as they do.
@@ -89,37 +87,97 @@ impl CodedColumn {
     }
 }
 
-/// The codes of some columns: of those that have ranks, or of those that have orders.
+/// The codes of some columns: of those that have ranks, or of those that have orders. They are held
+/// by row, since a node's rows are scattered, and one cache line then serves many columns.
 #[derive(Default)]
-pub(crate) struct CodedColumns(Vec<Option<CodedColumn>>);
+pub(crate) struct CodedColumns {
+    /// Rising. A column's position here is its place in each row.
+    indices: Vec<u32>,
+    columns: Vec<CodedColumn>,
+    /// Invariant: each is [`MISSING_KEY`], or from 0 to below its column's `n_codes`.
+    codes: Vec<i16>,
+    /// Where the first row begins.
+    start: usize,
+    stride: usize,
+}
 
 impl CodedColumns {
-    /// Indexed by column.
     pub(crate) fn of_ranks(training: &Training<'_>) -> Result<Self> {
-        let (n_rows, n_columns) = (training.features.n_rows(), training.features.n_columns());
-        memory::reserve(2.0 * n_rows as f64 * (n_columns + 8) as f64, || "boosting".to_owned())?;
-        let code = |column: usize| {
-            training.control.check()?;
-            let ranked = training.ranks.column(column);
-            let keys = (0..n_rows).map(|row| ranked.rank(row));
-            Ok((ranked.kind != ColumnKind::Category)
-                .then(|| CodedColumn::new(keys, ranked.n_values)))
-        };
-        Ok(Self((0..n_columns).into_par_iter().map(code).collect::<Result<_>>()?))
+        let has_ranks = |&column: &u32| training.ranks.kind(column) != ColumnKind::Category;
+        let indices = (0..training.features.n_columns() as u32).filter(has_ranks).collect();
+        Self::new(training, indices, |_, column| {
+            let ranked = training.ranks.column(column as usize);
+            let keys = (0..training.features.n_rows()).map(|row| ranked.rank(row));
+            CodedColumn::new(keys, ranked.n_values)
+        })
     }
 
-    /// Beside `orders`.
-    pub(crate) fn of_orders(training: &Training<'_>, orders: &[ColumnOrder]) -> Self {
-        let code = |order: &ColumnOrder| {
-            let ranked = training.ranks.column(order.levels.column as usize);
+    /// A column's place is that of its order.
+    pub(crate) fn of_orders(training: &Training<'_>, orders: &[ColumnOrder]) -> Result<Self> {
+        let indices = orders.iter().map(|order| order.levels.column).collect();
+        Self::new(training, indices, |place, column| {
+            let (order, ranked) = (&orders[place], training.ranks.column(column as usize));
             let key = |row| order.key(row, ranked.rank(row) as usize) as u32;
-            Some(CodedColumn::new(
-                (0..training.features.n_rows()).map(key),
-                order.missing_key as usize,
-            ))
-        };
-        Self(orders.iter().map(code).collect())
+            CodedColumn::new((0..training.features.n_rows()).map(key), order.missing_key as usize)
+        })
     }
+
+    /// `code` takes a column's place and its index.
+    fn new(
+        training: &Training<'_>,
+        indices: Vec<u32>,
+        code: impl Fn(usize, u32) -> (CodedColumn, Vec<i16>) + Sync,
+    ) -> Result<Self> {
+        const BLOCK: usize = 4096;
+        if indices.is_empty() {
+            return Ok(Self::default());
+        }
+        let n_rows = training.features.n_rows();
+        // A short row lies within one cache line.
+        let width = indices.len();
+        let stride = if width < CODES_PER_LINE { width.next_power_of_two() } else { width };
+        let spare_rows = CODES_PER_LINE.div_ceil(stride);
+        let mut codes =
+            memory::matrix::<i16>(n_rows + spare_rows, stride)?.into_raw_vec_and_offset().0;
+        let start = codes.as_ptr().align_offset(CACHE_LINE).min(CODES_PER_LINE);
+        let scratch_per_row = 2 * COLUMNS_AT_ONCE + 6 * rayon::current_num_threads();
+        memory::reserve(n_rows as f64 * scratch_per_row as f64, || "boosting".to_owned())?;
+
+        let mut columns = Vec::with_capacity(width);
+        for group in indices.chunks(COLUMNS_AT_ONCE) {
+            training.control.check()?;
+            let first = columns.len();
+            let (coded, by_column): (Vec<_>, Vec<_>) =
+                group.par_iter().enumerate().map(|(at, &column)| code(first + at, column)).unzip();
+            let blocks = codes[start..][..n_rows * stride].par_chunks_mut(BLOCK * stride);
+            blocks.enumerate().for_each(|(block, rows)| {
+                for (place, own) in (first..).zip(&by_column) {
+                    let rows = rows.chunks_exact_mut(stride);
+                    rows.zip(&own[block * BLOCK..]).for_each(|(row, &code)| row[place] = code);
+                }
+            });
+            columns.extend(coded);
+        }
+        Ok(Self { indices, columns, codes, start, stride })
+    }
+
+    #[inline]
+    pub(super) fn column(&self, place: usize) -> &CodedColumn {
+        &self.columns[place]
+    }
+
+    /// The rows one after another, and the distance between them.
+    #[inline]
+    pub(super) fn rows(&self) -> (&[i16], usize) {
+        (&self.codes[self.start..], self.stride)
+    }
+}
+
+/// Where a column's codes are.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Home {
+    pub(super) has_order: bool,
+    pub(super) place: usize,
 }
 
 /// The keys and codes of every column, for one tree.
@@ -133,57 +191,39 @@ pub(crate) struct Keys<'a> {
 }
 
 impl<'a> Keys<'a> {
-    fn place_of_order(self, column: u32) -> usize {
-        self.orders.partition_point(|order| order.levels.column < column)
+    #[inline]
+    pub(super) fn home(self, column: u32) -> Home {
+        match self.of_orders.indices.binary_search(&column) {
+            Ok(place) => Home { has_order: true, place },
+            Err(n_before) => Home { has_order: false, place: column as usize - n_before },
+        }
     }
 
     #[inline]
-    pub(super) fn coded(self, column: u32) -> &'a CodedColumn {
-        let by_order = || self.of_orders.0[self.place_of_order(column)].as_ref();
-        self.of_ranks.0[column as usize].as_ref().or_else(by_order).expect("every column has codes")
+    pub(super) fn codes(self, home: Home) -> &'a CodedColumns {
+        if home.has_order { self.of_orders } else { self.of_ranks }
     }
 
-    /// A row's key.
     #[inline]
-    pub(super) fn key(self, column: u32, coded: &CodedColumn, row: u32) -> i32 {
-        let (row, code) = (row as usize, i32::from(coded.codes[row as usize]));
-        if coded.first_keys.is_empty() || code == MISSING_KEY {
-            return code;
-        }
-        let ranked: &RankedColumn = self.training.ranks.column(column as usize);
-        match ranked.kind {
-            ColumnKind::Category => {
-                self.orders[self.place_of_order(column)].key(row, ranked.rank(row) as usize)
-            }
-            _ => ranked.rank(row) as i32,
-        }
+    pub(super) fn coded(self, home: Home) -> &'a CodedColumn {
+        self.codes(home).column(home.place)
     }
 
-    /// Writes a number for each of `rows` that is on the same side of `cut` as its key. It is the key
-    /// itself for the rows nearest the cut, and for missing values.
-    pub(crate) fn gather(self, cut: &Cut, rows: &[u32], keys: &mut [i32]) {
-        let coded = self.coded(cut.column);
-        let codes = &coded.codes[..];
-        keys.iter_mut().zip(rows).for_each(|(key, &row)| *key = codes[row as usize].into());
-        if coded.first_keys.is_empty() {
-            return;
-        }
-        let (first, end) = cut.near_codes;
-        // Few rows are near, so most runs of them are settled in vectors.
-        for (keys, rows) in keys.chunks_mut(16).zip(rows.chunks(16)) {
-            let is_near = |code: i32| (code >= first) & (code < end);
-            let far_key = |code: i32| if code < first { code.min(0) } else { i32::MAX - 1 };
-            if keys.iter().fold(false, |any, &code| any | is_near(code)) {
-                for (key, &row) in keys.iter_mut().zip(rows) {
-                    *key = if is_near(*key) {
-                        self.key(cut.column, coded, row)
-                    } else {
-                        far_key(*key)
-                    };
-                }
-            } else {
-                keys.iter_mut().for_each(|key| *key = far_key(*key));
-            }
+    /// Writes the key of each of `rows`, or [`MISSING_KEY`].
+    pub(crate) fn gather(self, column: u32, rows: &[u32], keys: &mut [i32]) {
+        let ranked = self.training.ranks.column(column as usize);
+        ranked.gather(rows, keys);
+        let home = self.home(column);
+        let missing_key = if home.has_order {
+            let order = &self.orders[home.place];
+            let pairs = keys.iter_mut().zip(rows);
+            pairs.for_each(|(key, &row)| *key = order.key(row as usize, *key as usize));
+            Some(order.missing_key)
+        } else {
+            ranked.missing
+        };
+        if let Some(missing) = missing_key {
+            keys.iter_mut().for_each(|key| *key = if *key == missing { MISSING_KEY } else { *key });
         }
     }
 }

@@ -5,11 +5,14 @@
 //! bound every split inside a bucket, and only the buckets that could hold the best are sorted. They
 //! are summed in float64, so the gains are final. `docs/proofs.md` has the bound.
 
+mod adding;
 mod codes;
+mod filling;
 mod profile;
 mod search;
 mod tables;
 
 pub(crate) use codes::{CodedColumns, Keys, MISSING_KEY};
+pub(crate) use filling::{Filler, SpareCells};
 pub(crate) use search::{Cut, InheritedSearch};
-pub(crate) use tables::{Filler, Tables};
+pub(crate) use tables::Tables;

@@ -1,12 +1,15 @@
 //! Finds a node's best split from its tables.
 
-use fearless_simd::Simd;
+use std::ops::Range;
+
+use fearless_simd::{Simd, i32x16, mask32x16, prelude::*};
 use rayon::prelude::*;
 
-use super::codes::{CodedColumn, Keys};
+use super::codes::{CodedColumn, MISSING_KEY};
+use super::filling::Filler;
 use super::profile::{Node, Profile};
-use super::tables::{Filler, Table, Tables, Totals};
-use crate::runtime::simd::dispatch;
+use super::tables::{Table, Tables, Totals};
+use crate::runtime::simd::{dispatch, prefetch};
 use crate::splitting::finalists::Finalists;
 use crate::splitting::keys::Missing;
 use crate::splitting::radix;
@@ -29,8 +32,6 @@ pub(crate) struct Cut {
     pub(crate) missing: Missing,
     pub(crate) left_weight: f64,
     pub(crate) node_weight: f64,
-    /// A range of codes that holds the keys on both sides of it.
-    pub(super) near_codes: (i32, i32),
     gain: f64,
 }
 
@@ -40,8 +41,10 @@ pub(crate) struct InheritedSearch {
     profile: Profile,
     /// For each table and place of the missing values, the most that any split can score.
     limits: Vec<(usize, Missing, f32)>,
-    /// By bucket, after one entry for the missing values: whether it must be sorted.
+    /// By bucket, whether it must be sorted.
     is_open: Vec<bool>,
+    /// The keys of each run of such buckets.
+    open_keys: Vec<Range<i32>>,
     /// The rows of the open buckets: each is a key above a row.
     members: Vec<u64>,
     spare: Vec<u64>,
@@ -86,14 +89,14 @@ impl InheritedSearch {
         self.limits.clear();
         let mut best = 0.0f32;
         for (place, table) in tables.tables[..tables.n_searched].iter().enumerate() {
-            let has_missing = tables.cells(table)[0].rows > 0.0;
+            let has_missing = table.cells[0].rows > 0.0;
             for &missing in if has_missing {
                 &[Missing::Highest, Missing::Lowest][..]
             } else {
                 &[Missing::Absent]
             } {
                 let (score, limit) =
-                    self.score(simd, filler.keys.coded(table.column), tables, table, missing, node);
+                    self.score(simd, filler.keys.coded(table.home), table, missing, node);
                 best = best.max(score);
                 self.limits.push((place, missing, limit));
             }
@@ -104,8 +107,8 @@ impl InheritedSearch {
                 continue;
             }
             let table = &tables.tables[place];
-            let coded = filler.keys.coded(table.column);
-            self.score(simd, coded, tables, table, missing, node);
+            let coded = filler.keys.coded(table.home);
+            self.score(simd, coded, table, missing, node);
             self.sort_open_buckets(filler, table, rows, best * CUTOFF);
             self.offer_splits(filler, table, missing, node, best * CUTOFF);
             let best_gain = self.finalists.best_gain().unwrap_or(0.0);
@@ -118,13 +121,11 @@ impl InheritedSearch {
         &mut self,
         simd: S,
         coded: &CodedColumn,
-        tables: &Tables,
         table: &Table,
         missing: Missing,
         node: &Node,
     ) -> (f32, f32) {
-        let (of_missing, buckets) =
-            tables.cells(table).split_first().expect("a table is never empty");
+        let (of_missing, buckets) = table.cells.split_first().expect("a table is never empty");
         let start = if missing == Missing::Lowest { *of_missing } else { Totals::default() };
         self.profile.accumulate(start, buckets);
         if coded.has_one_key_in_each_bucket(table.shift) {
@@ -137,32 +138,42 @@ impl InheritedSearch {
     /// Opens the buckets of the last profile whose bounds reach `cutoff`, and lists their members.
     #[inline(always)]
     fn sort_open_buckets(&mut self, filler: Filler<'_>, table: &Table, rows: &[u32], cutoff: f32) {
-        let coded = filler.keys.coded(table.column);
+        let coded = filler.keys.coded(table.home);
         let n_buckets = coded.n_buckets(table.shift);
         self.members.clear();
         self.is_open.clear();
-        self.is_open.resize(1 + n_buckets, false);
+        self.is_open.resize(n_buckets, false);
+        self.open_keys.clear();
         let bounds = if coded.has_one_key_in_each_bucket(table.shift) {
             &[]
         } else {
             &self.profile.bounds[..n_buckets]
         };
         for (bucket, _) in bounds.iter().enumerate().filter(|&(_, &bound)| bound >= cutoff) {
-            self.is_open[1 + bucket] =
-                coded.first_key(bucket + 1, table.shift) - coded.first_key(bucket, table.shift) > 1;
+            let keys =
+                coded.first_key(bucket, table.shift)..coded.first_key(bucket + 1, table.shift);
+            self.is_open[bucket] = keys.len() > 1;
+            match self.open_keys.last_mut() {
+                _ if keys.len() <= 1 => {}
+                Some(run) if run.end == keys.start => run.end = keys.end,
+                _ => self.open_keys.push(keys),
+            }
         }
-        if !self.is_open.contains(&true) {
+        if self.open_keys.is_empty() {
             return;
         }
-        let is_open = &self.is_open[..];
+        let find = |rows: &[u32], members: &mut Vec<u64>| {
+            let set = filler.keys.training.control.instruction_set();
+            dispatch!(set, simd => find_members(simd, filler, table.column, &self.open_keys, rows, members));
+        };
         if filler.forks && rows.len() >= 2 * PART {
             self.members.par_extend(rows.par_chunks(PART).flat_map_iter(|rows| {
                 let mut members = Vec::new();
-                find_members(filler.keys, table, is_open, rows, &mut members);
+                find(rows, &mut members);
                 members
             }));
         } else {
-            find_members(filler.keys, table, is_open, rows, &mut self.members);
+            find(rows, &mut self.members);
         }
         if self.members.len() > MAX_FOR_COMPARISON_SORT {
             radix::sort(
@@ -185,9 +196,9 @@ impl InheritedSearch {
         node: &Node,
         cutoff: f32,
     ) {
-        let coded = filler.keys.coded(table.column);
+        let coded = filler.keys.coded(table.home);
         let min_gain = f64::from(cutoff).powi(2) * node.impurity;
-        let mut offer = |key: i32, left: Totals, near: std::ops::Range<usize>| {
+        let mut offer = |key: i32, left: Totals| {
             if let Some(gain) = node.gain(left).filter(|&gain| gain >= min_gain) {
                 let cut = Cut {
                     column: table.column,
@@ -195,10 +206,6 @@ impl InheritedSearch {
                     missing,
                     left_weight: left.weight,
                     node_weight: node.total.weight,
-                    near_codes: (
-                        (near.start << table.shift) as i32,
-                        (near.end << table.shift) as i32,
-                    ),
                     gain,
                 };
                 self.finalists.offer(cut, gain, node.impurity);
@@ -207,7 +214,7 @@ impl InheritedSearch {
         let key_of = |member: u64| (member >> 32) as i32;
         let mut members = &self.members[..];
         for (bucket, (&is_open, &score)) in
-            self.is_open[1..].iter().zip(&self.profile.scores).enumerate()
+            self.is_open.iter().zip(&self.profile.scores).enumerate()
         {
             if !is_open && score < cutoff {
                 continue;
@@ -220,43 +227,48 @@ impl InheritedSearch {
             for pair in own.windows(2) {
                 left += Totals::of(filler.responses[pair[0] as u32 as usize]);
                 if key_of(pair[0]) != key_of(pair[1]) {
-                    offer(key_of(pair[1]), left, bucket..bucket + 1);
+                    offer(key_of(pair[1]), left);
                 }
             }
-            let left = self.profile.before(bucket + 1);
-            let n_buckets = self.is_open.len() - 1;
-            let has_rows = |&later: &usize| self.profile.before(later + 1).rows > left.rows;
-            offer(
-                next_key,
-                left,
-                bucket..(bucket + 1..n_buckets).find(has_rows).unwrap_or(bucket) + 1,
-            );
+            offer(next_key, self.profile.before(bucket + 1));
         }
     }
 }
 
-/// Appends those of `rows` whose buckets are open, each below its key.
-fn find_members(
-    keys: Keys<'_>,
-    table: &Table,
-    is_open: &[bool],
+/// Appends those of `rows` whose keys in `column` are in any of `ranges`, each below its key.
+#[inline(always)]
+fn find_members<S: Simd>(
+    simd: S,
+    filler: Filler<'_>,
+    column: u32,
+    ranges: &[Range<i32>],
     rows: &[u32],
     members: &mut Vec<u64>,
 ) {
-    const BLOCK: usize = 256;
-    let coded = keys.coded(table.column);
-    let codes = &coded.codes[..];
-    let mut found = [0; BLOCK];
-    for rows in rows.chunks(BLOCK) {
-        let mut n_found = 0;
-        for &row in rows {
-            found[n_found % BLOCK] = row;
-            n_found += usize::from(
-                is_open[(1 + (i32::from(codes[row as usize]) >> table.shift)) as usize],
-            );
+    const WORD: usize = u64::BITS as usize;
+    let mut keys = [MISSING_KEY; 8 * WORD];
+    for rows in rows.chunks(keys.len()) {
+        filler.keys.gather(column, rows, &mut keys);
+        for (rows, keys) in rows.chunks(WORD).zip(keys.as_chunks::<WORD>().0) {
+            let mut masks = [mask32x16::splat(simd, false); WORD / 16];
+            for range in ranges {
+                let width = (range.end - range.start) as u32;
+                for (mask, keys) in masks.iter_mut().zip(keys.as_chunks().0) {
+                    let offsets = i32x16::load_array_ref(simd, keys) - range.start;
+                    *mask |= offsets.cast_unsigned().simd_lt(width);
+                }
+            }
+            let mut inside = 0;
+            for (index, mask) in masks.into_iter().enumerate() {
+                inside |= mask.to_bitmask() << (16 * index);
+            }
+            inside &= u64::MAX >> (WORD - rows.len());
+            while inside != 0 {
+                let index = inside.trailing_zeros() as usize;
+                prefetch(filler.responses.as_ptr().wrapping_add(rows[index] as usize));
+                members.push((keys[index] as u64) << 32 | u64::from(rows[index]));
+                inside &= inside - 1;
+            }
         }
-        let member =
-            |&row: &u32| (keys.key(table.column, coded, row) as u64) << 32 | u64::from(row);
-        members.extend(found[..n_found].iter().map(member));
     }
 }
