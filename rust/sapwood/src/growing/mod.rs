@@ -11,9 +11,11 @@ mod on_entries;
 mod on_responses;
 mod plan;
 mod record;
+mod row_partition;
 
 pub use amount::Amount;
 pub(crate) use grower::Grower;
 pub(crate) use limits::Limits;
 pub(crate) use on_responses::max_table_bytes;
 pub(crate) use plan::Plan;
+pub(crate) use row_partition::{KeyCut, partition_rows};

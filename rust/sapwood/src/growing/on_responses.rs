@@ -3,19 +3,15 @@
 //! A node that those cannot settle becomes [`Samples`](crate::training::Samples), and grows on as any
 //! other does. Both ways give the same splits.
 
-use fearless_simd::{Simd, i32x8, prelude::*};
 use rayon::prelude::*;
 
 use super::applied::{AppliedSplit, Boundary, is_heavier, missing_left};
 use super::grower::{Grower, Pending};
 use super::limits::Limits;
 use super::plan::Plan;
+use super::row_partition::{KeyCut, partition_rows};
 use crate::predictor::Tree;
-use crate::runtime::simd::dispatch;
-use crate::runtime::vector::{self, Picks, WIDTH};
-use crate::splitting::{
-    Cut, Filler, InheritedSearch, KeyKind, Keys, MISSING_KEY, Missing, SpareCells, Tables,
-};
+use crate::splitting::{Cut, Filler, InheritedSearch, KeyKind, Keys, Missing, SpareCells, Tables};
 use crate::training::{Response, Samples, Training};
 use crate::{ColumnKind, Result};
 
@@ -178,8 +174,8 @@ fn apply(filler: Filler<'_>, cut: Cut, rows: &mut [u32], spare: &mut [i32]) -> A
         all_keys.gather(cut.column, rows, keys);
     }
     let set = all_keys.training.control.instruction_set();
-    let sides =
-        dispatch!(set, simd => partition(simd, bytemuck::cast_slice_mut(rows), keys, &cut, right));
+    let key_cut = KeyCut { key: cut.key, missing_left: cut.missing == Missing::Lowest };
+    let sides = partition_rows(set, rows, keys, key_cut, right);
     let ranked = all_keys.training.ranks.column(cut.column as usize);
     let kind =
         if ranked.kind == ColumnKind::Category { KeyKind::TreeOrder(0) } else { KeyKind::Ranks };
@@ -197,68 +193,4 @@ fn apply(filler: Filler<'_>, cut: Cut, rows: &mut [u32], spare: &mut [i32]) -> A
         n_left: sides.n_left,
         impurity: 0.0,
     }
-}
-
-#[derive(Clone, Copy)]
-struct Neighbour {
-    key: i32,
-    row: i32,
-}
-
-/// The rows nearest to a cut on either side.
-struct Sides {
-    low: Neighbour,
-    high: Neighbour,
-    n_left: usize,
-}
-
-#[inline(always)]
-fn partition<S: Simd>(
-    simd: S,
-    rows: &mut [i32],
-    keys: &[i32],
-    cut: &Cut,
-    right: &mut [i32],
-) -> Sides {
-    // Without its sign bit, the key of a missing value is above all others.
-    const _: () = assert!(MISSING_KEY & i32::MAX == i32::MAX);
-    let mask = if cut.missing == Missing::Lowest { -1 } else { i32::MAX };
-    let (mut low_keys, mut high_keys) =
-        (i32x8::splat(simd, i32::MIN), i32x8::splat(simd, i32::MAX));
-    let (mut low_rows, mut high_rows) = (low_keys, low_keys);
-    let mut n_left = 0;
-    let whole = rows.len() - rows.len() % WIDTH;
-    for at in vector::starts(whole) {
-        let own_keys = vector::load(simd, keys, at) & mask;
-        let own_rows = vector::load(simd, rows, at);
-        let is_left = own_keys.simd_lt(cut.key);
-        let is_low = is_left & own_keys.simd_gt(low_keys);
-        let is_high = !is_left & own_keys.simd_lt(high_keys);
-        (low_keys, low_rows) =
-            (is_low.select(own_keys, low_keys), is_low.select(own_rows, low_rows));
-        (high_keys, high_rows) =
-            (is_high.select(own_keys, high_keys), is_high.select(own_rows, high_rows));
-        let is_left = is_left.to_bitmask();
-        vector::store(Picks::new(simd, is_left).of(simd, own_rows), rows, n_left);
-        vector::store(Picks::new(simd, !is_left).of(simd, own_rows), right, at - n_left);
-        n_left += is_left.count_ones() as usize;
-    }
-    let mut low = nearest(low_keys, low_rows, low_keys.reduce_max());
-    let mut high = nearest(high_keys, high_rows, high_keys.reduce_min());
-    for at in whole..rows.len() {
-        let own = Neighbour { key: keys[at] & mask, row: rows[at] };
-        let is_left = own.key < cut.key;
-        low = std::hint::select_unpredictable(is_left & (own.key > low.key), own, low);
-        high = std::hint::select_unpredictable(!is_left & (own.key < high.key), own, high);
-        (rows[n_left], right[at - n_left]) = (own.row, own.row);
-        n_left += usize::from(is_left);
-    }
-    let n_right = rows.len() - n_left;
-    rows[n_left..].copy_from_slice(&right[..n_right]);
-    Sides { low, high, n_left }
-}
-
-#[inline(always)]
-fn nearest<S: Simd>(keys: i32x8<S>, rows: i32x8<S>, key: i32) -> Neighbour {
-    Neighbour { key, row: rows[keys.simd_eq(key).to_bitmask().trailing_zeros() as usize] }
 }

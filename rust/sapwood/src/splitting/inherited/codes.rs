@@ -222,8 +222,14 @@ impl<'a> Keys<'a> {
         } else {
             ranked.missing
         };
-        if let Some(missing) = missing_key {
-            keys.iter_mut().for_each(|key| *key = if *key == missing { MISSING_KEY } else { *key });
-        }
+        mark_missing(keys, missing_key);
+    }
+}
+
+/// Replaces a column's own key for missing values, if it has one, by [`MISSING_KEY`].
+#[inline]
+pub(crate) fn mark_missing(keys: &mut [i32], missing_key: Option<i32>) {
+    if let Some(missing) = missing_key {
+        keys.iter_mut().for_each(|key| *key = if *key == missing { MISSING_KEY } else { *key });
     }
 }
