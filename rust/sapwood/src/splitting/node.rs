@@ -177,7 +177,7 @@ impl<'a> NodeView<'a> {
     pub(crate) fn tree_impurity(&self) -> f64 {
         match self.target {
             NodeTarget::Regression(Centre { unit, .. }) if unit != 1.0 => {
-                self.impurity / unit / unit
+                without_unit(self.impurity, unit)
             }
             _ => self.impurity,
         }
@@ -244,6 +244,13 @@ impl<'a> NodeView<'a> {
             leaves.push_classes(target.n_classes, weight, classes);
         }
     }
+}
+
+/// Out of line, or else every node would divide, and most by bits that are a slow subnormal number.
+#[cold]
+#[inline(never)]
+fn without_unit(impurity: f64, unit: f64) -> f64 {
+    impurity / unit / unit
 }
 
 /// The weight, centre and impurity, for weights or residuals of any size.
