@@ -1,3 +1,5 @@
+import sys
+
 import naive_boosting
 import numpy as np
 import pandas as pd
@@ -5,7 +7,7 @@ import pytest
 import sapwood as sw
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
-from support import mixed_problem, outputs
+from support import mixed_problem, outputs, run_python
 
 Classifier, Regressor = sw.GradientBoostingClassifier, sw.GradientBoostingRegressor
 LOSSES = ["squared_error", "poisson", "quantile", "two classes", "three classes"]
@@ -91,6 +93,38 @@ def test_the_error_curve_is_that_of_plain_fits_to_the_folds():
     of_folds = np.mean([one.predict(X) for one in plain], axis=0)
     assert_allclose(model.predict(X), 0.4 * whole.predict(X) + 0.6 * of_folds)
     assert not hasattr(plain[0], "cv_error_curve_")
+
+
+@pytest.mark.parametrize("n", [200, 5000])
+def test_held_out_rows_reach_the_leaves_that_prediction_finds(n):
+    """They are routed by ranks, and the larger table has too many values for a list of them."""
+    X, y, _ = problem("squared_error", n)
+    codes = np.where(X[:, [2, 2]] > 1, -1, np.random.default_rng(0).integers(0, 6, (n, 2)))
+    train, test = np.arange(n // 2), np.arange(n // 2, n)
+    codes[test[::7]] = 6
+    X = pd.DataFrame(X).add_prefix("x")
+    for name, ordered, own in zip(("level", "grade"), (False, True), codes.T, strict=True):
+        X[name] = pd.Categorical.from_codes(own, list("abcdefg"), ordered)
+        y = y + own % 3
+    settings = {"learning_rate": 0.3, "min_samples_leaf": 5, **EXHAUSTIVE}
+    model = Regressor(cv=[(train, test)], **settings).fit(X, y)
+    is_trained = 1.0 * np.isin(np.arange(n), train)
+    plain = Regressor(model.n_estimators_, **settings).fit(X, y, is_trained)
+    assert_allclose(model.cv_error_curve_.min(), np.mean((plain.predict(X) - y)[test] ** 2))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's count of memory")
+def test_memory_does_not_grow_with_the_rounds():
+    code = """
+        import numpy as np, sapwood as sw
+        X = np.random.default_rng(0).random((30_000, 30))
+        for n_rounds in (10, 150):
+            model = sw.GradientBoostingRegressor(n_rounds, max_features=None, n_jobs=2)
+            model.fit(X, X.sum(axis=1))
+            print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+    """
+    few, many = map(int, run_python(code).split())
+    assert many - few < 20_000  # kB
 
 
 def test_folds_that_follow_time_end_in_a_fit_to_all_rows():
