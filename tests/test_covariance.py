@@ -34,6 +34,14 @@ def test_the_f_test_follows_the_covariance():
     )
 
 
+def test_the_clustered_f_test_is_that_of_drop1():
+    X, wage = sw.datasets.load_wages()
+    model = sw.LinearRegression(formula="~ poly(experience, 3)", covariance="cluster")
+    (test,) = model.fit(X, wage, groups=X["occupation"]).drop1(X, wage)["p_value"]
+    assert model.statistics_["f_p_value"] == pytest.approx(test)
+    assert "on 3 and 3 degrees of freedom" in model.summary()
+
+
 def test_clustered_tests_count_the_clusters():
     model = fitted(R["models"]["poisson"], covariance="cluster")
     table = model.coefficients_

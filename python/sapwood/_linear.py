@@ -85,8 +85,7 @@ class LinearRegression(LinearModel, Regressor):
 
         report = self._report()
         names = ("sigma", "r_squared", "adj_r_squared", "f_statistic", "model_df", "residual_df")
-        df = report["test_df"] or np.nan
-        p_value = float(special.fdtrc(report["model_df"], df, report["f_statistic"]))
+        p_value = float(special.fdtrc(report["model_df"], report["f_df"], report["f_statistic"]))
         # Sigma counts as a parameter.
         n_parameters = len(report["terms"]) - len(report["aliased"]) + 1
         return (
@@ -142,7 +141,7 @@ class LinearRegression(LinearModel, Regressor):
         if not np.isnan(statistics["f_statistic"]):
             lines.append(
                 f"F statistic: {fit['f_statistic']} on {fit['model_df']} and "
-                f"{report['test_df']:.0f} degrees of freedom; p-value: {fit['f_p_value']}"
+                f"{report['f_df']:.0f} degrees of freedom; p-value: {fit['f_p_value']}"
             )
         if not np.isnan(statistics["aic"]):
             lines.append(f"AIC: {statistics['aic']:.2f}; BIC: {statistics['bic']:.2f}")

@@ -103,6 +103,16 @@ def test_clusters(family):
     assert_p_values(simulate(trial, N_RUNS))
 
 
+def test_the_f_test_of_several_terms_with_few_clusters():
+    def trial(rng):
+        groups = np.arange(8).repeat(25)
+        model = sw.LinearRegression(covariance="cluster", n_jobs=1)
+        model.fit(rng.normal(size=(200, 4)), rng.normal(size=200), groups=groups)
+        return model.statistics_["f_p_value"]
+
+    assert_p_values(simulate(trial, N_RUNS))
+
+
 def test_the_lasso_finds_nothing_in_noise_that_groups_share():
     def trial(rng):
         groups = np.arange(30).repeat(4)

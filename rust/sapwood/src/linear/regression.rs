@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::options::linear_params;
 use super::predictor::LinearPredictor;
+use super::uncertainty::wald_f;
 use crate::error::sound;
 use crate::{Control, Features, Predict, Result, Schema};
 
@@ -64,6 +65,8 @@ pub struct LinearReport {
     pub f_statistic: f64,
     /// Its first degrees of freedom.
     pub model_df: usize,
+    /// Its second: `residual_df`, or with clusters their number less `model_df`.
+    pub f_df: f64,
     /// The weighted residual sum of squares.
     pub deviance: f64,
     /// At its maximum, with normal errors.
@@ -112,6 +115,12 @@ impl Linear {
         let if_defined = |value: f64| if predictor.test_df().is_some() { value } else { f64::NAN };
         let explained_per_variance =
             (1.0 - self.unexplained) * residual_df as f64 / self.unexplained;
+        let (f_statistic, f_df) = wald_f(
+            self.wald.unwrap_or(explained_per_variance),
+            model_df,
+            predictor.test_df().unwrap_or(f64::NAN),
+            self.params.covariance,
+        );
         LinearReport {
             terms: predictor.terms(),
             estimates: predictor.coefficients().into_iter().collect(),
@@ -124,8 +133,9 @@ impl Linear {
             adj_r_squared: if_defined(
                 1.0 - self.unexplained * (residual_df + model_df) as f64 / residual_df as f64,
             ),
-            f_statistic: if_defined(self.wald.unwrap_or(explained_per_variance) / model_df as f64),
+            f_statistic: if_defined(f_statistic),
             model_df,
+            f_df: if_defined(f_df),
             deviance: self.residual_norm.powi(2),
             log_likelihood: if_defined(self.log_likelihood()),
             converged: self.converged,

@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, s};
 
+use super::options::Covariance;
 use crate::algebra::{Design, Triangle, large_product, product, view};
 use crate::numeric::dot;
 use crate::runtime::memory;
@@ -56,5 +57,26 @@ impl Uncertainty {
         let values: Vec<f64> = values.iter().map(|value| value / self.unit).collect();
         let is_singular = triangle.kept.len() < rows.len();
         Ok(if is_singular { f64::NAN } else { dot(&values, &triangle.solve(&values)) })
+    }
+}
+
+/// Wald's chi-square for `df` coefficients as an F statistic, and its denominator's degrees of
+/// freedom. `test_df` are those of one coefficient's test.
+pub(super) fn wald_f(
+    chi_square: f64,
+    df: usize,
+    test_df: f64,
+    covariance: Covariance,
+) -> (f64, f64) {
+    let statistic = chi_square / df as f64;
+    if covariance != Covariance::Cluster {
+        return (statistic, test_df);
+    }
+    // A covariance from few clusters is as rough as Hotelling's, the more so the larger it is.
+    let residual_df = test_df - df as f64 + 1.0;
+    if residual_df > 0.0 {
+        (statistic * (residual_df / test_df), residual_df)
+    } else {
+        (f64::NAN, 0.0)
     }
 }

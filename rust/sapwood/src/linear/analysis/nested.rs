@@ -8,6 +8,7 @@ use super::model::{Analysis, Fitness, Kind};
 use crate::algebra::{Part, Term, Terms};
 use crate::error::ensure;
 use crate::linear::options::Covariance;
+use crate::linear::uncertainty::wald_f;
 use crate::{Control, Dataset, Result};
 
 /// A test that some coefficients are all zero.
@@ -151,14 +152,8 @@ impl<'a> Analysis<'a> {
         if uncertainty.df.is_infinite() {
             return Ok(Test { df, residual_df: f64::INFINITY, statistic: chi_square });
         }
-        let mut test = Test { df, residual_df: uncertainty.df, statistic: chi_square / df as f64 };
-        if self.covariance() == Covariance::Cluster {
-            // A covariance from few clusters is as rough as Hotelling's, the more so the larger it is.
-            test.residual_df = (uncertainty.df - df as f64 + 1.0).max(0.0);
-            test.statistic *=
-                if test.residual_df > 0.0 { test.residual_df / uncertainty.df } else { f64::NAN };
-        }
-        Ok(test)
+        let (statistic, residual_df) = wald_f(chi_square, df, uncertainty.df, self.covariance());
+        Ok(Test { df, residual_df, statistic })
     }
 
     /// Those of the design's `columns` that are not aliased.
