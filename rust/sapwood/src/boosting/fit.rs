@@ -84,7 +84,7 @@ impl<'a> Fitting<'a> {
             Rounds::Count(_) => Vec::new(),
         };
         let n_folds = folds.len();
-        let are_blended = n_folds > 1 && self.train_alike(&folds);
+        let are_blended = L::MAY_BLEND && n_folds > 1 && self.train_alike(&folds);
         // The run on all the rows comes first, and keeps in step with the folds.
         folds.insert(0, Fold { train: self.live_rows().collect(), test: Vec::new() });
         let context = self.context(loss, n_live, folds.len())?;

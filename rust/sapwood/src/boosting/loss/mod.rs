@@ -55,6 +55,9 @@ pub(super) struct Leaf<'a> {
 
 /// A loss of the *scores*, which are the sums of the trees. `scores` are by output and then by row.
 pub(super) trait LossFunction: Sync {
+    /// Whether the folds' runs may be part of the model.
+    const MAY_BLEND: bool = true;
+
     /// The trees in one round.
     fn n_outputs(&self) -> usize {
         1

@@ -45,6 +45,9 @@ fn select(mut weighted: &mut [(f64, f64)], mut needed: f64) -> f64 {
 }
 
 impl LossFunction for Quantile<'_> {
+    /// The correction suits the errors of one run. A blend's are smaller, so it would cover too much.
+    const MAY_BLEND: bool = false;
+
     fn scale(&self) -> f64 {
         self.scale
     }
