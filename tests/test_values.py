@@ -103,6 +103,9 @@ def test_numbers_and_their_text_name_the_same_level():
     assert predictions(codes, "x", ["8", "07", "8.0"]) == [1, 0, 1]
     texts = full_tree(categorical_features=["x"]).fit({"x": ["01", "2", "3+"]}, [0, 1, 2])
     assert predictions(texts, "x", [1, 2.0]) == [0, 1]
+    assert predictions(texts, "x", ["1", "2"]) == [0, 1]
+    with pytest.warns(sw.CategoryWarning, match="'001'"):
+        texts.predict({"x": ["001"]})
 
 
 def test_all_bad_columns_are_reported_at_once():

@@ -1,6 +1,7 @@
 """Reads one value as the kind that its column had in training, where that is unambiguous."""
 
 import math
+import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,9 @@ from .._types import Label
 from .column import EXACT_INTEGERS, as_level, as_number, is_missing, is_zoned, kind_of
 from .errors import shown
 from .text import folded, parse_date, parse_number, spells_missing
+
+#: A spreadsheet saves "01234" as 1234, and keeps up to 15 digits.
+_BARE_CODE = re.compile(r"[1-9][0-9]{0,14}")
 
 
 class Unreadable(Exception):
@@ -135,8 +139,10 @@ class LevelReader:
         code = self._codes.get(text)
         if code is None:
             code = self._by_folded_text.get(folded(text))
-        if code is not None or isinstance(level, str):
+        if code is not None:
             return code
+        if isinstance(level, str):
+            return self._by_number.get(int(level)) if _BARE_CODE.fullmatch(level) else None
         # Another reader of the same file may have taken "01" or "true" for a number.
         if not self._by_number:
             raise changed_kind(self.holds, level)

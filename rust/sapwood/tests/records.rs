@@ -47,11 +47,14 @@ fn dates_are_read_from_iso_text_with_the_zone_that_training_had() {
 fn a_level_is_found_in_another_case_spacing_or_unicode_form_if_it_is_the_only_one() {
     let column = Column::category("name", ["Red", "Caf\u{e9} noir", "a", "A", "07"]);
     let cases =
-        [("red ", 0.0), ("CAFE\u{301}\u{a0} noir", 1.0), ("A", 3.0), ("a ", UNSEEN), ("7", UNSEEN)];
+        [("red ", 0.0), ("CAFE\u{301}\u{a0} noir", 1.0), ("A", 3.0), ("a ", UNSEEN), ("7", 4.0)];
     for (text, code) in cases {
         assert_eq!(read(&column, text), Some(code), "{text}");
     }
     assert_eq!(read(&column, 7), Some(4.0));
+    for text in ["007", "7.0", "8"] {
+        assert_eq!(read(&column, text), Some(UNSEEN), "{text}");
+    }
     assert_eq!(read(&Column::category("name", ["Red"]), 7), None);
 }
 

@@ -58,6 +58,9 @@ macro_rules! cells_from {
 }
 cells_from!(bool, i32, i64, u64, f64);
 
+/// A spreadsheet keeps no more digits of a number.
+const MAX_CODE_DIGITS: usize = 15;
+
 type Reading = Result<f64, Fault>;
 
 /// Turns the cells of one column into its numbers.
@@ -127,7 +130,14 @@ impl<'a> ColumnReader<'a> {
         if spells_missing(text) {
             return Ok(self.missing());
         }
-        if self.holds_text() || self.column.levels.is_empty() {
+        // A spreadsheet saves "01234" as 1234.
+        let may_lack_zeros = || {
+            !text.starts_with('0')
+                && (1..=MAX_CODE_DIGITS).contains(&text.len())
+                && text.bytes().all(|byte| byte.is_ascii_digit())
+                && !self.by_number().is_empty()
+        };
+        if self.column.levels.is_empty() || (self.holds_text() && !may_lack_zeros()) {
             return Ok(UNSEEN);
         }
         let number = parse_number(text).ok_or_else(|| unreadable(&text.into(), "numbers"))?;
