@@ -94,14 +94,14 @@ def test_an_unclear_form_names_the_option_that_settles_it(option, expected):
         assert option.split()[0] in error_of(command)
 
 
-@pytest.mark.parametrize("spelling", ["%m/%d/%Y", "%d-%m-%y", "%m/%d/%Y %H:%M"])
+@pytest.mark.parametrize("spelling", ["%m/%d/%Y", "%d-%m-%y", "%m/%d/%y", "%m/%d/%Y %H:%M"])
 def test_dates_that_read_two_ways_are_refused(spelling):
     sapwood(f"fit clean.csv {FIT}")
     early = FRAME[FRAME["joined"].dt.day <= 12]
     save(early.to_csv(index=False, date_format=spelling))
     save(early.to_csv(index=False), "iso.csv")
     for command in (f"fit data.csv {FIT}", "predict m.sapwood data.csv"):
-        assert re.search("'joined'.*--date-format", error_of(command))
+        assert re.search(f"'joined'.*--date-format.*'{spelling}'", error_of(command))
     settled = sapwood(f"predict m.sapwood data.csv -p --date-format '{spelling}'")
     assert settled.out == sapwood("predict m.sapwood iso.csv -p").out
 

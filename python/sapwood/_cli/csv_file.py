@@ -199,12 +199,18 @@ class CsvFile:
                 continue
             # A file has one spelling, so any column can settle it.
             names = [name for name in self.types if self.types[name] == kind]
-            for rival in _rivals(spelling):
-                if example := self._read_both_ways(names, spelling, rival):
-                    raise ValueError(
-                        f"the dates in {listing(list(map(repr, names)))}, such as {example!r}, can "
-                        f"be read in two ways: say --date-format '{spelling}' or '{rival}'"
-                    )
+            examples = {
+                rival: example
+                for rival in _rivals(spelling)
+                if (example := self._read_both_ways(names, spelling, rival))
+            }
+            if examples:
+                choices = " or ".join(f"'{one}'" for one in (spelling, *examples))
+                raise ValueError(
+                    f"the dates in {listing(list(map(repr, names)))}, such as "
+                    f"{min(examples.values())!r}, can be read in more than one way: say "
+                    f"--date-format {choices}"
+                )
 
     def _read_both_ways(self, names: list[str], spelling: str, rival: str) -> str | None:
         """A text that means another date in the rival spelling, if all can be read in that."""
