@@ -79,6 +79,14 @@ def test_the_task_is_worked_out_and_said(target, options, task):
     assert json.loads(outcome.out)["task"] == task
 
 
+@pytest.mark.parametrize("form", ["${:,.2f}", "{:.1f}%", "{:.1f} kg"])
+def test_amounts_with_a_symbol_get_advice_that_helps(form):
+    FRAME.assign(size=(FRAME.index * 37.5).map(form.format)).to_csv("data.csv", index=False)
+    error = error_of(FIT)
+    assert "no symbol or unit" in error
+    assert "--thousands" not in error
+
+
 def test_a_target_with_decimal_commas_is_not_taken_for_classes():
     FRAME.assign(left=FRAME["visits"] / 4).drop(columns="spend").to_csv("data.csv", decimal=",")
     assert "--decimal" in error_of(FIT)

@@ -15,6 +15,7 @@ _CURES = {
     "dates": "give their spelling, as in --date-format '%d %b %Y'",
     "numbers": _NUMBER_CURE,
     "numbers and missing values": "name that with --missing",
+    "amounts": "save it as plain numbers, with no symbol or unit, or --drop it",
     "ids": "leave it out with --drop",
 }
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")

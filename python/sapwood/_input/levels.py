@@ -17,6 +17,7 @@ _DIGITS = r"[.,]?\d[\d.,'’]*(?:\s\d{3}[\d.,]*)*(?:[eE][+-]?\d+)?"
 _NUMBER = re.compile(
     rf"[(+−-]?(?:{_CURRENCY}\s?)?[(+−-]?{_DIGITS}(?:\s?(?:{_CURRENCY}|[%‰]))?[)-]?"
 )
+_SYMBOL = re.compile(rf"{_CURRENCY}|[%‰]")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _YEAR = r"\d\d(?:\d\d)?"
@@ -33,15 +34,16 @@ _CURES = {
     "dates": "convert it to dates",
     "numbers": "convert it to numbers",
     "numbers and missing values": "read that as a missing value and convert it to numbers",
+    "amounts": "convert it to numbers",
     "ids": "drop it",
 }
 
 
 class FalseCategory(NamedTuple):
-    """A text column that is really something else."""
+    """A text column that is really something else. An amount is a number with a symbol or unit."""
 
     column: str
-    holds: Literal["dates", "numbers", "numbers and missing values", "ids"]
+    holds: Literal["dates", "numbers", "numbers and missing values", "amounts", "ids"]
     evidence: str
 
 
@@ -82,9 +84,10 @@ def find_false_category(texts: list[Label], counts: Array, name: str) -> FalseCa
             evidence = f"is mostly numbers (it holds {texts[is_present.index(False)]!r})"
             return FalseCategory(name, "numbers and missing values", evidence)
         evidence = f"is mostly numbers (it holds {shown(odd or levels[0])})"
-        return FalseCategory(name, "numbers", evidence)
+        has_symbol = all(is_number) and _SYMBOL.search(odd or "")
+        return FalseCategory(name, "amounts" if has_symbol else "numbers", evidence)
     if measure := _find_measure(levels):
-        return FalseCategory(name, "numbers", f"holds numbers with a unit ({shown(measure)})")
+        return FalseCategory(name, "amounts", f"holds numbers with a unit ({shown(measure)})")
     if n_rows >= 100 and len(levels) >= 0.95 * n_rows:
         evidence = f"differs in nearly every row, like an id ({shown(levels[0])})"
         return FalseCategory(name, "ids", evidence)
