@@ -269,3 +269,12 @@ def test_rows_are_drawn_on_the_scale_of_a_formulas_left_side():
     assert_allclose(ax.collections[0].get_offsets()[:, 1], np.log(X["y"]))
     with pytest.raises(ValueError, match="not the formula's left side"):
         plot.fitted_curve(model, X, X["y"])
+
+
+@pytest.mark.parametrize(("n_levels", "note"), [(46, ""), (110, ""), (300, " (1 in 3 is named)")])
+def test_every_level_is_named_unless_the_axis_says_otherwise(n_levels, note):
+    X = {"town": [f"town {row % n_levels}" for row in range(1200)]}
+    tree = sw.DecisionTreeRegressor().fit(X, np.arange(1200) % n_levels)
+    ax = sw.plot.partial_dependence(tree, X, "town")
+    assert ax.get_xlabel() == "town" + note
+    assert len(ax.get_xticklabels()) == (100 if note else n_levels)

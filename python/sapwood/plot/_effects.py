@@ -15,6 +15,7 @@ from ._style import (
     Axes,
     axes,
     colour,
+    columns_width,
     dots,
     legend,
     line_style,
@@ -30,8 +31,8 @@ _MAX_LINES = 8
 _BESIDE_DOTS = 1
 
 
-def _size(n_lines: int) -> tuple[float, float]:
-    return 6.4 + 2.5 * (n_lines > 5), 4.4
+def _size(n_lines: int, n_levels: int) -> tuple[float, float]:
+    return columns_width(n_levels) + 2.5 * (n_lines > 5), 4.4
 
 
 def partial_dependence(
@@ -69,7 +70,7 @@ def partial_dependence(
     table = model.partial_dependence(X, column, sample_weight=sample_weight)
     days = ", in days" if described["kind"] == "duration" else ""
     output = f"mean {_output_name(schema.classes, drawn)}"
-    ax = axes(ax, described["name"] + days, output, _size(len(drawn)))
+    ax = axes(ax, described["name"] + days, output, _size(len(drawn), len(described["levels"])))
     has_levels = bool(described["levels"]) or described["kind"] == "boolean"
     x = np.arange(len(table)) if has_levels else table["value"]
     lines = []
@@ -161,7 +162,7 @@ def fitted_curve(
 
     note = view.note(1 if second is None else 2)
     y, output = (None, _output_name(classes, drawn)) if classes else target_and_name(model, X, y)
-    ax = axes(ax, across.title + note, output, _size(len(curves)))
+    ax = axes(ax, across.title + note, output, _size(len(curves), len(across.levels)))
     if y is not None:
         _input.check_alignment(X=X, y=y)
         _scatter(ax, across, y, GREY if second else colour(0))

@@ -16,6 +16,9 @@ BLUE = COLOURS[0]
 ORANGE = COLOURS[1]
 GREY = "#777777"
 SQUARE = (4.8, 4.6)
+#: More names than this along an axis stand upright, and then so many fit in an inch.
+_MAX_SLANTED = 40
+_UPRIGHT_PER_INCH = 8
 _MARKERS = "o^sDv"
 _LEGEND_ROWS = 16
 
@@ -69,6 +72,11 @@ def rows_size(n_rows: float) -> tuple[float, float]:
     return 6.4, max(2.2, 1.0 + 0.3 * n_rows)
 
 
+def columns_width(n_columns: int) -> float:
+    """The width of a figure that has room to name so many columns, within reason."""
+    return min(max(6.4, 1.0 + 1.3 * n_columns / _UPRIGHT_PER_INCH), 20.0)
+
+
 def name_rows(ax: Axes, names: Sequence[Any]) -> None:
     """Labels y = 0, 1, ... from the top down."""
     ax.set_yticks(range(len(names)), [text(name) for name in names])
@@ -76,14 +84,19 @@ def name_rows(ax: Axes, names: Sequence[Any]) -> None:
 
 
 def name_columns(ax: Axes, names: Sequence[Any]) -> None:
-    """Labels x = 0, 1, ..., or some of them if they are many."""
-    step = (len(names) - 1) // 40 + 1
+    """Labels x = 0, 1, ..., or if they are too many for the axes, some of them, and says so."""
+    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    step = (len(names) - 1) // max(_MAX_SLANTED, int(_UPRIGHT_PER_INCH * inches)) + 1
     labels = [text(name, 24) for name in names[::step]]
     is_crowded = sum(map(len, labels)) > 40
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    if len(labels) > _MAX_SLANTED:
+        slant = {"rotation": 90}
     size = 8 if len(labels) > 20 else None
     ax.set_xticks(range(0, len(names), step), labels, size=size, **(slant if is_crowded else {}))
     ax.set_xlim(-0.6, len(names) - 0.4)
+    if step > 1:
+        ax.set_xlabel(f"{ax.get_xlabel()} (1 in {step} is named)")
 
 
 def show_dates(axis: Any) -> None:
