@@ -7,6 +7,9 @@ import pytest
 import sapwood as sw
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
+from sklearn.metrics import make_scorer, mean_pinball_loss
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
 from support import mixed_problem, outputs, run_python
 
 Classifier, Regressor = sw.GradientBoostingClassifier, sw.GradientBoostingRegressor
@@ -132,6 +135,16 @@ def test_folds_that_follow_time_end_in_a_fit_to_all_rows():
     model = Regressor(cv=sw.TimeSeriesSplit(3), random_state=0).fit(time, time[:, 0])
     assert model.predict([[299]])[0] > 280
     assert "fitted on all rows" in str(model.summary())
+
+
+def test_a_quantile_is_resampled_by_its_own_loss():
+    X, y, model = problem("quantile")
+    model.set_params(n_estimators=10, random_state=0)
+    theirs = make_scorer(mean_pinball_loss, alpha=0.8)
+    expected = cross_val_score(model, X, y, cv=sw.KFold(3, shuffle=False), scoring=theirs)
+    for estimator in (model, make_pipeline(model)):
+        found = sw.cross_validate(estimator, X, y, cv=sw.KFold(3, shuffle=False))
+        assert_allclose(found["pinball"], expected)
 
 
 def test_one_fit_serves_a_grid_of_rounds():

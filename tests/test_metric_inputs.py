@@ -15,7 +15,7 @@ TRUTH = np.array(["yes", "no", "no", "yes", "no"])
 YES = np.array([0.9, 0.2, 0.4, 0.7, 0.1])
 OF_SCORES = ["roc_auc", "average_precision", "log_loss", "brier", "best_threshold"]
 OF_ALL_ROWS = ["accuracy", "balanced_accuracy", "kappa", "matthews", "f1", "f_beta", "specificity"]
-OF_NUMBERS = ["mse", "rmse", "mae", "r2"]
+OF_NUMBERS = ["mse", "rmse", "mae", "r2", "pinball"]
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table, sw.Table, dict])

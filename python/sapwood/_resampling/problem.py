@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _input
+from .._boosting import GradientBoostingRegressor
 from .._input.sparse import is_sparse
 from .._internals import target_of
 from .._sklearn import is_classifier
@@ -62,10 +63,22 @@ def read_problem(
         weights=_input.read_weights(sample_weight, n_rows),
         groups=groups,
         classes=classes,
-        metrics=resolve(scoring, truth, classes, positive),
+        metrics=resolve(scoring, truth, classes, positive, _quantile(estimators)),
         table=table or own_table,
         own_table=own_table,
     )
+
+
+def _quantile(estimators: Sequence[Any]) -> float | None:
+    """The level that they predict, if those that predict a quantile agree on it."""
+    parts = [*estimators]
+    parts += [part for one in estimators for part in getattr(one, "get_params", dict)().values()]
+    levels = {
+        part.quantile
+        for part in parts
+        if isinstance(part, GradientBoostingRegressor) and part.loss == "quantile"
+    }
+    return levels.pop() if len(levels) == 1 else None
 
 
 def _targets(estimator: Any, X: Data) -> list[Vector]:

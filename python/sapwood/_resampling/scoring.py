@@ -13,10 +13,10 @@ from .._types import Array, Label, Vector
 from ..metrics._common import Undefined, find_positive
 from .predictions import Needs, Prediction
 
-_LOWER_IS_BETTER = ("log_loss", "brier", "mse", "rmse", "mae")
+_LOWER_IS_BETTER = ("log_loss", "brier", "mse", "rmse", "mae", "pinball")
 _OF_PROBABILITIES = ("log_loss", "brier")
 _OF_SCORES = ("roc_auc", "average_precision")
-_OF_REGRESSION = ("rmse", "mse", "mae", "r2")
+_OF_REGRESSION = ("rmse", "mse", "mae", "r2", "pinball")
 _OF_LABELS = (
     "accuracy",
     "balanced_accuracy",
@@ -89,10 +89,15 @@ class Metric:
         return 1 if self.greater_is_better else -1
 
 
-def resolve(scoring: Any, y: Vector, classes: Array | None, positive: Label | None) -> list[Metric]:
-    """The metrics that `scoring` names. `classes` is None for a regression."""
+def resolve(
+    scoring: Any, y: Vector, classes: Array | None, positive: Label | None, quantile: float | None
+) -> list[Metric]:
+    """The metrics that `scoring` names.
+
+    `classes` is None for a regression, and `quantile` is the level that the models predict, if any.
+    """
     if scoring is None:
-        scoring = "rmse" if classes is None else "accuracy"
+        scoring = "accuracy" if classes is not None else "pinball" if quantile else "rmse"
     if positive is not None and classes is not None:
         find_positive(classes.tolist(), positive)
     given = list(scoring) if isinstance(scoring, list | tuple) else [scoring]
@@ -100,6 +105,8 @@ def resolve(scoring: Any, y: Vector, classes: Array | None, positive: Label | No
     if not found:
         raise ValueError("scoring lists no metric")
     for index, metric in enumerate(found):
+        if metric.function is inspect.unwrap(metrics.pinball) and quantile:
+            metric.options.setdefault("quantile", quantile)
         if metric.name in [earlier.name for earlier in found[:index]]:
             metric.name += f"_{index + 1}"
     return found

@@ -22,7 +22,7 @@ from ._common import UndefinedMetricWarning
 from ._confusion import ConfusionMatrix, confusion_matrix
 from ._probabilities import brier, calibration_table, log_loss
 from ._ranking import average_precision, roc_auc, roc_auc_interval
-from ._regression import mae, mse, r2, rmse
+from ._regression import mae, mse, pinball, r2, rmse
 from ._thresholds import best_threshold, precision_recall_curve, roc_curve, threshold_table
 
 __all__ = [
@@ -43,6 +43,7 @@ __all__ = [
     "matthews",
     "mse",
     "negative_predictive_value",
+    "pinball",
     "precision",
     "precision_recall_curve",
     "r2",

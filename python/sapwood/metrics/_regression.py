@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .. import _parameters as p
 from .._input import check_alignment, read_values
 from .._types import Floats, Vector
 from ._common import Undefined, nan_if_undefined, weights_for
@@ -68,6 +69,28 @@ def mae(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> floa
     """
     _, errors, shares = _read(y_true, y_pred, sample_weight)
     return float(np.sum(shares * abs(errors)))
+
+
+def pinball(
+    y_true: Vector, y_pred: Vector, *, quantile: float = 0.5, sample_weight: Vector = None
+) -> float:
+    """The mean pinball loss, which the true quantile makes least.
+
+    Parameters
+    ----------
+    y_true, y_pred
+    quantile : float, default 0.5
+        The level that `y_pred` is meant to cover.
+    sample_weight
+
+    Examples
+    --------
+    >>> sw.metrics.pinball([1, 2, 3, 4], [1, 2, 3, 8], quantile=0.75)
+    0.25
+    """
+    quantile = p.checked("quantile", quantile, p.LEVEL)
+    _, errors, shares = _read(y_true, y_pred, sample_weight)
+    return float(np.sum(shares * np.maximum((1 - quantile) * errors, -quantile * errors)))
 
 
 @nan_if_undefined
