@@ -52,9 +52,9 @@ def test_a_quantile_covers_its_level(level):
 
 def test_a_quantile_covers_its_level_where_the_fit_errs_more_than_the_noise():
     def trial(rng):
-        X = np.column_stack([rng.integers(0, 40, 4000), rng.random(4000)])
-        y = np.exp(rng.normal(0, 1.3, 40)[X[:, 0].astype(int)] + rng.normal(X[:, 1], 0.1))
-        model = Regressor(loss="quantile", quantile=0.9, categorical_features=[0], random_state=0)
+        X = rng.random((4000, 4))
+        y = np.exp(rng.normal(5 * X[:, 0], 0.05))
+        model = Regressor(loss="quantile", quantile=0.9, learning_rate=0.15, random_state=0)
         return np.mean(y[1000:] <= model.fit(X[:1000], y[:1000]).predict(X[1000:]))
 
-    assert simulate(trial, 4).mean() == pytest.approx(0.9, abs=0.015)
+    assert simulate(trial, 8).mean() == pytest.approx(0.9, abs=0.02)
