@@ -136,13 +136,14 @@ def draw_chart(sections: dict[str, Section]) -> None:
         for lead in leads.values()
     ]
     ax = Figure(figsize=(8.5, 0.9 + 0.24 * len(leads)), layout="constrained").subplots()
-    bars = ax.barh(list(leads), [ratio - 1 for ratio in ratios], left=1, color=colours)
-    ax.bar_label(bars, labels, padding=3, size=8)
+    ax.barh(list(leads), [ratio - 1 for ratio in ratios], left=1, color=colours)
+    for row, (ratio, label) in enumerate(zip(ratios, labels, strict=True)):
+        ax.text(1.04 * max(ratio, 1), row, label, va="center", size=8)
     ax.set(
         xscale="log",
         xlim=(min(1, *ratios), 8 * max(ratios)),
         ylim=(len(leads) - 0.4, -0.6),
-        xlabel="times as fast as the fastest peer",
+        xlabel="times as fast as the peer named",
     )
     ax.xaxis.set_major_formatter("{x:g}")
     ax.spines[["top", "right"]].set_visible(False)
