@@ -100,8 +100,10 @@ def test_dates_that_read_two_ways_are_refused(spelling):
     early = FRAME[FRAME["joined"].dt.day <= 12]
     save(early.to_csv(index=False, date_format=spelling))
     save(early.to_csv(index=False), "iso.csv")
+    # DuckDB finds no spelling for times without seconds, so there is none to offer.
+    offered = "" if "%H" in spelling else f"'{spelling}'"
     for command in (f"fit data.csv {FIT}", "predict m.sapwood data.csv"):
-        assert re.search(f"'joined'.*--date-format.*'{spelling}'", error_of(command))
+        assert re.search(f"'joined'.*--date-format.*{offered}", error_of(command))
     settled = sapwood(f"predict m.sapwood data.csv -p --date-format '{spelling}'")
     assert settled.out == sapwood("predict m.sapwood iso.csv -p").out
 
