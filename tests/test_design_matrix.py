@@ -97,7 +97,7 @@ def test_a_sparse_table_is_never_expanded(params):
     # As a dense matrix it would take 32 GB, and its cross products 320.
     rng = np.random.default_rng(0)
     X = sparse.random_array(
-        (20_000, 200_000), density=5e-5, format="csr", rng=rng, data_sampler=rng.normal
+        (20_000, 200_000), density=5e-5, format="csr", random_state=rng, data_sampler=rng.normal
     )
     y = X @ (np.arange(200_000) < 20_000) * 5
     assert sw.LinearRegression(**params).fit(X, y).score(X, y) > 0.2

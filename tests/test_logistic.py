@@ -74,9 +74,9 @@ def test_l2_is_one_over_c(n, p, n_classes):
         axis=1
     )
     ours = sw.LogisticRegression(l2=4).fit(X, y, weights)
-    theirs = linear_model.LogisticRegression(
-        C=0.25, tol=1e-11, solver="newton-cg", max_iter=500
-    ).fit(X, y, weights)
+    # A quarter of the weights is C=0.25, by whichever name a version knows that parameter.
+    theirs = linear_model.LogisticRegression(tol=1e-11, solver="newton-cg", max_iter=500)
+    theirs.fit(X, y, weights / 4)
     assert_allclose(ours.coef_, theirs.coef_, atol=2e-4 if p > 100 else 1e-7)
     assert_allclose(
         ours.decision_function(X), theirs.decision_function(X), atol=5e-3 if p > 100 else 1e-6

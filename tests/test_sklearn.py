@@ -22,6 +22,8 @@ from support import CLASSIFIERS, MODELS, WEIGHTED, numeric_problem, outputs
 
 LDA, QDA = sw.LinearDiscriminantAnalysis, sw.QuadraticDiscriminantAnalysis
 REPEATS = [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")]
+#: There a pipeline must ask for weights itself, and some checks have fewer rows.
+IS_BEFORE_1_8 = sklearn.__version__.startswith("1.7.")
 pytestmark = pytest.mark.filterwarnings("ignore::sapwood.SeparationWarning")
 
 
@@ -40,6 +42,8 @@ def expected_failures(estimator):
         return dict.fromkeys(REPEATS, "node sizes count rows, and a weighted row counts once")
     if isinstance(estimator, LDA | QDA) and estimator.shrinkage == 0:
         names = [*REPEATS, "check_sample_weights_shape", "check_sample_weights_not_overwritten"]
+        if isinstance(estimator, QDA) and IS_BEFORE_1_8:
+            names += ["check_n_features_in_after_fitting", "check_dtype_object"]
         return dict.fromkeys(names, "the check's data have a singular covariance")
     return {}
 
@@ -78,6 +82,8 @@ def test_weights_reach_the_model_through_a_search_and_a_pipeline(name, routing):
     (X, y), weights = numeric_problem(name), np.random.default_rng(0).random(200)
     model = MODELS[name]().set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
     steps = pipeline.Pipeline([("same", preprocessing.FunctionTransformer()), ("model", model)])
+    if routing and IS_BEFORE_1_8:
+        steps.set_score_request(sample_weight=True)
     search = model_selection.GridSearchCV(
         steps, {"model__n_jobs": [1, 2]}, cv=sw.KFold(2), error_score="raise"
     )
