@@ -1,4 +1,5 @@
 import functools
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -278,3 +279,11 @@ def test_every_level_is_named_unless_the_axis_says_otherwise(n_levels, note):
     ax = sw.plot.partial_dependence(tree, X, "town")
     assert ax.get_xlabel() == "town" + note
     assert len(ax.get_xticklabels()) == (100 if note else n_levels)
+
+
+def test_the_trend_of_diagnostics_bears_fitted_values_of_any_size():
+    X = np.r_[np.linspace(-200, -150, 92), [0] * 4, [1] * 4][:, None]
+    y = [0] * 92 + [0, 0, 0, 1, 0, 1, 1, 1]
+    with warnings.catch_warnings(action="ignore", category=sw.SeparationWarning):
+        ax = sw.plot.diagnostics(sw.LogisticRegression().fit(X, y), X, y)
+    assert all(np.isfinite(line.get_ydata()).all() for line in ax.lines)

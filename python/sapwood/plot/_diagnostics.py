@@ -92,8 +92,8 @@ def _add_trend(ax: Axes, x: Floats, y: Floats) -> None:
         distances = abs(x - centre)
         # A little wider, so that the rows at the edge count when values are tied.
         reach = 1.001 * np.quantile(distances, _SPAN) or 1.0
-        offsets = (x - centre) / reach
-        roots = np.clip(1 - abs(offsets) ** 3, 0, None) ** 1.5
+        offsets = np.clip(x - centre, -reach, reach) / reach
+        roots = (1 - abs(offsets) ** 3) ** 1.5
         heights.append(np.linalg.lstsq(np.column_stack([roots, roots * offsets]), roots * y)[0][0])
     ax.plot(grid, heights, color=ORANGE, lw=1.5)
 
