@@ -2,7 +2,7 @@
 
 use crate::growing::{KeyCut, partition_rows};
 use crate::predictor::{Rule, Split, Tree};
-use crate::splitting::{ColumnOrder, MISSING_KEY, mark_missing};
+use crate::splitting::{ColumnOrder, MISSING_KEY, gather_keys};
 use crate::training::{RankedColumn, Training};
 
 /// Calls `visit(leaf, its rows)` for each leaf that any of `rows` reach.
@@ -49,28 +49,19 @@ fn load_keys(
     let value = |row: u32| training.features.get(row as usize, column);
     let key = match (rule, ColumnOrder::find(orders, column as u32)) {
         (Rule::Below(threshold), _) if training.ranks.sparse().is_none() => {
-            ranked.gather(rows, keys);
-            mark_missing(keys, ranked.missing);
+            gather_keys(ranked, None, rows, keys);
             rank_cut(ranked, threshold, rows, keys, value)
         }
         (Rule::BelowLevel(threshold), _) => {
-            ranked.gather(rows, keys);
-            mark_missing(keys, ranked.missing);
+            gather_keys(ranked, None, rows, keys);
             key_cut(threshold)
         }
         (Rule::Before { cut, .. }, [order]) => {
             // Positions count from 1. A level that the run did not train on has 0.
             let cut = key_cut(cut).max(1);
             let untrained = if heavier_left { 0 } else { cut };
-            ranked.gather(rows, keys);
-            for (key, &row) in keys.iter_mut().zip(rows) {
-                let position = order.key(row as usize, *key as usize);
-                *key = match position {
-                    0 => untrained,
-                    _ if position == order.missing_key => MISSING_KEY,
-                    _ => position,
-                };
-            }
+            gather_keys(ranked, Some(order), rows, keys);
+            keys.iter_mut().for_each(|key| *key = if *key == 0 { untrained } else { *key });
             cut
         }
         _ => {

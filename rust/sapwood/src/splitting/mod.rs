@@ -22,7 +22,7 @@ mod sweep;
 pub(crate) use cross_fitting::ManyLevels;
 pub(crate) use finalists::{Choice, Finalists};
 pub(crate) use inherited::{
-    CodedColumns, Cut, Filler, InheritedSearch, Keys, MISSING_KEY, SpareCells, Tables, mark_missing,
+    CodedColumns, Cut, Filler, InheritedSearch, Keys, MISSING_KEY, SpareCells, Tables, gather_keys,
 };
 pub(crate) use keys::{KeyKind, Missing, Settings, position};
 pub(crate) use node::{ClassRun, NodeView};

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use crate::runtime::memory;
 use crate::runtime::simd::CACHE_LINE;
 use crate::splitting::orders::ColumnOrder;
-use crate::training::Training;
+use crate::training::{RankedColumn, Training};
 use crate::{ColumnKind, Result};
 
 /// The key and the code of a missing value. No shift changes it.
@@ -211,25 +211,26 @@ impl<'a> Keys<'a> {
 
     /// Writes the key of each of `rows`, or [`MISSING_KEY`].
     pub(crate) fn gather(self, column: u32, rows: &[u32], keys: &mut [i32]) {
-        let ranked = self.training.ranks.column(column as usize);
-        ranked.gather(rows, keys);
         let home = self.home(column);
-        let missing_key = if home.has_order {
-            let order = &self.orders[home.place];
-            let pairs = keys.iter_mut().zip(rows);
-            pairs.for_each(|(key, &row)| *key = order.key(row as usize, *key as usize));
-            Some(order.missing_key)
-        } else {
-            ranked.missing
-        };
-        mark_missing(keys, missing_key);
+        let order = home.has_order.then(|| &self.orders[home.place]);
+        gather_keys(self.training.ranks.column(column as usize), order, rows, keys);
     }
 }
 
-/// Replaces a column's own key for missing values, if it has one, by [`MISSING_KEY`].
+/// Writes each row's position in `order`, or with none its rank, or else [`MISSING_KEY`].
 #[inline]
-pub(crate) fn mark_missing(keys: &mut [i32], missing_key: Option<i32>) {
-    if let Some(missing) = missing_key {
+pub(crate) fn gather_keys(
+    ranked: &RankedColumn,
+    order: Option<&ColumnOrder>,
+    rows: &[u32],
+    keys: &mut [i32],
+) {
+    ranked.gather(rows, keys);
+    if let Some(order) = order {
+        let pairs = keys.iter_mut().zip(rows);
+        pairs.for_each(|(key, &row)| *key = order.key(row as usize, *key as usize));
+    }
+    if let Some(missing) = order.map(|order| order.missing_key).or(ranked.missing) {
         keys.iter_mut().for_each(|key| *key = if *key == missing { MISSING_KEY } else { *key });
     }
 }

@@ -12,7 +12,7 @@ mod profile;
 mod search;
 mod tables;
 
-pub(crate) use codes::{CodedColumns, Keys, MISSING_KEY, mark_missing};
+pub(crate) use codes::{CodedColumns, Keys, MISSING_KEY, gather_keys};
 pub(crate) use filling::{Filler, SpareCells};
 pub(crate) use search::{Cut, InheritedSearch};
 pub(crate) use tables::Tables;
