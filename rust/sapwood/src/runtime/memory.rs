@@ -5,6 +5,7 @@ use std::path::Path;
 use ndarray::Array2;
 
 use super::container;
+use super::simd::CACHE_LINE;
 use crate::{Error, Result};
 
 /// Smaller requests are not worth a system call.
@@ -59,6 +60,25 @@ pub(crate) fn matrix<T: Clone + Default>(rows: usize, columns: usize) -> Result<
     #[cfg(target_os = "linux")]
     ask_for_huge_pages(matrix.as_ptr().cast(), bytes as usize);
     Ok(matrix)
+}
+
+/// A row-major table of zeros in which a short row lies within one cache line.
+pub(crate) struct AlignedRows<T> {
+    /// The rows begin at `start`, and at least a cache line follows the last.
+    pub(crate) cells: Vec<T>,
+    pub(crate) start: usize,
+    pub(crate) stride: usize,
+}
+
+impl<T: Clone + Default> AlignedRows<T> {
+    pub(crate) fn new(n_rows: usize, width: usize) -> Result<Self> {
+        let per_line = CACHE_LINE / size_of::<T>();
+        let stride = if width < per_line { width.next_power_of_two() } else { width };
+        let spare_rows = (2 * per_line).div_ceil(stride);
+        let cells = matrix::<T>(n_rows + spare_rows, stride)?.into_raw_vec_and_offset().0;
+        let start = cells.as_ptr().align_offset(CACHE_LINE).min(per_line);
+        Ok(Self { cells, start, stride })
+    }
 }
 
 /// As NumPy does for large arrays. It spares most page faults, and misses in address translation.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::ranking::{Packed, RankedColumn, unpack, widen};
 use super::samples::{Samples, Span};
 use crate::Result;
-use crate::runtime::memory;
+use crate::runtime::memory::{self, AlignedRows};
 use crate::runtime::simd::{CACHE_LINE, prefetch};
 use crate::runtime::vector::{self, WIDTH};
 
@@ -112,13 +112,8 @@ impl ByRow {
             fields.push(Field::new(first / 8, first as u32 % 8, column));
             end = first + column.bits as usize;
         }
-        // A short row lies within one cache line.
-        let stride = end.div_ceil(8);
-        let stride = if stride < CACHE_LINE { stride.next_power_of_two() } else { stride };
-        let spare_rows = (2 * CACHE_LINE).div_ceil(stride);
-        let mut bytes =
-            memory::matrix::<u8>(n_rows + spare_rows, stride)?.into_raw_vec_and_offset().0;
-        let start = bytes.as_ptr().align_offset(CACHE_LINE).min(CACHE_LINE);
+        let AlignedRows { cells: mut bytes, start, stride } =
+            AlignedRows::new(n_rows, end.div_ceil(8))?;
         bytes[start..][..n_rows * stride].par_chunks_mut(BLOCK * stride).enumerate().for_each(|(block, rows)| {
             // A field's word can reach past its row.
             let mut padded = vec![0u8; rows.len() + 4];

@@ -2,8 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::runtime::memory;
-use crate::runtime::simd::CACHE_LINE;
+use crate::runtime::memory::{self, AlignedRows};
 use crate::splitting::orders::ColumnOrder;
 use crate::training::{RankedColumn, Training};
 use crate::{ColumnKind, Result};
@@ -12,7 +11,6 @@ use crate::{ColumnKind, Result};
 pub(crate) const MISSING_KEY: i32 = -1;
 const MIN_BUCKET_BITS: u32 = 4;
 const MAX_BUCKET_BITS: u32 = 12;
-const CODES_PER_LINE: usize = CACHE_LINE / size_of::<i16>();
 /// Columns that are coded side by side, and then written into the rows.
 const COLUMNS_AT_ONCE: usize = 8;
 
@@ -133,17 +131,12 @@ impl CodedColumns {
             return Ok(Self::default());
         }
         let n_rows = training.features.n_rows();
-        // A short row lies within one cache line.
-        let width = indices.len();
-        let stride = if width < CODES_PER_LINE { width.next_power_of_two() } else { width };
-        let spare_rows = CODES_PER_LINE.div_ceil(stride);
-        let mut codes =
-            memory::matrix::<i16>(n_rows + spare_rows, stride)?.into_raw_vec_and_offset().0;
-        let start = codes.as_ptr().align_offset(CACHE_LINE).min(CODES_PER_LINE);
+        let AlignedRows { cells: mut codes, start, stride } =
+            AlignedRows::new(n_rows, indices.len())?;
         let scratch_per_row = 2 * COLUMNS_AT_ONCE + 6 * rayon::current_num_threads();
         memory::reserve(n_rows as f64 * scratch_per_row as f64, || "boosting".to_owned())?;
 
-        let mut columns = Vec::with_capacity(width);
+        let mut columns = Vec::with_capacity(indices.len());
         for group in indices.chunks(COLUMNS_AT_ONCE) {
             training.control.check()?;
             let first = columns.len();
