@@ -1,5 +1,3 @@
-import sys
-
 import naive_boosting
 import numpy as np
 import pandas as pd
@@ -10,7 +8,7 @@ from scipy.special import expit, softmax
 from sklearn.metrics import make_scorer, mean_pinball_loss
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
-from support import mixed_problem, outputs, run_python
+from support import mixed_problem, needs_linux, outputs, run_python
 
 Classifier, Regressor = sw.GradientBoostingClassifier, sw.GradientBoostingRegressor
 LOSSES = ["squared_error", "poisson", "quantile", "two classes", "three classes"]
@@ -116,7 +114,7 @@ def test_held_out_rows_reach_the_leaves_that_prediction_finds(n):
     assert_allclose(model.cv_error_curve_.min(), np.mean((plain.predict(X) - y)[test] ** 2))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's count of memory")
+@needs_linux
 def test_memory_does_not_grow_with_the_rounds():
     code = """
         import numpy as np, sapwood as sw
