@@ -93,10 +93,29 @@ def full_tree(kind=sw.DecisionTreeRegressor, **params):
 
 def run_python(code, timeout=120, **environment):
     """The output of a fresh interpreter, which must succeed."""
-    variables = os.environ | {"PYTHONPATH": str(HERE), "PYTHONUTF8": "1"} | environment
+    path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
+    variables = os.environ | {"PYTHONPATH": path, "PYTHONUTF8": "1"} | environment
     command = [sys.executable, "-c", textwrap.dedent(code)]
     done = subprocess.run(
         command, capture_output=True, encoding="utf-8", timeout=timeout, env=variables
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
+
+
+def run_rust_example(name, *arguments):
+    command = [
+        "cargo",
+        "run",
+        "--quiet",
+        "--locked",
+        "-p",
+        "sapwood",
+        "--example",
+        name,
+        "--",
+        *map(str, arguments),
+    ]
+    return subprocess.run(
+        command, cwd=ROOT, check=True, capture_output=True, text=True
+    ).stdout.splitlines()

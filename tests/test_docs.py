@@ -12,10 +12,9 @@ from pathlib import Path
 
 import pytest
 import sapwood as sw
-from cli import sapwood
+from command_line import sapwood
 from matplotlib import pyplot
-from support import ROOT
-from test_model_files import run_example as run_rust_example
+from support import ROOT, run_rust_example
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -4,22 +4,26 @@ import copyreg
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ._analysis import anova
-from ._boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from ._base.runtime import build_info
 from ._core import VERSION as __version__
 from ._docstrings import describe_shared_parameters
-from ._forest import RandomForestClassifier, RandomForestRegressor
-from ._generative import LinearDiscriminantAnalysis, NaiveBayes, QuadraticDiscriminantAnalysis
-from ._glm import GeneralizedLinearRegression
 from ._input import CategoryWarning
-from ._linear import LinearRegression
-from ._linear_model import ConvergenceWarning, SeparationWarning
 from ._load import load
-from ._logistic import LogisticRegression
-from ._neighbors import KNeighborsClassifier, KNeighborsRegressor
-from ._runtime import build_info
-from ._table import Table
-from ._tree import DecisionTreeClassifier, DecisionTreeRegressor
+from ._models.analysis import anova
+from ._models.boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from ._models.forest import RandomForestClassifier, RandomForestRegressor
+from ._models.generative import (
+    LinearDiscriminantAnalysis,
+    NaiveBayes,
+    QuadraticDiscriminantAnalysis,
+)
+from ._models.glm import GeneralizedLinearRegression
+from ._models.linear import LinearRegression
+from ._models.linear_model import ConvergenceWarning, SeparationWarning
+from ._models.logistic import LogisticRegression
+from ._models.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from ._models.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from ._reports.table import Table
 
 if TYPE_CHECKING:
     from . import dask as dask

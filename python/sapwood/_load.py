@@ -6,16 +6,20 @@ from importlib import import_module
 from typing import Any
 
 from . import _core
-from ._boosting import GradientBoostingClassifier, GradientBoostingRegressor
-from ._estimator import HOST_RULES, Classifier, Estimator
-from ._forest import RandomForestClassifier, RandomForestRegressor
-from ._generative import LinearDiscriminantAnalysis, NaiveBayes, QuadraticDiscriminantAnalysis
-from ._glm import GeneralizedLinearRegression
-from ._linear import LinearRegression
-from ._logistic import LogisticRegression
-from ._neighbors import KNeighborsClassifier, KNeighborsRegressor
+from ._base.estimator import HOST_RULES, Classifier, Estimator
+from ._models.boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from ._models.forest import RandomForestClassifier, RandomForestRegressor
+from ._models.generative import (
+    LinearDiscriminantAnalysis,
+    NaiveBayes,
+    QuadraticDiscriminantAnalysis,
+)
+from ._models.glm import GeneralizedLinearRegression
+from ._models.linear import LinearRegression
+from ._models.logistic import LogisticRegression
+from ._models.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from ._models.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from ._parameters import checked, decoded
-from ._tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 ESTIMATORS: tuple[type[Estimator], ...] = (
     RandomForestClassifier,

@@ -8,7 +8,7 @@ import click
 
 from .._core import VERSION
 from .._load import load
-from .._table import without_blanks
+from .._reports.table import without_blanks
 from . import fitting, options, reports
 from .csv_file import ReadOptions
 from .files import find_files

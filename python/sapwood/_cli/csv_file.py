@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import duckdb
 
 from .._input.text import MISSING_SPELLINGS, folded
-from .._report import listing
+from .._reports.report import listing
 
 #: No booleans, so that "yes" comes back as "yes"; no times of day, which no model takes.
 _TYPES = ["BIGINT", "DOUBLE", "DATE", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR"]

@@ -11,8 +11,8 @@ import sapwood as sw
 
 from .._input import read_values
 from .._input.text import folded, parse_number
-from .._report import listing
-from .._table import Table
+from .._reports.report import listing
+from .._reports.table import Table
 from .._types import Label, Progress
 from .messages import say
 from .models import FAMILIES, make

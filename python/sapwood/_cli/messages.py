@@ -5,7 +5,7 @@ import sys
 
 from .._input import CellError
 from .._input.levels import FalseCategory, FalseCategoryError
-from .._report import listing
+from .._reports.report import listing
 
 _NUMBER_CURE = (
     "say how it writes numbers with --decimal , or --thousands, or a missing value with --missing, "

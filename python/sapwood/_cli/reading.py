@@ -10,7 +10,7 @@ import duckdb
 import pyarrow
 from pyarrow import compute
 
-from .._report import listing
+from .._reports.report import listing
 from .csv_file import CsvFile, ReadOptions, find_name, quoted
 from .files import is_parquet, plain_copy
 

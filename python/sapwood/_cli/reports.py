@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._report import Report
-from .._table import Table
+from .._reports.report import Report
+from .._reports.table import Table
 
 #: The fitted attributes that a JSON report has, where the model has them.
 _FACTS = (

@@ -14,7 +14,7 @@ from .._core import Formula
 from .._input import CellError
 from .._input.containers import read_vector
 from .._input.levels import find_false_category, lookalikes, warn_of_lookalikes
-from .._report import count, listing
+from .._reports.report import count, listing
 from .._types import Indices, Label
 from .csv_file import ReadOptions
 from .messages import false_category, say

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._table import Table
+from .._reports.table import Table
 from .._types import Array, Data, Vector
 from .column import EXACT_INTEGERS, Column, read_array
 from .series import library_of, read_series

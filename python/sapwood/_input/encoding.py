@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from .._report import listing
+from .._reports.report import listing
 from .._types import Data, Floats, Label
 from .cells import LevelReader, Reader, TimeReader, Unreadable, UnseenLevel
 from .column import Column

@@ -5,7 +5,7 @@ import warnings
 from collections import Counter
 from typing import Self
 
-from .._report import count, listing
+from .._reports.report import count, listing
 from .._types import Label
 
 _MAX_FAULTS_SHOWN = 20

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .._report import listing
+from .._reports.report import listing
 from .._types import Array, Label
 from .errors import CategoryWarning, all_faults, shown, warn_user
 from .text import folded, parse_number, spells_missing

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._table import Table
+from .._reports.table import Table
 from .._types import Indices
 from .containers import as_array, as_narwhals, as_table
 from .series import library_of

@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any, Self
 
 from .._parameters import is_integer
-from .._report import listing
+from .._reports.report import listing
 from .._types import Label
 from .cells import NumberReader, Reader, readers_for
 

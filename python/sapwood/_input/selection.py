@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._report import listing
+from .._reports.report import listing
 from .._types import Data, Vector
 from .column import Column
 from .source import Source, open_table

@@ -7,11 +7,11 @@ import numpy as np
 
 from .. import _core, _input
 from .. import _parameters as p
-from .._estimator import Classifier, on_snapshot
-from .._fitted import Note
-from .._internals import find_internals
-from .._report import Report
-from .._sklearn import clone
+from .._base.estimator import Classifier, on_snapshot
+from .._base.fitted import Note
+from .._base.internals import find_internals
+from .._base.sklearn import clone
+from .._reports.report import Report
 from .._types import Data, Floats, Indices, Progress, Seed, Vector
 from . import fitting, out_of_bag
 from .curves import fit_curves

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._sklearn import is_classifier
-from .._table import Table
+from .._base.sklearn import is_classifier
+from .._reports.table import Table
 from .._types import Data, Label, Progress, Seed, Vector
 from .folds import Family, Outcome
 from .problem import read_problem

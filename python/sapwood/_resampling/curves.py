@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._logistic import LogisticRegression
+from .._models.logistic import LogisticRegression
 from .._types import Array, Floats, Indices
 
 #: The sigmoid is fitted to the log odds after one of these is added to both sides: whichever fits

@@ -8,10 +8,10 @@ import numpy as np
 
 from .. import _input
 from .. import _parameters as p
-from .._report import Report, count
-from .._runtime import Bar
+from .._base.runtime import Bar
+from .._reports.report import Report, count
+from .._reports.table import Table
 from .._splitters import generator, read_units
-from .._table import Table
 from .._types import Floats, Indices, Progress, Seed, Vector
 from .once import warning_once
 from .statistic import Statistic

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from .._fold import FoldContext, in_fold
-from .._sklearn import Compatible, clone
+from .._base.fold import FoldContext, in_fold
+from .._base.sklearn import Compatible, clone
 from .._splitters import row_pairs
 from .._types import Data, Vector
 

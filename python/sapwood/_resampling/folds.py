@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from .. import _input
-from .._estimator import Estimator
-from .._fold import FoldContext
-from .._runtime import Share
+from .._base.estimator import Estimator
+from .._base.fold import FoldContext
+from .._base.runtime import Share
 from .._types import Array, Data, Floats, Indices, Vector
 from ..metrics._common import Coded
 from .fitting import fit

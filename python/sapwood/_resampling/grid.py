@@ -9,8 +9,8 @@ import numpy as np
 
 from .. import _input
 from .. import _parameters as p
-from .._estimator import Estimator
-from .._sklearn import clone
+from .._base.estimator import Estimator
+from .._base.sklearn import clone
 from .._types import Data
 from .fitting import last_step
 from .folds import Family

@@ -8,9 +8,9 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from .. import _parameters as p
-from .._report import Report, count
-from .._sklearn import Compatible, is_classifier, not_fitted
-from .._table import Table, format_cell, without_blanks
+from .._base.sklearn import Compatible, is_classifier, not_fitted
+from .._reports.report import Report, count
+from .._reports.table import Table, format_cell, without_blanks
 from .._types import Data, Label, Progress, Seed, Vector
 from . import grid, out_of_bag
 from .folds import Family, Outcome, fit_all_rows

@@ -7,12 +7,12 @@ import numpy as np
 
 from .. import _input
 from .. import _parameters as p
-from .._fold import FoldContext, in_fold
+from .._base.fold import FoldContext, in_fold
+from .._base.internals import find_internals
+from .._base.runtime import Share
 from .._input.sparse import is_sparse
-from .._internals import find_internals
-from .._runtime import Share
+from .._reports.table import Table
 from .._splitters import KFold
-from .._table import Table
 from .._types import Data, Floats, Indices, Label, Progress, Seed, Vector
 from .folds import Problem
 from .predictions import Needs, Prediction, predict

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import ParamSpec, TypeVar
 
+from .._base.warnings import Caught, recording
 from .._input import warn_user
-from .._warnings import Caught, recording
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .. import _input
-from .._fold import FoldContext
-from .._forest import Forest
-from .._runtime import Share
-from .._sklearn import clone
+from .._base.fold import FoldContext
+from .._base.runtime import Share
+from .._base.sklearn import clone
+from .._models.forest import Forest
 from .._types import Floats, Indices
 from .fitting import fit
 from .folds import Family, Outcome, Problem

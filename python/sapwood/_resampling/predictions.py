@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._estimator import Estimator
+from .._base.estimator import Estimator
 from .._types import Array, Data, Floats, Indices
 from ..metrics._common import Coded
 

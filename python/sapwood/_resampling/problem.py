@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .. import _input
-from .._boosting import GradientBoostingRegressor
+from .._base.internals import target_of
+from .._base.sklearn import is_classifier
 from .._input.sparse import is_sparse
-from .._internals import target_of
-from .._sklearn import is_classifier
+from .._models.boosting import GradientBoostingRegressor
 from .._types import Array, Data, Label, Vector
 from ..metrics._common import align
 from .folds import Problem

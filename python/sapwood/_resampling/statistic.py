@@ -8,8 +8,8 @@ import numpy as np
 
 from .. import _input
 from .._input.sparse import is_sparse
-from .._report import listing
-from .._table import Table
+from .._reports.report import listing
+from .._reports.table import Table
 from .._types import Floats, Indices
 from .problem import by_rows
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from .. import _input
 from .. import _parameters as p
-from .._runtime import Share
-from .._sklearn import clone
+from .._base.runtime import Share
+from .._base.sklearn import clone
 from .._splitters import row_pairs
 from .._types import Floats, Indices, Progress, Seed
 from .folds import Family, Fold, Outcome, Problem, run_fold

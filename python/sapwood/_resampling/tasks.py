@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from .. import _parameters as p
-from .._runtime import Bar, Share, thread_count
+from .._base.runtime import Bar, Share, thread_count
+from .._base.warnings import Caught, recording
 from .._types import Progress
-from .._warnings import Caught, recording
 from .once import warn_once
 
 Result = TypeVar("Result")

@@ -6,10 +6,10 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _parameters as p
-from .._report import Report, count
-from .._sklearn import is_classifier
+from .._base.sklearn import is_classifier
+from .._reports.report import Report, count
+from .._reports.table import Table
 from .._splitters import BootstrapSplit
-from .._table import Table
 from .._types import Array, Data, Floats, Label, Progress, Seed, Vector
 from .folds import Family, Fold, Problem
 from .predictions import Needs, Prediction

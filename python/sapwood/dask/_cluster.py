@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any, Generic, TypeVar
 
-from .._runtime import Bar
-from .._warnings import Caught, give_again, recording
+from .._base.runtime import Bar
+from .._base.warnings import Caught, give_again, recording
 
 Result = TypeVar("Result")
 

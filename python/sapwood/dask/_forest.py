@@ -7,8 +7,8 @@ import numpy as np
 
 from .. import _core
 from .. import _parameters as p
-from .._forest import Forest
-from .._runtime import Job
+from .._base.runtime import Job
+from .._models.forest import Forest
 from .._types import Data, Vector
 from . import _partitions, _shares
 from ._cluster import is_collection, map_shared, worker_threads

@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _parameters as p
-from .._fold import FoldContext, in_fold
-from .._runtime import Share
-from .._sklearn import not_fitted
+from .._base.fold import FoldContext, in_fold
+from .._base.runtime import Share
+from .._base.sklearn import not_fitted
 from .._types import Array
 from ._cluster import Remote, is_collection
 from ._partitions import whole_rows

@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from .._parameters import NONE, checked, one_of
-from .._table import Table
+from .._reports.table import Table
 
 __all__ = [
     "load_heights",

@@ -2,7 +2,7 @@
 
 import re
 
-from .._report import listing
+from .._reports.report import listing
 from .._types import Label
 
 #: Where a prefix can end, as in "probability_yes" and ".pred_yes".

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _input
 from .._parameters import NONE, checked, one_of, plain
-from .._report import listing
+from .._reports.report import listing
 from .._types import Array, Floats, Indices, Label, Vector
 
 Average: TypeAlias = Literal["macro", "weighted", "micro"] | None

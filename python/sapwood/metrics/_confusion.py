@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._report import Report, count
-from .._table import Table, format_cell
+from .._reports.report import Report, count
+from .._reports.table import Table, format_cell
 from .._types import Array, Floats, Label, Vector
 from ._binomial import Trials, are_counts
 from ._classes import RATES, Counts, Labelled, read

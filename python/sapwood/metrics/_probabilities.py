@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from .. import _parameters as p
-from .._table import Table
+from .._reports.table import Table
 from .._types import Floats, Indices, Label, Vector
 from ._binomial import Trials, are_counts
 from ._common import Labels, rescaled

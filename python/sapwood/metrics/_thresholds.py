@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._parameters import checked, real
-from .._table import Table
+from .._reports.table import Table
 from .._types import Label, Vector
 from ._common import Labels, ratio, rescaled, warn_undefined
 from ._ranking import ONE_CLASS

@@ -6,8 +6,8 @@ import numpy as np
 
 from .. import _core
 from .. import _parameters as p
-from .._internals import internals
-from .._table import Table
+from .._base.internals import internals
+from .._reports.table import Table
 from .._types import Label
 from ._models import class_position, classes_of, having
 from ._style import (

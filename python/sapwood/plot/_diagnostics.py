@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _parameters as p
-from .._table import Table
+from .._reports.table import Table
 from .._types import Data, Floats, Vector
 from ._models import having
 from ._style import GREY, ORANGE, Axes, axes, dots

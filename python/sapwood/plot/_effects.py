@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import _input
 from .. import _parameters as p
-from .._internals import internals
+from .._base.internals import internals
 from .._types import Array, Data, Floats, Label, Vector
 from ._models import classes_of, drawn_classes, having, target_and_name
 from ._slices import Slice, Variable

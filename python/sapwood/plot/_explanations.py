@@ -6,10 +6,10 @@ import numpy as np
 
 from .. import _input
 from .. import _parameters as p
-from .._boosting import Boosting
-from .._internals import internals
-from .._report import count
-from .._table import Table, format_cell
+from .._base.internals import internals
+from .._models.boosting import Boosting
+from .._reports.report import count
+from .._reports.table import Table, format_cell
 from .._types import Data, Floats, Indices, Label
 from ._models import class_position, having
 from ._style import BLUE, GREY, ORANGE, Axes, axes, name_rows, rows_size, shortened, text

@@ -3,9 +3,9 @@
 from typing import Any
 
 from .. import _input
-from .._formula import WithFormula
-from .._internals import find_internals
-from .._report import listing
+from .._base.formula import WithFormula
+from .._base.internals import find_internals
+from .._reports.report import listing
 from .._types import Data, Label, Vector
 
 

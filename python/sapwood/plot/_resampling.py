@@ -5,8 +5,8 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _input
-from .._report import listing
-from .._table import Table, format_cell
+from .._reports.report import listing
+from .._reports.table import Table, format_cell
 from .._types import Array
 from ._style import (
     BLUE,

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axis import Axis
 
 from .. import _input
+from .._base.internals import find_internals
 from .._input.containers import as_narwhals
 from .._input.sparse import with_columns
-from .._internals import find_internals
 from .._types import Array, Data, Floats, Indices
 from ._style import show_dates
 

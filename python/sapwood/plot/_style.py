@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._table import format_cell
+from .._reports.table import format_cell
 
 try:
     from matplotlib.axes import Axes as Axes

@@ -9,7 +9,7 @@ from matplotlib.patches import Ellipse
 
 from .. import _input
 from .. import _parameters as p
-from .._internals import internals
+from .._base.internals import internals
 from .._types import Array, Data, Label, Vector
 from ._models import class_position, classes_of, having
 from ._slices import Slice

@@ -1,0 +1,1 @@
+"""What every estimator shares, and what the packages above may use of one."""

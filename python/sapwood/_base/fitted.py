@@ -1,0 +1,28 @@
+"""Everything that `fit` leaves in an estimator."""
+
+from typing import Any, Self, TypeAlias
+
+from .. import _core, _input
+
+#: What only Python needs of a model, and keeps in its file: `params` and `label_type`.
+Note: TypeAlias = dict[str, Any]
+
+
+class Fitted:
+    """It never changes: `fit` replaces it whole."""
+
+    def __init__(self, model: _core.Model, note: Note) -> None:
+        self.model = model
+        self.note = note
+        if (width := model.plain_width()) is None:
+            self.schema = _input.Schema(**model.schema())
+        else:
+            self.schema = _input.Schema(width, False, model.classes())
+        self.classes = _input.typed_labels(self.schema.classes, note.get("label_type"))
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Only the model file's bytes and plain values, so that a pickle outlives our classes.
+        return tuple, ([self.model, self.note],)
