@@ -45,6 +45,7 @@ lint: .venv/installed
 	.venv/bin/ruff format --check .
 	.venv/bin/ruff check .
 	.venv/bin/mypy
+	PYTHONPATH=python .venv/bin/lint-imports --no-cache
 
 format: .venv/installed
 	cargo fmt --all
