@@ -91,3 +91,8 @@ def test_a_shared_parameter_is_described_unless_the_docstring_does_so():
     assert described_parameters(docstring) == {"X", "n_jobs", "y"}
     assert "n_jobs : int or None, default -1\n    The number of threads." in docstring
     assert "\ny\n    Its own meaning." in docstring
+
+
+def test_a_class_takes_descriptions_from_its_base_before_the_shared_ones():
+    docstring = inspect.getdoc(sw.GradientBoostingClassifier)
+    assert "\ncv : int, splitter or row pairs, default 5\n    The folds" in docstring

@@ -1,8 +1,10 @@
 """The descriptions of parameters that many public names share, each written once.
 
-A docstring names such parameters on a line of their own, with no type and no description.
+A docstring names such parameters on a line of their own, with no type and no description. Those of
+one family of models are described in the docstring of its base class, and all others here.
 """
 
+import inspect
 import re
 import textwrap
 from typing import Any, TypeVar
@@ -134,33 +136,42 @@ SHARED = {
     "ax": ("matplotlib.axes.Axes, optional", "The axes to draw on. By default, a new figure's."),
 }
 
-_NAME = f"(?:{'|'.join(SHARED)})"
-#: A line of shared names that has no description indented below it.
-_BARE_NAMES = re.compile(rf"^( *)({_NAME}(?:, {_NAME})*)$(?!\n\1 +\S)", re.MULTILINE)
+#: A line of names that has no description indented below it.
+_BARE_NAMES = re.compile(r"^( *)(\w+(?:, \w+)*)$(?!\n\1 +\S)", re.MULTILINE)
+#: A parameter's name and type, and the description below them.
+_ENTRY = re.compile(r"^(\w+) : .*(?:\n +\S.*)+", re.MULTILINE)
 
 
-def _described(line: re.Match[str]) -> str:
-    indent = line[1]
-    entries = []
-    for name in line[2].split(", "):
-        kind, description = SHARED[name]
-        entries.append(f"{indent}{name} : {kind}")
-        entries.append(textwrap.indent(textwrap.fill(description, 80), f"{indent}    "))
-    return "\n".join(entries)
+def _entry(name: str, inherited: dict[str, str]) -> str:
+    if name in inherited:
+        return inherited[name]
+    kind, description = SHARED[name]
+    return f"{name} : {kind}\n{textwrap.indent(textwrap.fill(description, 80), '    ')}"
 
 
-def _complete(documented: Any) -> None:
+def _complete(documented: Any, inherited: dict[str, str]) -> None:
+    def described(line: re.Match[str]) -> str:
+        names = line[2].split(", ")
+        if not all(name in inherited or name in SHARED for name in names):
+            return line[0]
+        return textwrap.indent("\n".join(_entry(name, inherited) for name in names), line[1])
+
     # Python's -OO drops docstrings.
     if documented.__doc__ and "Parameters\n" in documented.__doc__:
-        documented.__doc__ = _BARE_NAMES.sub(_described, documented.__doc__)
+        documented.__doc__ = _BARE_NAMES.sub(described, documented.__doc__)
 
 
 def describe_shared_parameters(public: Public) -> Public:
     """Completes the docstring of a function, or those of a class and its methods."""
-    _complete(public)
-    for base in getattr(public, "__mro__", ()):
-        if base.__module__.startswith("sapwood"):
-            for member in vars(base).values():
-                if callable(member):
-                    _complete(member)
+    own = [base for base in getattr(public, "__mro__", ()) if base.__module__.startswith("sapwood")]
+    inherited = {
+        entry[1]: entry[0]
+        for base in reversed(own[1:])
+        for entry in _ENTRY.finditer(inspect.cleandoc(base.__doc__ or ""))
+    }
+    _complete(public, inherited)
+    for base in own:
+        for member in vars(base).values():
+            if callable(member):
+                _complete(member, {})
     return public

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -35,43 +35,38 @@ LOSS_NAMES = {
     "quantile": "mean pinball loss",
     "log_loss": "log loss",
 }
-_PARAMETERS = """\
-n_estimators : int or "auto", default "auto"
-    The rounds. Each adds a tree, or with over two classes a tree for each. "auto" boosts the folds
-    of `cv` in step until their held-out loss stops falling. A number is one plain fit.
-learning_rate : float, default 0.05
-    The share of each Newton step that is taken.
-max_depth : int or None, default 6
-    The most splits on a path.
-max_leaf_nodes : int, optional
-    The most leaves in a tree, which is then grown best split first.
-min_samples_leaf : int or float, optional
-    The fewest rows in a leaf, or that as a share of all rows. By default 10, but fewer on tiny
-    tables and more for an extreme quantile or many classes.
-max_features : int, float, "sqrt", "log2" or None, default 1/3
-    The columns tried at each split, as a number or a share. None is all.
-subsample : float, default 0.7
-    The chance that a row takes part in a round.
-l2 : float, optional
-    Added to each leaf's summed Hessian. It shrinks leaf values, and plays no part in splits. By
-    default 3, or with over two classes 6 over their number.
-cv : int, splitter or row pairs, default 5
-    The folds for "auto". Give `groups` to `fit` for grouped rows, and a `TimeSeriesSplit` for
-    time-ordered ones."""
-
-_Class = TypeVar("_Class", bound=type)
-
-
-def _with_parameters(cls: _Class) -> _Class:
-    # Python's -OO drops docstrings.
-    if cls.__doc__:
-        indent = "    " if "\n    {parameters}" in cls.__doc__ else ""
-        cls.__doc__ = cls.__doc__.replace("{parameters}", _PARAMETERS.replace("\n", f"\n{indent}"))
-    return cls
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Boosting(CrossValidated):
+    """What both boosted models share.
+
+    Parameters
+    ----------
+    n_estimators : int or "auto", default "auto"
+        The rounds. Each adds a tree, or with over two classes a tree for each. "auto" boosts the
+        folds of `cv` in step until their held-out loss stops falling. A number is one plain fit.
+    learning_rate : float, default 0.05
+        The share of each Newton step that is taken.
+    max_depth : int or None, default 6
+        The most splits on a path.
+    max_leaf_nodes : int, optional
+        The most leaves in a tree, which is then grown best split first.
+    min_samples_leaf : int or float, optional
+        The fewest rows in a leaf, or that as a share of all rows. By default 10, but fewer on tiny
+        tables and more for an extreme quantile or many classes.
+    max_features : int, float, "sqrt", "log2" or None, default 1/3
+        The columns tried at each split, as a number or a share. None is all.
+    subsample : float, default 0.7
+        The chance that a row takes part in a round.
+    l2 : float, optional
+        Added to each leaf's summed Hessian. It shrinks leaf values, and plays no part in splits. By
+        default 3, or with over two classes 6 over their number.
+    cv : int, splitter or row pairs, default 5
+        The folds for "auto". Give `groups` to `fit` for grouped rows, and a `TimeSeriesSplit` for
+        time-ordered ones.
+    """
+
     n_estimators: int | Literal["auto"] = field(default="auto", kw_only=False)
     learning_rate: float = 0.05
     max_depth: int | None = 6
@@ -200,7 +195,6 @@ def _describe_search(facts: dict[str, Any], loss: str) -> str:
     return "\n".join(lines)
 
 
-@_with_parameters
 @dataclass(kw_only=True, eq=False, repr=False)
 class GradientBoostingClassifier(Boosting, Classifier):
     """Gradient boosting for classes, on the log loss, with exact splits.
@@ -209,7 +203,8 @@ class GradientBoostingClassifier(Boosting, Classifier):
 
     Parameters
     ----------
-    {parameters}
+    n_estimators, learning_rate, max_depth, max_leaf_nodes, min_samples_leaf, max_features
+    subsample, l2, cv
     class_weight, random_state, categorical_features, n_jobs, progress
 
     Examples
@@ -238,7 +233,6 @@ class GradientBoostingClassifier(Boosting, Classifier):
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
-@_with_parameters
 @dataclass(kw_only=True, eq=False, repr=False)
 class GradientBoostingRegressor(Boosting, Regressor):
     """Gradient boosting for a mean, a rate or a quantile, with exact splits.
@@ -247,7 +241,8 @@ class GradientBoostingRegressor(Boosting, Regressor):
 
     Parameters
     ----------
-    {parameters}
+    n_estimators, learning_rate, max_depth, max_leaf_nodes, min_samples_leaf, max_features
+    subsample, l2, cv
     loss : {"squared_error", "poisson", "quantile"}, default "squared_error"
         What is minimised. For rates under "poisson", give the exposures as weights.
     quantile : float, default 0.5

@@ -32,6 +32,29 @@ _RULES: dict[str, p.Rule] = {
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Forest(TreeBased):
+    """What both forests share.
+
+    Parameters
+    ----------
+    n_estimators : int, default 500
+        The number of trees.
+    max_features_per_tree : int, float, "sqrt", "log2" or None, default None
+        The columns that a whole tree may use.
+    min_samples_leaf : int or float, default 1
+        The fewest distinct rows in a leaf, or that as a share of all rows.
+    max_depth : int, optional
+        The most splits on a path.
+    max_leaf_nodes : int, optional
+        The most leaves in a tree, which is then grown best split first.
+    bootstrap : bool, default True
+        Whether each tree gets rows drawn with replacement. A light row is drawn less often and a
+        heavy one counts for more, so every row is out of bag for a good share of the trees.
+    max_samples : int or float, optional
+        The draws for each tree. By default, as many as there are rows.
+    oob_score : bool, default True
+        Whether to compute the out-of-bag results.
+    """
+
     n_estimators: int = field(default=500, kw_only=False)
     max_features: _Amount = "sqrt"
     max_features_per_tree: _Amount = None
@@ -162,27 +185,13 @@ class RandomForestClassifier(Forest, Classifier):
 
     Parameters
     ----------
-    n_estimators : int, default 500
-        The number of trees.
+    n_estimators
     max_features : int, float, "sqrt", "log2" or None, default "sqrt"
         The columns tried at each split, as a number or a share of the tree's. None is bagging.
-    max_features_per_tree : int, float, "sqrt", "log2" or None, default None
-        The columns that a whole tree may use.
+    max_features_per_tree
     min_samples_split : int or float, default 2
         The fewest distinct rows in a node that is split, or that as a share of all rows.
-    min_samples_leaf : int or float, default 1
-        The same for a leaf.
-    max_depth : int, optional
-        The most splits on a path.
-    max_leaf_nodes : int, optional
-        The most leaves in a tree, which is then grown best split first.
-    bootstrap : bool, default True
-        Whether each tree gets rows drawn with replacement. A light row is drawn less often and a
-        heavy one counts for more, so every row is out of bag for a good share of the trees.
-    max_samples : int or float, optional
-        The draws for each tree. By default, as many as there are rows.
-    oob_score : bool, default True
-        Whether to compute the out-of-bag results.
+    min_samples_leaf, max_depth, max_leaf_nodes, bootstrap, max_samples, oob_score
     criterion : {"gini", "entropy"}, default "gini"
         The impurity that splits decrease.
     voting : {"soft", "hard"}, default "soft"
@@ -251,27 +260,13 @@ class RandomForestRegressor(Forest, Regressor):
 
     Parameters
     ----------
-    n_estimators : int, default 500
-        The number of trees.
+    n_estimators
     max_features : int, float, "sqrt", "log2" or None, default 1/3
         The columns tried at each split, as a number or a share of the tree's. None is bagging.
-    max_features_per_tree : int, float, "sqrt", "log2" or None, default None
-        The columns that a whole tree may use.
+    max_features_per_tree
     min_samples_split : int or float, default 4
         The fewest distinct rows in a node that is split, or that as a share of all rows.
-    min_samples_leaf : int or float, default 1
-        The same for a leaf.
-    max_depth : int, optional
-        The most splits on a path.
-    max_leaf_nodes : int, optional
-        The most leaves in a tree, which is then grown best split first.
-    bootstrap : bool, default True
-        Whether each tree gets rows drawn with replacement. A light row is drawn less often and a
-        heavy one counts for more, so every row is out of bag for a good share of the trees.
-    max_samples : int or float, optional
-        The draws for each tree. By default, as many as there are rows.
-    oob_score : bool, default True
-        Whether to compute the out-of-bag results.
+    min_samples_leaf, max_depth, max_leaf_nodes, bootstrap, max_samples, oob_score
     quantiles : bool, default False
         Whether to keep the training targets by leaf, for `predict_quantiles` and
         `predict_interval`.

@@ -14,6 +14,25 @@ from .._types import Data, Floats, Indices, Vector
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Neighbors(Estimator):
+    """What both kinds of neighbours share.
+
+    Parameters
+    ----------
+    n_neighbors : int, default 5
+        How many rows count. Distances within a relative 1e-9 of the last are tied with it.
+    weights : {"uniform", "distance"}, default "uniform"
+        "distance" weighs each by the inverse of its distance. Any at distance zero count alone.
+    metric : {"euclidean", "manhattan", "cosine"}, default "euclidean"
+        Categorical columns are measured as if one-hot coded. The cosine distance is one less the
+        cosine of the angle between two rows, and 1 if either is all zeros.
+    standardize : bool, default False
+        Whether numeric columns are divided by their standard deviations in the training rows.
+        They are not centred, so a sparse table stays sparse.
+    algorithm : {"auto", "brute", "kd_tree"}, default "auto"
+        It changes the speed, and never the answer. A sparse table that is over 90% zeros always
+        gets an inverted index.
+    """
+
     n_neighbors: int = field(default=5, kw_only=False)
     weights: Literal["uniform", "distance"] = "uniform"
     metric: Literal["euclidean", "manhattan", "cosine"] = "euclidean"
@@ -83,19 +102,7 @@ class KNeighborsClassifier(Neighbors, Classifier):
 
     Parameters
     ----------
-    n_neighbors : int, default 5
-        How many rows count. Distances within a relative 1e-9 of the last are tied with it.
-    weights : {"uniform", "distance"}, default "uniform"
-        "distance" weighs each by the inverse of its distance. Any at distance zero count alone.
-    metric : {"euclidean", "manhattan", "cosine"}, default "euclidean"
-        Categorical columns are measured as if one-hot coded. The cosine distance is one less the
-        cosine of the angle between two rows, and 1 if either is all zeros.
-    standardize : bool, default False
-        Whether numeric columns are divided by their standard deviations in the training rows.
-        They are not centred, so a sparse table stays sparse.
-    algorithm : {"auto", "brute", "kd_tree"}, default "auto"
-        It changes the speed, and never the answer. A sparse table that is over 90% zeros always
-        gets an inverted index.
+    n_neighbors, weights, metric, standardize, algorithm
     missing, n_jobs, progress, categorical_features
 
     Examples
@@ -111,19 +118,7 @@ class KNeighborsRegressor(Neighbors, Regressor):
 
     Parameters
     ----------
-    n_neighbors : int, default 5
-        How many rows count. Distances within a relative 1e-9 of the last are tied with it.
-    weights : {"uniform", "distance"}, default "uniform"
-        "distance" weighs each by the inverse of its distance. Any at distance zero count alone.
-    metric : {"euclidean", "manhattan", "cosine"}, default "euclidean"
-        Categorical columns are measured as if one-hot coded. The cosine distance is one less the
-        cosine of the angle between two rows, and 1 if either is all zeros.
-    standardize : bool, default False
-        Whether numeric columns are divided by their standard deviations in the training rows.
-        They are not centred, so a sparse table stays sparse.
-    algorithm : {"auto", "brute", "kd_tree"}, default "auto"
-        It changes the speed, and never the answer. A sparse table that is over 90% zeros always
-        gets an inverted index.
+    n_neighbors, weights, metric, standardize, algorithm
     missing, n_jobs, progress, categorical_features
 
     Examples

@@ -28,6 +28,24 @@ _RULES: dict[str, p.Rule] = {
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class DecisionTree(CrossValidated):
+    """What both trees share.
+
+    Parameters
+    ----------
+    cp : float, default 0.01
+        The share of the root's risk that each further leaf must save.
+    min_samples_split : int or float, default 20
+        The fewest rows in a node that is split, or that as a share of all rows.
+    min_samples_leaf : int or float, optional
+        The same for a leaf. By default, a third of `min_samples_split`.
+    max_depth : int, optional
+        The most splits on a path.
+    max_leaf_nodes : int, optional
+        The most leaves before pruning. The tree is then grown best split first.
+    cv : int, splitter or row pairs, optional
+        The folds on which to cross-validate every subtree, for `prune(rule=...)`.
+    """
+
     cp: float = 0.01
     min_samples_split: int | float = 20
     min_samples_leaf: int | float | None = None
@@ -199,18 +217,7 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
 
     Parameters
     ----------
-    cp : float, default 0.01
-        The share of the root's risk that each further leaf must save.
-    min_samples_split : int or float, default 20
-        The fewest rows in a node that is split, or that as a share of all rows.
-    min_samples_leaf : int or float, optional
-        The same for a leaf. By default, a third of `min_samples_split`.
-    max_depth : int, optional
-        The most splits on a path.
-    max_leaf_nodes : int, optional
-        The most leaves before pruning. The tree is then grown best split first.
-    cv : int, splitter or row pairs, optional
-        The folds on which to cross-validate every subtree, for `prune(rule=...)`.
+    cp, min_samples_split, min_samples_leaf, max_depth, max_leaf_nodes, cv
     criterion : {"gini", "entropy"}, default "gini"
         The impurity that splits decrease.
     prune_by : {"errors", "impurity"}, default "errors"
@@ -246,18 +253,7 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
 
     Parameters
     ----------
-    cp : float, default 0.01
-        The share of the root's risk that each further leaf must save.
-    min_samples_split : int or float, default 20
-        The fewest rows in a node that is split, or that as a share of all rows.
-    min_samples_leaf : int or float, optional
-        The same for a leaf. By default, a third of `min_samples_split`.
-    max_depth : int, optional
-        The most splits on a path.
-    max_leaf_nodes : int, optional
-        The most leaves before pruning. The tree is then grown best split first.
-    cv : int, splitter or row pairs, optional
-        The folds on which to cross-validate every subtree, for `prune(rule=...)`.
+    cp, min_samples_split, min_samples_leaf, max_depth, max_leaf_nodes, cv
     criterion : {"squared_error"}, default "squared_error"
         The impurity that splits decrease.
     random_state, categorical_features, n_jobs, progress
