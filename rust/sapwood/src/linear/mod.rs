@@ -12,42 +12,20 @@
 //! # Ok::<(), sapwood::Error>(())
 //! ```
 
-mod analysis;
-mod deferred;
-mod exponential;
-mod fingerprint;
-mod fitting;
-mod glm;
-mod glm_fit;
-mod inputs;
-mod lasso;
-mod least_squares;
-mod likelihood;
-mod logistic;
-mod logistic_fit;
-mod maximum;
-mod newton;
-mod options;
-mod path;
-mod preconditioner;
-mod predictor;
-mod problem;
-mod quasi_newton;
-mod regression;
-mod regression_fit;
-mod response;
-mod sandwich;
-mod uncertainty;
+mod families;
+mod inference;
+mod models;
+mod solvers;
 
-pub use analysis::{Analysis, Diagnostics, Inflation, TermTest, Test};
-pub(crate) use fingerprint::Fingerprint;
-pub use glm::{Family, Glm, GlmParams, GlmReport};
-pub(crate) use inputs::Inputs;
-pub use logistic::{Equation, Logistic, LogisticParams, LogisticReport, MultiClass};
-pub use maximum::Outcome;
-pub use options::{Covariance, L1, L1Rule};
-pub(crate) use path::Nonzeros;
-pub use path::{Path, PathStep};
-pub use predictor::{LinearPredictor, Solution};
-pub use regression::{Linear, LinearParams, LinearReport};
-pub(crate) use uncertainty::Uncertainty;
+pub(crate) use inference::uncertainty::Uncertainty;
+pub use inference::{Analysis, Diagnostics, Inflation, TermTest, Test};
+pub(crate) use models::fingerprint::Fingerprint;
+pub use models::glm::{Family, Glm, GlmParams, GlmReport};
+pub(crate) use models::inputs::Inputs;
+pub use models::logistic::{Equation, Logistic, LogisticParams, LogisticReport, MultiClass};
+pub use models::options::{Covariance, L1, L1Rule};
+pub(crate) use models::path::Nonzeros;
+pub use models::path::{Path, PathStep};
+pub use models::predictor::{LinearPredictor, Solution};
+pub use models::regression::{Linear, LinearParams, LinearReport};
+pub use solvers::maximum::Outcome;

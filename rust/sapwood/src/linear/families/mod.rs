@@ -1,0 +1,4 @@
+//! The distributions of a target, and the links from its mean to the linear predictor.
+
+mod exponential;
+pub(super) mod response;

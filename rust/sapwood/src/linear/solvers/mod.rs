@@ -1,0 +1,10 @@
+//! The ways to find coefficients: least squares, Newton's method, L-BFGS and coordinate descent.
+
+pub(super) mod lasso;
+pub(super) mod least_squares;
+pub(super) mod likelihood;
+pub(super) mod maximum;
+mod newton;
+mod preconditioner;
+pub(super) mod problem;
+mod quasi_newton;
