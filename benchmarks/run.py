@@ -34,6 +34,7 @@ SUITES = (
     "generative",
     "words",
     "tuning",
+    "metrics",
     "explanations",
     "proportion",
     "cluster",

@@ -20,6 +20,8 @@ from ._classes import (
 )
 from ._common import UndefinedMetricWarning
 from ._confusion import ConfusionMatrix, confusion_matrix
+from ._deviance import gamma_deviance, poisson_deviance, tweedie_deviance
+from ._lift import lift_table
 from ._probabilities import brier, calibration_table, log_loss
 from ._ranking import average_precision, roc_auc, roc_auc_interval
 from ._regression import mae, mse, pinball, r2, rmse
@@ -37,13 +39,16 @@ __all__ = [
     "confusion_matrix",
     "f1",
     "f_beta",
+    "gamma_deviance",
     "kappa",
+    "lift_table",
     "log_loss",
     "mae",
     "matthews",
     "mse",
     "negative_predictive_value",
     "pinball",
+    "poisson_deviance",
     "precision",
     "precision_recall_curve",
     "r2",
@@ -54,6 +59,7 @@ __all__ = [
     "sensitivity",
     "specificity",
     "threshold_table",
+    "tweedie_deviance",
 ]
 
 for _name in __all__:

@@ -61,11 +61,15 @@ def ratio(top: Any, bottom: Any) -> Any:
         return np.where(np.asarray(bottom) > 0, np.divide(top, bottom), np.nan)
 
 
-def weights_for(sample_weight: Vector, n_true: int, n_predicted: int) -> Floats:
+def check_lengths(n_true: int, n_predicted: int) -> None:
     if n_true != n_predicted:
         raise ValueError(f"y_true has {n_true} rows, but the prediction has {n_predicted}")
     if n_true == 0:
         raise ValueError("there are no rows to score")
+
+
+def weights_for(sample_weight: Vector, n_true: int, n_predicted: int) -> Floats:
+    check_lengths(n_true, n_predicted)
     weights = _input.read_weights(sample_weight, n_true)
     return np.ones(n_true) if weights is None else weights
 
@@ -85,13 +89,24 @@ class Coded:
 
     @classmethod
     def read(cls, vector: Vector, name: str) -> "Coded":
-        return vector if isinstance(vector, Coded) else cls(*_input.read_labels(vector, name))
+        if isinstance(vector, Coded):
+            return vector
+        if _are_small_integers(vector):
+            # They are their own codes, which spares a sort.
+            classes = np.arange(int(vector.max()) + 1).astype(vector.dtype)
+            return cls.among(classes, vector.astype(np.intp, copy=False))
+        return cls(*_input.read_labels(vector, name))
 
     @classmethod
     def among(cls, classes: Array, codes: Indices) -> "Coded":
         """From positions in classes that need not all occur."""
         occurs = np.bincount(codes, minlength=len(classes)) > 0
         return cls(classes[occurs], codes if occurs.all() else (np.cumsum(occurs) - 1)[codes])
+
+
+def _are_small_integers(vector: Vector) -> bool:
+    is_plain = type(vector) is np.ndarray and vector.ndim == 1 and vector.dtype.kind in "biu"
+    return bool(is_plain and len(vector) and vector.min() >= 0 and vector.max() < len(vector))
 
 
 def align(labels: Labels, **vectors: Vector) -> tuple[list[Label], list[Indices]]:

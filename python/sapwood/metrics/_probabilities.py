@@ -6,8 +6,9 @@ import numpy as np
 
 from .. import _parameters as p
 from .._reports.table import Table
-from .._types import Floats, Indices, Label, Vector
+from .._types import Floats, Label, Vector
 from ._binomial import Trials, are_counts
+from ._bins import rising_bins
 from ._common import Labels, rescaled
 from ._scored import Scored
 
@@ -66,7 +67,9 @@ def brier(
     """
     data = Scored.read(y_true, y_pred, labels, sample_weight)
     truth, chances = data.probabilities(positive)
-    squares = ((chances - (truth[:, None] == np.arange(chances.shape[1]))) ** 2).sum(axis=1)
+    errors = chances.copy()
+    errors[np.arange(len(truth)), truth] -= 1
+    squares = np.einsum("ij,ij->i", errors, errors)
     total = float(np.average(squares, weights=rescaled(data.weights)))
     return total / 2 if chances.shape[1] == 2 else total
 
@@ -119,12 +122,7 @@ def calibration_table(
     data = Scored.read(y_true, y_pred, labels, sample_weight)
     data.check_range()
     is_positive, chances, weights = data.binary(positive)
-    order = np.argsort(chances, kind="stable")
-    rising = chances[order]
-    places = rising if strategy == "uniform" else _quantile_levels(rising, weights[order])
-    # A bin includes its upper edge, to within the rounding of the product.
-    numbers = np.clip(np.ceil(np.round(places * n_bins, 9)), 1, n_bins)
-    bins: list[Indices] = np.split(order, np.flatnonzero(np.diff(numbers)) + 1)
+    bins = rising_bins(chances, weights, n_bins, strategy)
 
     def means(values: Floats) -> list[float]:
         return [float(np.average(values[rows], weights=rescaled(weights[rows]))) for rows in bins]
@@ -143,10 +141,3 @@ def calibration_table(
             "max_predicted": [chances[rows[-1]] for rows in bins],
         }
     )
-
-
-def _quantile_levels(values: Floats, weights: Floats) -> Floats:
-    """The share of the weight that lies below each value, with half of that which equals it."""
-    ranks = np.unique(values, return_inverse=True)[1]
-    totals = np.bincount(ranks, weights)
-    return np.asarray((np.cumsum(totals) - totals / 2) / totals.sum())[ranks]

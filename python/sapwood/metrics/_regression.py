@@ -1,27 +1,79 @@
 """Metrics for regression."""
 
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
 import numpy as np
 
 from .. import _parameters as p
-from .._input import check_alignment, read_values
+from .._input import check_alignment, read_values, read_weights
 from .._types import Floats, Vector
-from ._common import Undefined, nan_if_undefined, weights_for
+from ._common import Undefined, check_lengths, nan_if_undefined
+
+#: Between these, a mean of squares has neither overflowed nor lost digits to underflow.
+_SAFE_SQUARES = (1e-250, 1e250)
+#: Weights are used as they are if their sum is between these.
+_SAFE_TOTAL = (1e-12, 1e12)
+_NEARLY_CONSTANT = 1e-6
+#: Temporary arrays of this size stay in the cache, and BLAS sums them on one thread.
+_BLOCK_ROWS = 1 << 13
+
+#: A function of the truth and the prediction, row by row.
+OfRows: TypeAlias = Callable[[Floats, Floats], Floats]
 
 
-def _read(y_true: Vector, y_pred: Vector, sample_weight: Vector) -> tuple[Floats, Floats, Floats]:
-    """The truth, the errors, and each row's share of the weight, for rows that have any."""
-    check_alignment(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
-    truth = read_values(y_true, "y_true")
-    guess = read_values(y_pred, "y_pred")
-    weights = weights_for(sample_weight, len(truth), len(guess))
-    kept = weights > 0
-    return truth[kept], (guess - truth)[kept], weights[kept] / weights.sum()
+class Amounts(NamedTuple):
+    """The rows that have any weight."""
 
+    truth: Floats
+    guess: Floats
+    weights: Floats | None
+    total_weight: float
 
-def _root_mean_square(values: Floats, shares: Floats) -> float:
-    # Scaled first, so that squares neither overflow nor vanish.
-    largest = abs(values).max()
-    return float(largest * np.sqrt(np.sum(shares * (values / largest) ** 2))) if largest else 0.0
+    @classmethod
+    def read(cls, y_true: Vector, y_pred: Vector, sample_weight: Vector) -> "Amounts":
+        check_alignment(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
+        truth = read_values(y_true, "y_true")
+        guess = read_values(y_pred, "y_pred")
+        check_lengths(len(truth), len(guess))
+        weights = read_weights(sample_weight, len(truth))
+        if weights is None:
+            return cls(truth, guess, None, len(truth))
+        kept = slice(None) if weights.all() else weights > 0
+        total = float(weights.sum())
+        if not _SAFE_TOTAL[0] < total < _SAFE_TOTAL[1]:
+            weights, total = weights / total, 1.0
+        return cls(truth[kept], guess[kept], weights[kept], total)
+
+    def _blocks(self, of: OfRows) -> Iterator[tuple[Floats, Floats | None]]:
+        for start in range(0, len(self.truth), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            weights = None if self.weights is None else self.weights[rows]
+            yield of(self.truth[rows], self.guess[rows]), weights
+
+    def _mean_of_sums(self, sums: Iterable[Any]) -> float:
+        return float(sum(sums)) / self.total_weight
+
+    def mean(self, of: OfRows) -> float:
+        return self._mean_of_sums(
+            values.sum() if weights is None else values @ weights
+            for values, weights in self._blocks(of)
+        )
+
+    def mean_square(self, of: OfRows) -> float:
+        return self._mean_of_sums(
+            values @ (values if weights is None else values * weights)
+            for values, weights in self._blocks(of)
+        )
+
+    def root_mean_square(self, of: OfRows) -> float:
+        with np.errstate(over="ignore"):
+            square = self.mean_square(of)
+        if _SAFE_SQUARES[0] < square < _SAFE_SQUARES[1]:
+            return math.sqrt(square)
+        unit = float(abs(of(self.truth, self.guess)).max()) or 1.0
+        return unit * math.sqrt(self.mean_square(lambda truth, guess: of(truth, guess) / unit))
 
 
 def mse(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> float:
@@ -36,8 +88,7 @@ def mse(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> floa
     >>> sw.metrics.mse([1, 2, 3, 4], [1, 2, 3, 8])
     4.0
     """
-    _, errors, shares = _read(y_true, y_pred, sample_weight)
-    return float(np.sum(shares * errors**2))
+    return Amounts.read(y_true, y_pred, sample_weight).mean_square(np.subtract)
 
 
 def rmse(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> float:
@@ -52,7 +103,7 @@ def rmse(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> flo
     >>> sw.metrics.rmse([1, 2, 3, 4], [1, 2, 3, 8])
     2.0
     """
-    return _root_mean_square(*_read(y_true, y_pred, sample_weight)[1:])
+    return Amounts.read(y_true, y_pred, sample_weight).root_mean_square(np.subtract)
 
 
 def mae(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> float:
@@ -67,8 +118,8 @@ def mae(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> floa
     >>> sw.metrics.mae([1, 2, 3, 4], [1, 2, 3, 8])
     1.0
     """
-    _, errors, shares = _read(y_true, y_pred, sample_weight)
-    return float(np.sum(shares * abs(errors)))
+    rows = Amounts.read(y_true, y_pred, sample_weight)
+    return rows.mean(lambda truth, guess: abs(guess - truth))
 
 
 def pinball(
@@ -89,8 +140,8 @@ def pinball(
     0.25
     """
     quantile = p.checked("quantile", quantile, p.LEVEL)
-    _, errors, shares = _read(y_true, y_pred, sample_weight)
-    return float(np.sum(shares * np.maximum((1 - quantile) * errors, -quantile * errors)))
+    rows = Amounts.read(y_true, y_pred, sample_weight)
+    return rows.mean(lambda truth, guess: (guess - truth) * ((guess > truth) - quantile))
 
 
 @nan_if_undefined
@@ -106,9 +157,14 @@ def r2(y_true: Vector, y_pred: Vector, *, sample_weight: Vector = None) -> float
     >>> sw.metrics.r2([1, 2, 3, 4], [1, 2, 3, 5])
     0.8
     """
-    truth, errors, shares = _read(y_true, y_pred, sample_weight)
-    offsets = truth - truth[0]
-    spread = _root_mean_square(offsets - np.sum(shares * offsets), shares)
+    rows = Amounts.read(y_true, y_pred, sample_weight)
+    centre = rows.mean(lambda truth, _: truth)
+    spread = rows.root_mean_square(lambda truth, _: truth - centre)
+    if spread < _NEARLY_CONSTANT * abs(centre):
+        # The rounding of the mean matters here. From one of its values, a constant is exactly 0.
+        offsets = rows._replace(truth=rows.truth - rows.truth[0])
+        shift = offsets.mean(lambda truth, _: truth)
+        spread = offsets.root_mean_square(lambda truth, _: truth - shift)
     if spread == 0:
         raise Undefined("the truth is the same in every row")
-    return 1 - (_root_mean_square(errors, shares) / spread) ** 2
+    return 1 - (rows.root_mean_square(np.subtract) / spread) ** 2
