@@ -15,7 +15,7 @@ from .._parameters import N_JOBS, NONE, PROGRESS, Form, Rule, checked, is_intege
 from .._reports.report import count, listing
 from .._reports.table import Table
 from .._types import Array, Data, Floats, Indices, Label, Progress, Vector
-from .dependence import partial_dependence
+from .dependence import Varied, mean_outputs, partial_dependence
 from .fitted import Fitted, Note
 from .runtime import Job
 from .sklearn import Compatible, not_fitted
@@ -80,24 +80,26 @@ class Estimator(Compatible):
 
     @on_snapshot
     def partial_dependence(
-        self, X: Data, column: str | int, n_points: int = 50, *, sample_weight: Vector = None
+        self, X: Data, column: Varied, n_points: int | None = None, *, sample_weight: Vector = None
     ) -> Table:
-        """The mean prediction over the rows of `X`, with one column set to each of some values.
+        """The mean prediction over the rows of `X`, with a column or two set to some values.
 
         Parameters
         ----------
         X
-        column : str or int
-            The column's name or position.
-        n_points : int, default 50
+        column : str or int, or a pair of them
+            The column's name or position. A pair takes every combination of its values.
+        n_points : int, optional
             The values are the column's levels, or its distinct values. If it has more of those than
-            this, they are so many even steps from its 2.5% to its 97.5% quantile.
+            this, they are so many even steps from its 2.5% to its 97.5% quantile. By default 50,
+            or 20 for each of a pair.
         sample_weight
 
         Returns
         -------
         Table
-            Each `value`, with its `prediction`, or with `probability_<label>` for each class.
+            Each `value`, with its `prediction`, or with `probability_<label>` for each class. A
+            pair has `value_1` and `value_2`, and the second changes faster.
         """
         return partial_dependence(self, X, column, n_points, sample_weight)
 
@@ -296,6 +298,12 @@ class Estimator(Compatible):
     def _outputs_for_each(self, X: Data, values: list[Any]) -> list[Floats]:
         """The outputs of separate fits with each value of the shared parameter."""
         raise NotImplementedError
+
+    def _mean_outputs(
+        self, matrix: _input.Matrix, positions: list[int], points: Floats, shares: Floats, job: Job
+    ) -> Floats:
+        """For each point, the mean outputs of the rows with its values in those columns."""
+        return mean_outputs(self._model, matrix, positions, points, shares, job)
 
     def _decide(self, outputs: Floats) -> Array:
         """The prediction for each row of outputs."""
