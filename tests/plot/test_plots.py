@@ -72,6 +72,7 @@ def pictures():
         ),
         "bootstrap_histogram": ((sw.bootstrap(values, np.mean),), {}, "95% percentile"),
         "partial_dependence": ((forest, X, "colour"), {}, "green"),
+        "lift": ((values, line.predict(X)), {}, "observed"),
         "shap_summary": ((forest, X), {}, HOSTILE),
         "shap_row": ((forest, X, 3), {}, "colour = "),
     }

@@ -6,11 +6,13 @@ safe.
 
 from .._docstrings import describe_shared_parameters
 from ._coefficients import coefficients, lasso_error, lasso_path
+from ._dependence import partial_dependence
 from ._diagnostics import diagnostics
-from ._effects import fitted_curve, partial_dependence
+from ._effects import fitted_curve
 from ._evaluation import (
     calibration,
     confusion_matrix,
+    lift,
     precision_recall_curve,
     predicted_vs_observed,
     roc_curve,
@@ -35,6 +37,7 @@ __all__ = [
     "importance_image",
     "lasso_error",
     "lasso_path",
+    "lift",
     "oob_error",
     "partial_dependence",
     "precision_recall_curve",

@@ -9,7 +9,7 @@ from .. import _parameters as p
 from .._reports.table import Table
 from .._types import Data, Floats, Vector
 from ._models import having
-from ._style import GREY, ORANGE, Axes, axes, dots
+from ._style import GREY, ORANGE, Axes, axes, dots, name_points
 
 _N_NAMED_ROWS = 3
 #: The share of the rows in each local line, as in R's `lowess`.
@@ -74,8 +74,8 @@ def diagnostics(
 def _scatter(ax: Axes, x: Floats, y: Floats, extremeness: Floats) -> None:
     ax.scatter(x, y, **dots(len(x)))
     rows = np.flatnonzero(np.isfinite(x) & np.isfinite(y) & np.isfinite(extremeness))
-    for row in rows[np.argsort(-extremeness[rows], kind="stable")[:_N_NAMED_ROWS]]:
-        ax.annotate(str(row), (x[row], y[row]), (3, 2), textcoords="offset points", size=8)
+    named = rows[np.argsort(-extremeness[rows], kind="stable")[:_N_NAMED_ROWS]]
+    name_points(ax, x[named], y[named], named.tolist())
     ax.locator_params(nbins=6)
 
 

@@ -6,22 +6,20 @@ import numpy as np
 
 from .. import _input
 from .. import _parameters as p
-from .._base.internals import internals
 from .._types import Array, Data, Floats, Label, Vector
-from ._models import classes_of, drawn_classes, having, target_and_name
+from ._models import classes_of, drawn_classes, having, output_name, target_and_name
 from ._slices import Slice, Variable
 from ._style import (
     GREY,
     Axes,
     axes,
     colour,
-    columns_width,
+    curves_size,
     dots,
     legend,
     line_style,
     marker,
     name_columns,
-    show_dates,
 )
 
 _N_POINTS = 400
@@ -29,69 +27,6 @@ _MAX_LEVELS = 40
 _MAX_LINES = 8
 #: The style of a lone curve, whose colour differs from that of the rows.
 _BESIDE_DOTS = 1
-
-
-def _size(n_lines: int, n_levels: int) -> tuple[float, float]:
-    return columns_width(n_levels) + 2.5 * (n_lines > 5), 4.4
-
-
-def partial_dependence(
-    model: Any,
-    X: Data,
-    column: str | int,
-    *,
-    label: Label | None = None,
-    sample_weight: Vector = None,
-    ax: Axes | None = None,
-) -> Axes:
-    """The mean prediction over the rows of `X`, as one column is varied.
-
-    Parameters
-    ----------
-    model : estimator
-        A fitted model of sapwood's, or a search over one.
-    X
-    column : str or int
-        The column's name or position.
-    label : label, optional
-        The one class to draw. By default, the second of two, or all of more.
-    sample_weight, ax
-
-    Examples
-    --------
-    >>> X, y = sw.datasets.load_olive()
-    >>> forest = sw.RandomForestClassifier(20, random_state=1).fit(X, y)
-    >>> sw.plot.partial_dependence(forest, X, "linoleic", label="Sardinia").get_ylabel()
-    'mean probability of Sardinia'
-    """
-    schema = internals(model)._schema
-    described = schema.columns[schema.position(column, "column")]
-    drawn = drawn_classes(schema.classes, label) or [0]
-    table = model.partial_dependence(X, column, sample_weight=sample_weight)
-    days = ", in days" if described["kind"] == "duration" else ""
-    output = f"mean {_output_name(schema.classes, drawn)}"
-    ax = axes(ax, described["name"] + days, output, _size(len(drawn), len(described["levels"])))
-    has_levels = bool(described["levels"]) or described["kind"] == "boolean"
-    x = np.arange(len(table)) if has_levels else table["value"]
-    lines = []
-    for index in drawn:
-        style = line_style(index if len(drawn) > 1 else 0)
-        if has_levels or len(table) == 1:
-            style |= {"ls": "none", "marker": marker(index if len(drawn) > 1 else 0)}
-        lines += ax.plot(x, table[table.columns[1 + index]], **style)
-    if has_levels:
-        name_columns(ax, table["value"].tolist())
-    if described["kind"] == "date":
-        show_dates(ax.xaxis)
-    if len(drawn) > 1:
-        legend(ax, lines, schema.classes)
-    return ax
-
-
-def _output_name(classes: list[Label], drawn: list[int]) -> str:
-    if not classes:
-        return "prediction"
-    return f"probability of {classes[drawn[0]]}" if len(drawn) == 1 else "probability"
 
 
 def fitted_curve(
@@ -161,8 +96,8 @@ def fitted_curve(
             curves.append((name, model.predict(table), limits))
 
     note = view.note(1 if second is None else 2)
-    y, output = (None, _output_name(classes, drawn)) if classes else target_and_name(model, X, y)
-    ax = axes(ax, across.title + note, output, _size(len(curves), len(across.levels)))
+    y, output = (None, output_name(classes, drawn)) if classes else target_and_name(model, X, y)
+    ax = axes(ax, across.title + note, output, curves_size(len(curves), len(across.levels)))
     if y is not None:
         _input.check_alignment(X=X, y=y)
         _scatter(ax, across, y, GREY if second else colour(0))

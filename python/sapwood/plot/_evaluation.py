@@ -5,8 +5,21 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _input, metrics
-from .._types import Label, Vector
-from ._style import GREY, SQUARE, Axes, add_curve, axes, dots, name_columns, shortened, text
+from .._types import Floats, Label, Vector
+from ._style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    SQUARE,
+    Axes,
+    add_curve,
+    axes,
+    dots,
+    legend,
+    name_columns,
+    shortened,
+    text,
+)
 
 #: More counts than this along a side would not be legible.
 _MAX_COUNTED_CLASSES = 40
@@ -15,6 +28,8 @@ _UNIT = (-0.02, 1.02)
 
 def predicted_vs_observed(y_true: Vector, y_pred: Vector, *, ax: Axes | None = None) -> Axes:
     """Each row's prediction against its target, with the line of perfect prediction.
+
+    A target with a long tail gets logarithmic axes.
 
     Parameters
     ----------
@@ -32,9 +47,73 @@ def predicted_vs_observed(y_true: Vector, y_pred: Vector, *, ax: Axes | None = N
         raise ValueError(f"y_true has {len(truth)} rows, and y_pred has {len(predicted)}")
     ax = axes(ax, "observed", "predicted", SQUARE)
     ax.scatter(truth, predicted, **dots(len(truth)))
-    ax.axline((truth.mean(), truth.mean()), slope=1, color=GREY, ls=":")
-    ax.set_aspect("equal", "datalim")
-    ax.locator_params(nbins=5)
+    if _is_skewed(truth, predicted):
+        # Zeros have no logarithm, so they get a short linear stretch.
+        for values, set_scale in ((truth, ax.set_xscale), (predicted, ax.set_yscale)):
+            if values.min() > 0:
+                set_scale("log")
+            else:
+                step = np.quantile(abs(values[values != 0]), 0.05) if values.any() else 1
+                set_scale("symlog", linthresh=10 ** np.floor(np.log10(step)))
+    else:
+        ax.locator_params(nbins=5)
+    # Each axis keeps the range of its own values, since predictions may spread far less.
+    ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
+    ticks = ax.xaxis.get_transform()
+    low, high = ticks.transform(ax.get_xlim())
+    line = ticks.inverted().transform(np.linspace(low, high, 200))
+    ax.plot(line, line, color=GREY, ls=":")
+    return ax
+
+
+def _is_skewed(truth: Floats, predicted: Floats) -> bool:
+    """Whether nine rows in ten would crowd into a tenth of a linear axis."""
+    is_crowded = np.quantile(truth, 0.9) < 0.1 * truth.max() and truth.min() >= 0
+    return bool(is_crowded and np.median(predicted) > 0)
+
+
+def lift(
+    y_true: Vector,
+    y_pred: Vector,
+    *,
+    n_bins: int = 10,
+    exposure: Vector = None,
+    positive: Label | None = None,
+    sample_weight: Vector = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Actual against expected, in bins of rising prediction. Use held-out rows.
+
+    A model that tells rows apart has a steep curve, and one that is unbiased has two that agree.
+
+    Parameters
+    ----------
+    y_true
+    y_pred, n_bins, exposure
+        As for `metrics.lift_table`.
+    positive, sample_weight, ax
+
+    Examples
+    --------
+    >>> X, y = sw.datasets.load_wages()
+    >>> ax = sw.plot.lift(y, sw.LinearRegression().fit(X, y).predict(X))
+    """
+    table = metrics.lift_table(
+        y_true,
+        y_pred,
+        n_bins=n_bins,
+        exposure=exposure,
+        positive=positive,
+        sample_weight=sample_weight,
+    )
+    mean = "mean" if exposure is None else "mean for a unit of exposure"
+    ax = axes(ax, "bin, from the lowest predictions to the highest", mean)
+    handles = ax.plot(table["bin"], table["observed"], color=BLUE, marker="o", lw=2)
+    handles += ax.plot(table["bin"], table["predicted"], color=ORANGE, marker="^", ls="--")
+    overall = np.average(table["observed"], weights=table["weight"])
+    handles.append(ax.axhline(overall, color=GREY, ls=":", lw=1))
+    ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    legend(ax, handles, ["observed", "predicted", "all rows"])
     return ax
 
 

@@ -49,3 +49,9 @@ def target_and_name(model: Any, X: Data, y: Vector) -> tuple[Vector, str]:
         has_columns = set(formula.response_names) <= set(_input.column_names(X))
         return inside._target_from(X, y) if has_columns else y, formula.response
     return y, "prediction" if y is None else str(getattr(y, "name", None) or "target")
+
+
+def output_name(classes: list[Label], drawn: list[int]) -> str:
+    if not classes:
+        return "prediction"
+    return f"probability of {classes[drawn[0]]}" if len(drawn) == 1 else "probability"

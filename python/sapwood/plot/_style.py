@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from .._reports.table import format_cell
+from .._types import Floats
 
 try:
     from matplotlib.axes import Axes as Axes
@@ -21,6 +24,9 @@ _MAX_SLANTED = 40
 _UPRIGHT_PER_INCH = 8
 _MARKERS = "o^sDv"
 _LEGEND_ROWS = 16
+#: The room that a point's label needs, as a share of small axes; and their size in points.
+_LABEL_ROOM = (0.3, 0.055)
+_PANEL_POINTS = (270, 200)
 
 
 def colour(index: int) -> str:
@@ -77,6 +83,11 @@ def columns_width(n_columns: int) -> float:
     return min(max(6.4, 1.0 + 1.3 * n_columns / _UPRIGHT_PER_INCH), 20.0)
 
 
+def curves_size(n_lines: int, n_levels: int) -> tuple[float, float]:
+    """The size of a figure with so many curves over so many levels, and their legend."""
+    return columns_width(n_levels) + 2.5 * (n_lines > 5), 4.4
+
+
 def name_rows(ax: Axes, names: Sequence[Any]) -> None:
     """Labels y = 0, 1, ... from the top down."""
     ax.set_yticks(range(len(names)), [text(name) for name in names])
@@ -97,6 +108,32 @@ def name_columns(ax: Axes, names: Sequence[Any]) -> None:
     ax.set_xlim(-0.6, len(names) - 0.4)
     if step > 1:
         ax.set_xlabel(f"{ax.get_xlabel()} (1 in {step} is named)")
+
+
+def name_points(ax: Axes, x: Floats, y: Floats, names: Sequence[Any]) -> None:
+    """Labels a few points. One that would cover another's label moves off, on a thin line."""
+    ax.autoscale_view()
+    spots = (ax.transScale + ax.transLimits).transform(np.column_stack([x, y]))
+    placed: list[Floats] = []
+    # Labels move towards the middle, where there is room, so the outermost is placed first.
+    for at in np.argsort(-abs(spots[:, 1] - 0.5), kind="stable"):
+        inward = np.where(spots[at] > 0.5, -1, 1)
+        place = spots[at] + np.array([0.015 * inward[0], 0])
+        n_moves = 0
+        while any((abs(place - other) < _LABEL_ROOM).all() for other in placed):
+            place = place + np.array([0, 0.25 * _LABEL_ROOM[1] * inward[1]])
+            n_moves += 1
+        placed.append(place + np.array([0.03 * inward[0] * bool(n_moves), 0]))
+        ax.annotate(
+            text(names[at], 16),
+            (x[at], y[at]),
+            tuple((placed[-1] - spots[at]) * _PANEL_POINTS),
+            textcoords="offset points",
+            size=8,
+            ha="left" if inward[0] > 0 else "right",
+            va="center",
+            arrowprops={"arrowstyle": "-", "color": GREY, "lw": 0.5} if n_moves else None,
+        )
 
 
 def show_dates(axis: Any) -> None:

@@ -1,7 +1,7 @@
 """The tree diagram, and the error of trees against their size or number."""
 
 import textwrap
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib import colormaps
@@ -15,26 +15,31 @@ from ._style import BLUE, GREY, ORANGE, Axes, axes, colour, legend, shortened, t
 
 #: The nodes that are drawn, by their number in the tree.
 Nodes = dict[int, dict[str, Any]]
+_MAX_TIPS = 20
 
 
-def tree(model: Any, *, max_depth: int | None = 4, ax: Axes | None = None) -> Axes:
+def tree(
+    model: Any, *, max_depth: int | Literal["auto"] | None = "auto", ax: Axes | None = None
+) -> Axes:
     """A tree as a diagram. Rows that meet a node's condition go left.
 
     Parameters
     ----------
     model : DecisionTreeClassifier or DecisionTreeRegressor
         The fitted tree.
-    max_depth : int or None, default 4
-        The deepest level to draw; None is all.
+    max_depth : int, "auto" or None, default "auto"
+        The deepest level to draw; None is all. "auto" goes as deep as 20 boxes in a row allow.
     ax
 
     Examples
     --------
     >>> ax = sw.plot.tree(sw.DecisionTreeClassifier().fit(*sw.datasets.load_olive()))
     """
-    max_depth = p.checked("max_depth", max_depth, p.integer(0), p.NONE)
-    view = having(model, "_view", "one of sapwood's decision trees")._view(max_depth)
-    shown: Nodes = dict(view.down_to(max_depth))
+    p.checked("max_depth", max_depth, p.integer(0), p.one_of("auto"), p.NONE)
+    model = having(model, "_view", "one of sapwood's decision trees")
+    deepest = _deepest_that_fits(model) if max_depth == "auto" else max_depth
+    view = model._view(deepest)
+    shown: Nodes = dict(view.down_to(deepest))
     tips = [index for index, node in shown.items() if not shown.keys() & node["children"]]
     across = {index: float(position) for position, index in enumerate(tips)}
     for index in reversed(shown):
@@ -64,6 +69,14 @@ def tree(model: Any, *, max_depth: int | None = 4, ax: Axes | None = None) -> Ax
     ax.set(xlim=(-0.6, len(tips) - 0.4), ylim=(-depth - 0.4, 0.35))
     ax.set_axis_off()
     return ax
+
+
+def _deepest_that_fits(model: Any) -> int:
+    for depth in range(1, _MAX_TIPS):
+        # Each split adds two nodes and one tip.
+        if (len(dict(model._view(depth).down_to(depth))) + 1) // 2 > _MAX_TIPS:
+            return depth - 1
+    return _MAX_TIPS - 1
 
 
 def _fills(shown: Nodes, tips: list[int], classifies: bool) -> dict[int, Any]:
