@@ -25,7 +25,7 @@ pub mod tree;
 pub use ndarray;
 
 pub use calibration::{Curve, Threshold};
-pub use data::{Cell, Folds, Missing, RecordReader};
+pub use data::{Cell, ColumnRef, Folds, Missing, RecordReader};
 pub use data::{
     ClassWeight, Column, ColumnKind, Dataset, Features, Schema, SparseIndex, UNSEEN, Value,
 };
