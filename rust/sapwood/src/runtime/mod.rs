@@ -4,6 +4,7 @@
 
 mod container;
 mod control;
+pub(crate) mod exponential;
 pub(crate) mod memory;
 pub(crate) mod parallel;
 pub(crate) mod random;
