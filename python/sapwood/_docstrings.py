@@ -129,9 +129,10 @@ SHARED = {
     "scoring": (
         "str, function, scorer or list, optional",
         'A metric\'s name ("f1", "f1_macro"), a function of `(y_true, y_pred)`, a scikit-learn '
-        "scorer, or a list whose first decides. The default is accuracy or RMSE, or for a boosted "
-        "quantile the pinball loss at its level. A function's direction is that in which the "
-        "truth beats the truth shuffled, unless it has a `greater_is_better` attribute.",
+        "scorer, or a list whose first decides. The default is accuracy or RMSE, or for models "
+        "that minimise a deviance, the absolute error or a pinball loss, that loss. A function's "
+        "direction is that in which the truth beats the truth shuffled, unless it has a "
+        "`greater_is_better` attribute.",
     ),
     "ax": ("matplotlib.axes.Axes, optional", "The axes to draw on. By default, a new figure's."),
 }

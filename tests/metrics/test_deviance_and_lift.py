@@ -76,3 +76,18 @@ def test_lift_of_a_class():
     assert_allclose(metrics.lift_table(y, chances, positive="Female"), expected)
     with pytest.raises(ValueError, match="positive="):
         metrics.lift_table(y, chances[:, 0])
+
+
+def test_resampling_scores_a_model_by_its_own_deviance():
+    X, y = np.log(MEANS[:300, None]), COUNTS[:300]
+    glm = sw.GeneralizedLinearRegression(family="poisson")
+    boosting = sw.GradientBoostingRegressor(5, loss="poisson")
+    folds = [(np.arange(200), np.arange(200, 300))]
+    expected = mean_tweedie_deviance(y[200:], glm.fit(X[:200], y[:200]).predict(X[200:]), power=1)
+    assert sw.cross_validate(glm, X, y, cv=folds).mean == {
+        "poisson_deviance": pytest.approx(expected)
+    }
+    ranking = sw.compare({"boosting": boosting, "glm": glm}, X, y, cv=3, random_state=0)
+    assert ranking["model"][0] == "glm" and "poisson_deviance" in ranking
+    # A line predicts counts below zero.
+    assert "rmse" in sw.compare({"line": sw.LinearRegression(), "glm": glm}, X, y, cv=3)

@@ -9,11 +9,11 @@ from .. import _input
 from .._base.internals import target_of
 from .._base.sklearn import is_classifier
 from .._input.sparse import is_sparse
-from .._models.boosting import GradientBoostingRegressor
 from .._types import Array, Data, Label, Vector
 from ..metrics._common import align
 from .folds import Problem
 from .grid import expand, one_for_each_formula
+from .own_loss import shared_loss
 from .scoring import resolve
 
 
@@ -63,22 +63,10 @@ def read_problem(
         weights=_input.read_weights(sample_weight, n_rows),
         groups=groups,
         classes=classes,
-        metrics=resolve(scoring, truth, classes, positive, _quantile(estimators)),
+        metrics=resolve(scoring, truth, classes, positive, shared_loss(estimators)),
         table=table or own_table,
         own_table=own_table,
     )
-
-
-def _quantile(estimators: Sequence[Any]) -> float | None:
-    """The level that they predict, if those that predict a quantile agree on it."""
-    parts = [*estimators]
-    parts += [part for one in estimators for part in getattr(one, "get_params", dict)().values()]
-    levels = {
-        part.quantile
-        for part in parts
-        if isinstance(part, GradientBoostingRegressor) and part.loss == "quantile"
-    }
-    return levels.pop() if len(levels) == 1 else None
 
 
 def _targets(estimator: Any, X: Data) -> list[Vector]:

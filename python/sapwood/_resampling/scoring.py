@@ -11,12 +11,14 @@ import numpy as np
 from .. import _input, metrics
 from .._types import Array, Label, Vector
 from ..metrics._common import Undefined, find_positive
+from .own_loss import OwnLoss
 from .predictions import Needs, Prediction
 
-_LOWER_IS_BETTER = ("log_loss", "brier", "mse", "rmse", "mae", "pinball")
+_DEVIANCES = ("poisson_deviance", "gamma_deviance", "tweedie_deviance")
+_LOWER_IS_BETTER = ("log_loss", "brier", "mse", "rmse", "mae", "pinball", *_DEVIANCES)
 _OF_PROBABILITIES = ("log_loss", "brier")
 _OF_SCORES = ("roc_auc", "average_precision")
-_OF_REGRESSION = ("rmse", "mse", "mae", "r2", "pinball")
+_OF_REGRESSION = ("rmse", "mse", "mae", "r2", "pinball", *_DEVIANCES)
 _OF_LABELS = (
     "accuracy",
     "balanced_accuracy",
@@ -90,14 +92,14 @@ class Metric:
 
 
 def resolve(
-    scoring: Any, y: Vector, classes: Array | None, positive: Label | None, quantile: float | None
+    scoring: Any, y: Vector, classes: Array | None, positive: Label | None, loss: OwnLoss | None
 ) -> list[Metric]:
     """The metrics that `scoring` names.
 
-    `classes` is None for a regression, and `quantile` is the level that the models predict, if any.
+    `classes` is None for a regression, and `loss` is what the models minimise, if they share it.
     """
     if scoring is None:
-        scoring = "accuracy" if classes is not None else "pinball" if quantile else "rmse"
+        scoring = "accuracy" if classes is not None else loss.metric if loss else "rmse"
     if positive is not None and classes is not None:
         find_positive(classes.tolist(), positive)
     given = list(scoring) if isinstance(scoring, list | tuple) else [scoring]
@@ -105,8 +107,8 @@ def resolve(
     if not found:
         raise ValueError("scoring lists no metric")
     for index, metric in enumerate(found):
-        if metric.function is inspect.unwrap(metrics.pinball) and quantile:
-            metric.options.setdefault("quantile", quantile)
+        if loss and metric.function is inspect.unwrap(getattr(metrics, loss.metric)):
+            metric.options = loss.options | metric.options
         if metric.name in [earlier.name for earlier in found[:index]]:
             metric.name += f"_{index + 1}"
     return found
