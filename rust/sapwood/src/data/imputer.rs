@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Column, ColumnKind, Dataset, Features, Filled, MissingValues, Schema, UNSEEN};
 use crate::error::sound;
+use crate::runtime::parallel;
 use crate::{Control, Result};
 
 /// What a model that needs every value does about a missing one, or a level unseen in training.
@@ -57,10 +57,9 @@ impl Imputer {
         }
         data.features.check(&data.schema, MissingValues::Used, control)?;
         let total_weight = (0..data.n_rows()).map(|row| data.weight(row)).sum();
-        let findings: Vec<Finding> = (0..data.schema.columns.len())
-            .into_par_iter()
-            .map(|column| control.check().and_then(|()| examine(data, column, total_weight)))
-            .collect::<Result<_>>()?;
+        let findings: Vec<Finding> = parallel::map(0..data.schema.columns.len(), |column| {
+            control.check().and_then(|()| examine(data, column, total_weight))
+        })?;
         let medians = findings.iter().map(|finding| finding.median).collect();
         let incomplete = (0..).zip(&findings).filter(|(_, finding)| finding.is_incomplete);
         Self::new(data.schema.clone(), medians, incomplete.map(|pair| pair.0).collect()).map(Some)

@@ -5,6 +5,7 @@
 
 mod any;
 mod calibrated;
+mod decoder;
 mod header;
 mod payload;
 mod replace;
@@ -53,7 +54,7 @@ impl Model {
         memory::reserve(3.0 * payload.len() as f64, || "loading this model".to_owned())?;
         let contents: Contents<'_> = match header.version {
             1 => v1::migrate(payload)?,
-            _ => stored::read(payload)?,
+            _ => decoder::read(payload)?,
         };
         let note = contents.note.to_owned();
         Ok((contents.restore()?, note))

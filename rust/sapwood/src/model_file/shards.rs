@@ -61,7 +61,7 @@ impl ForestParams {
     ) -> Result<Forest> {
         let mut members = Vec::new();
         for shard in shards {
-            for stored in super::stored::read::<Vec<StoredMember<'_>>>(shard)? {
+            for stored in super::decoder::read::<Vec<StoredMember<'_>>>(shard)? {
                 control.check()?;
                 members.push(stored.restore()?);
             }

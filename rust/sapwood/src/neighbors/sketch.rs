@@ -34,15 +34,16 @@ impl Sketch {
                 rest.iter().map(|point| f32::from(point[at])).sum::<f32>() / rest.len() as f32
             })
             .collect();
+        // In float64, which the rest of the crate uses, so that faer is compiled for one type.
         let points = Mat::from_fn(width, rest.len(), |at, point| {
-            (f32::from(rest[point][at]) - centre[at]) / UNIT
+            f64::from((f32::from(rest[point][at]) - centre[at]) / UNIT)
         });
         // One step of subspace iteration, from the span of some of the points.
         let axes =
             (&points * (points.transpose() * points.subcols(0, n_axes))).qr().compute_thin_Q();
         let axes: Vec<i16> = axes
             .col_iter()
-            .flat_map(|axis| axis.iter().map(|value| (value * UNIT).round() as i16))
+            .flat_map(|axis| axis.iter().map(|value| (value * f64::from(UNIT)).round() as i16))
             .collect();
         // Gershgorin's bound on the largest eigenvalue of the axes' products.
         let each = || axes.chunks_exact(width);

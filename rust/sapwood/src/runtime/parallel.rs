@@ -1,6 +1,10 @@
 //! Parallel loops over rows whose results do not depend on the number of threads.
+//!
+//! Rayon's loops compile some 20 kB of code for each closure that they are given. These hand it
+//! `dyn` closures, so that it is compiled once: prefer them wherever a task takes a microsecond.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use ndarray::Array2;
 use rayon::prelude::*;
@@ -30,18 +34,48 @@ pub(crate) fn fill_rows<T: Clone + Default + Send, Scratch: Default>(
         fill(&mut Scratch::default(), 0..n_rows, cells)?;
         return Ok(output);
     }
-    let failure = cells
-        .par_chunks_mut(block_rows * width)
-        .enumerate()
-        .map_init(Scratch::default, |scratch, (block, cells)| {
+    let parts: Vec<_> = cells.chunks_mut(block_rows * width).map(Mutex::new).collect();
+    for_each_run(parts.len(), &|run| {
+        let mut scratch = Scratch::default();
+        run.into_iter().try_for_each(|block| {
+            let mut cells = parts[block].lock().expect("one task takes each block");
             let rows = block * block_rows..block * block_rows + cells.len() / width;
             control.check()?;
-            fill(scratch, rows.clone(), cells)?;
+            fill(&mut scratch, rows.clone(), &mut cells)?;
             control.advance(rows.len())
         })
-        // The first in row order, so that a message names the first bad row.
-        .find_map_first(Result::err);
-    failure.map_or(Ok(output), Err)
+    })?;
+    drop(parts);
+    Ok(output)
+}
+
+/// `task(item)` for each item, in their order, or else the first error in that order.
+pub(crate) fn map<Item: Send, T: Send>(
+    items: impl IntoIterator<Item = Item>,
+    task: impl Fn(Item) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let slots: Vec<_> = items.into_iter().map(|item| Mutex::new((Some(item), None))).collect();
+    for_each_run(slots.len(), &|run| {
+        slots[run].iter().try_for_each(|slot| {
+            let (item, result) = &mut *slot.lock().expect("one task takes each slot");
+            *result = item.take().map(&task).transpose()?;
+            Ok(())
+        })
+    })?;
+    Ok(slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect())
+}
+
+/// Cuts `0..n_tasks` into runs as threads fall idle. Gives the error of the earliest run that has
+/// one, so that a message names the first bad row. A single task runs on the calling thread.
+fn for_each_run(n_tasks: usize, work: &(dyn Fn(Range<usize>) -> Result<()> + Sync)) -> Result<()> {
+    if n_tasks <= 1 {
+        return work(0..n_tasks);
+    }
+    let halve = |run: Range<usize>| match run.start + run.len() / 2 {
+        middle if middle == run.start => (run, None),
+        middle => (run.start..middle, Some(middle..run.end)),
+    };
+    rayon::iter::split(0..n_tasks, halve).find_map_first(|run| work(run).err()).map_or(Ok(()), Err)
 }
 
 /// Sums `part(rows)` over a binary tree of ranges that depends on `rows` and `leaf_rows` alone, so
@@ -56,7 +90,8 @@ pub(crate) fn sum_rows<T: Send>(
         return part(rows);
     }
     let middle = rows.start + rows.len() / 2;
-    let (first, second) = rayon::join(
+    let (first, second) = join(
+        true,
         || sum_rows(rows.start..middle, leaf_rows, part, add),
         || sum_rows(middle..rows.end, leaf_rows, part, add),
     );
@@ -71,7 +106,18 @@ pub(crate) fn join<A: Send, B: Send>(
     first: impl FnOnce() -> A + Send,
     second: impl FnOnce() -> B + Send,
 ) -> (A, B) {
-    if in_parallel { rayon::join(first, second) } else { (first(), second()) }
+    if !in_parallel {
+        return (first(), second());
+    }
+    let (mut first, mut second) = (Some(first), Some(second));
+    let (mut a, mut b) = (None, None);
+    run_both(&mut || a = first.take().map(|run| run()), &mut || b = second.take().map(|run| run()));
+    a.zip(b).expect("both have run")
+}
+
+#[inline(never)]
+fn run_both(first: &mut (dyn FnMut() + Send), second: &mut (dyn FnMut() + Send)) {
+    rayon::join(first, second);
 }
 
 /// Adds `other` to `sums`, element by element.

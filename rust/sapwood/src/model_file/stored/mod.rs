@@ -25,10 +25,7 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use self::array::{Array, Matrix};
 use self::schema::StoredSchema;
-use crate::{Error, Model, Predict, Result};
-
-/// Far deeper than any stored type, and shallow enough for a thread's stack.
-const MAX_DEPTH: usize = 64;
+use crate::{Model, Predict, Result};
 
 /// The whole payload of a file.
 #[derive(Serialize, Deserialize)]
@@ -86,29 +83,6 @@ stored_models! {
     Glm => linear::StoredGlm<'a>,
     NaiveBayes => generative::StoredNaiveBayes<'a>,
     Discriminant => generative::StoredDiscriminant<'a>,
-}
-
-/// Reads a stored type. A name that this release does not know is an error, since to skip it could
-/// change the predictions.
-pub(super) fn read<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
-    let newer = |what: &str| {
-        Error::ModelFile(format!(
-            "the model file is damaged, or from a newer release ({what}): try upgrading sapwood"
-        ))
-    };
-    let mut deserializer = rmp_serde::Deserializer::from_read_ref(bytes);
-    deserializer.set_max_depth(MAX_DEPTH);
-    let mut unknown = None;
-    let mut note_unknown = |path: serde_ignored::Path<'_>| {
-        unknown.get_or_insert_with(|| path.to_string().replace("?.", ""));
-    };
-    let watched = serde_ignored::Deserializer::new(&mut deserializer, &mut note_unknown);
-    // With its type erased, the decoder is compiled once and not for every stored type.
-    let stored = erased_serde::deserialize(&mut <dyn erased_serde::Deserializer>::erase(watched));
-    match unknown {
-        Some(field) => Err(newer(&format!("unknown field `{field}`"))),
-        None => stored.map_err(|error| newer(&error.to_string())),
-    }
 }
 
 /// Restores each of a list.

@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::stored::schema::StoredSchema;
-use super::stored::{self, Contents, Matrix, StoredModel};
+use super::stored::{Contents, Matrix, StoredModel};
 use crate::Result;
 use crate::error::damaged;
 
@@ -52,7 +52,7 @@ pub(super) fn migrate(payload: &[u8]) -> Result<Contents<'_>> {
 /// The current type with the same field names. A newer field takes its `#[serde(default)]`, just as
 /// it does in an older file of the current format.
 fn by_name<T: DeserializeOwned>(old: &impl Serialize) -> Result<T> {
-    stored::read(&rmp_serde::to_vec_named(old).map_err(|_| damaged("parameters"))?)
+    super::decoder::read(&rmp_serde::to_vec_named(old).map_err(|_| damaged("parameters"))?)
 }
 
 impl From<types::Matrix> for Matrix<'_> {
