@@ -148,7 +148,7 @@ def test_thread_limits_are_honoured(monkeypatch):
     assert run_python(code) == "1"
     for name in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
         monkeypatch.delenv(name, raising=False)
-    # In a new process, since one that has started Dask takes such a limit for Dask's.
+    # In a new process, since OpenMP's limit is read at import.
     code = "import sapwood; print(sapwood.build_info()['threads'])"
     if run_python(code) == "1":
         pytest.skip("a limit of one thread shows only where there are more")

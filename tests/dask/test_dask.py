@@ -3,8 +3,6 @@
 import os
 import pickle
 import signal
-import subprocess
-import sys
 import threading
 import warnings
 
@@ -23,7 +21,6 @@ from support import mixed_problem, numeric_problem
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
-ENVIRONMENT_BEFORE = dict(os.environ)
 THREADS_BEFORE = sw.build_info()["threads"]
 
 
@@ -213,14 +210,6 @@ def test_the_users_process_keeps_its_threads_and_workers_keep_their_limit(client
     assert os.environ["OMP_NUM_THREADS"] == "1"
     assert sw.build_info()["threads"] == THREADS_BEFORE
     assert client.submit(sw.build_info).result()["threads"] == 1
-    program = (
-        "import os, dask, distributed\n"
-        "for name, value in dask.config.get('distributed.nanny.pre-spawn-environ').items():\n"
-        "    os.environ[name] = str(value)\n"
-        "import sapwood; print(sapwood.build_info()['threads'])"
-    )
-    late_import = subprocess.check_output([sys.executable, "-c", program], env=ENVIRONMENT_BEFORE)
-    assert int(late_import) == THREADS_BEFORE
 
 
 def test_a_killed_worker_changes_nothing(client):

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from .. import _core
 from .._types import Progress
-from .thread_limits import despite_dask
 
 _SECONDS_BEFORE_BAR = 2.0
 
@@ -24,7 +23,7 @@ class Share:
 
 def thread_count(n_jobs: int | None, share: Share | None = None) -> int:
     """The threads that `n_jobs` stands for here. As in scikit-learn, None is one."""
-    count = _core.thread_count(despite_dask(int(n_jobs or 1)))
+    count = _core.thread_count(int(n_jobs or 1))
     return min(count, share.n_threads) if share else count
 
 
@@ -77,7 +76,7 @@ class Job(Bar):
         self, title: str, progress: Progress, n_jobs: int | None, share: Share | None = None
     ) -> None:
         super().__init__(title, progress, share)
-        n_threads = thread_count(n_jobs, share) if share else despite_dask(n_jobs or 1)
+        n_threads = thread_count(n_jobs, share) if share else (n_jobs or 1)
         #: For a caller that counts the steps itself.
         self.quiet_handle: tuple[int, Any] = (n_threads, share.check if share else None)
         #: The argument that every long function of the core takes.

@@ -1,7 +1,7 @@
 //! Runs work on a thread pool while the calling thread watches for Ctrl-C and reports progress.
 
-use std::sync::Mutex;
 use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use numpy::IntoPyArray;
@@ -22,6 +22,14 @@ const MOST_IDLE_POOLS: usize = 16;
 /// copies it locked.
 static IDLE: Mutex<Vec<(u32, ThreadPool)>> = Mutex::new(Vec::new());
 
+/// Read at import, as OpenMP itself does. To start its workers, Dask later sets it to 1 in the
+/// user's own process, and leaves it so.
+pub static OPENMP_LIMIT: LazyLock<Option<usize>> = LazyLock::new(|| limit("OMP_NUM_THREADS"));
+
+fn limit(variable: &str) -> Option<usize> {
+    std::env::var(variable).ok()?.parse().ok().filter(|&limit| limit > 0)
+}
+
 /// `n_jobs`, and a function to call with the steps done and the steps in all.
 #[derive(FromPyObject)]
 pub struct Job(i64, Option<Py<PyAny>>);
@@ -33,12 +41,9 @@ pub fn thread_count(n_jobs: i64) -> usize {
     if n_jobs > 0 {
         return n_jobs as usize;
     }
-    let limit = |name| std::env::var(name).ok()?.parse::<usize>().ok().filter(|&limit| limit > 0);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let allowed = ["OMP_NUM_THREADS", "RAYON_NUM_THREADS"]
-        .into_iter()
-        .filter_map(limit)
-        .fold(cores, usize::min);
+    let allowed =
+        [*OPENMP_LIMIT, limit("RAYON_NUM_THREADS")].into_iter().flatten().fold(cores, usize::min);
     (allowed + 1).saturating_sub(n_jobs.unsigned_abs() as usize).max(1)
 }
 

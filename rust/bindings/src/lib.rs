@@ -12,6 +12,8 @@ mod model;
 mod neighbors;
 mod tree;
 
+use std::sync::LazyLock;
+
 use pyo3::prelude::*;
 use sapwood::InstructionSet;
 
@@ -31,9 +33,11 @@ fn instruction_sets() -> (&'static str, Vec<&'static str>) {
     (InstructionSet::default().name(), available.collect())
 }
 
-#[pymodule]
+// `job` counts on the GIL to keep `fork` from copying a held lock.
+#[pymodule(gil_used = true)]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     InstructionSet::from_environment().map_err(error::Failure::from)?;
+    LazyLock::force(&job::OPENMP_LIMIT);
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("FORMAT_VERSION", sapwood::FORMAT_VERSION)?;
     module.add("MAX_CLASSES", sapwood::MAX_CLASSES)?;

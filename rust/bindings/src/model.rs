@@ -246,7 +246,19 @@ fn load(py: Python<'_>, path: PathBuf) -> Result<(Model, String)> {
     Ok((Model(model.into()), note))
 }
 
+/// Calls `fill` with the path of a draft, which takes the place of `path` unless `fill` raises.
+#[pyfunction]
+fn replace_file(py: Python<'_>, path: PathBuf, fill: &Bound<'_, PyAny>) -> Result<()> {
+    let mut raised = None;
+    let result = sapwood::replace_file(&path, |_, draft| {
+        raised = fill.call1((draft.as_os_str(),)).err();
+        if raised.is_some() { Err(sapwood::Error::Cancelled) } else { Ok(()) }
+    });
+    result
+        .map_err(|error| raised.map_or_else(|| Failure::with_path(py, error, &path), Failure::from))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Model>()?;
-    crate::functions!(module: fit, load)
+    crate::functions!(module: fit, load, replace_file)
 }

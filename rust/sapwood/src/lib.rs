@@ -2,9 +2,9 @@
 #![warn(missing_docs)]
 
 mod algebra;
+mod any_model;
 pub mod boosting;
 mod builder;
-mod calibration;
 mod data;
 mod error;
 pub mod forest;
@@ -24,7 +24,7 @@ pub mod tree;
 
 pub use ndarray;
 
-pub use calibration::{Curve, Threshold};
+pub use any_model::{Calibrated, Curve, Model, Threshold};
 pub use data::{Cell, ColumnRef, Folds, Missing, RecordReader};
 pub use data::{
     ClassWeight, Column, ColumnKind, Dataset, Features, Schema, SparseIndex, UNSEEN, Value,
@@ -32,5 +32,5 @@ pub use data::{
 pub use data::{MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_ROWS};
 pub use error::{CellError, Error, Fault, Place, Result};
 pub use model::{Fit, Predict, Prediction};
-pub use model_file::{Calibrated, FORMAT_VERSION, Model};
-pub use runtime::{Control, InstructionSet};
+pub use model_file::FORMAT_VERSION;
+pub use runtime::{Control, InstructionSet, replace_file};

@@ -159,7 +159,7 @@ impl ForestParams {
         Ok(Forest {
             params: self.clone(),
             seed,
-            replay: Replay::of(data, &trees[0]),
+            replay: Replay::Fingerprint(crate::data::Fingerprint::new(data)),
             schema: data.schema.clone(),
             trees,
             gains,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Forest;
 use super::sampling::{Bootstrap, HeavyRows};
-use crate::data::{MissingValues, Target};
+use crate::data::{Fingerprint, MissingValues, Target};
 use crate::error::ensure;
 use crate::predictor::Tree;
 use crate::{Control, Dataset, Error, Result};
@@ -16,6 +16,8 @@ const N_CHECKED_ROWS: usize = 4096;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Replay {
+    Fingerprint(Fingerprint),
+    /// For files of format 2: see [`checksum`].
     Checksum(u32),
     /// For files of format 1: the first tree's draws must fill its leaves as they are.
     FirstTree,
@@ -23,23 +25,21 @@ pub(crate) enum Replay {
     Pooled,
 }
 
-impl Replay {
-    /// The checksum covers the target, the weights, and the leaves that some rows reach in `tree`.
-    pub(super) fn of(data: &Dataset<'_>, tree: &Tree) -> Self {
-        let mut hasher = crc32fast::Hasher::new();
-        let mut add = |number: f64| hasher.update(&(number + 0.0).to_le_bytes());
-        for row in 0..data.n_rows() {
-            add(data.weight(row));
-            add(match &data.target {
-                Target::Values(values) => values[row],
-                Target::Classes(codes) => codes[row].into(),
-            });
-        }
-        for row in (0..data.n_rows()).step_by(data.n_rows().div_ceil(N_CHECKED_ROWS)) {
-            add(leaf_of(data, tree, row) as f64);
-        }
-        Self::Checksum(hasher.finalize())
+/// Covers the target, the weights, and the leaves that some rows reach in `tree`.
+fn checksum(data: &Dataset<'_>, tree: &Tree) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    let mut add = |number: f64| hasher.update(&(number + 0.0).to_le_bytes());
+    for row in 0..data.n_rows() {
+        add(data.weight(row));
+        add(match &data.target {
+            Target::Values(values) => values[row],
+            Target::Classes(codes) => codes[row].into(),
+        });
     }
+    for row in (0..data.n_rows()).step_by(data.n_rows().div_ceil(N_CHECKED_ROWS)) {
+        add(leaf_of(data, tree, row) as f64);
+    }
+    hasher.finalize()
 }
 
 fn leaf_of(data: &Dataset<'_>, tree: &Tree, row: usize) -> usize {
@@ -66,14 +66,17 @@ impl Forest {
             return Err(other_data());
         }
         match self.replay {
-            Replay::Checksum(_) if self.replay == Replay::of(data, &self.trees[0]) => {
+            Replay::Fingerprint(known) if known == Fingerprint::new(data) => {
+                Bootstrap::new(&self.params, data, HeavyRows::CountMore)
+            }
+            Replay::Checksum(known) if known == checksum(data, &self.trees[0]) => {
                 Bootstrap::new(&self.params, data, HeavyRows::CountMore)
             }
             Replay::FirstTree => {
                 let bootstrap = Bootstrap::new(&self.params, data, HeavyRows::DrawnMore)?;
                 self.fills_first_tree(&bootstrap, data).then_some(bootstrap).ok_or_else(other_data)
             }
-            Replay::Checksum(_) => Err(other_data()),
+            Replay::Fingerprint(_) | Replay::Checksum(_) => Err(other_data()),
             Replay::Pooled => Err(Error::Parameter(
                 "a forest pooled from parts of a table has no out-of-bag rows".to_owned(),
             )),

@@ -17,9 +17,9 @@ mod inference;
 mod models;
 mod solvers;
 
+pub(crate) use crate::data::Fingerprint;
 pub(crate) use inference::uncertainty::Uncertainty;
 pub use inference::{Analysis, Diagnostics, Inflation, TermTest, Test};
-pub(crate) use models::fingerprint::Fingerprint;
 pub use models::glm::{Family, Glm, GlmParams, GlmReport};
 pub(crate) use models::inputs::Inputs;
 pub use models::logistic::{Equation, Logistic, LogisticParams, LogisticReport, MultiClass};

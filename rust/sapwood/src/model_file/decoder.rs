@@ -17,11 +17,13 @@ const MAX_DEPTH: usize = 64;
 /// Reads a stored type. A name that this release does not know is an error, since to skip it could
 /// change the predictions.
 pub(super) fn read<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> crate::Result<T> {
-    T::deserialize(&mut Decoder { rest: bytes, depth: 0, last_name: "" }).map_err(|Failure(what)| {
-        crate::Error::ModelFile(format!(
-            "the model file is damaged, or from a newer release ({what}): try upgrading sapwood"
-        ))
-    })
+    T::deserialize(&mut Decoder { rest: bytes, depth: 0, last_name: "" }).map_err(
+        |Failure(what)| {
+            crate::Error::ModelFile(format!(
+                "the model file is damaged, or from a newer release ({what}): try upgrading sapwood"
+            ))
+        },
+    )
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -3,12 +3,9 @@
 //! Live models cannot be serialised. Files hold the types in `stored`, and each older version has a
 //! migration to those.
 
-mod any;
-mod calibrated;
 mod decoder;
 mod header;
 mod payload;
-mod replace;
 mod shards;
 mod stored;
 mod v1;
@@ -17,15 +14,13 @@ use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::path::Path;
 
-pub use self::any::Model;
-pub use self::calibrated::Calibrated;
 pub use self::header::FORMAT_VERSION;
 use self::header::{HEADER_BYTES, Header};
 use self::payload::Buffer;
 use self::stored::Contents;
 use crate::error::ensure;
-use crate::runtime::memory;
-use crate::{Control, Result};
+use crate::runtime::{memory, replace_file};
+use crate::{Control, Model, Result};
 
 impl Model {
     /// The bytes of a model file. `note` is any text that the caller wants back on loading.
@@ -72,9 +67,9 @@ impl Model {
 
     /// As [`Self::save_with_note`], with cancellation.
     pub fn save_with(&self, path: impl AsRef<Path>, note: &str, control: &Control) -> Result<()> {
-        replace::replace(path.as_ref(), |file| {
+        replace_file(path.as_ref(), |mut file, _| {
             file.write_all(&[0; HEADER_BYTES])?;
-            let header = payload::write(&Contents::new(self, note), file, control)?;
+            let header = payload::write(&Contents::new(self, note), &mut file, control)?;
             file.rewind()?;
             Ok(file.write_all(&header.to_bytes())?)
         })

@@ -14,21 +14,17 @@
 //! # Ok::<(), sapwood::Error>(())
 //! ```
 
-mod brute;
 mod dense;
 mod distance;
 mod duplicates;
 mod embedding;
 mod frequent;
 mod index;
-mod kd_tree;
 mod model;
 mod nearest;
 mod params;
 mod points;
-mod quantiser;
 mod scaling;
-mod sketch;
 mod sparse;
 mod votes;
 

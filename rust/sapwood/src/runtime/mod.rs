@@ -8,8 +8,10 @@ pub(crate) mod exponential;
 pub(crate) mod memory;
 pub(crate) mod parallel;
 pub(crate) mod random;
+mod replace;
 pub(crate) mod simd;
 pub(crate) mod vector;
 
 pub use control::Control;
+pub use replace::replace_file;
 pub use simd::InstructionSet;

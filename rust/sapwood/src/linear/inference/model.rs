@@ -1,8 +1,8 @@
 //! One view of the three linear models.
 
 use crate::algebra::Terms;
+use crate::data::Fingerprint;
 use crate::error::ensure;
-use crate::linear::models::fingerprint::Fingerprint;
 use crate::linear::models::fitting::FitTerms;
 use crate::linear::models::glm::{Family, Glm};
 use crate::linear::models::logistic::Logistic;

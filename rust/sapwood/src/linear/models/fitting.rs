@@ -1,9 +1,9 @@
 //! The steps from the user's table to the terms of a fit, which all three models share.
 
-use super::fingerprint::Fingerprint;
 use super::inputs::Inputs;
 use super::predictor::{LinearPredictor, Solution};
 use crate::algebra::Terms;
+use crate::data::Fingerprint;
 use crate::{Control, Dataset, Missing, Result};
 
 /// Parameters that can be fitted to given terms of a complete table.

@@ -1,7 +1,6 @@
 //! The three fitted models, their parameters, and the steps from a table to a fit.
 
 mod deferred;
-pub(super) mod fingerprint;
 pub(super) mod fitting;
 pub(super) mod glm;
 mod glm_fit;

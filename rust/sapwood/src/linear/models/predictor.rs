@@ -3,10 +3,10 @@
 use ndarray::{Array2, Axis};
 use serde::{Deserialize, Serialize};
 
-use super::fingerprint::Fingerprint;
 use super::inputs::Inputs;
 use super::path::Path;
 use crate::algebra::{Block, Design, DesignMatrix, cells};
+use crate::data::Fingerprint;
 use crate::error::sound;
 use crate::linear::inference::uncertainty::Uncertainty;
 use crate::numeric::{add_scaled, dot};

@@ -1,10 +1,15 @@
 //! Chooses a search algorithm, and runs a block of queries on it.
 
-use super::brute::Brute;
-use super::kd_tree::KdTree;
-use super::nearest::Nearest;
-use super::params::{Algorithm, NeighborsParams};
-use super::points::Points;
+mod brute;
+mod kd_tree;
+mod quantiser;
+mod sketch;
+
+use self::brute::Brute;
+use self::kd_tree::KdTree;
+use crate::neighbors::nearest::Nearest;
+use crate::neighbors::params::{Algorithm, NeighborsParams};
+use crate::neighbors::points::Points;
 use crate::{Control, Result};
 
 #[derive(Clone, Debug)]

@@ -4,8 +4,8 @@
 //! lengthens a difference, so outliers and far clusters need no room of their own and cost no
 //! precision. Rounding moves each difference by at most 1.
 
-use super::params::Metric;
-use super::points::Points;
+use crate::neighbors::params::Metric;
+use crate::neighbors::points::Points;
 use crate::runtime::random::Stream;
 
 #[derive(Clone, Debug)]

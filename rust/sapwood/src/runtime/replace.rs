@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use crate::Result;
 use crate::error::ensure;
 
-/// Makes `path` hold what `fill` writes. An old file keeps its owner and permissions.
-pub(super) fn replace(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+/// Makes `path` hold what `fill` writes to a draft, of which it is given the handle and the path.
+/// If that fails, an old file stays whole. Otherwise it keeps its owner and permissions.
+pub fn replace_file(path: &Path, fill: impl FnOnce(&File, &Path) -> Result<()>) -> Result<()> {
     let path = follow_links(path)?;
     let old = writable_metadata(&path)?;
     let mut draft = tempfile::Builder::new()
@@ -19,7 +20,7 @@ pub(super) fn replace(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -
         can_stand_in = take_owner(draft.as_file(), old).is_ok();
         draft.as_file().set_permissions(old.permissions())?;
     }
-    fill(draft.as_file_mut())?;
+    fill(draft.as_file(), draft.path())?;
     if can_stand_in {
         draft.as_file().sync_all()?;
         draft.persist(&path).map_err(|failure| failure.error)?;

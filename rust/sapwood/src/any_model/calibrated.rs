@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use ndarray::Array2;
-use rayon::prelude::*;
 
 use super::Model;
-use crate::calibration::{self, Curve, Threshold};
+use super::calibration::{self, Curve, Threshold};
 use crate::error::sound;
+use crate::runtime::parallel;
 use crate::{Control, Features, Predict, Result, Schema, Value};
 
 /// Below this many probabilities, calibration stays on the calling thread.
@@ -107,12 +107,8 @@ impl Predict for Calibrated {
             }
             control.check()
         };
-        if cells.len() <= MIN_PARALLEL_CELLS {
-            calibrate(cells)?;
-        } else {
-            let block_cells = MIN_PARALLEL_CELLS.next_multiple_of(n_classes);
-            cells.par_chunks_mut(block_cells).try_for_each(calibrate)?;
-        }
+        let block_cells = MIN_PARALLEL_CELLS.next_multiple_of(n_classes);
+        parallel::map(cells.chunks_mut(block_cells), calibrate)?;
         Ok(probabilities)
     }
 

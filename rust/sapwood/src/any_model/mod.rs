@@ -1,6 +1,12 @@
+//! A fitted model of any family, and the models that wrap one.
+
+mod calibrated;
+mod calibration;
+
 use ndarray::Array2;
 
-use super::Calibrated;
+pub use self::calibrated::Calibrated;
+pub use self::calibration::{Curve, Threshold};
 use crate::boosting::Boosting;
 use crate::forest::Forest;
 use crate::generative::{Discriminant, NaiveBayes};
@@ -49,7 +55,7 @@ macro_rules! any_model {
 
         impl Model {
             /// Checks all that the prediction kernels take on trust.
-            pub(super) fn validate(&mut self) -> Result<()> {
+            pub(crate) fn validate(&mut self) -> Result<()> {
                 match self {
                     $(Self::$kind(model) => model.validate(),)*
                 }

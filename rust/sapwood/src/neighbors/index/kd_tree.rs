@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::distance::{Distance, Kernel};
-use super::nearest::Nearest;
-use super::points::Points;
+use crate::neighbors::distance::{Distance, Kernel};
+use crate::neighbors::nearest::Nearest;
+use crate::neighbors::points::Points;
 use crate::runtime::memory;
 use crate::{Control, Result};
 
@@ -28,7 +28,7 @@ enum Node {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct KdTree {
+pub(in crate::neighbors) struct KdTree {
     nodes: Vec<Node>,
     /// In the order of the leaves: each point, then its number as a float.
     records: Vec<f64>,

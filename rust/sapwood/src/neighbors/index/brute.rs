@@ -7,11 +7,11 @@
 use fearless_simd::{Simd, prelude::*};
 use rayon::prelude::*;
 
-use super::nearest::Nearest;
-use super::params::NeighborsParams;
-use super::points::Points;
 use super::quantiser::Quantiser;
 use super::sketch::{PADDING, Sketch, squared_distance};
+use crate::neighbors::nearest::Nearest;
+use crate::neighbors::params::NeighborsParams;
+use crate::neighbors::points::Points;
 use crate::runtime::memory;
 use crate::runtime::random::Stream;
 use crate::runtime::simd::dispatch;
@@ -23,7 +23,7 @@ const PANEL: usize = 16;
 const TILE: usize = 6;
 
 #[derive(Clone, Debug)]
-pub(super) struct Brute {
+pub(in crate::neighbors) struct Brute {
     quantiser: Quantiser,
     sketch: Option<Sketch>,
     /// With a sketch, the quantised points one after another.
