@@ -1,5 +1,5 @@
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, final
 
 import numpy as np
@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ._input import Matrix as _Matrix
 from ._input import Training as _Training
+from ._input.cells import Cells as _Cells
 
 _Floats: TypeAlias = NDArray[np.float64]
 # n_jobs, and a function to call with the steps done and the steps in all.
@@ -18,6 +19,21 @@ FORMAT_VERSION: int
 MAX_CLASSES: int
 MAX_COLUMNS: int
 MAX_ROWS: int
+MISSING_SPELLINGS: list[str]
+
+@final
+class ArrowColumn: ...
+
+@final
+class Texts: ...
+
+@final
+class Reader:
+    def __new__(cls, columns: list[dict[str, Any]]) -> Reader: ...
+    def columns(
+        self, positions: list[int], columns: Sequence[_Cells], job: _Job
+    ) -> list[tuple[_Floats, Texts | None, list[tuple[Any, int, int]]]]: ...
+    def rows(self, rows: dict[Any, Any] | list[Any]) -> _Floats | None: ...
 
 @final
 class Formula:
@@ -51,6 +67,16 @@ class Model:
     def save(self, path: str | os.PathLike[str], note: str) -> None: ...
 
 def instruction_sets() -> tuple[str, list[str]]: ...
+def arrow_column(data: Any) -> ArrowColumn: ...
+def arrow_table(data: Any) -> tuple[list[ArrowColumn], list[str]]: ...
+def read_columns(
+    columns: Sequence[_Cells], job: _Job
+) -> list[tuple[dict[str, Any], _Floats, NDArray[np.uintp]]]: ...
+def review_column(
+    column: dict[str, Any], counts: list[int], n_rows: int, text_use: str
+) -> tuple[dict[str, Any], str | None]: ...
+def folded(text: str) -> str: ...
+def parse_number(text: str) -> int | float | None: ...
 def thread_count(n_jobs: int) -> int: ...
 def fit(kind: str, params: _Params, data: _Training, job: _Job) -> Model: ...
 def load(path: str | os.PathLike[str]) -> tuple[Model, str]: ...

@@ -107,7 +107,7 @@ def test_a_cell_error_can_be_renumbered_and_pickled():
         sw.LinearRegression(categorical_features=[0]).fit([[1], [np.inf]], [1, 2])
     moved = pickle.loads(pickle.dumps(caught.value.with_row(7)))
     assert (moved.column, moved.row) == ("x0", 7)
-    assert str(moved).endswith("in row 7")
+    assert "in row 7" in str(moved)
 
 
 def test_copies_keep_their_wrappers_and_connections_and_pickles_drop_connections():

@@ -321,7 +321,7 @@ def test_macro_averages_survive_folds_that_lack_a_class():
 def test_columns_are_judged_on_the_whole_table(values):
     for seed in range(3):
         result = sw.cross_validate(
-            sw.DecisionTreeRegressor(),
+            sw.RandomForestRegressor(3),
             pl.DataFrame({"x": values}),
             np.arange(len(values)),
             cv=2,

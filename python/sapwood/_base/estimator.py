@@ -201,7 +201,9 @@ class Estimator(Compatible):
         """The training data as the core takes them, and the note to keep with the model."""
         params = self._host_params()
         _input.check_alignment(X=X, y=y, sample_weight=sample_weight, groups=groups)
-        schema, matrix = _input.learn(X, params["categorical_features"], self._fold.table)
+        schema, matrix = _input.learn(
+            X, params["categorical_features"], self._fold.table, self._text_use(), self._threads()
+        )
         training, label_type = self._with_target(schema, matrix, y, sample_weight, groups)
         return training, {"params": params, "label_type": label_type}
 
@@ -271,13 +273,21 @@ class Estimator(Compatible):
         n_jobs = self.n_jobs if self.n_jobs == -1 else checked("n_jobs", self.n_jobs, *N_JOBS)
         return Job(title, self.progress, n_jobs, self._fold.share)
 
+    def _threads(self) -> tuple[int, Any]:
+        """For work too short for a progress bar."""
+        return self._job("").quiet_handle
+
+    def _text_use(self) -> _input.TextUse:
+        """What the model can make of text with many levels."""
+        return "many_levels"
+
     def _matrix(self, X: Data) -> _input.Matrix:
         """The numbers of `X`, in the model's column order and codes."""
         return self._encode(X, self._schema)
 
     def _encode(self, X: Data, schema: _input.Schema) -> _input.Matrix:
         unseen: Literal["warn", "refuse"] = "warn" if self._uses_missing() else "refuse"
-        return _input.encode(X, schema, type(self).__name__, unseen)
+        return _input.encode(X, schema, type(self).__name__, unseen, self._threads)
 
     def _apply(self, function: Any, X: Data, *arguments: Any) -> Any:
         """Calls a function of the core on the model and the rows of `X`."""

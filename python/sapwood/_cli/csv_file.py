@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from .._input.text import MISSING_SPELLINGS, folded
+from .._core import MISSING_SPELLINGS, folded
 from .._reports.report import listing
 
 #: No booleans, so that "yes" comes back as "yes"; no times of day, which no model takes.
 _TYPES = ["BIGINT", "DOUBLE", "DATE", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR"]
 #: "None" is more often a real level, and no common program writes it for a missing number.
-DEFAULT_MISSING = sorted(MISSING_SPELLINGS - {"None"})
+DEFAULT_MISSING = sorted(set(MISSING_SPELLINGS) - {"None"})
 _MAX_ROWS_ABOVE_HEADER = 20
 _ROWS_FOR_HEADER = 100
 _NO_MARK = "(empty)"

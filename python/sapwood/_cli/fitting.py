@@ -9,8 +9,8 @@ import numpy as np
 
 import sapwood as sw
 
+from .._core import folded, parse_number
 from .._input import read_values
-from .._input.text import folded, parse_number
 from .._reports.report import listing
 from .._reports.table import Table
 from .._types import Label, Progress

@@ -1,11 +1,12 @@
-"""The one way in for users' data: arrays, lists and frames become numbers and a schema."""
+"""The one way in for users' data. It opens Python's containers, and the core reads their cells."""
 
 from .alignment import check_alignment
 from .containers import as_table
 from .encoding import encode
 from .errors import CategoryWarning, CellError, warn_user
+from .file_table import FileTable, Notation
 from .learning import Declared, declared_positions, describe, learn
-from .levels import refuse_false_categories
+from .levels import TextUse, refuse_false_categories
 from .matrix import Matrix, matrix_column, with_constant_column
 from .rows import count_rows, take_rows, with_column_shuffled
 from .schema import Schema, find_column
@@ -27,10 +28,13 @@ __all__ = [
     "CategoryWarning",
     "CellError",
     "Declared",
+    "FileTable",
     "Matrix",
+    "Notation",
     "Schema",
     "Selection",
     "Source",
+    "TextUse",
     "Training",
     "WholeTable",
     "as_table",

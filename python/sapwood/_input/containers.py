@@ -9,8 +9,8 @@ import numpy as np
 
 from .._reports.table import Table
 from .._types import Array, Data, Vector
-from .column import EXACT_INTEGERS, Column, read_array
-from .series import library_of, read_series
+from .cells import Cells, array_cells, library_of, series_cells
+from .column import EXACT_INTEGERS, Column, read_columns
 from .sparse import is_sparse
 
 _NATIVE_TYPES = (np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.uint8))
@@ -19,6 +19,8 @@ _PLAIN = (np.ndarray, list, tuple, Mapping, Table)
 
 def as_table(data: Data) -> Data:
     """What only offers the Arrow stream interface, read now, since a stream may not repeat."""
+    if type(data).__module__.startswith("narwhals.") and hasattr(data, "to_native"):
+        data = data.to_native()
     if library_of(data) == "pyarrow":
         if hasattr(data, "read_all"):
             return data.read_all()
@@ -28,9 +30,11 @@ def as_table(data: Data) -> Data:
         return data
     if importlib.util.find_spec("pyarrow"):
         pyarrow = importlib.import_module("pyarrow")
-        columns = pyarrow.chunked_array(data)
-        is_table = pyarrow.types.is_struct(columns.type)
-        return pyarrow.Table.from_struct_array(columns) if is_table else columns
+        try:
+            return pyarrow.RecordBatchReader.from_stream(data).read_all()
+        except pyarrow.ArrowInvalid:
+            # It is one column.
+            return pyarrow.chunked_array(data)
     if importlib.util.find_spec("polars"):
         return importlib.import_module("polars").DataFrame(data)
     raise TypeError(f"reading a {type(data).__name__} needs pyarrow or polars: install either")
@@ -85,14 +89,20 @@ def _from_lists(data: list[Any] | tuple[Any, ...]) -> Array:
     return array
 
 
-def read_vector(values: Vector, name: str) -> Column:
+def vector_cells(values: Vector, name: str) -> Cells:
     """One column, whatever holds it."""
     if not isinstance(values, _PLAIN) and library_of(values := as_table(values)):
-        return read_series(values, name)
-    array = as_array(values, name)
+        return series_cells(values, name)
+    array = as_array(values, f"column {name!r}")
     if array.ndim != 1:
-        raise TypeError(f"in {name}, each cell must be a string, a number or a date, not a list")
-    return read_array(array, name)
+        raise TypeError(
+            f"in column {name!r}, each cell must be a string, a number or a date, not a list"
+        )
+    return array_cells(array, name)
+
+
+def read_vector(values: Vector, name: str) -> Column:
+    return read_columns([vector_cells(values, name)])[0]
 
 
 def readable(matrix: Array) -> Array:

@@ -1,41 +1,37 @@
 """Holds a table to a fitted model's schema: columns by name, categories by value."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal
 
 import numpy as np
 
+from .. import _core
 from .._reports.report import listing
-from .._types import Data, Floats, Label
-from .cells import LevelReader, Reader, TimeReader, Unreadable, UnseenLevel
-from .column import Column
-from .errors import CategoryWarning, CellError, all_faults, unseen_warning, warn_user
+from .._types import Data
+from .column import ONE_THREAD, JobHandle
+from .errors import CategoryWarning, CellError, all_faults, shown, unseen_warning, warn_user
 from .matrix import Matrix, from_columns
-from .records import encode_few
-from .schema import Schema
+from .records import encode_rows
+from .schema import Schema, holds_plain_numbers
 from .source import Source, open_table
 from .sparse import Compressed, with_columns
-from .text import folded
 
-#: The core's code for a level that the schema does not list.
-_UNSEEN = -1.0
 _FLOAT64 = np.dtype(np.float64)
-
-
-@dataclass
-class _Fault(Exception):
-    """The first value of a column that cannot be read."""
-
-    row: int
-    cause: Unreadable
+_ADVICE = "declare it as a category in training, or fit with missing='impute'"
 
 
 def encode(
-    X: Data, schema: Schema, model_name: str, unseen: Literal["warn", "refuse"] = "warn"
+    X: Data,
+    schema: Schema,
+    model_name: str,
+    unseen: Literal["warn", "refuse"] = "warn",
+    job: Callable[[], JobHandle] = lambda: ONE_THREAD,
 ) -> Matrix:
-    """The numbers of a table, in the schema's column order and codes."""
+    """The numbers of a table, in the schema's column order and codes.
+
+    `job` is asked for threads only if there are columns to read.
+    """
     if (
         type(X) is np.ndarray
         and X.dtype is _FLOAT64
@@ -44,8 +40,8 @@ def encode(
         and X.flags.aligned
     ):
         return X
-    if (few := encode_few(X, schema)) is not None:
-        return few
+    if (rows := encode_rows(X, schema)) is not None:
+        return rows
     source = open_table(X, schema.positions if schema.named else None)
     positions = _find_columns(source, schema, model_name)
     if schema.is_numeric and (matrix := source.numeric_matrix()) is not None:
@@ -53,10 +49,20 @@ def encode(
             return matrix
         assert not isinstance(matrix, Compressed), "a sparse matrix has no names"
         return matrix[:, positions]
-    columns = _read_columns(source, positions, schema, unseen)
+    kinds = [column["kind"] for column in schema.columns]
+    # A sparse matrix keeps its numeric columns.
+    wanted = [
+        at
+        for at, column in enumerate(schema.columns)
+        if source.sparse is None or not holds_plain_numbers(column)
+    ]
+    cells = [source.cells(positions[at], kinds[at] in ("category", "ordered")) for at in wanted]
+    values, texts, levels = zip(*schema.reader.columns(wanted, cells, job()), strict=True)
+    if found := {schema.names[at]: own for at, own in zip(wanted, levels, strict=True) if own}:
+        _report_unseen(found, unseen)
     if source.sparse is not None:
-        return Compressed.of(with_columns(source.sparse, columns))
-    return from_columns(list(columns.values()))
+        return Compressed.of(with_columns(source.sparse, dict(zip(wanted, values, strict=True))))
+    return from_columns(list(values), texts)
 
 
 def _find_columns(source: Source, schema: Schema, model_name: str) -> range | list[int]:
@@ -70,10 +76,12 @@ def _find_columns(source: Source, schema: Schema, model_name: str) -> range | li
             )
         return range(schema.width)
     if absent := [name for name in schema.names if name not in source.positions]:
-        similar = {folded(name): name for name in source.names if name not in schema.positions}
+        similar = {
+            _core.folded(name): name for name in source.names if name not in schema.positions
+        }
         described = [
-            f"{name!r} (it has {similar[folded(name)]!r})"
-            if folded(name) in similar
+            f"{name!r} (it has {similar[_core.folded(name)]!r})"
+            if _core.folded(name) in similar
             else repr(name)
             for name in absent
         ]
@@ -83,98 +91,18 @@ def _find_columns(source: Source, schema: Schema, model_name: str) -> range | li
     return [source.positions[name] for name in schema.names]
 
 
-def _read_columns(
-    source: Source, positions: Sequence[int], schema: Schema, unseen: Literal["warn", "refuse"]
-) -> dict[int, Floats]:
-    """By the schema's position. A sparse matrix keeps its numeric columns, so they are left out."""
-    columns = {}
-    faults: dict[str, _Fault] = {}
-    found: dict[str, Counter[Label]] = {}
-    for at, (position, reader) in enumerate(zip(positions, schema.readers, strict=True)):
-        if source.sparse is not None and not isinstance(reader, LevelReader | TimeReader):
-            continue
-        name = schema.names[at]
-        column = source.column(position)
-        if isinstance(reader, LevelReader):
-            column = _as_levels(column, name)
-        try:
-            columns[at] = _conform(column, reader, unseen)
-        except _Fault as fault:
-            faults[name] = fault
-            continue
-        if isinstance(reader, LevelReader) and (is_unseen := columns[at] == _UNSEEN).any():
-            codes, counts = np.unique(column.values[is_unseen], return_counts=True)
-            levels = [column.levels[int(code)] for code in codes]
-            found[name] = Counter(dict(zip(levels, counts.tolist(), strict=True)))
-    if faults:
-        raise _error(faults)
-    if found:
-        warn_user(unseen_warning(found), CategoryWarning)
-    return columns
-
-
-def _error(faults: dict[str, _Fault]) -> ValueError:
+def _report_unseen(
+    found: dict[str, list[tuple[Any, int, int]]], unseen: Literal["warn", "refuse"]
+) -> None:
+    """`found` has each column's unseen levels, with their first rows and their numbers of rows."""
+    if unseen == "warn":
+        rows = {name: Counter({level: n for level, _, n in own}) for name, own in found.items()}
+        warn_user(unseen_warning(rows), CategoryWarning)
+        return
+    faults = []
+    for name, levels in found.items():
+        level, row, _ = min(levels, key=lambda one: one[1])
+        faults.append(f"column {name!r} has the unseen level {shown(level)}")
     if len(faults) > 1:
-        lines = [f"column {name!r} {one.cause}{one.cause.advice}" for name, one in faults.items()]
-        return ValueError(all_faults(lines))
-    ((name, fault),) = faults.items()
-    template = f"column {name!r} {fault.cause} in row {{row}}{fault.cause.advice}"
-    return CellError(name, fault.row, template)
-
-
-def _as_levels(column: Column, name: str) -> Column:
-    if column.kind == "boolean":
-        return Column("text", column.values, [False, True])
-    return column.as_categories(name) if column.kind == "number" else column
-
-
-def _conform(column: Column, reader: Reader, unseen: Literal["warn", "refuse"]) -> Floats:
-    is_missing = np.isnan(column.values)
-    values = column.values
-    if column.is_categorical:
-        if not isinstance(reader, LevelReader) or column.levels != reader.levels:
-            values = _read_levels(column, reader, unseen)
-    elif not is_missing.all():
-        _check_kind(column, reader, int(is_missing.argmin()))
-    if isinstance(reader, LevelReader) and is_missing.any():
-        return np.where(is_missing, reader.missing, values)
-    return values
-
-
-def _read_levels(column: Column, reader: Reader, unseen: Literal["warn", "refuse"]) -> Floats:
-    numbers = np.full(len(column.levels), np.nan)
-    causes = {}
-    for code in np.flatnonzero(column.counts()).tolist():
-        try:
-            numbers[code] = reader.read(column.levels[code])
-        except Unreadable as cause:
-            if isinstance(cause, UnseenLevel) and unseen == "warn":
-                numbers[code] = _UNSEEN
-            else:
-                causes[code] = cause.with_traceback(None)
-    if causes:
-        row = int(np.isin(column.values, list(causes)).argmax())
-        raise _Fault(row, causes[int(column.values[row])])
-    return column.recoded(numbers)
-
-
-def _check_kind(column: Column, reader: Reader, row: int) -> None:
-    """Refuses numbers, dates or durations that are not what training had. `row` holds one."""
-    example = _example(column, row)
-    try:
-        if isinstance(reader, TimeReader) and reader.kind == column.kind:
-            reader.check_zone(column.zoned, example)
-        elif isinstance(reader, TimeReader) or column.kind in ("date", "duration"):
-            raise Unreadable(
-                f"held {reader.holds} in training, but now holds {column.kind}s ({example})"
-            )
-    except Unreadable as cause:
-        raise _Fault(row, cause) from None
-
-
-def _example(column: Column, row: int) -> str:
-    value = float(column.values[row])
-    if column.kind == "date":
-        moment = np.datetime64(round(value * 86_400), "s")
-        return str(np.datetime_as_string(moment, timezone="UTC" if column.zoned else "naive"))
-    return f"{value:g} days" if column.kind == "duration" else f"{value:g}"
+        raise ValueError(all_faults([f"{fault}: {_ADVICE}" for fault in faults]))
+    raise CellError(name, row, f"{faults[0]} in row {{row}}: {_ADVICE}")

@@ -3,19 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from .. import _core
 from .._types import Data
-from .column import Column
-from .errors import shown
-from .levels import (
-    FalseCategory,
-    FalseCategoryError,
-    find_false_category,
-    lookalikes,
-    warn_of_lookalikes,
-)
+from .column import ONE_THREAD, Column, JobHandle
+from .levels import FalseCategoryError, Review, TextUse, review, warn_of_lookalikes
 from .matrix import Matrix, from_columns
 from .schema import Schema, find_column
 from .source import Source, open_table
@@ -40,7 +31,11 @@ def declared_positions(source: Source, categorical: Declared) -> set[int]:
 
 
 def learn(
-    X: Data, categorical: Declared = None, whole: WholeTable | None = None
+    X: Data,
+    categorical: Declared = None,
+    whole: WholeTable | None = None,
+    text_use: TextUse = "many_levels",
+    job: JobHandle = ONE_THREAD,
 ) -> tuple[Schema, Matrix]:
     """The schema of a training table, and its numbers."""
     source = open_table(X)
@@ -51,24 +46,31 @@ def learn(
         is_plain = not named and not source.boolean_positions()
         return Schema(source.n_columns if is_plain else _as_numbers(source), named, []), matrix
     described = _as_numbers(source)
-    columns = {}
-    review = _Review(whole)
-    for position in range(source.n_columns) if source.sparse is None else sorted(declared):
+    positions = range(source.n_columns) if source.sparse is None else sorted(declared)
+    values, reviews = {}, {}
+    texts: list[_core.Texts | None] = [None] * source.n_columns
+    for position, column in zip(positions, source.columns(positions, declared, job), strict=True):
         name = source.name(position)
-        column = source.column(position)
-        if position in declared:
-            column = _as_declared(column, name)
         column, in_whole = whole.widen(column, name) if whole else (column, None)
-        if column.levels:
-            is_plain_text = position not in declared and column.kind == "text"
-            review.add(name, column, in_whole, is_plain_text=is_plain_text)
-        described[position] = describe(name, column, in_whole)
-        columns[position] = column.values
-    review.finish()
+        described[position] = entry = describe(name, column, in_whole)
+        values[position] = column.values
+        if not column.levels:
+            continue
+        reviews[name] = found = _reviewed(
+            name, in_whole or column, whole if in_whole else None, text_use
+        )
+        entry |= {"kind": found.kind} | ({"keeps_text": True} if found.keeps_text else {})
+        if found.kind == "text":
+            entry["levels"] = []
+            (read,) = _core.Reader([entry]).columns([0], [column.cells(name)], job)
+            values[position], texts[position], _ = read
+    if faults := [one.fault for one in reviews.values() if one.fault]:
+        raise FalseCategoryError(faults)
+    warn_of_lookalikes({name: one.lookalikes for name, one in reviews.items() if one.lookalikes})
     schema = Schema(described, named, [])
     if source.sparse is not None:
-        return schema, Compressed.of(with_columns(source.sparse, columns))
-    return schema, from_columns(list(columns.values()))
+        return schema, Compressed.of(with_columns(source.sparse, values))
+    return schema, from_columns(list(values.values()), texts)
 
 
 def describe(name: str, column: Column, in_whole: Column | None = None) -> dict[str, Any]:
@@ -76,10 +78,33 @@ def describe(name: str, column: Column, in_whole: Column | None = None) -> dict[
     kind = "category" if column.kind == "text" else column.kind
     entry: dict[str, Any] = {"name": name, "kind": kind, "levels": column.levels}
     if column.is_categorical:
-        entry["complete"] = not np.isnan((in_whole or column).values).any()
+        judged = in_whole or column
+        entry["complete"] = bool(judged.counts().sum() == len(judged.values))
     if column.kind == "date":
-        entry["zoned"] = column.zoned
+        entry |= {"zoned": column.zone is not None, "zone": column.zone}
+    if column.notation and any(part is not None for part in column.notation.values()):
+        entry["notation"] = column.notation
     return entry
+
+
+def review_column(name: str, column: Column, text_use: TextUse) -> Review:
+    entry = {"name": name, "kind": column.kind, "levels": column.levels}
+    entry["notation"] = column.notation
+    return review(entry, column.counts(), len(column.values), text_use)
+
+
+def _reviewed(name: str, column: Column, whole: WholeTable | None, text_use: TextUse) -> Review:
+    """A column of `whole` is reviewed once, and only the first fold is told of its lookalikes."""
+    if whole is None:
+        return review_column(name, column, text_use)
+    fresh: list[Review] = []
+
+    def find() -> Review:
+        fresh.append(review_column(name, column, text_use))
+        return fresh[0]._replace(lookalikes=None)
+
+    known = whole.once(f"review of {column.kind} for {text_use}", name, find)
+    return fresh[0] if fresh else known
 
 
 def _as_numbers(source: Source) -> list[dict[str, Any]]:
@@ -100,57 +125,3 @@ def _check_size(source: Source) -> None:
         raise ValueError(f"X has {source.n_columns} columns and the limit is {_core.MAX_COLUMNS}")
     if source.n_rows > _core.MAX_ROWS:
         raise ValueError(f"X has {source.n_rows} rows and the limit is {_core.MAX_ROWS}")
-
-
-def _as_declared(column: Column, name: str) -> Column:
-    if column.kind in ("date", "duration"):
-        raise ValueError(
-            f"column {name!r} holds {column.kind}s: make it text to use it as categories"
-        )
-    return column.as_categories(name)
-
-
-def _refuse_inexact_levels(levels: list[Any], name: str) -> None:
-    """Refuses numeric levels that the core could not keep apart."""
-    too_long = (one for one in levels if isinstance(one, int) and not -(2**63) <= one < 2**64)
-    if (example := next(too_long, None)) is not None or len(set(levels)) < len(levels):
-        raise ValueError(
-            f"column {name!r} has levels with more digits than 64 bits hold "
-            f"({shown(example or levels[0])}): make it text"
-        )
-
-
-class _Review:
-    """Gathers what is wrong with the levels of all columns, for one error or one warning."""
-
-    def __init__(self, whole: WholeTable | None) -> None:
-        self._whole = whole
-        self._faults: list[FalseCategory] = []
-        self._lookalikes: dict[str, tuple[str, str]] = {}
-
-    def add(
-        self, name: str, column: Column, in_whole: Column | None, *, is_plain_text: bool
-    ) -> None:
-        judged = in_whole or column
-
-        def find_fault() -> FalseCategory | None:
-            if not isinstance(judged.levels[0], str):
-                _refuse_inexact_levels(judged.levels, name)
-                return None
-            if pair := lookalikes(judged.levels):
-                self._lookalikes[name] = pair
-            if is_plain_text:
-                return find_false_category(judged.levels, judged.counts(), name)
-            return None
-
-        if self._whole and in_whole:
-            fault = self._whole.once(f"fault if {is_plain_text=}", name, find_fault)
-        else:
-            fault = find_fault()
-        if fault:
-            self._faults.append(fault)
-
-    def finish(self) -> None:
-        if self._faults:
-            raise FalseCategoryError(self._faults)
-        warn_of_lookalikes(self._lookalikes)

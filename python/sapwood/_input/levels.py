@@ -1,50 +1,32 @@
-"""Judges the levels of a text column: are they really categories, and are they distinct?"""
+"""Reports the core's review of a text column: are its levels really categories, and distinct?"""
 
-import re
-from collections import Counter
-from itertools import compress
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-import numpy as np
-
+from .. import _core
 from .._reports.report import listing
 from .._types import Array, Label
 from .errors import CategoryWarning, all_faults, shown, warn_user
-from .text import folded, parse_number, spells_missing
 
-_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽¢]|USD|EUR|GBP|CHF|JPY)"
-_DIGITS = r"[.,]?\d[\d.,'’]*(?:\s\d{3}[\d.,]*)*(?:[eE][+-]?\d+)?"
-_NUMBER = re.compile(
-    rf"[(+−-]?(?:{_CURRENCY}\s?)?[(+−-]?{_DIGITS}(?:\s?(?:{_CURRENCY}|[%‰]))?[)-]?"
-)
-_SYMBOL = re.compile(rf"{_CURRENCY}|[%‰]")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
-_YEAR = r"\d\d(?:\d\d)?"
-_DATE = re.compile(
-    rf"(?:[a-z]{{3,9}},?\s)?(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]{_YEAR}"
-    rf"|\d\d?\.\d\d?\.\d{{4}}|{_DAY}[-/.\s]*{_MONTH}[-/,\s]*{_YEAR}"
-    rf"|{_MONTH}[-/\s]{_DAY}[-/,\s]+{_YEAR})(?:[T\s,].*)?",
-    re.IGNORECASE,
-)
-_MEASURE = re.compile(r"[+-]?\d[\d.,]*\s?([^\d\s]\D{0,11})")
-#: "36 months" and "60 months" are categories. So many amounts in one unit are measurements.
-_MIN_MEASURES = 50
-_CURES = {
-    "dates": "convert it to dates",
-    "numbers": "convert it to numbers",
-    "numbers and missing values": "read that as a missing value and convert it to numbers",
-    "amounts": "convert it to numbers",
-    "ids": "drop it",
-}
+#: What a model can make of text with many levels: the crate's `TextUse`.
+TextUse: TypeAlias = Literal["levels", "many_levels", "words"]
 
 
 class FalseCategory(NamedTuple):
-    """A text column that is really something else. An amount is a number with a symbol or unit."""
+    """A text column that is really something else: the crate's `FalseCategory`."""
 
     column: str
-    holds: Literal["dates", "numbers", "numbers and missing values", "amounts", "ids"]
+    holds: Literal[
+        "dates",
+        "ambiguous dates",
+        "two-digit years",
+        "numbers",
+        "numbers and missing values",
+        "amounts",
+        "codes",
+        "ids",
+    ]
     evidence: str
+    cure: str
 
 
 class FalseCategoryError(ValueError):
@@ -55,43 +37,33 @@ class FalseCategoryError(ValueError):
     def __str__(self) -> str:
         return all_faults(
             [
-                f"column {one.column!r} is text that {one.evidence}: {_CURES[one.holds]}, or list "
-                "it in categorical_features"
+                f"column {one.column!r} is text that {one.evidence}: {one.cure}, or list it in "
+                "categorical_features"
                 for one in self.found
             ]
         )
 
 
+class Review(NamedTuple):
+    """What a model makes of a column that has levels."""
+
+    kind: str
+    keeps_text: bool
+    fault: FalseCategory | None
+    #: Two levels that differ only in case, spacing or Unicode form.
+    lookalikes: tuple[str, str] | None
+
+
+def review(entry: dict[str, Any], counts: Array, n_rows: int, text_use: TextUse) -> Review:
+    """`entry` describes the column as a schema would, and `counts` are the rows of each level."""
+    found, cure = _core.review_column(entry, counts.tolist(), n_rows, text_use)
+    return Review(**found | {"fault": cure and FalseCategory(**found["fault"], cure=cure)})
+
+
 def find_false_category(texts: list[Label], counts: Array, name: str) -> FalseCategory | None:
     """Whether text is really numbers, dates or ids, given the rows that hold each text."""
-    is_present = [not spells_missing(str(text)) for text in texts]
-    levels = [str(text).strip() for text in compress(texts, is_present)]
-    counts = counts[is_present]
-    n_rows = counts.sum()
-
-    def is_mostly(matches: list[bool]) -> bool:
-        return any(matches) and (
-            sum(matches) > len(levels) / 2 or counts[np.array(matches)].sum() > n_rows / 2
-        )
-
-    if is_mostly(is_date := [bool(_DATE.fullmatch(level)) for level in levels]):
-        example = shown(levels[is_date.index(True)])
-        return FalseCategory(name, "dates", f"holds dates (such as {example})")
-    if is_mostly(is_number := [bool(_NUMBER.fullmatch(level)) for level in levels]):
-        unplain = (level for level in levels if parse_number(level) is None)
-        odd = next(unplain, None) if all(is_number) else levels[is_number.index(False)]
-        if odd is None and not all(is_present):
-            evidence = f"is mostly numbers (it holds {texts[is_present.index(False)]!r})"
-            return FalseCategory(name, "numbers and missing values", evidence)
-        evidence = f"is mostly numbers (it holds {shown(odd or levels[0])})"
-        has_symbol = all(is_number) and _SYMBOL.search(odd or "")
-        return FalseCategory(name, "amounts" if has_symbol else "numbers", evidence)
-    if measure := _find_measure(levels):
-        return FalseCategory(name, "amounts", f"holds numbers with a unit ({shown(measure)})")
-    if n_rows >= 100 and len(levels) >= 0.95 * n_rows:
-        evidence = f"differs in nearly every row, like an id ({shown(levels[0])})"
-        return FalseCategory(name, "ids", evidence)
-    return None
+    entry = {"name": name, "kind": "text", "levels": texts}
+    return review(entry, counts, int(counts.sum()), "many_levels").fault
 
 
 def refuse_false_categories(texts: list[Label], counts: Array, name: str) -> None:
@@ -99,23 +71,12 @@ def refuse_false_categories(texts: list[Label], counts: Array, name: str) -> Non
         raise FalseCategoryError([found])
 
 
-def _find_measure(levels: list[str]) -> str | None:
-    """One of the levels, if most are amounts in one unit."""
-    if len(levels) < _MIN_MEASURES:
-        return None
-    units = [match[1] if (match := _MEASURE.fullmatch(level)) else "" for level in levels]
-    unit, n_measures = Counter(units).most_common(1)[0]
-    is_common = n_measures >= max(_MIN_MEASURES, len(levels) / 2)
-    return levels[units.index(unit)] if unit and is_common else None
-
-
 def lookalikes(levels: list[Label]) -> tuple[str, str] | None:
     """Two levels that differ only in case, spacing or Unicode form, if there are any."""
-    seen: dict[str, str] = {}
-    for level in levels:
-        if isinstance(level, str) and (twin := seen.setdefault(folded(level), level)) != level:
-            return twin, level
-    return None
+    entry = {"name": "", "kind": "category", "levels": levels}
+    found: tuple[str, str] | None
+    found = _core.review_column(entry, [1] * len(levels), len(levels), "levels")[0]["lookalikes"]
+    return found
 
 
 def warn_of_lookalikes(found: dict[str, tuple[str, str]]) -> None:

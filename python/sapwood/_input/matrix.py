@@ -1,9 +1,11 @@
 """The numbers of a table, in the forms that the core reads."""
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
 
+from .. import _core
 from .._types import Array, Floats
 from .sparse import Compressed, with_columns
 
@@ -14,7 +16,17 @@ Matrix: TypeAlias = Array | list[Floats] | Compressed
 _MAX_SEPARATE_COLUMNS = 256
 
 
-def from_columns(columns: list[Floats]) -> Matrix:
+class WithText(list[Floats]):
+    """Separate columns, and beside each any text that the model reads of it."""
+
+    def __init__(self, columns: list[Floats], texts: list[_core.Texts | None]) -> None:
+        super().__init__(columns)
+        self.texts = texts
+
+
+def from_columns(columns: list[Floats], texts: Sequence[_core.Texts | None] = ()) -> Matrix:
+    if any(texts):
+        return WithText(columns, list(texts))
     return columns if len(columns) <= _MAX_SEPARATE_COLUMNS else np.array(columns).T
 
 
@@ -31,7 +43,10 @@ def with_constant_column(matrix: Matrix, position: int, value: float) -> Matrix:
     """The matrix with one column set to `value`. The one given is not changed."""
     values = np.full(len(matrix_column(matrix, position)), value)
     if isinstance(matrix, list):
-        return [*matrix[:position], values, *matrix[position + 1 :]]
+        texts = [
+            None if at == position else own for at, own in enumerate(getattr(matrix, "texts", ()))
+        ]
+        return from_columns([*matrix[:position], values, *matrix[position + 1 :]], texts)
     if isinstance(matrix, Compressed):
         return Compressed.of(with_columns(matrix.to_scipy(), {position: values}))
     changed = matrix.astype(np.float64)

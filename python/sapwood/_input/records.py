@@ -1,78 +1,45 @@
-"""Reads a few rows cell by cell, since a column's fixed cost would dwarf a prediction's."""
+"""Reads rows cell by cell, where a column's fixed cost would dwarf a prediction's."""
 
-import struct
 from typing import Any
 
 import numpy as np
 
 from .._types import Data, Floats
-from .cells import Unreadable
+from .cells import library_of, pandas_arrays
 from .schema import Schema
-from .series import library_of, pandas_arrays
 
-#: Past this, reading by column is quicker.
+#: Past this, an array or a frame is quicker to read by column.
 FEW_ROWS = 16
-_PLAIN_NUMBERS = frozenset([float, int, bool])
 
 
-def encode_few(X: Data, schema: Schema) -> Floats | None:
-    """The matrix of a few rows. None leaves all else, and every message, to the general way."""
-    try:
-        if type(X) is dict and schema.named:
-            return _encode_record(X, schema)
-        records = _as_records(X, schema) if schema.named else None
-        if records:
-            rows = [_encode_record(record, schema) for record in records]
-            return rows[0] if len(rows) == 1 else np.concatenate(rows)
-        if (lists := _as_lists(X, schema)) is None:
-            return None
-        if not lists:
-            return np.empty((0, schema.width))
-        readers = schema.cell_readers
-        return np.array(
-            [[read(cell) for cell, (_, read) in zip(row, readers, strict=True)] for row in lists]
-        )
-    except (Unreadable, KeyError, TypeError, ValueError, OverflowError, struct.error):
+def encode_rows(X: Data, schema: Schema) -> Floats | None:
+    """The matrix of records or a few rows. None leaves all else, and every message, to columns."""
+    if type(X) is dict:
+        return schema.reader.rows(X) if schema.named else None
+    if type(X) is list:
+        if not X or (type(X[0]) is dict and schema.named and all(type(row) is dict for row in X)):
+            return schema.reader.rows(X)
+        is_few = len(X) <= FEW_ROWS and all(type(row) in (list, tuple) for row in X)
+        return schema.reader.rows(X) if is_few else None
+    if len(getattr(X, "shape", ())) != 2 or not 0 < X.shape[0] <= FEW_ROWS:
         return None
-
-
-def _encode_record(record: dict[Any, Any], schema: Schema) -> Floats:
-    pick, others = schema.record_plan
-    *cells, _ = pick(record)
-    for position, read in others:
-        cells[position] = read(cells[position])
-    if not _PLAIN_NUMBERS.issuperset(map(type, cells)):
-        cells = [read(record[name]) for name, read in schema.cell_readers]
-    # Twice as quick as np.array, which would first look for a common type and shape.
-    return np.ndarray((1, len(cells)), np.float64, struct.pack(f"{len(cells)}d", *cells))
-
-
-def _as_lists(X: Data, schema: Schema) -> list[Any] | None:
-    """The rows of a table that is read by position."""
     if type(X) is np.ndarray:
         is_mixed = X.dtype == object or (X.dtype.kind in "fiuU" and not schema.is_numeric)
-        return X.tolist() if is_mixed and X.ndim == 2 and 0 < len(X) <= FEW_ROWS else None
-    is_short = type(X) is list and len(X) <= FEW_ROWS
-    return X if is_short and all(type(row) in (list, tuple) for row in X) else None
-
-
-def _as_records(X: Data, schema: Schema) -> Any:
-    """The rows of a table that is read by name. None also for a frame that repeats a name."""
-    if type(X) is list:
-        return X if len(X) <= FEW_ROWS and all(type(row) is dict for row in X) else None
-    library = library_of(X)
-    if not library or len(getattr(X, "shape", ())) != 2 or not 0 < len(X) <= FEW_ROWS:
-        return None
-    if library == "polars":
-        return X.to_dicts()
-    if library == "pyarrow":
+        return schema.reader.rows(X.tolist()) if is_mixed else None
+    if schema.named and library_of(X) == "polars":
+        return schema.reader.rows(X.to_dicts())
+    if schema.named and library_of(X) == "pyarrow":
         records = X.to_pylist()
-        return records if len(records[0]) == X.num_columns else None
-    arrays = dict(zip(_values_of(X.columns.array), pandas_arrays(X), strict=True))
-    if len(arrays) < X.shape[1]:
+        return schema.reader.rows(records) if len(records[0]) == X.num_columns else None
+    return _encode_pandas(X, schema) if schema.named and library_of(X) == "pandas" else None
+
+
+def _encode_pandas(frame: Any, schema: Schema) -> Floats | None:
+    arrays = dict(zip(_values_of(frame.columns.array), pandas_arrays(frame), strict=True))
+    if len(arrays) < frame.shape[1] or not arrays.keys() >= schema.positions.keys():
         return None
-    rows = zip(*[_values_of(arrays[name]) for name in schema.names], strict=True)
-    return [dict(zip(schema.names, row, strict=True)) for row in rows]
+    columns = [_values_of(arrays[name]) for name in schema.names]
+    return schema.reader.rows(list(zip(*columns, strict=True)))
 
 
 def _values_of(array: Any) -> Any:

@@ -1,5 +1,6 @@
 """Picks rows of any table or vector, and keeps its type."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,8 +8,8 @@ import numpy as np
 
 from .._reports.table import Table
 from .._types import Indices
-from .containers import as_array, as_narwhals, as_table
-from .series import library_of
+from .cells import library_of
+from .containers import as_array, as_narwhals, as_table, read_vector
 from .source import Source, as_records, is_record
 from .sparse import checked_sparse, is_sparse, with_columns
 
@@ -29,7 +30,7 @@ def take_rows(data: Any, rows: Indices) -> Any:
         return None
     if isinstance(data, np.ndarray):
         return data[rows]
-    if isinstance(data, Table):
+    if isinstance(data, Table | Source):
         return data.take(rows)
     if is_sparse(data):
         return _like(data, checked_sparse(data).tocsr()[rows])
@@ -41,11 +42,37 @@ def take_rows(data: Any, rows: Indices) -> Any:
         return [data[row] for row in rows]
     if hasattr(data, "iloc"):
         return data.iloc[rows]
-    if library_of(data := as_table(data)) in ("pandas", "pyarrow"):
+    if library_of(data := as_table(data)) == "pandas":
         return data.take(rows)
+    if library_of(data) == "pyarrow":
+        return _take_arrow(data, rows)
     if (wrapped := as_narwhals(data)) is not None:
         return wrapped[rows].to_native()
     return np.asanyarray(data)[rows]
+
+
+def _take_arrow(data: Any, rows: Indices) -> Any:
+    if not hasattr(data, "column_names"):
+        return _takeable(data).take(rows)
+    pyarrow = sys.modules["pyarrow"]
+    columns = [_takeable(column) for column in data.columns]
+    fields = [field.with_type(own.type) for field, own in zip(data.schema, columns, strict=True)]
+    return pyarrow.table(columns, pyarrow.schema(fields, data.schema.metadata)).take(rows)
+
+
+def _takeable(column: Any) -> Any:
+    """pyarrow cannot take rows of views, and would join ordered dictionaries in another order."""
+    pyarrow = sys.modules["pyarrow"]
+    plain = {"string_view": pyarrow.large_string(), "binary_view": pyarrow.large_binary()}
+    dtype = column.type
+    if not pyarrow.types.is_dictionary(dtype):
+        return column.cast(plain[str(dtype)]) if str(dtype) in plain else column
+    has_orders = dtype.ordered and getattr(column, "num_chunks", 1) > 1
+    if not has_orders and str(dtype.value_type) not in plain:
+        return column
+    read = read_vector(column, "X")
+    codes = pyarrow.array(read.values, from_pandas=True).cast("int32")
+    return pyarrow.DictionaryArray.from_arrays(codes, read.levels, ordered=dtype.ordered)
 
 
 def _like(original: Any, matrix: Any) -> Any:
@@ -57,6 +84,8 @@ def _like(original: Any, matrix: Any) -> Any:
 
 def with_column_shuffled(data: Any, position: int, rows: Indices) -> Any:
     """A copy of a table in which one column has the values of `rows`."""
+    if isinstance(data, Source):
+        return data.with_column_shuffled(position, rows)
     source = Source(data := as_table(data))
     if records := as_records(data):
         return _with_key_shuffled(records, source.name(position), rows)
@@ -74,6 +103,9 @@ def with_column_shuffled(data: Any, position: int, rows: Indices) -> Any:
         frame = data.copy(deep=False)
         frame.isetitem(position, shuffled.array)
         return frame
+    if library_of(data) == "pyarrow":
+        position = data.column_names.index(source.name(position))
+        return data.set_column(position, data.field(position).with_type(shuffled.type), shuffled)
     if (frame := as_narwhals(data)) is not None:
         return frame.with_columns(frame.get_column(frame.columns[position])[rows]).to_native()
     array = as_array(data, "X").copy()

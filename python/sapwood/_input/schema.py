@@ -1,22 +1,21 @@
 """What a model knows of its columns and classes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from operator import itemgetter
 from typing import Any, Self
 
+from .. import _core
 from .._parameters import is_integer
 from .._reports.report import listing
 from .._types import Label
-from .cells import NumberReader, Reader, readers_for
 
 
 class Schema:
     """The core's schema.
 
-    Each of `columns` is a dict of `name`, `kind` and `levels`; `complete` says that training had no
-    missing level, and `zoned` that its dates had a time zone. A number stands for so many unnamed
-    numeric columns, so that a sparse matrix costs nothing for its width.
+    Each of `columns` is the crate's `Column` as a dict: its `name`, `kind`, `levels` and more. A
+    number stands for so many unnamed numeric columns, so that a sparse matrix costs nothing for
+    its width.
     """
 
     def __init__(
@@ -27,9 +26,7 @@ class Schema:
         self.classes = classes
         self.width = columns if isinstance(columns, int) else len(columns)
         #: Whether a matrix of numbers needs no translation.
-        self.is_numeric = isinstance(columns, int) or all(
-            column["kind"] in ("number", "boolean") for column in columns
-        )
+        self.is_numeric = isinstance(columns, int) or all(map(holds_plain_numbers, columns))
 
     @cached_property
     def columns(self) -> list[dict[str, Any]]:
@@ -46,21 +43,11 @@ class Schema:
         return {name: position for position, name in enumerate(self.names)}
 
     @cached_property
-    def readers(self) -> list[Reader]:
-        return readers_for(self.columns)
+    def reader(self) -> _core.Reader:
+        return _core.Reader(self.columns)
 
-    @cached_property
-    def cell_readers(self) -> list[tuple[str, Callable[[Any], float]]]:
-        """Each column's name, and the function that reads one of its values."""
-        return [(name, one.read) for name, one in zip(self.names, self.readers, strict=True)]
-
-    @cached_property
-    def record_plan(self) -> tuple[Callable[[Any], Any], list[tuple[int, Callable[[Any], float]]]]:
-        """What picks a record's cells, and the readers of those that are not plain numbers."""
-        # With one name, itemgetter gives no tuple; so the first comes again at the end.
-        pick = itemgetter(*self.names, self.names[0])
-        readers = enumerate(self.readers)
-        return pick, [(at, one.read) for at, one in readers if not isinstance(one, NumberReader)]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._columns, self.named, self.classes)
 
     def position(self, column: str | int, argument: str) -> int:
         """Where a column is, given its name or position."""
@@ -71,6 +58,12 @@ class Schema:
 
     def for_core(self) -> dict[str, Any]:
         return {"columns": self._columns, "named": self.named, "classes": self.classes}
+
+
+def holds_plain_numbers(column: dict[str, Any]) -> bool:
+    """Whether a number stands for itself there. A marker such as -999 does not."""
+    markers = (column.get("notation") or {}).get("missing") or ()
+    return column["kind"] in ("number", "boolean") and not any(map(str.isdigit, "".join(markers)))
 
 
 def find_column(column: Any, names: Sequence[str] | Mapping[str, int], argument: str) -> int:

@@ -1,11 +1,12 @@
 """Picks columns of any table by name, without reading the others."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from .._reports.report import listing
 from .._types import Data, Vector
-from .column import Column
+from .cells import Cells
+from .column import ONE_THREAD, Column, JobHandle
 from .source import Source, open_table
 
 
@@ -36,5 +37,11 @@ class Selection(Source):
     def raw_column(self, position: int) -> Vector:
         return self._whole.raw_column(self._positions[position])
 
-    def column(self, position: int) -> Column:
-        return self._whole.column(self._positions[position])
+    def cells(self, position: int, as_categories: bool = False) -> Cells:
+        return self._whole.cells(self._positions[position], as_categories)
+
+    def columns(
+        self, positions: Sequence[int], declared: Collection[int] = (), job: JobHandle = ONE_THREAD
+    ) -> list[Column]:
+        own = self._positions
+        return self._whole.columns([own[at] for at in positions], {own[at] for at in declared}, job)

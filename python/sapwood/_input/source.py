@@ -1,18 +1,19 @@
 """One view of every kind of table that users bring."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._reports.table import Table
-from .._types import Array, Data, Vector
+from .._types import Array, Data, Indices, Vector
 from .alignment import check_alignment
-from .column import Column
-from .containers import as_array, as_narwhals, as_table, is_vector, read_vector, readable
-from .series import library_of, pandas_arrays
+from .cells import Cells, library_of, pandas_arrays
+from .column import ONE_THREAD, Column, JobHandle, read_columns
+from .containers import as_array, as_narwhals, as_table, is_vector, readable, vector_cells
 from .sparse import Compressed, checked_sparse, dense_column, is_sparse
 
 _RESHAPE = (
@@ -36,6 +37,7 @@ class Source:
     is_series = False
     _array: Array | None = None
     _pandas: Any = None
+    _arrow: list[_core.ArrowColumn] | None = None
     _get: Callable[[int], Vector]
 
     def __init__(self, X: Data, wanted: Collection[str] | None = None) -> None:
@@ -57,6 +59,8 @@ class Source:
             self._pandas = X
             keys = X.columns.tolist()
             self._name_columns(keys, len(X), lambda position: X[keys[position]])
+        elif library_of(X) == "pyarrow" and hasattr(X, "column_names"):
+            self._from_arrow(X)
         elif (wrapped := as_narwhals(X)) is None:
             self._from_array(as_array(X, "X"))
         elif hasattr(wrapped, "columns"):
@@ -83,6 +87,15 @@ class Source:
         self.n_rows, self.n_columns = array.shape
         self._get = lambda position: array[:, position]
 
+    def _from_arrow(self, table: Any) -> None:
+        """The index of a pandas frame is no column, unless it is wanted by name."""
+        columns, index = _core.arrow_table(table)
+        hidden = {name for name in index if name not in (self._wanted or ())}
+        names = table.column_names
+        kept = [position for position, name in enumerate(names) if name not in hidden]
+        self._arrow = [columns[position] for position in kept]
+        self._name_columns([names[at] for at in kept], len(table), lambda at: table[kept[at]])
+
     def _from_sparse(self, matrix: Any) -> None:
         _check_dimensions(matrix.ndim)
         self.sparse = checked_sparse(matrix)
@@ -94,6 +107,7 @@ class Source:
         if wanted and set(map(str, entries)).issuperset(wanted):
             entries = {key: entry for key, entry in entries.items() if str(key) in wanted}
         if is_record(entries):
+            _refuse_columns_in_record(entries)
             self._from_records([entries])
             return
         columns = list(entries.values())
@@ -178,9 +192,42 @@ class Source:
             return dense_column(self._by_column, position)
         return self._get(position)
 
+    def cells(self, position: int, as_categories: bool = False) -> Cells:
+        """The column as the core takes it. `as_categories` says that its values serve as levels."""
+        name = self.name(position)
+        if self._arrow is not None:
+            cells = Cells(name, self._arrow[position])
+        else:
+            values = self.raw_column(position) if self._pandas is None else self._arrays[position]
+            cells = vector_cells(values, name)
+        return cells.as_categorical() if as_categories else cells
+
+    def columns(
+        self, positions: Sequence[int], declared: Collection[int] = (), job: JobHandle = ONE_THREAD
+    ) -> list[Column]:
+        """Each by its own kind, or as categories if its position is among the `declared`."""
+        return read_columns([self.cells(at, at in declared) for at in positions], job)
+
     def column(self, position: int) -> Column:
-        values = self.raw_column(position) if self._pandas is None else self._arrays[position]
-        return read_vector(values, f"column {self.name(position)!r}")
+        return self.columns([position])[0]
+
+    def take(self, rows: Indices) -> "Source":
+        """For a kind of source that users' code holds in place of a table."""
+        raise NotImplementedError
+
+    def with_column_shuffled(self, position: int, rows: Indices) -> "Source":
+        raise NotImplementedError
+
+
+def _refuse_columns_in_record(record: Mapping[Any, Any]) -> None:
+    columns = [key for key, entry in record.items() if is_vector(entry)]
+    if columns:
+        single = next(key for key in record if key not in columns)
+        n_rows = len(record[columns[0]])
+        raise ValueError(
+            f"X mixes columns and single values: {single!r} is one value, but {columns[0]!r} has "
+            f"{n_rows}. Give every column a value for each row, as with [value] * {n_rows}"
+        )
 
 
 def _check_dimensions(ndim: int) -> None:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._parameters import plain
 from .._types import Array, Floats, Indices, Label, Vector
-from .column import EXACT_INTEGERS, Column, is_missing
+from .cells import is_missing, library_of
+from .column import EXACT_INTEGERS, Column
 from .containers import as_array, as_narwhals, as_table, is_vector, read_vector
 from .errors import CellError, shown, warn_user
-from .series import library_of
-from .text import parse_number
 
 
 def _conversion_warning() -> type[Warning]:
@@ -68,7 +68,7 @@ def read_values(y: Vector, name: str = "y") -> Floats:
         values = column.recoded(column.levels)
     elif column.kind not in ("number", "boolean") and len(values):
         texts = [str(level) for level in column.levels]
-        odd = next((text for text in texts if parse_number(text) is None), None)
+        odd = next((text for text in texts if _core.parse_number(text) is None), None)
         found = f"text such as {shown(odd or texts[0])}" if texts else f"{column.kind}s"
         advice = "; to predict classes, use a classifier" if name == "y" and texts else ""
         raise ValueError(f"{name} must be numbers, but holds {found}{advice}")
@@ -147,7 +147,8 @@ def read_codes(values: Vector, name: str, n_rows: int) -> tuple[Indices, bool]:
     if len(array) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but {name} has {len(array)}")
     column = _read_complete(array, name)
-    keys = column.values if column.exact is None else column.exact
+    # Numbers as they were given, since float64 can merge integers.
+    keys = array if column.kind == "number" else column.values
     return np.unique(keys, return_inverse=True)[1], column.is_categorical
 
 
@@ -167,6 +168,10 @@ def read_weights(sample_weight: Vector, n_rows: int) -> Floats | None:
     """One weight for each row, or None."""
     if sample_weight is None:
         return None
+    if isinstance(sample_weight, str):
+        raise ValueError(
+            f"sample_weight is the text {sample_weight!r}: pass the column itself, not its name"
+        )
     if (shape := np.asarray(sample_weight).shape) != (n_rows,):
         raise ValueError(f"sample_weight has shape {shape}, but there are {n_rows} rows")
     weights = read_values(sample_weight, "sample_weight")

@@ -1,15 +1,17 @@
 """The table that folds are cut from. Each of its columns is read and judged once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from .._types import Data, Indices, Vector
-from .column import Column
+from .cells import Cells
+from .column import ONE_THREAD, Column, JobHandle
 from .rows import take_rows
-from .source import Source
+from .source import Source, open_table
 
 Result = TypeVar("Result")
 
@@ -27,7 +29,7 @@ class WholeTable:
     @cached_property
     def _source(self) -> Source | None:
         try:
-            return Source(self._X)
+            return open_table(self._X)
         except (TypeError, ValueError):
             # Only a pipeline could take it, as with a list of documents.
             return None
@@ -39,11 +41,15 @@ class WholeTable:
         found: Result = self._known[topic, name]
         return found
 
-    def column(self, name: str) -> Column | None:
+    def column(self, name: str, as_categories: bool = False) -> Column | None:
         source = self._source
         if source is None or name not in source.positions:
             return None
-        return self.once("column", name, lambda: source.column(source.positions[name]))
+        positions = [source.positions[name]]
+        declared = positions if as_categories else []
+        return self.once(
+            f"column if {as_categories=}", name, lambda: source.columns(positions, declared)[0]
+        )
 
     def rows(self, rows: Indices) -> Data:
         """Some rows, in a form that only sapwood's own estimators can read, and quickly."""
@@ -54,14 +60,13 @@ class WholeTable:
     def widen(self, column: Column, name: str) -> tuple[Column, Column | None]:
         """A fold's column with the kind and levels of the whole's, and the whole's if it has it."""
         is_blank = not column.levels and bool(np.isnan(column.values).all())
-        read = self.column(name) if column.is_categorical or is_blank else None
-        if read is None:
+        whole = self.column(name) if column.is_categorical or is_blank else None
+        if whole is None:
             return column, None
-        if read.levels is column.levels:
-            return column, read
-        whole = read
-        if column.levels:
-            whole = self.once("categories", name, lambda: read.as_categories(name))
+        if column.kind == "category" or (column.levels and not whole.is_categorical):
+            whole = self.column(name, as_categories=True) or whole
+        if whole.levels is column.levels:
+            return column, whole
         codes = self.once(
             f"codes of {whole.kind}",
             name,
@@ -71,8 +76,7 @@ class WholeTable:
             # A step of a pipeline has made another column of this name.
             return column, None
         values = column.recoded([codes[level] for level in column.levels])
-        kind = whole.kind if is_blank else column.kind
-        return Column(kind, values, whole.levels, zoned=whole.zoned), whole
+        return replace(whole, values=values, reread=None, known_counts=None), whole
 
 
 class _Rows(Source):
@@ -87,7 +91,12 @@ class _Rows(Source):
     def raw_column(self, position: int) -> Vector:
         return take_rows(self._whole.raw_column(position), self._rows)
 
-    def column(self, position: int) -> Column:
-        whole = self._table.column(self.name(position))
-        assert whole is not None
-        return whole.take(self._rows)
+    def cells(self, position: int, as_categories: bool = False) -> Cells:
+        (column,) = self.columns([position], [position] if as_categories else [])
+        return column.cells(self.name(position))
+
+    def columns(
+        self, positions: Sequence[int], declared: Collection[int] = (), job: JobHandle = ONE_THREAD
+    ) -> list[Column]:
+        whole = [self._table.column(self.name(at), at in declared) for at in positions]
+        return [column.take(self._rows) for column in whole if column is not None]

@@ -183,6 +183,9 @@ class Discriminant(Generative):
     _kind = "Discriminant"
     _rules: ClassVar = {"priors": _PRIORS, "shrinkage": (p.real(0, 1),), "missing": p.MISSING}
 
+    def _text_use(self) -> Literal["levels"]:
+        return "levels"
+
     @property
     def terms_(self) -> list[str]:
         """The columns of `means_`. A categorical column has a term for each level but the first."""

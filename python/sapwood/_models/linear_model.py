@@ -227,6 +227,10 @@ class LinearModel(WithFormula, Analysable):
     def _cross_validates(self) -> bool:
         return isinstance(self.l1, str) and self.l1 == "cv"
 
+    def _text_use(self) -> Literal["levels", "many_levels"]:
+        # A penalty shrinks rare levels.
+        return "many_levels" if self.l1 or self.l2 else "levels"
+
     def _uses_missing(self) -> bool:
         return self.missing == "impute"
 

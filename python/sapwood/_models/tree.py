@@ -57,6 +57,9 @@ class DecisionTree(CrossValidated):
     _kind = "DecisionTree"
     _shared_parameter = ("cp", min)
 
+    def _text_use(self) -> Literal["levels"]:
+        return "levels"
+
     def _core_params(self) -> dict[str, Any]:
         if self.cv is None and self.random_state is None:
             # Only the folds are random. With none, equal data should give an equal file.

@@ -99,7 +99,7 @@ class _Shuffling:
         self._sparse = SparseColumns(problem.X) if is_sparse(problem.X) else None
         self.names = _input.column_names(problem.X)
         own = find_internals(model)
-        is_by_name = own is not None and own._schema.named and _input.Source(problem.X).names
+        is_by_name = own is not None and own._schema.named and _input.open_table(problem.X).names
         #: Others, such as a formula's target, are left alone.
         self._used = set(own._schema.names if own and is_by_name else self.names)
         #: All the rows, then each block.

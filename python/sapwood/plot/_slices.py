@@ -103,7 +103,7 @@ class Slice:
 
     def __init__(self, model: Any, X: Data) -> None:
         self._X = X
-        self._source = _input.Source(X)
+        self._source = _input.open_table(X)
         if not self._source.n_rows:
             raise ValueError("X has no rows to draw")
         #: The columns' names in `X`, each with its kind in the model if that is known.

@@ -3,6 +3,7 @@
 use numpy::PyArray2;
 use numpy::ndarray::Ix2;
 use pyo3::exceptions::PyValueError;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyInt, PyList};
 use pythonize::depythonize;
@@ -10,6 +11,7 @@ use sapwood::{Dataset, Error, Features, SparseIndex};
 
 use crate::array::Aligned;
 use crate::error::Result;
+use crate::input::Texts;
 
 pub type Floats<'py> = Bound<'py, PyArray2<f64>>;
 
@@ -25,7 +27,8 @@ pub enum Matrix<'py> {
     F64(Aligned<'py, f64, Ix2>),
     F32(Aligned<'py, f32, Ix2>),
     U8(Aligned<'py, u8, Ix2>),
-    Columns(Vec<Aligned<'py, f64>>),
+    /// With the `texts` of a `sapwood._input.matrix.WithText`.
+    Columns(Vec<Aligned<'py, f64>>, Vec<Option<Bound<'py, Texts>>>),
     Sparse(Box<Sparse<'py>>),
 }
 
@@ -82,7 +85,8 @@ impl<'py> FromPyObject<'_, 'py> for Matrix<'py> {
         Ok(if let Some(matrix) = Aligned::cast(&object)? {
             Self::F64(matrix)
         } else if object.is_instance_of::<PyList>() {
-            Self::Columns(object.extract()?)
+            let texts = object.getattr_opt(intern!(object.py(), "texts"))?;
+            Self::Columns(object.extract()?, texts.map_or(Ok(Vec::new()), |texts| texts.extract())?)
         } else if let Some(matrix) = Aligned::cast(&object)? {
             Self::F32(matrix)
         } else if let Some(matrix) = Aligned::cast(&object)? {
@@ -100,8 +104,10 @@ impl Matrix<'_> {
             Self::F32(matrix) => matrix.view().into(),
             Self::U8(matrix) => matrix.view().into(),
             Self::Sparse(sparse) => sparse.features()?,
-            Self::Columns(columns) => {
+            Self::Columns(columns, texts) => {
+                let texts = texts.iter().map(|texts| Some(texts.as_ref()?.get().0.clone()));
                 Features::from_columns(columns.iter().map(Aligned::view).collect())?
+                    .with_texts(texts)?
             }
         })
     }

@@ -6,6 +6,7 @@ mod data;
 mod error;
 mod forest;
 mod generative;
+mod input;
 mod job;
 mod linear;
 mod model;
@@ -44,6 +45,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAX_ROWS", sapwood::MAX_ROWS)?;
     module.add("MAX_COLUMNS", sapwood::MAX_COLUMNS)?;
     functions!(module: instruction_sets, job::thread_count)?;
+    input::register(module)?;
     model::register(module)?;
     forest::register(module)?;
     boosting::register(module)?;

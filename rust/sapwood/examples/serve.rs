@@ -4,18 +4,7 @@
 
 use std::process::ExitCode;
 
-use sapwood::{Cell, Column, ColumnKind, Model, Predict, Prediction, RecordReader, Schema};
-
-/// The reader takes text for every kind of value but a number of days.
-fn cell<'a>(name: &str, text: &'a str, schema: &Schema) -> Cell<'a> {
-    let counts_days = |column: &Column| {
-        column.name == name && matches!(column.kind, ColumnKind::Date | ColumnKind::Duration)
-    };
-    match text.parse::<f64>() {
-        Ok(days) if schema.columns.iter().any(counts_days) => days.into(),
-        _ => text.into(),
-    }
-}
+use sapwood::{Model, Predict, Prediction, RecordReader};
 
 fn serve() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -25,9 +14,7 @@ fn serve() -> Result<(), Box<dyn std::error::Error>> {
     let reader = RecordReader::new(model.schema());
     for record in records {
         let pairs = record.split(',').filter_map(|pair| pair.split_once('='));
-        let row =
-            reader.read(pairs.map(|(name, text)| (name, cell(name, text, model.schema()))))?;
-        match model.predict_row(&row)? {
+        match model.predict_record(&reader.encode(pairs)?.features())? {
             Prediction::Value(value) => println!("{value:?}"),
             Prediction::Class { label, probabilities } => println!("{label} {probabilities:?}"),
         }

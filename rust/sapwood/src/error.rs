@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::Serialize;
+
 /// Why a call failed. The message names the parameter, column or class to fix.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -15,6 +17,9 @@ pub enum Error {
     /// One value cannot be used.
     #[error(transparent)]
     Cell(#[from] CellError),
+    /// Columns of text that are really numbers, dates or ids.
+    #[error("{}", all_faults(.0.iter().map(FalseCategory::to_string).collect()))]
+    FalseCategories(Vec<FalseCategory>),
     /// The request needs more memory than the process can have.
     #[error("{0}")]
     Memory(String),
@@ -67,9 +72,19 @@ impl CellError {
             (_, Fault::InvalidCode) => "see Schema::encode",
             (_, Fault::Absent) => "give Value::Missing if it is unknown",
             (_, Fault::Repeated) => "give it once",
-            (_, Fault::Infinite | Fault::Negative | Fault::Unreadable { .. }) => {
-                "replace or drop it"
-            }
+            (_, Fault::Unreadable { expected: "dates", .. }) => "write a date as 2020-01-31",
+            (_, Fault::TimeZone { zoned: true, .. }) => "remove the zone, as training had it",
+            (_, Fault::TimeZone { zoned: false, .. }) => "give the times their zone",
+            (_, Fault::TwoDigitYear { .. }) => "write the year in full",
+            (_, Fault::LostDigits { .. }) => "keep the column as integers",
+            (_, Fault::Words) => "read the record with RecordReader::encode",
+            (
+                _,
+                Fault::Infinite
+                | Fault::Negative
+                | Fault::Unreadable { .. }
+                | Fault::NoNumber { .. },
+            ) => "replace or drop it",
         }
     }
 }
@@ -116,11 +131,35 @@ pub enum Fault {
     Repeated,
     /// It cannot be read as the kind of value that the column held in training.
     Unreadable {
-        /// The value, as text.
+        /// Its kind and its value, such as "text ('old')".
         found: String,
         /// What the column held, such as "numbers".
         expected: &'static str,
     },
+    /// Its column is declared to hold numbers.
+    NoNumber {
+        /// Its kind and its value.
+        found: String,
+    },
+    /// It has a time zone and the training times had none, or the reverse.
+    TimeZone {
+        /// The time, as text.
+        found: String,
+        /// Whether it has a zone.
+        zoned: bool,
+    },
+    /// It is a date whose century is in doubt.
+    TwoDigitYear {
+        /// Its text.
+        found: String,
+    },
+    /// It is a float too large to tell the column's integer levels apart.
+    LostDigits {
+        /// The float, as text.
+        found: String,
+    },
+    /// It is text whose words the model reads, and only a number was asked for.
+    Words,
 }
 
 impl fmt::Display for Fault {
@@ -133,11 +172,97 @@ impl fmt::Display for Fault {
             Self::InvalidCode => "has a code that is no level's position",
             Self::Absent => "is absent",
             Self::Repeated => "is named twice",
+            Self::Words => "has text whose words the model reads",
             Self::Unreadable { found, expected } => {
-                return write!(formatter, "held {expected} in training, but holds {found}");
+                return write!(formatter, "held {expected} in training, but now holds {found}");
+            }
+            Self::NoNumber { found } => return write!(formatter, "must be numbers, but holds {found}"),
+            Self::TimeZone { found, zoned } => {
+                let (was, now) = if *zoned { ("without", "one") } else { ("with", "none") };
+                return write!(
+                    formatter,
+                    "held times {was} a time zone in training, but now holds one with {now} ({found})"
+                );
+            }
+            Self::TwoDigitYear { found } => {
+                return write!(formatter, "has a date whose century is unclear ({found})");
+            }
+            Self::LostDigits { found } => {
+                return write!(
+                    formatter,
+                    "held long integers in training, but now holds a float that has lost digits ({found})"
+                );
             }
         })
     }
+}
+
+/// A column of text that is really something else.
+#[derive(Clone, Debug, PartialEq, Serialize, thiserror::Error)]
+#[error("column '{column}' is text that {evidence}: {}, or declare it categorical", holds.cure())]
+#[non_exhaustive]
+pub struct FalseCategory {
+    /// Its name.
+    pub column: String,
+    /// What it really is.
+    pub holds: Holds,
+    /// Completes "it is text that ...", with an example.
+    pub evidence: String,
+}
+
+/// What a column of text really holds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Holds {
+    /// Dates.
+    Dates,
+    /// Dates of which the day and the month could be either way round.
+    #[serde(rename = "ambiguous dates")]
+    AmbiguousDates,
+    /// Dates whose century is in doubt.
+    #[serde(rename = "two-digit years")]
+    TwoDigitYears,
+    /// Numbers, perhaps with some other text.
+    Numbers,
+    /// Numbers, and a spelling of a missing value.
+    #[serde(rename = "numbers and missing values")]
+    NumbersAndMissingValues,
+    /// Numbers with a symbol or a unit.
+    Amounts,
+    /// Integers with leading zeros.
+    Codes,
+    /// A different text in most rows.
+    Ids,
+}
+
+impl Holds {
+    /// What to do with such a column, if it is no category.
+    pub fn cure(self) -> &'static str {
+        match self {
+            Self::Dates => "convert it to dates",
+            Self::AmbiguousDates => "give its date format",
+            Self::TwoDigitYears => "give the first year that two digits can mean",
+            Self::Numbers | Self::Amounts => "convert it to numbers",
+            Self::NumbersAndMissingValues => {
+                "read that as a missing value and convert it to numbers"
+            }
+            Self::Codes => "declare it numeric",
+            Self::Ids => "drop it",
+        }
+    }
+}
+
+/// One message for the faults of one or more columns.
+pub(crate) fn all_faults(mut faults: Vec<String>) -> String {
+    const MAX_SHOWN: usize = 20;
+    let n_faults = faults.len();
+    if n_faults == 1 {
+        return faults.remove(0);
+    }
+    faults.truncate(MAX_SHOWN);
+    faults.extend((n_faults > MAX_SHOWN).then(|| format!("and {} more", n_faults - MAX_SHOWN)));
+    format!("{n_faults} columns cannot be used:\n- {}", faults.join("\n- "))
 }
 
 /// A result whose error is [`Error`].

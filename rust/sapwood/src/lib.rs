@@ -11,6 +11,7 @@ pub mod forest;
 pub mod formula;
 pub mod generative;
 mod growing;
+pub mod input;
 pub mod linear;
 mod model;
 mod model_file;
@@ -22,15 +23,18 @@ mod splitting;
 mod training;
 pub mod tree;
 
+#[cfg(feature = "arrow")]
+pub use arrow_array;
 pub use ndarray;
 
 pub use any_model::{Calibrated, Curve, Model, Threshold};
-pub use data::{Cell, ColumnRef, Folds, Missing, RecordReader};
 pub use data::{
     ClassWeight, Column, ColumnKind, Dataset, Features, Schema, SparseIndex, UNSEEN, Value,
 };
+pub use data::{ColumnRef, Folds, Missing, Notation, TextColumn, TextUse, Texts};
 pub use data::{MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_ROWS};
-pub use error::{CellError, Error, Fault, Place, Result};
+pub use error::{CellError, Error, FalseCategory, Fault, Holds, Place, Result};
+pub use input::{Cell, RecordReader};
 pub use model::{Fit, Predict, Prediction};
 pub use model_file::FORMAT_VERSION;
 pub use runtime::{Control, InstructionSet, replace_file};

@@ -6,7 +6,7 @@ use ndarray::{Array1, Array2, Axis};
 
 use crate::error::ensure;
 use crate::runtime::parallel;
-use crate::{Control, Dataset, Features, Result, Schema, Value};
+use crate::{Control, Dataset, Features, Result, Schema, TextUse, Value};
 
 /// Probabilities within this share of a row's max are tied, so that rounding picks no class.
 const TIE: f64 = 1e-12;
@@ -20,6 +20,11 @@ pub trait Fit {
 
     /// Fits on the current rayon pool, with progress and cancellation.
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Self::Model>;
+
+    /// What the model can make of text with many levels: see [`Table::learn`](crate::input::Table::learn).
+    fn text_use(&self) -> TextUse {
+        TextUse::ManyLevels
+    }
 
     /// Fits on the current rayon pool.
     fn fit(&self, data: &Dataset<'_>) -> Result<Self::Model> {
@@ -129,11 +134,17 @@ pub trait Predict: Send + Sync {
 
     /// The prediction for one row. [`RecordReader`](crate::RecordReader) makes one from named values.
     fn predict_row(&self, row: &[f64]) -> Result<Prediction<'_>> {
-        let x = Features::from(row);
+        self.predict_record(&row.into())
+    }
+
+    /// The prediction for a table of one row, such as
+    /// [`RecordReader::encode`](crate::RecordReader::encode) makes.
+    fn predict_record(&self, x: &Features<'_>) -> Result<Prediction<'_>> {
+        ensure!(x.n_rows() == 1, Data, "this predicts one row, but X has {}", x.n_rows());
         if !self.schema().is_classifier() {
-            return Ok(Prediction::Value(self.predict_with(&x, &Control::new())?[[0, 0]]));
+            return Ok(Prediction::Value(self.predict_with(x, &Control::new())?[[0, 0]]));
         }
-        let probabilities = Vec::from_iter(self.predict_proba_with(&x, &Control::new())?);
+        let probabilities = Vec::from_iter(self.predict_proba_with(x, &Control::new())?);
         let label = &self.schema().classes[self.decide(&probabilities)];
         Ok(Prediction::Class { label, probabilities })
     }

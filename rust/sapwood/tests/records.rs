@@ -93,5 +93,5 @@ fn a_record_has_each_column_once() {
     assert_eq!(fault(&[("a", "inf"), ("b", "x")]), (a(), Fault::Infinite));
     let rows = ["1", "one"].map(|text| [("a", Value::from(text)), ("b", Value::Missing)]);
     let message = schema.encode(&rows).unwrap_err().to_string();
-    assert!(message.starts_with("column 'a' held numbers in training, but holds 'one' in row 1"));
+    assert!(message.starts_with("column 'a' held numbers in training, but now holds text ('one')"));
 }

@@ -5,6 +5,7 @@ use ndarray::{ArrayBase, ArrayView1, ArrayView2, Data, Ix1, Ix2, ViewRepr, s};
 
 use super::Compressed;
 use super::sparse::{Layout, Sparse, SparseIndex};
+use super::texts::{TableTexts, TextColumn, Texts};
 use crate::Result;
 use crate::error::ensure;
 use crate::runtime::simd::prefetch;
@@ -13,7 +14,7 @@ use crate::runtime::simd::prefetch;
 /// whole. Make one with `.into()` from a matrix of `f64`, `f32` or `u8`, or from a slice,
 /// which is one row. It can also be made from columns, or from a sparse matrix.
 #[derive(Clone, Debug)]
-pub struct Features<'a>(Source<'a>);
+pub struct Features<'a>(Source<'a>, TableTexts);
 
 /// `ArrayView` with its element type spelt out, which lets the lifetime shrink.
 type View<'a, T, D> = ArrayBase<ViewRepr<&'a T>, D, T>;
@@ -39,7 +40,7 @@ macro_rules! elements {
     ($($type:ty => $variant:ident),*) => {$(
         impl Element for $type {
             fn features(matrix: ArrayView2<'_, Self>) -> Features<'_> {
-                Features(Source::$variant(matrix))
+                Features::new(Source::$variant(matrix))
             }
         }
     )*};
@@ -71,11 +72,35 @@ impl<'a> From<&'a Features<'_>> for Features<'a> {
 }
 
 impl<'a> Features<'a> {
+    fn new(source: Source<'a>) -> Self {
+        Self(source, TableTexts::default())
+    }
+
+    /// The same numbers, with the text that [`input`](crate::input) kept of each column.
+    pub fn with_texts(self, texts: impl IntoIterator<Item = Option<Arc<Texts>>>) -> Result<Self> {
+        let texts: Vec<_> = texts.into_iter().collect();
+        let same_length = texts.iter().flatten().all(|texts| texts.codes.len() == self.n_rows());
+        ensure!(same_length, Data, "the columns differ in length");
+        Ok(Self(self.0, TableTexts::new(texts)))
+    }
+
+    /// The text of a column of [`ColumnKind::Text`](crate::ColumnKind::Text), or of the unseen
+    /// levels of one that [`keeps_text`](crate::Column::keeps_text). `None` if there is none.
+    pub fn texts(&self, column: usize) -> Option<TextColumn<'_>> {
+        self.1.column(column)
+    }
+
+    /// One cell of [`Self::texts`]. `None` for a missing value, and for a level that training saw.
+    pub fn text(&self, row: usize, column: usize) -> Option<&str> {
+        let texts = self.texts(column)?;
+        Some(&texts.distinct()[texts.code(row)?])
+    }
+
     /// A table whose columns lie apart in memory, as a data frame's do.
     pub fn from_columns(columns: Vec<ArrayView1<'a, f64>>) -> Result<Self> {
         let same_length = columns.windows(2).all(|pair| pair[0].len() == pair[1].len());
         ensure!(same_length, Data, "the columns differ in length");
-        Ok(Self(Source::Columns(columns)))
+        Ok(Self::new(Source::Columns(columns)))
     }
 
     /// A sparse table in CSR form: row `i` has the entries `starts[i]..starts[i + 1]` of `columns`
@@ -101,7 +126,7 @@ impl<'a> Features<'a> {
         values: &'a [f64],
     ) -> Result<Self> {
         let sparse = Sparse::new(Layout::ByRow, shape, starts, columns, values)?;
-        Ok(Self(Source::Sparse(Arc::new(sparse))))
+        Ok(Self::new(Source::Sparse(Arc::new(sparse))))
     }
 
     /// As [`Self::from_csr`], in CSC form: `starts` has an entry for each column, and one more.
@@ -112,11 +137,11 @@ impl<'a> Features<'a> {
         values: &'a [f64],
     ) -> Result<Self> {
         let sparse = Sparse::new(Layout::ByColumn, shape, starts, rows, values)?;
-        Ok(Self(Source::Sparse(Arc::new(sparse))))
+        Ok(Self::new(Source::Sparse(Arc::new(sparse))))
     }
 
     pub(crate) fn from_compressed_rows(by_row: Compressed<'a>) -> Self {
-        Self(Source::Sparse(Arc::new(Sparse::from_rows(by_row))))
+        Self::new(Source::Sparse(Arc::new(Sparse::from_rows(by_row))))
     }
 
     /// The stored entries, if the table is sparse. The other ways of reading it write out its zeros.
@@ -129,7 +154,8 @@ impl<'a> Features<'a> {
 
     /// Some of the rows, with no copy of their values.
     pub(crate) fn slice_rows(&self, rows: Range<usize>) -> Result<Features<'_>> {
-        Ok(Features(match &self.0 {
+        let texts = self.1.slice_rows(&rows);
+        let source = match &self.0 {
             Source::F64(matrix) => Source::F64(matrix.slice(s![rows, ..])),
             Source::F32(matrix) => Source::F32(matrix.slice(s![rows, ..])),
             Source::U8(matrix) => Source::U8(matrix.slice(s![rows, ..])),
@@ -137,7 +163,8 @@ impl<'a> Features<'a> {
                 Source::Columns(columns.iter().map(|all| all.slice(s![rows.clone()])).collect())
             }
             Source::Sparse(sparse) => Source::Sparse(Arc::new(sparse.slice_rows(rows)?)),
-        }))
+        };
+        Ok(Features(source, texts))
     }
 
     /// The number of rows.

@@ -1,6 +1,5 @@
 //! Tables as models see them: numbers, a schema that says what they mean, and a target.
 
-mod cell;
 mod check;
 mod compressed;
 mod dataset;
@@ -9,14 +8,13 @@ mod filled;
 mod fingerprint;
 mod folds;
 mod imputer;
-mod record;
+mod notation;
 mod roles;
 mod schema;
 mod sparse;
-mod text;
+mod texts;
 mod value;
 
-pub use cell::Cell;
 pub(crate) use check::MissingValues;
 pub(crate) use compressed::Compressed;
 pub(crate) use dataset::Target;
@@ -28,12 +26,13 @@ pub(crate) use folds::Fold;
 pub use folds::Folds;
 pub use imputer::Missing;
 pub(crate) use imputer::{Imputer, Imputing};
-pub use record::RecordReader;
+pub use notation::Notation;
 pub use roles::ColumnRef;
 pub(crate) use roles::Offset;
 pub use schema::{Column, ColumnKind, Schema, UNSEEN};
 pub(crate) use sparse::Sparse;
 pub use sparse::SparseIndex;
+pub use texts::{TextColumn, TextUse, Texts};
 pub use value::Value;
 
 /// The most rows that a model can be fitted on.

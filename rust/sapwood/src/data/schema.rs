@@ -1,6 +1,8 @@
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, Value};
+use super::{MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, Notation, Value};
 use crate::Result;
 use crate::error::{ensure, sound};
 
@@ -24,6 +26,9 @@ pub enum ColumnKind {
     Ordered,
     /// 0 for false and 1 for true. It has no levels, and most models read it as a number.
     Boolean,
+    /// Free text or ids, for a model that reads words. It has no levels, and its number is 0:
+    /// see [`Features::text`](crate::Features::text).
+    Text,
 }
 
 /// The name and kind of one column.
@@ -43,12 +48,30 @@ pub struct Column {
     /// Whether the training times had a time zone. `None` for plain dates, or if that is unknown.
     #[serde(default)]
     pub zoned: Option<bool>,
+    /// That zone, if it is known: a name such as "Asia/Tokyo", or an offset such as "+09:00".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
+    /// How its text is written, unless that is plainly.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notation: Option<Arc<Notation>>,
+    /// Whether the model reads the text of levels that training did not see.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_text: bool,
 }
 
 impl Column {
     /// A column of any kind, as yet with no levels.
     pub fn new(name: impl Into<String>, kind: ColumnKind) -> Self {
-        Self { name: name.into(), kind, levels: Vec::new(), complete: false, zoned: None }
+        Self {
+            name: name.into(),
+            kind,
+            levels: Vec::new(),
+            complete: false,
+            zoned: None,
+            zone: None,
+            notation: None,
+            keeps_text: false,
+        }
     }
 
     /// A column of plain numbers.

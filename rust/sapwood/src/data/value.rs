@@ -40,7 +40,7 @@ impl Value {
     }
 
     /// The whole part of a number, exactly: integers above 2^53 can round to the same float.
-    fn whole(&self) -> Option<i128> {
+    pub(crate) fn whole(&self) -> Option<i128> {
         match *self {
             Self::Int(value) => Some(value.into()),
             Self::UInt(value) => Some(value.into()),
