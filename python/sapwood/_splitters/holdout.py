@@ -7,11 +7,10 @@ import numpy as np
 
 from .. import _input
 from .. import _parameters as p
-from .._types import Array, Data, Indices, Seed, Vector
-from .groups import deal_groups, in_blocks
+from .._types import Data, Seed, Vector
+from .dealing import Dealer, in_blocks
 from .splitters import split_by_mask
-from .strata import Strata
-from .units import generator, read_times, read_units
+from .units import read_times, read_units
 
 #: So that a product such as 0.07 * 100, which is a hair over 7, is not rounded up to 8.
 _ROUNDING_ERROR = 1e-12
@@ -71,41 +70,19 @@ def train_test_split(
     shuffle = p.checked("shuffle", shuffle, p.BOOLEAN)
     stratify = shuffle if stratify is None else stratify
     if isinstance(stratify, bool | np.bool_):
-        strata = Strata.of(y if stratify else None, n_rows)
+        dealer = Dealer(y if stratify else None, n_rows, shuffle, random_state)
     else:
-        strata = Strata.of(stratify, n_rows, "stratify")
+        dealer = Dealer(stratify, n_rows, shuffle, random_state, "stratify")
 
-    rng = generator(random_state) if shuffle else None
     shares = np.array([n_rows - n_test, n_test]) / n_rows
-    if groups is None and rng is None:
-        is_test = _last_rows(strata.coarse(), n_test)
-    elif groups is None and rng is not None:
-        is_test = _random_rows(strata, n_test, rng)
+    if groups is None:
+        is_test = dealer.is_test(n_test)
     elif shuffle:
-        is_test = deal_groups(read_units(groups, n_rows), strata.coarse(), shares, rng) == 1
-    elif strata.codes.any():
+        is_test = dealer.groups(read_units(groups, n_rows), shares) == 1
+    elif dealer.has_strata:
         raise ValueError("the latest groups cannot be stratified: drop stratify or shuffle=False")
     else:
         is_test = in_blocks(read_times(groups, n_rows), shares) == 1
     train, test = split_by_mask(is_test)
     given = (X,) if y is None else (X, y)
     return tuple(_input.take_rows(data, rows) for data in given for rows in (train, test))
-
-
-def _random_rows(strata: Strata, n_test: int, rng: "np.random.Generator") -> Array:
-    n_rows = len(strata.codes)
-    picks = (np.arange(n_test) * n_rows + rng.integers(n_rows)) // n_test
-    is_test = np.zeros(n_rows, bool)
-    is_test[strata.shuffled_rows(rng)[picks]] = True
-    return is_test
-
-
-def _last_rows(strata: Indices, n_test: int) -> Array:
-    """The rows that come latest within their own stratum."""
-    counts = np.bincount(strata)
-    order = np.argsort(strata, kind="stable")
-    places = np.arange(len(strata)) - (np.cumsum(counts) - counts)[strata[order]]
-    lateness = (places + 0.5) / counts[strata[order]]
-    is_test = np.zeros(len(strata), bool)
-    is_test[order[np.argsort(lateness, kind="stable")[-n_test:]]] = True
-    return is_test

@@ -9,8 +9,7 @@ import numpy as np
 from .. import _input
 from .. import _parameters as p
 from .._types import Array, Data, Indices, Seed, Vector
-from .groups import deal_groups, in_blocks
-from .strata import Strata
+from .dealing import Dealer, in_blocks
 from .units import by_first_row, generator, read_times, read_units
 
 #: Training rows and test rows.
@@ -98,33 +97,18 @@ class KFold(Splitter):
             raise ValueError("n_repeats needs shuffle=True, or every repeat would be the same")
         if k > n_rows:
             raise ValueError(f"{k} folds need at least {k} rows, but n_samples={n_rows}")
-        rng = generator(self.random_state) if shuffles else None
         is_stratified = y is not None and (shuffles if stratify is None else stratify)
-        strata = Strata.of(y if is_stratified else None, n_rows)
+        dealer = Dealer(y if is_stratified else None, n_rows, shuffles, self.random_state)
         units = None if groups is None else read_units(groups, n_rows)
         shares = np.full(k, 1 / k)
         for _ in range(self.n_repeats):
             if units is None:
-                folds = _deal_rows(strata, k, rng)
+                folds = dealer.folds(k)
             elif shuffles or is_stratified:
-                folds = deal_groups(units, strata.coarse(), shares, rng)
+                folds = dealer.groups(units, shares)
             else:
                 folds = in_blocks(by_first_row(units), shares)
             yield from (split_by_mask(folds == fold) for fold in range(k))
-
-
-def _deal_rows(strata: Strata, k: int, rng: "np.random.Generator | None") -> Indices:
-    """Each row's fold. Dealing the rows out in the order of their strata evens out the folds."""
-    dealt = np.arange(len(strata.codes)) % k
-    folds = np.empty_like(dealt)
-    if rng is None:
-        coarse = strata.coarse()
-        order = np.argsort(coarse, kind="stable")
-        # Sorting each stratum's folds keeps its rows in blocks.
-        folds[order] = dealt[np.lexsort((dealt, coarse[order]))]
-    else:
-        folds[strata.shuffled_rows(rng)] = rng.permutation(k)[dealt]
-    return folds
 
 
 @dataclass(repr=False, eq=False)

@@ -4,6 +4,7 @@ mod array;
 mod boosting;
 mod data;
 mod error;
+mod folds;
 mod forest;
 mod generative;
 mod input;
@@ -45,6 +46,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAX_ROWS", sapwood::MAX_ROWS)?;
     module.add("MAX_COLUMNS", sapwood::MAX_COLUMNS)?;
     functions!(module: instruction_sets, job::thread_count)?;
+    module.add_class::<folds::Dealer>()?;
     input::register(module)?;
     model::register(module)?;
     forest::register(module)?;

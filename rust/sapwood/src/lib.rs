@@ -31,7 +31,7 @@ pub use any_model::{Calibrated, Curve, Model, Threshold};
 pub use data::{
     ClassWeight, Column, ColumnKind, Dataset, Features, Schema, SparseIndex, UNSEEN, Value,
 };
-pub use data::{ColumnRef, Folds, Missing, Notation, TextColumn, TextUse, Texts};
+pub use data::{ColumnRef, Dealer, Folds, Missing, Notation, TextColumn, TextUse, Texts};
 pub use data::{MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_ROWS};
 pub use error::{CellError, Error, FalseCategory, Fault, Holds, Place, Result};
 pub use input::{Cell, RecordReader};

@@ -23,7 +23,7 @@ pub use features::Features;
 pub(crate) use filled::Filled;
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use folds::Fold;
-pub use folds::Folds;
+pub use folds::{Dealer, Folds};
 pub use imputer::Missing;
 pub(crate) use imputer::{Imputer, Imputing};
 pub use notation::Notation;

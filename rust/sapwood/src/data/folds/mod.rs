@@ -1,21 +1,24 @@
 //! Divides the training rows for cross-validation.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+mod dealer;
+mod draws;
+mod groups;
+mod strata;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::dealer::Dealer;
+use self::strata::{key_of, ranks_of};
 use super::Target;
 use crate::error::ensure;
-use crate::runtime::random::Stream;
-use crate::{Dataset, Result};
+use crate::{Dataset, Result, Value};
 
 /// How rows are divided for cross-validation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Folds {
-    /// So many random folds. They keep the data's groups whole, or else are stratified by class.
+    /// So many random folds, stratified by the target, that keep the data's groups whole: see [`Dealer`].
     Count(usize),
     /// The training rows and the test rows of each fold.
     Given(Vec<(Vec<usize>, Vec<usize>)>),
@@ -68,44 +71,27 @@ impl Folds {
                 });
             }
         };
-        let mut rows: Vec<usize> = (0..n_rows).filter(|&row| weights[row] > 0.0).collect();
-        Stream::new(seed).shuffle(&mut rows);
-        let mut fold_of = vec![0; n_rows];
-        let n_folds = match data.groups() {
-            Some(groups) => deal_groups(&rows, groups, max_folds, &mut fold_of),
-            None => {
-                if let Target::Classes(codes) = &data.target {
-                    // Dealing the rows out in class order stratifies the folds.
-                    rows.sort_by_key(|&row| codes[row]);
-                }
-                rows.iter()
-                    .enumerate()
-                    .for_each(|(at, &row)| fold_of[row] = (at % max_folds) as u32);
-                max_folds.min(rows.len())
-            }
+        let rows: Vec<usize> = (0..n_rows).filter(|&row| weights[row] > 0.0).collect();
+        let ranks = |key: &dyn Fn(usize) -> u64| {
+            ranks_of(&Vec::from_iter(rows.iter().map(|&row| key(row))))
         };
+        let strata = match &data.target {
+            Target::Classes(codes) => ranks(&|row| codes[row].into()),
+            Target::Values(values) => ranks(&|row| key_of(values[row])),
+        };
+        let is_text = matches!(data.schema.classes.first(), Some(Value::Text(_)));
+        let mut dealer = Dealer::new(strata, is_text, Some(seed))?;
+        let units = data.groups().map(|groups| ranks(&|row| groups[row].into()));
+        let n_units = units.iter().flatten().max().map_or(rows.len(), |&max| max as usize + 1);
+        let n_folds = max_folds.min(n_units);
+        let dealt = match units {
+            Some(units) => dealer.groups(&units, &vec![1.0 / n_folds as f64; n_folds])?,
+            None => dealer.folds(n_folds)?,
+        };
+        let mut fold_of = vec![0; n_rows];
+        rows.into_iter().zip(dealt).for_each(|(row, fold)| fold_of[row] = fold);
         Ok(Division { n_folds, weights, source: Source::Dealt(fold_of) })
     }
-}
-
-/// Gives each group, the largest first, to the fold that has fewest rows. Returns the number of folds.
-fn deal_groups(rows: &[usize], groups: &[u32], max_folds: usize, fold_of: &mut [u32]) -> usize {
-    let mut members: Vec<Vec<usize>> = Vec::new();
-    let mut place_of = HashMap::new();
-    for &row in rows {
-        let place = *place_of.entry(groups[row]).or_insert(members.len());
-        members.resize_with(members.len().max(place + 1), Vec::new);
-        members[place].push(row);
-    }
-    members.sort_by_key(|rows| Reverse(rows.len()));
-    let n_folds = max_folds.min(members.len());
-    let mut sizes: BinaryHeap<_> = (0..n_folds as u32).map(|fold| Reverse((0, fold))).collect();
-    for rows in members {
-        let Reverse((size, fold)) = sizes.pop().expect("there is a fold for the first group");
-        rows.iter().for_each(|&row| fold_of[row] = fold);
-        sizes.push(Reverse((size + rows.len(), fold)));
-    }
-    n_folds
 }
 
 impl Division<'_> {
