@@ -20,6 +20,7 @@ from support import (
     mixed_problem,
     numeric_problem,
     outputs,
+    run_python,
 )
 
 every_model = pytest.mark.parametrize("name", MODELS)
@@ -192,10 +193,63 @@ def test_text_that_is_not_categories_is_refused_unless_declared(values, cause):
 
 @pytest.mark.parametrize(
     "levels",
-    [["10-19", "20-29"], ["$0-10", "$10+"], ["36 months", "60 months"], ["May", "June"], ["4WD"]],
+    [
+        ["10-19", "20-29"],
+        ["$0-10", "$10+"],
+        ["36 months", "60 months"],
+        ["May", "June"],
+        ["4WD"],
+        ["2", "3", "4", "5more"],
+        ["0", "1", "2", "3+"],
+        ["<1", "1", "2"],
+    ],
 )
 def test_bands_and_names_are_categories(levels):
     assert full_tree().fit({"x": levels}, range(len(levels))).schema_["levels"][0] == sorted(levels)
+
+
+def test_bands_are_categories_though_most_rows_hold_a_number():
+    X = {"birds": ["1"] * 80 + ["2-10"] * 15 + ["11-100"] * 4 + ["Over 100"]}
+    assert full_tree().fit(X, range(100)).schema_["kind"].tolist() == ["category"]
+    with pytest.raises(ValueError, match=r"mostly numbers.*'90\+'"):
+        full_tree().fit({"age": [*map(str, range(90)), "90+"]}, range(91))
+
+
+@pytest.mark.parametrize("rows_per_level", [1.1, 2])
+@every_model
+def test_a_near_id_is_refused_or_does_no_worse_than_a_constant(name, rows_per_level):
+    X, y = mixed_problem(name, n=1200)
+    codes = np.random.default_rng(0).permutation(600) // rows_per_level
+    X["ticket"] = [f"t{code:.0f}" for code in [*codes, *codes]]
+    model = MODELS[name]()
+    if model._text_use() == "levels":
+        with pytest.raises(ValueError, match=r"'ticket' is text that has \d+ levels in 600 rows"):
+            model.fit(X[:600], y[:600])
+    else:
+        constant = max(np.mean(y == "yes"), np.mean(y == "no")) if name in CLASSIFIERS else 0
+        assert model.fit(X[:600], y[:600]).score(X[600:], y[600:]) > constant
+
+
+def test_the_message_names_the_cause_for_mixed_dicts_and_named_weights():
+    X = {"lstat": [5.0, 10, 15], "rm": [6.0, 7, 5]}
+    model = sw.LinearRegression().fit(X, [1, 2, 4])
+    with pytest.raises(ValueError, match="'rm' is one value, but 'lstat' has 3"):
+        model.predict(X | {"rm": 6})
+    with pytest.raises(ValueError, match="sample_weight is the text 'Freq': pass the column"):
+        model.fit(X, [1, 2, 4], sample_weight="Freq")
+
+
+def test_pandas_needs_no_pyarrow():
+    code = """
+        import sys
+        sys.modules["pyarrow"] = None
+        import pandas as pd, sapwood as sw
+        X = pd.DataFrame({"text": ["a", "b", None] * 9, "day": pd.Timestamp("2020", tz="UTC")})
+        X["level"] = X["text"].astype("category")
+        tree = sw.DecisionTreeRegressor(min_samples_split=2).fit(X, [1, 2, 3] * 9)
+        print(tree.predict(X)[:3])
+    """
+    assert run_python(code) == "[1. 2. 3.]"
 
 
 def test_numbers_declared_as_categories():

@@ -16,6 +16,10 @@ use crate::{Control, Dataset, Fit, Result};
 impl Fit for TreeParams {
     type Model = DecisionTree;
 
+    fn text_use(&self) -> crate::TextUse {
+        crate::TextUse::Levels
+    }
+
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<DecisionTree> {
         self.limits()?;
         memory::reserve(48.0 * data.n_rows() as f64, || "a tree".to_owned())?;

@@ -16,6 +16,10 @@ use crate::{Control, Dataset, Error, Fit, Result};
 impl Fit for DiscriminantParams {
     type Model = Discriminant;
 
+    fn text_use(&self) -> crate::TextUse {
+        crate::TextUse::Levels
+    }
+
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Discriminant> {
         ensure!(
             (0.0..=1.0).contains(&self.shrinkage),
