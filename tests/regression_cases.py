@@ -1,4 +1,4 @@
-"""The cases of reference/regression.R, as our estimators take them."""
+"""The cases of reference/regression.R and inference.R, as our estimators take them."""
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,9 @@ def fitted(case, **params):
     table = table_of(case)
     weights, groups = (table[case[key]] if case.get(key) else None for key in ("weights", "groups"))
     X, y = table[case["columns"]], table[case["target"]]
-    return estimator(case["family"], **params).fit(X, y, weights, groups)
+    return estimator(case["family"], **{"covariance": "classical"} | params).fit(
+        X, y, weights, groups
+    )
 
 
 def draw(family, scores, rng):
@@ -39,3 +41,11 @@ def draw(family, scores, rng):
     if family == "gamma":
         return rng.gamma(3, np.exp(scores) / 3)
     return rng.poisson(np.exp(scores)).astype(float)
+
+
+INFERENCE = reference("inference")
+
+
+def frame(name):
+    """One of the tables of reference/inference.R."""
+    return pd.DataFrame(INFERENCE["tables"][name])

@@ -19,7 +19,7 @@ from ._models.generative import (
 )
 from ._models.glm import GeneralizedLinearRegression
 from ._models.linear import LinearRegression
-from ._models.linear_model import ConvergenceWarning, SeparationWarning
+from ._models.linear_warnings import ConvergenceWarning, DispersionWarning, SeparationWarning
 from ._models.logistic import LogisticRegression
 from ._models.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from ._models.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -53,6 +53,7 @@ __all__ = [
     "ConvergenceWarning",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "DispersionWarning",
     "GeneralizedLinearRegression",
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",

@@ -83,27 +83,40 @@ SHARED = {
         'float, "cv" or "path", default 0',
         "The lasso penalty: this times the coefficients' absolute values is added to half the "
         'deviance. It is glmnet\'s `lambda` times the total weight. "cv" chooses it along a path '
-        'of up to 100 values, as `cv.glmnet` does; "path" only fits that path, and keeps its last '
+        'of about 100 values, as `cv.glmnet` does; "path" only fits that path, and keeps its last '
         "value. A penalised fit has no standard errors.",
     ),
     "l2": (
-        "float, default 0",
+        'float, "cv" or "path", default 0',
         "The ridge penalty: half this times the squared coefficients is added to half the "
-        "deviance.",
+        'deviance. "cv" and "path" are as for `l1`, along glmnet\'s path for `alpha = 0`.',
+    ),
+    "l1_ratio": (
+        "float, optional",
+        "The lasso's share of the penalty along a path: glmnet's `alpha`. With `l1=\"cv\"`, 0.5 "
+        "gives a cross-validated elastic net.",
+    ),
+    "penalty_factor": (
+        "mapping or sequence, optional",
+        "What each term's penalties are multiplied by, by name or in order; 0 leaves a term free. "
+        "As in glmnet, the factors are rescaled to a mean of 1.",
     ),
     "standardize": (
-        "bool, default False",
-        "Whether penalties apply to coefficients per standard deviation of their terms, as in "
-        "glmnet. They are reported in the columns' own units either way.",
+        'bool or "auto", default "auto"',
+        'Whether penalties apply to coefficients per standard deviation of their terms. "auto" is '
+        "True along a path, as in glmnet, and False for a penalty that is given. Coefficients are "
+        "reported in the columns' own units either way.",
     ),
     "covariance": (
-        '{"classical", "HC1", "HC3", "cluster"}, default "classical"',
+        '{"auto", "classical", "HC1", "HC3", "cluster"}, default "auto"',
         'How standard errors are estimated. "HC1" and "HC3" allow for unequal variances, and '
-        '"cluster" for dependence within the `groups` given to `fit`, as in R\'s sandwich package.',
+        '"cluster" for dependence within the `groups` given to `fit`, as in R\'s sandwich package. '
+        '"auto" is "cluster" if there are groups; "HC1" under class weights, or logistic or '
+        'binomial weights that are not whole; and otherwise "classical".',
     ),
     "l1_rule": (
         '{"one_se", "min"}, default "one_se"',
-        'Which penalty `l1="cv"` takes: the largest whose error is within one standard error of '
+        'Which penalty `"cv"` takes: the largest whose error is within one standard error of '
         "the least, or the one with the least error.",
     ),
     "max_iter": ("int, default 1000", "The most steps of the optimiser, where `l1` is 0."),

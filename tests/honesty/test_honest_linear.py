@@ -7,6 +7,8 @@ from levels import assert_covers, assert_p_values, assert_rate, assert_unbiased,
 from regression_cases import draw, estimator
 from scipy import special
 
+# A Poisson fit warns by chance, once in a few hundred runs.
+pytestmark = pytest.mark.filterwarnings("ignore::sapwood.DispersionWarning")
 N_RUNS = 300
 
 

@@ -5,6 +5,8 @@ import pytest
 import sapwood as sw
 from levels import assert_p_values, simulate
 
+# A Poisson fit warns by chance, once in a few hundred runs.
+pytestmark = pytest.mark.filterwarnings("ignore::sapwood.DispersionWarning")
 N_ROWS = 400
 CLUSTERS = np.arange(N_ROWS) // 16
 GLM = sw.GeneralizedLinearRegression
@@ -77,6 +79,6 @@ def test_anova_and_drop1(model, draw):
             for formula in ("x", "x + g")
         )
         dropped = large.drop1(X, y, given.get("sample_weight"))
-        return sw.anova(small, large)["p_value"][0], dropped["p_value"][1]
+        return sw.anova(small, large)["p_value"][1], dropped["p_value"][1]
 
     assert_p_values(simulate(trial, 200))

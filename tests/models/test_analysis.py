@@ -7,6 +7,7 @@ import sapwood as sw
 from numpy.testing import assert_allclose
 from support import dataset, reference
 
+pytestmark = pytest.mark.filterwarnings("ignore::sapwood.DispersionWarning")
 R = reference("formulas")
 WAGES = dataset("wages")
 INSURANCE = pd.DataFrame(R["insurance"]).astype(
@@ -29,7 +30,7 @@ def test_matches_r(case, tmp_path):
     fit(case["large"], X, weights, case["kind"]).save(tmp_path / "model")
     large = sw.load(tmp_path / "model")
     found = {
-        "anova": sw.anova(fit(case["small"], X, weights, case["kind"]), large),
+        "anova": sw.anova(fit(case["small"], X, weights, case["kind"]), large)[1:],
         "drop1": large.drop1(X, sample_weight=weights),
         "diagnostics": large.diagnostics(X, sample_weight=weights)[:12],
     }
@@ -54,7 +55,7 @@ def test_with_no_formula_each_column_is_a_term():
     small, large = (sw.LinearRegression().fit(table, y) for table in (X[["education"]], X))
     dropped = large.drop1(X, y)
     assert list(dropped["term"]) == ["education", "sector"]
-    assert dropped["p_value"][1] == pytest.approx(sw.anova(small, large)["p_value"][0])
+    assert dropped["p_value"][1] == pytest.approx(sw.anova(small, large)["p_value"][1])
 
 
 @pytest.mark.parametrize(
@@ -72,8 +73,8 @@ def test_robust_fits_get_walds_test(kind, left, params):
     )
     dropped = large.drop1(WAGES)
     assert dropped["p_value"][0] == pytest.approx(large.coefficients_["p_value"][1], rel=1e-8)
-    assert dropped["p_value"][1] == pytest.approx(sw.anova(small, large)["p_value"][0])
-    if "groups" not in params:
+    assert dropped["p_value"][1] == pytest.approx(sw.anova(small, large)["p_value"][1])
+    if "df" not in large.coefficients_ and "groups" not in params:
         estimates = large.coefficients_["estimate"][2:]
         wald = estimates @ np.linalg.solve(np.asarray(large.covariance_)[2:, 2:], estimates)
         assert dropped["statistic"][1] == pytest.approx(

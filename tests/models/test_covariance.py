@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from regression_cases import R, draw, estimator, fitted
 from scipy import linalg, special, stats
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::sapwood.DispersionWarning")
 KINDS = ["classical", "HC1", "HC3", "cluster"]
 
 
@@ -37,14 +37,21 @@ def test_the_f_test_follows_the_covariance():
 def test_the_clustered_f_test_is_that_of_drop1():
     X, wage = sw.datasets.load_wages()
     model = sw.LinearRegression(formula="~ poly(experience, 3)", covariance="cluster")
-    (test,) = model.fit(X, wage, groups=X["occupation"]).drop1(X, wage)["p_value"]
+    (test,) = model.fit(X, wage, groups=np.arange(534) % 6).drop1(X, wage)["p_value"]
     assert model.statistics_["f_p_value"] == pytest.approx(test)
-    assert "on 3 and 3 degrees of freedom" in model.summary()
+    model.set_params(formula="gender + region + married").fit(X, wage, groups=np.arange(534) % 16)
+    assert "on 3 and 13 degrees of freedom" in model.summary()
 
 
 def test_clustered_tests_count_the_clusters():
     model = fitted(R["models"]["poisson"], covariance="cluster")
     table = model.coefficients_
+    # One patient has far more seizures than the rest, and so decides much of the fit.
+    is_usual = table["df"] == 58
+    assert not is_usual.all() and (table["df"] <= 58).all()
+    assert (table["p_value"] >= 2 * stats.t.sf(abs(table["statistic"]), table["df"]) * 0.999).all()
+    X = np.random.default_rng(0).normal(size=(590, 2))
+    table = sw.LinearRegression().fit(X[:, :1], X[:, 1], groups=np.arange(590) % 59).coefficients_
     assert_allclose(table["p_value"], 2 * stats.t.sf(abs(table["statistic"]), 58))
     assert "clustered by group; tests have 58 degrees" in model.summary()
 

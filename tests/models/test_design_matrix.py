@@ -9,7 +9,7 @@ from regression_cases import draw, estimator
 from scipy import sparse
 from support import outputs
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::sapwood.DispersionWarning")
 FAMILIES = ["gaussian", "logistic", "multinomial", "poisson"]
 
 
@@ -40,12 +40,13 @@ def test_a_level_with_no_rows_has_the_average_effect_and_no_interval(family):
         estimator(family).fit(pd.DataFrame({"site": pd.Categorical(sites, [*order])}), y)
         for order in ("abcd", "dcba")
     )
-    assert_allclose(outputs(first, new), outputs(last, new), rtol=1e-8)
-    link = getattr(first, "decision_function", None) or (
-        first.predict if family == "gaussian" else lambda X: np.log(first.predict(X))
-    )
-    assert_allclose(link(new)[0], link(pd.DataFrame({"site": sites})).mean(axis=0), atol=1e-12)
-    limits = first.predict_interval(new)
+    with pytest.warns(sw.CategoryWarning, match="no training rows for site: a"):
+        assert_allclose(outputs(first, new), outputs(last, new), rtol=1e-8)
+        link = getattr(first, "decision_function", None) or (
+            first.predict if family == "gaussian" else lambda X: np.log(first.predict(X))
+        )
+        assert_allclose(link(new)[0], link(pd.DataFrame({"site": sites})).mean(axis=0), atol=1e-12)
+        limits = first.predict_interval(new)
     assert np.isnan(limits[0]).all() and np.isfinite(limits[1:]).all()
     assert "Reference levels: site: b" in first.summary() and "site: c  " in first.summary()
 

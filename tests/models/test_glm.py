@@ -8,7 +8,7 @@ from scipy import special, stats
 from sklearn import linear_model
 from support import column
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::sapwood.DispersionWarning")
 FAMILIES = ["poisson", "quasipoisson", "gamma", "binomial"]
 
 
@@ -64,7 +64,8 @@ def test_a_level_of_zeros_has_no_finite_estimate(family, n):
     y = draw(family, X["x"] / 2, rng) * (X["site"] == "busy")
     with pytest.warns(sw.SeparationWarning, match="by site: quiet: no finite estimate"):
         model = estimator(family).fit(X, y)
-    assert model.separated_ and np.isnan(model.coefficients_["p_value"]).all()
+    assert model.separated_
+    assert np.isnan(model.coefficients_["p_value"]).tolist() == [False, False, True]
     others = estimator(family).fit(X[3:][["x"]], y[3:])
     assert_allclose(model.predict(X), np.append([0] * 3, others.predict(X[3:])), atol=1e-4)
     assert not estimator(family, l2=1).fit(X, y).separated_
@@ -108,7 +109,8 @@ def test_l2_is_alpha_times_the_rows(family, peer, shape):
 
 def test_the_summary_tells_of_overdispersion():
     seizures = R["models"]["poisson"]
-    assert 'too small: use family="quasipoisson"' in fitted(seizures).summary()
+    with pytest.warns(sw.DispersionWarning, match="vary 5.1 times as much"):
+        assert 'too small: use family="quasipoisson"' in fitted(seizures).summary()
     assert "too small" not in fitted(seizures, covariance="cluster").summary()
     assert "too small" not in fitted(R["models"]["binomial"]).summary()
 

@@ -32,7 +32,11 @@ def test_the_path_and_its_errors_are_glmnets(name):
         assert_allclose(
             as_in_glmnet(case, l1=case["l1"][step]).coef_, expected, rtol=1e-5, atol=1e-9
         )
-    assert model.l1_ == pytest.approx(case["one_se"], rel=1e-7)
+    if case["standardize"]:
+        assert model.l1_ == pytest.approx(case["one_se"], rel=1e-7)
+    else:
+        # glmnet's path ends before the column in the smallest units has entered.
+        assert model.l1_ < case["one_se"] and model.path_coef_[-1].all()
 
 
 def test_the_min_rule():
@@ -107,7 +111,9 @@ def test_one_versus_the_rest_shares_its_penalty():
     model = sw.LogisticRegression(l1="cv", multi_class="ovr", cv=3, random_state=0).fit(X, y)
     for label, slopes in zip(model.classes_, model.coef_, strict=True):
         assert_allclose(
-            slopes, sw.LogisticRegression(l1=model.l1_).fit(X, y == label).coef_[0], atol=1e-6
+            slopes,
+            sw.LogisticRegression(l1=model.l1_, standardize=True).fit(X, y == label).coef_[0],
+            atol=1e-6,
         )
 
 

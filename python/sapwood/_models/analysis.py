@@ -9,73 +9,128 @@ from .. import _core, _input
 from .._base.estimator import Estimator, on_snapshot
 from .._base.internals import internals
 from .._reports.table import Table
-from .._types import Data, Floats, Vector
+from .._types import Data, Vector
+from .wald import test_columns
 
 
-def _test_columns(tests: list[dict[str, float]]) -> dict[str, Any]:
-    from scipy import special
+def anova(*models: Any) -> Table:
+    """Tests each of some linear models against the one before, as R's `anova` does.
 
-    statistic, df, residual_df = (
-        np.array([test[name] for test in tests], np.float64)
-        for name in ("statistic", "df", "residual_df")
-    )
-    p_value: Floats = np.where(
-        np.isinf(residual_df),
-        special.chdtrc(df, statistic),
-        special.fdtrc(df, residual_df, statistic),
-    )
-    return {
-        "test": np.where(np.isinf(residual_df), "chi-square", "F").tolist(),
-        "statistic": statistic,
-        "df": df.astype(np.int64),
-        "residual_df": residual_df,
-        "p_value": p_value,
-    }
-
-
-def anova(small: Any, large: Any) -> Table:
-    """Tests a linear model against a larger one that holds it, as R's `anova` does.
-
-    Where the dispersion is estimated (least squares, quasi-Poisson and gamma) it is the F test, and
-    otherwise the likelihood-ratio test. With a robust `covariance` or class weights it is Wald's
-    test of the coefficients that `small` lacks.
+    Where the dispersion is estimated it is the F test, with the last model's dispersion, and
+    otherwise the likelihood-ratio test. With a robust `covariance` it is Wald's test of what the
+    smaller model lacks.
 
     Parameters
     ----------
-    small, large : fitted estimator
-        Two of `LinearRegression`, `LogisticRegression` or `GeneralizedLinearRegression`, of one
-        kind and with no penalty. Fits to different rows, targets or weights are refused, as are
-        models that plainly are not nested.
+    *models : fitted estimator
+        Two or more of `LinearRegression`, `LogisticRegression` or `GeneralizedLinearRegression`,
+        of one kind, with no penalty, and from the smallest up. Fits to different rows, targets or
+        weights are refused, as are models that are not nested.
 
     Returns
     -------
     Table
-        One row: `test` ("F" or "chi-square"), `statistic`, `df`, `residual_df` (of the F
-        distribution; infinite for a chi-square) and `p_value`.
+        A row for each `model`, with its `residual_df` and its `rss` or `residual_deviance`. Then,
+        from the second row on: the `df` and the `sum_of_squares` or `deviance` that it gains, the
+        `test` ("F" or "chi-square"), its `statistic` and its `p_value`.
 
     Examples
     --------
     >>> X, wage = sw.datasets.load_wages()
     >>> small = sw.LinearRegression(formula="education").fit(X, wage)
     >>> large = sw.LinearRegression(formula="education + occupation").fit(X, wage)
-    >>> test = sw.anova(small, large)
-    >>> int(test["df"][0]), bool(test["p_value"][0] < 0.001)
-    (5, True)
+    >>> sw.anova(small, large).select("model", "rss", "df", "statistic")
+    model                     rss   df  statistic
+    education               12023  nan        nan
+    education + occupation  10923    5      10.62
     """
-    models = [internals(model) for model in (small, large)]
-    for model in models:
+    fitted = []
+    for model in map(internals, models):
         if not isinstance(model, Analysable):
             raise TypeError(f"anova compares linear models, not {type(model).__name__}")
-    return Table(_test_columns([_core.anova(models[0]._model, models[1]._model)]))
+        fitted.append(model)
+    if len(fitted) < 2:
+        raise TypeError("anova compares two or more models; for one, use model.anova(X, y)")
+    rows = _core.anova([model._model for model in fitted])
+    return Table(_anova_columns(rows, "model", fitted[0]))
+
+
+def _anova_columns(rows: list[dict[str, Any]], label: str, model: "Analysable") -> dict[str, Any]:
+    gain, left = model._deviance_names()
+    comparisons = [row["comparison"] for row in rows]
+    tests = test_columns([one and one["test"] for one in comparisons])
+    return {
+        label: [row["label"] for row in rows],
+        "residual_df": np.array([row["residual_df"] for row in rows], np.int64),
+        left: [row["residual_deviance"] for row in rows],
+        "df": tests["df"],
+        gain: [one["deviance"] if one else np.nan for one in comparisons],
+    } | {name: tests[name] for name in ("test", "statistic", "p_value")}
 
 
 class Analysable(Estimator):
     """Each of these needs the training rows again, since a model does not keep them."""
 
-    def _examine(self, function: Callable[..., Any], X: Data, y: Vector, weights: Vector) -> Any:
+    @on_snapshot
+    def _facts(self) -> dict[str, Any]:
+        """The parameters that it was fitted with, and what is quick to know of the fit."""
+        return self._model.describe()[1] | _core.linear_facts(self._model)
+
+    def _complete(self) -> None:
+        """Computes any standard errors that were deferred."""
+
+    def _deviance_names(self) -> tuple[str, str]:
+        """Of what a term gains, and of what is left."""
+        return "deviance", "residual_deviance"
+
+    @property
+    def statistics_(self) -> dict[str, float]:
+        """The measures of fit."""
+        raise NotImplementedError
+
+    def _examine(
+        self, function: Callable[..., Any], X: Data, y: Vector, weights: Vector, *arguments: Any
+    ) -> Any:
+        return self._examine_rows(function, X, y, weights, *arguments)[0]
+
+    def _examine_rows(
+        self, function: Callable[..., Any], X: Data, y: Vector, weights: Vector, *arguments: Any
+    ) -> tuple[Any, Any]:
+        """Also gives the positions of the rows that are used, unless all are."""
         training = self._training_again(_input.as_table(X), y, weights)
         with self._job("Examining") as job:
-            return function(self._model, training, job.handle)
+            return function(self._model, training, *arguments, job.handle), None
+
+    @on_snapshot
+    def anova(self, X: Data, y: Vector = None, sample_weight: Vector = None) -> Table:
+        """Tests each term against those before it, as R's `anova` of one model does.
+
+        The tests are those of `sapwood.anova`. They depend on the order of the terms, unless the
+        design is balanced; those of `drop1` do not.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As they were given to `fit`. Other rows are refused.
+
+        Returns
+        -------
+        Table
+            A row for each `term`, and then one for the residuals: `df`, `sum_of_squares` with
+            `mean_square` or else `deviance`, `test`, `statistic` and `p_value`.
+        """
+        rows = self._examine(_core.sequential_anova, X, y, sample_weight)
+        terms, fit = _anova_columns(rows, "term", self), self.statistics_
+        gain = self._deviance_names()[0]
+        residuals = {"term": "Residuals", "df": fit["residual_df"], gain: fit["deviance"]}
+        residuals |= {"test": "", "statistic": np.nan, "p_value": np.nan}
+        columns: dict[str, Any] = {name: [*terms[name], last] for name, last in residuals.items()}
+        order = list(columns)
+        if gain == "sum_of_squares":
+            with np.errstate(invalid="ignore"):
+                columns["mean_square"] = np.divide(columns[gain], columns["df"])
+            order.insert(3, "mean_square")
+        return Table(columns).select(*order)
 
     @on_snapshot
     def drop1(self, X: Data, y: Vector = None, sample_weight: Vector = None) -> Table:
@@ -91,11 +146,18 @@ class Analysable(Estimator):
         Returns
         -------
         Table
-            `term`, `test`, `statistic`, `df`, `residual_df` and `p_value`.
+            `term`, `test`, `statistic`, `df`, `residual_df` and `p_value`; the `sum_of_squares` or
+            `deviance` that is lost with the term; and the `aic` without it, with its `aic_change`
+            from that in `statistics_`. A negative change favours the removal.
         """
-        tests = self._examine(_core.drop1, X, y, sample_weight)
-        terms = [entry["term"] for entry in tests]
-        return Table({"term": terms} | _test_columns([entry["test"] for entry in tests]))
+        found = self._examine(_core.drop1, X, y, sample_weight)
+        changes = np.array([one["aic_change"] for one in found], np.float64)
+        return Table(
+            {"term": [one["term"] for one in found]}
+            | test_columns([one["test"] for one in found])
+            | {self._deviance_names()[0]: [one["deviance"] for one in found]}
+            | {"aic": self.statistics_["aic"] + changes, "aic_change": changes}
+        )
 
     @on_snapshot
     def variance_inflation(self, X: Data, y: Vector = None, sample_weight: Vector = None) -> Table:
@@ -131,9 +193,13 @@ class Analysable(Estimator):
         Returns
         -------
         Table
-            For each row: `fitted` (the mean, or the probability of the modelled class), `residual`
-            (outside least squares, the deviance residual), `std_residual`, `leverage` and
-            `cooks_distance`. The last three are NaN for a row of no weight. They are the classical
+            For each `row`, by its label in a pandas frame or else its position: `fitted` (the mean,
+            or the probability of the modelled class), `residual` (outside least squares, the
+            deviance residual), `std_residual`, `studentized_residual`, `leverage` and
+            `cooks_distance`. The last four are NaN for a row of no weight. They are the classical
             ones, whatever the `covariance`. A logistic regression must have two classes.
         """
-        return Table(self._examine(_core.diagnostics, X, y, sample_weight))
+        columns, rows = self._examine_rows(_core.diagnostics, X, y, sample_weight)
+        rows = np.arange(len(columns["fitted"])) if rows is None else rows
+        labels = X.index.to_numpy()[rows] if hasattr(X, "iloc") else rows
+        return Table({"row": labels} | columns)

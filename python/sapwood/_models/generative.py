@@ -230,6 +230,28 @@ class LinearDiscriminantAnalysis(Discriminant, Transformer):
         return _core.discriminant_covariances(self._model)[0]
 
     @property
+    def scalings_(self) -> Floats:
+        """By term and axis, what a unit of each term adds in `transform`: `scaling` in R's MASS."""
+        return _core.discriminant_coefficients(self._model)[0]
+
+    @property
+    def coef_(self) -> Floats:
+        """The slopes of each class's linear score, whose softmax is `predict_proba`.
+
+        As in scikit-learn, two classes have one row, for the log odds of the second.
+        """
+        return self._scores()[:, 1:]
+
+    @property
+    def intercept_(self) -> Floats:
+        """The intercept for each row of `coef_`."""
+        return self._scores()[:, 0]
+
+    def _scores(self) -> Floats:
+        by_class = _core.discriminant_coefficients(self._model)[1]
+        return by_class[1:] - by_class[:1] if len(by_class) == 2 else by_class
+
+    @property
     def explained_variance_ratio_(self) -> Floats:
         """The share of the variance between classes that lies along each discriminant axis."""
         return np.array(_core.discriminant_axis_shares(self._model))

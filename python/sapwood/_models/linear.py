@@ -8,33 +8,31 @@ import numpy as np
 from .. import _core
 from .. import _parameters as p
 from .._base.estimator import Regressor, on_snapshot
-from .._reports.report import Report, count
-from .._reports.table import Table, format_cell
+from .._reports.report import Report
+from .._reports.table import Table, format_cell, format_p_value
 from .._types import Data, Floats
-from .linear_model import (
-    SHARED_RULES,
-    ConvergenceWarning,
-    LinearModel,
-    information_criteria,
-    t_quantile,
-    wald_columns,
-)
+from . import linear_notes
+from .linear_model import SHARED_RULES, LinearModel
+from .linear_warnings import ConvergenceWarning
+from .wald import information_criteria, t_quantile
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class LinearRegression(LinearModel, Regressor):
     """Least squares, as R's `lm` fits it; with penalties, ridge, the lasso and the elastic net.
 
-    A categorical column has a term for each level but the first. A declared level with no training
-    rows gets their average effect, and no interval. With more terms than rows and no penalty, the
-    solution is that of least norm in standard units, and has no standard errors.
+    A categorical column has a term for each level but the first. A declared level or a cell of an
+    interaction with no training rows gets the average effect, a warning and no interval. With more
+    terms than rows and no penalty, the solution is that of least norm in standard units, and has no
+    standard errors.
 
     The objective is half the residual sum of squares, plus `l2 / 2` times the squared coefficients,
     plus `l1` times their absolute values. So `l2` is the `alpha` of scikit-learn's `Ridge`.
 
     Parameters
     ----------
-    formula, fit_intercept, l1, l2, standardize, covariance, cv, l1_rule, random_state
+    formula, fit_intercept, l1, l2, l1_ratio, penalty_factor, standardize
+    covariance, cv, l1_rule, random_state
     missing, n_jobs, progress, categorical_features
 
     Examples
@@ -66,12 +64,10 @@ class LinearRegression(LinearModel, Regressor):
         """A row for each `term`, under R's name for it.
 
         The columns are `estimate`, `std_error`, the t test's `statistic` and `p_value`, and the 95%
-        limits `conf_low` and `conf_high`.
+        limits `conf_low` and `conf_high`. Where few rows or groups decide some robust error, `df`
+        has each test's own degrees of freedom.
         """
-        report = self._report()
-        df = report["test_df"] or np.nan
-        tests = wald_columns(report["estimates"], report["std_errors"], report["aliased"], df)
-        return Table({"term": report["terms"]} | tests)
+        return self._coefficient_table()
 
     @property
     def statistics_(self) -> dict[str, float]:
@@ -117,7 +113,7 @@ class LinearRegression(LinearModel, Regressor):
         if p.checked("kind", kind, p.one_of("prediction", "confidence")) == "confidence":
             return self._link_limits(X, level)[:, 0]
         level = p.checked("level", level, p.LEVEL)
-        centres, errors = self._apply(_core.linear_errors, X).T
+        centres, errors, _ = self._apply(_core.linear_errors, X).T
         report = self._report()
         margins = np.hypot(errors, report["sigma"]) * t_quantile(level, report["residual_df"])
         return np.column_stack([centres - margins, centres + margins])
@@ -141,12 +137,19 @@ class LinearRegression(LinearModel, Regressor):
         if not np.isnan(statistics["f_statistic"]):
             lines.append(
                 f"F statistic: {fit['f_statistic']} on {fit['model_df']} and "
-                f"{report['f_df']:.0f} degrees of freedom; p-value: {fit['f_p_value']}"
+                f"{format_cell(report['f_df'])} degrees of freedom; "
+                f"p-value: {format_p_value(statistics['f_p_value'])}"
             )
         if not np.isnan(statistics["aic"]):
             lines.append(f"AIC: {statistics['aic']:.2f}; BIC: {statistics['bic']:.2f}")
-        heading = self._heading("Linear regression", count(report["n_rows"], "row"))
+        heading = self._heading("Linear regression", linear_notes.sizes(report))
         return self._summary(heading, self.coefficients_, lines)
+
+    def _link(self) -> str:
+        return "identity"
+
+    def _deviance_names(self) -> tuple[str, str]:
+        return "sum_of_squares", "rss"
 
     def _troubles(self) -> list[tuple[type[Warning], str]]:
         if _core.linear_facts(self._model)["is_settled"]:

@@ -1,5 +1,6 @@
 """What linear, logistic and generalised linear regression share."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -8,41 +9,16 @@ import numpy as np
 from .. import _core, _input
 from .. import _parameters as p
 from .._base.estimator import on_snapshot
+from .._base.fitted import Fitted
 from .._base.formula import FORMULA, WithFormula
 from .._reports.report import Report, count, listing
 from .._reports.table import MAX_ROWS_SHOWN, Table, without_blanks
 from .._splitters import row_pairs
 from .._types import Data, Floats, Seed, Vector
-from .analysis import Analysable
-
-
-class SeparationWarning(UserWarning):
-    """No finite estimate exists, as when a term separates the classes.
-
-    Coefficients are then arbitrary, and predictions may be extreme away from the training rows. A
-    penalty cures both.
-
-    Examples
-    --------
-    >>> import warnings
-    >>> with warnings.catch_warnings(action="ignore", category=sw.SeparationWarning):
-    ...     model = sw.LogisticRegression().fit([[0], [1], [2], [3]], [0, 0, 1, 1])
-    >>> model.separated_
-    True
-    """
-
-
-class ConvergenceWarning(UserWarning):
-    """The optimiser stopped short of the optimum.
-
-    Examples
-    --------
-    >>> import warnings
-    >>> with warnings.catch_warnings(record=True, action="always") as caught:
-    ...     model = sw.LogisticRegression(max_iter=1).fit(*sw.datasets.load_mnist_27())
-    >>> caught[0].category is sw.ConvergenceWarning
-    True
-    """
+from . import linear_notes
+from .estimates import RATIOS, WithEstimates
+from .linear_warnings import ConvergenceWarning, SeparationWarning
+from .wald import Estimates, t_quantile
 
 
 @dataclass
@@ -50,6 +26,17 @@ class _GivenFolds:
     pairs: list[tuple[list[int], list[int]]]
 
 
+def _lists_folds(cv: Any) -> bool:
+    return not isinstance(cv, str) and (hasattr(cv, "split") or hasattr(cv, "__iter__"))
+
+
+_BY_NAME = p.Form(
+    "a mapping from a term's name to a number of at least 0",
+    lambda value: p.BY_LABEL.accepts(value) and all(isinstance(name, str) for name in value),
+    p.BY_LABEL.encode,
+    dict,
+    tag="by_name",
+)
 SHARED_RULES: dict[str, p.Rule] = {
     "formula": FORMULA,
     "fit_intercept": (p.BOOLEAN,),
@@ -57,9 +44,11 @@ SHARED_RULES: dict[str, p.Rule] = {
         p.Form("a number of at least 0", p.real(0).accepts, float, tag="fixed"),
         p.one_of("cv", "path"),
     ),
-    "l2": (p.real(0),),
-    "standardize": (p.BOOLEAN,),
-    "covariance": (p.one_of("classical", "HC1", "HC3", "cluster"),),
+    "l2": (p.real(0), p.one_of("cv", "path")),
+    "l1_ratio": (p.real(0, 1), p.NONE),
+    "penalty_factor": (p.NONE, _BY_NAME, p.IN_ORDER),
+    "standardize": (p.BOOLEAN, p.one_of("auto")),
+    "covariance": (p.one_of("auto", "classical", "HC1", "HC3", "cluster"),),
     "cv": (
         p.integer(2, tag="count"),
         p.Form(
@@ -73,62 +62,16 @@ SHARED_RULES: dict[str, p.Rule] = {
     "missing": p.MISSING,
 }
 
-_COVARIANCES = {
-    "HC1": "Standard errors are robust to unequal variances (HC1).",
-    "HC3": "Standard errors are robust to unequal variances (HC3).",
-    "cluster": "Standard errors are clustered by group; tests have {df:.0f} degrees of freedom.",
-}
-
-
-def _lists_folds(cv: Any) -> bool:
-    return not isinstance(cv, str) and (hasattr(cv, "split") or hasattr(cv, "__iter__"))
-
-
-def t_quantile(level: float, df: float) -> float:
-    """The half-width of an interval, in standard errors. Infinite `df` is the normal."""
-    from scipy import special
-
-    tail = (1 + level) / 2
-    return float(special.ndtri(tail) if df == np.inf else special.stdtrit(df, tail))
-
-
-def wald_columns(estimates: Any, std_errors: Any, aliased: Any, df: float) -> dict[str, Floats]:
-    """Estimates with their tests and 95% limits, by Student's t; infinite `df` is the normal."""
-    from scipy import special
-
-    estimates, std_errors = np.array(estimates), np.array(std_errors)
-    estimates[..., aliased] = np.nan
-    with np.errstate(divide="ignore", invalid="ignore"):
-        statistics = estimates / std_errors
-    tail = special.ndtr(-abs(statistics)) if df == np.inf else special.stdtr(df, -abs(statistics))
-    margin = std_errors * t_quantile(0.95, df)
-    columns = {
-        "estimate": estimates,
-        "std_error": std_errors,
-        "statistic": statistics,
-        "p_value": 2 * tail,
-        "conf_low": estimates - margin,
-        "conf_high": estimates + margin,
-    }
-    return {name: values.ravel() for name, values in columns.items()}
-
-
-def information_criteria(log_likelihood: float, n_parameters: int, n_rows: int) -> dict[str, float]:
-    """As R's `logLik`, `AIC` and `BIC`."""
-    return {
-        "log_likelihood": log_likelihood,
-        "aic": 2 * n_parameters - 2 * log_likelihood,
-        "bic": float(np.log(n_rows)) * n_parameters - 2 * log_likelihood,
-    }
-
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LinearModel(WithFormula, Analysable):
+class LinearModel(WithFormula, WithEstimates):
     fit_intercept: bool = True
     l1: float | Literal["cv", "path"] = 0.0
-    l2: float = 0.0
-    standardize: bool = False
-    covariance: Literal["classical", "HC1", "HC3", "cluster"] = "classical"
+    l2: float | Literal["cv", "path"] = 0.0
+    l1_ratio: float | None = None
+    penalty_factor: Mapping[str, float] | Sequence[float] | None = None
+    standardize: bool | Literal["auto"] = "auto"
+    covariance: Literal["auto", "classical", "HC1", "HC3", "cluster"] = "auto"
     cv: Any = 10
     l1_rule: Literal["one_se", "min"] = "one_se"
     random_state: Seed = None
@@ -143,8 +86,8 @@ class LinearModel(WithFormula, Analysable):
         ----------
         X, y, sample_weight
         groups : vector, optional
-            The group of each row, such as its patient or school: the clusters of
-            `covariance="cluster"`, which the folds of `l1="cv"` keep whole too.
+            The group of each row, such as its patient or school. Standard errors are then clustered
+            by default, and the folds that choose a penalty keep each group whole.
 
         Returns
         -------
@@ -156,6 +99,8 @@ class LinearModel(WithFormula, Analysable):
             If no finite estimate exists.
         ConvergenceWarning
             If the optimiser stops short.
+        DispersionWarning
+            If Poisson or binomial data vary clearly more than that family allows.
         """
         if not (self._cross_validates() and _lists_folds(self.cv)):
             return self._fit(X, y, sample_weight, groups)
@@ -177,12 +122,14 @@ class LinearModel(WithFormula, Analysable):
         return [report["terms"][term] for term in report["aliased"]]
 
     @property
+    @on_snapshot
     def covariance_(self) -> Floats:
         """The covariance of the estimates, in the order of `coefficients_`: R's `vcov`.
 
-        Aliased terms have NaN. With `multi_class="ovr"` there is one matrix for each class. A fit
-        with no standard errors has no such attribute.
+        It is NaN for a term with no standard error. With `multi_class="ovr"` there is one matrix
+        for each class. A fit with no standard errors has no such attribute.
         """
+        self._complete()
         model = self._model
         try:
             matrices = _core.linear_covariances(model)
@@ -196,15 +143,23 @@ class LinearModel(WithFormula, Analysable):
         return float(self._facts()["l1"])
 
     @property
-    def path_(self) -> Table:
-        """With `l1="cv"` or `"path"`, a row for each penalty, from the largest down.
+    def l2_(self) -> float:
+        """The ridge penalty that was given or chosen."""
+        return float(self._facts()["l2"])
 
-        The columns are `l1`, `n_nonzero` (terms, without the intercept) and `deviance_ratio` (the
-        share that is explained). With `"cv"`, `cv_error` is the mean deviance of held-out rows,
-        which for least squares is the mean squared error, and `cv_std_error` its standard error.
+    @property
+    def path_(self) -> Table:
+        """Along a path, a row for each penalty, from the largest down.
+
+        The columns are `l1` or `l2` or both, `n_nonzero` (terms, without the intercept) and
+        `deviance_ratio` (the share that is explained). With `"cv"`, `cv_error` is the mean deviance
+        of held-out rows, which for least squares is the mean squared error, and `cv_std_error` its
+        standard error.
         """
         steps = self._steps()
-        names = [name for name, value in steps[0].items() if value is not None]
+        varies = {name: steps[0][name] != steps[-1][name] for name in ("l1", "l2")}
+        varies["l1"] |= not varies["l2"]
+        names = [name for name in steps[0] if steps[0][name] is not None and varies.get(name, True)]
         return Table({name: [step[name] for step in steps] for name in names})
 
     @property
@@ -221,11 +176,11 @@ class LinearModel(WithFormula, Analysable):
     def _steps(self) -> list[dict[str, Any]]:
         steps: list[dict[str, Any]] | None = self._facts()["path"]
         if steps is None:
-            raise AttributeError('only a fit with l1="cv" or l1="path" has a path')
+            raise AttributeError('only a fit with "cv" or "path" as l1 or l2 has a path')
         return steps
 
     def _cross_validates(self) -> bool:
-        return isinstance(self.l1, str) and self.l1 == "cv"
+        return any(isinstance(one, str) and one == "cv" for one in (self.l1, self.l2))
 
     def _text_use(self) -> Literal["levels", "many_levels"]:
         # A penalty shrinks rare levels.
@@ -241,14 +196,49 @@ class LinearModel(WithFormula, Analysable):
             return seeded._core_params() | {"random_state": None}
         return super()._core_params()
 
-    def _facts(self) -> dict[str, Any]:
-        """The parameters that it was fitted with, and what is quick to know of the fit."""
-        model = self._model
-        return model.describe()[1] | _core.linear_facts(model)
+    def _run(self, fitted: Fitted, function: Any, X: Data, *arguments: Any) -> Any:
+        outputs = super()._run(fitted, function, X, *arguments)
+        # A fold is bound to lack some of its table's rare levels.
+        may_have_gaps = _core.linear_has_gaps(fitted.model) and self._fold.table is None
+        if may_have_gaps and (gaps := super()._run(fitted, _core.linear_gaps, X)):
+            message = (
+                f"There were no training rows for {listing(gaps, 5)}. Such rows get the average "
+                "effect, and no interval."
+            )
+            _input.warn_user(message, _input.CategoryWarning)
+        return outputs
 
     @on_snapshot
     def _report(self) -> dict[str, Any]:
         return self._facts() | _core.linear_report(self._model)
+
+    def _estimates(self) -> Estimates:
+        report = self._report()
+        return self._with_tails([report["estimates"]], [report["std_errors"]], report["aliased"])
+
+    def _with_tails(self, estimates: Any, std_errors: Any, aliased: list[int]) -> Estimates:
+        """The first two have a row for each equation."""
+        values = np.array(estimates)
+        values[:, aliased] = np.nan
+        tails = _core.linear_tails(self._model)
+        if not len(tails):
+            # A file of format 1 has a logistic regression's errors alone.
+            tails = np.tile([np.inf, 1.0], (values.size, 1))
+        return Estimates(values.ravel(), np.ravel(std_errors), *tails.T)
+
+    def _row_names(self) -> dict[str, Any]:
+        return {"term": self._report()["terms"]}
+
+    @on_snapshot
+    def _coefficient_table(self) -> Table:
+        estimates, usual_df = self._estimates(), self._facts()["test_df"] or np.inf
+        columns = self._row_names() | estimates.columns()
+        if (estimates.df < usual_df).any() or (estimates.stretch > 1).any():
+            columns["df"] = estimates.df
+        if ratio := RATIOS.get(self._link()):
+            with np.errstate(over="ignore"):
+                columns[ratio] = np.exp(estimates.values)
+        return Table(columns)
 
     def _slopes_and_intercept(self) -> tuple[Floats, float]:
         """Of a regression."""
@@ -261,11 +251,9 @@ class LinearModel(WithFormula, Analysable):
     def _link_limits(self, X: Data, level: float) -> Floats:
         """Confidence limits on the scale of the link, by row, output and side."""
         level = p.checked("level", level, p.LEVEL)
-        pairs = self._apply(_core.linear_errors, X)
-        centres, errors = pairs[:, 0::2, None], pairs[:, 1::2, None]
-        limits: Floats = centres + errors * t_quantile(level, self._facts()["test_df"]) * np.array(
-            [-1, 1]
-        )
+        found = self._apply(_core.linear_errors, X)
+        margins = found[:, 1::3] * t_quantile(level, found[:, 2::3])
+        limits: Floats = found[:, 0::3, None] + margins[..., None] * np.array([-1, 1])
         return limits
 
     def _outcome_troubles(
@@ -274,17 +262,21 @@ class LinearModel(WithFormula, Analysable):
         """`separation` says what some `{terms}` do, if no finite estimate exists."""
         if outcome["separated_by"] is not None:
             labels = _core.linear_labels(self._model)[0]
-            terms = listing([labels[term] for term in outcome["separated_by"]], 5)
+            causes = outcome["causes"] or [labels[term] for term in outcome["separated_by"]]
+            whose = "the" if self._facts()["test_df"] is None else "the infinite"
             message = (
-                f"{separation.replace('{terms}', terms)}: no finite estimate exists. Predictions "
-                "fit the training rows but may be extreme on others, and coefficients are "
-                "arbitrary and have no standard errors or p-values. Set l2 above 0 for finite ones."
+                f"{separation.replace('{terms}', listing(causes, 5))}: no finite estimate exists. "
+                f"Predictions fit the training rows but may be extreme on others, and {whose} "
+                "coefficients are arbitrary and have no standard errors or p-values. Set l2 above "
+                "0 for finite ones."
             )
             return [(SeparationWarning, message)]
         if outcome["converged"]:
             return []
         steps = count(outcome["n_iterations"], "iteration")
         cure = "raise l1 or l2" if self._facts()["l1"] else "raise max_iter, tol or l2"
+        if self._link() in ("identity", "sqrt"):
+            cure += ", or use the default link, since this one may have met the edge of its range"
         return [(ConvergenceWarning, f"The fit did not converge in {steps}: {cure}.")]
 
     def _summary(self, heading: str, table: Table, ending: list[str]) -> Report:
@@ -293,8 +285,8 @@ class LinearModel(WithFormula, Analysable):
         if report["formula"] is not None:
             heading += f"\nFormula: {report['formula']}"
         labels, references = _core.linear_labels(self._model)
-        columns = {name: table[name] for name in table}
-        shown = without_blanks(Table(columns | {"term": labels * (len(table) // len(labels))}))
+        labels *= len(table) // len(labels)
+        shown = without_blanks(_for_reading(table, labels))
         notes = []
         if report["l1"] > 0:
             is_zero = table["estimate"] == 0
@@ -310,33 +302,20 @@ class LinearModel(WithFormula, Analysable):
             aliased = listing([labels[term] for term in report["aliased"]])
             notes.append(f"Aliased (determined by earlier terms, so not estimated): {aliased}")
         troubles = [message for _, message in self._troubles()]
-        closing = [*ending, self._inference_note(report)]
+        closing = [*ending, *linear_notes.inference(report)]
+        closing += linear_notes.weak_errors(report, self._estimates(), labels)
         return Report.of(
             heading, *troubles, shown, "\n".join(notes), "\n".join(filter(None, closing))
         )
 
-    def _inference_note(self, report: dict[str, Any]) -> str:
-        """Which standard errors there are, or why there are none."""
-        if report["test_df"] is not None:
-            return _COVARIANCES.get(report["covariance"], "").format(df=report["test_df"])
-        if report["solution"] == "penalised":
-            given = [f"{name}={report[name]:g}" for name in ("l1", "l2") if report[name] > 0]
-            given += ["per standard deviation"] * report["standardize"]
-            note = (
-                f"A penalised fit ({', '.join(given) or 'l1=0'}) has no standard errors or tests."
-            )
-            if report["path"] and report["path"][0]["cv_error"] is not None:
-                rule = "the largest within one standard error of" * (report["l1_rule"] == "one_se")
-                note += f"\nCross-validation chose l1: {rule or 'the one with'} the least error."
-            return note
-        if report["solution"] != "unique":
-            cause = (
-                "more terms than rows" if report["solution"] == "least_norm" else "so many terms"
-            )
-            return (
-                f"With {cause}, this is the solution of least norm in standard units. "
-                "It has no standard errors or tests."
-            )
-        if report["n_rows"] <= len(report["terms"]) - len(report["aliased"]):
-            return "A fit with as many terms as rows has no standard errors or tests."
-        return ""
+
+def _for_reading(table: Table, labels: list[str]) -> Table:
+    """With each pair of limits beside its own estimate."""
+    columns: dict[str, Any] = {name: table[name] for name in table} | {"term": labels}
+    if not (ratio := next((name for name in RATIOS.values() if name in columns), None)):
+        return Table(columns)
+    with np.errstate(over="ignore"):
+        columns |= {f"ratio_{side}": np.exp(table[f"conf_{side}"]) for side in ("low", "high")}
+    order = ["class", "term", "estimate", "conf_low", "conf_high", "std_error", "statistic", "df"]
+    order += ["p_value", ratio, "ratio_low", "ratio_high"]
+    return Table({name: columns[name] for name in order if name in columns})

@@ -9,10 +9,12 @@ import numpy as np
 from .. import _core, _input
 from .. import _parameters as p
 from .._base.estimator import Classifier, on_snapshot
-from .._reports.report import Report, count
+from .._reports.report import Report
 from .._reports.table import Table
 from .._types import Array, Data, Floats, Label, Vector
-from .linear_model import SHARED_RULES, LinearModel, information_criteria, wald_columns
+from . import linear_notes
+from .linear_model import SHARED_RULES, LinearModel
+from .wald import Estimates, information_criteria
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -20,8 +22,8 @@ class LogisticRegression(LinearModel, Classifier):
     """Logistic regression by maximum likelihood, as R's `glm` and `multinom` fit it.
 
     There is no hidden penalty. `l2` is scikit-learn's `1 / C`, and a penalised multinomial fit
-    penalises all classes alike. Terms are made as in `LinearRegression`. With `class_weight`, the
-    classical covariance gives way to a sandwich, since class weights do not count observations.
+    penalises all classes alike. Terms are made as in `LinearRegression`. Whole-number weights
+    count observations. Other weights, and `class_weight`, bring a sandwich for the standard errors.
 
     Parameters
     ----------
@@ -35,7 +37,8 @@ class LogisticRegression(LinearModel, Classifier):
         Whether to compute them. By default, yes, unless classes and terms are so many that one
         Hessian would take more than a few seconds. With many classes they are computed on first
         use or at saving, from a copy of the rows that the model keeps if that takes under 32 MB.
-    formula, fit_intercept, l1, l2, standardize, covariance, cv, l1_rule, random_state
+    formula, fit_intercept, l1, l2, l1_ratio, penalty_factor, standardize
+    covariance, cv, l1_rule, random_state
     class_weight, max_iter, tol, missing, n_jobs, progress, categorical_features
 
     Examples
@@ -95,16 +98,18 @@ class LogisticRegression(LinearModel, Classifier):
 
     @property
     def statistics_(self) -> dict[str, float]:
-        """`deviance`, `null_deviance`, `n_parameters`, `log_likelihood`, `aic` and `bic`.
+        """The measures of fit. For one versus the rest they are summed over the classes.
 
-        For one versus the rest they are summed over the classes. The last three are NaN under a
-        penalty, and with more terms than rows.
+        They are `deviance`, `null_deviance`, `n_parameters`, `residual_df`, `log_likelihood`, `aic`
+        and `bic`. The last three are NaN under a penalty, and with more terms than rows.
         """
         report = self._report()
         totals = {
             name: sum(outcome[name] for outcome in report["outcomes"])
             for name in ("deviance", "null_deviance", "n_parameters")
         }
+        n_observations = report["n_rows"] * len(report["equations"])
+        totals["residual_df"] = max(n_observations - totals["n_parameters"], 0)
         log_likelihood = -totals["deviance"] / 2 if report["solution"] == "unique" else np.nan
         return totals | information_criteria(
             log_likelihood, totals["n_parameters"], report["n_rows"]
@@ -117,27 +122,8 @@ class LogisticRegression(LinearModel, Classifier):
 
         It has the columns of `LinearRegression.coefficients_`, with z tests, and `odds_ratio`.
         """
-        self._complete()
-        report = self._report()
-        equations, terms = report["equations"], report["terms"]
-        classes = np.repeat(self.classes_[[one["class"] for one in equations]], len(terms))
-        estimates, errors = ([one[key] for one in equations] for key in ("estimates", "std_errors"))
-        columns: dict[str, Any] = {"class": classes} if len(equations) > 1 else {}
-        columns["term"] = terms * len(equations)
-        columns |= wald_columns(estimates, errors, report["aliased"], report["test_df"] or np.inf)
-        with np.errstate(over="ignore"):
-            return Table(columns | {"odds_ratio": np.exp(columns["estimate"]), "class": classes})
-
-    @property
-    @on_snapshot
-    def covariance_(self) -> Floats:
-        """The covariance of the estimates, in the order of `coefficients_`: R's `vcov`.
-
-        Aliased terms have NaN. With `multi_class="ovr"` there is one matrix for each class. A fit
-        with no standard errors has no such attribute.
-        """
-        self._complete()
-        return super().covariance_
+        table = self._coefficient_table()
+        return Table({name: table[name] for name in table} | {"class": self._row_classes()})
 
     def decision_function(self, X: Data) -> Floats:
         """Each class's linear score.
@@ -195,10 +181,8 @@ class LogisticRegression(LinearModel, Classifier):
             Lower and upper limits: with two classes, for the second in `classes_`. They are NaN for
             a level that had no training rows.
         """
-        from scipy import special
-
         p.checked("kind", kind, p.one_of("confidence"))
-        limits: Floats = special.expit(self._link_limits(X, level))
+        limits = self._means(self._link_limits(X, level))
         return limits[:, 0] if limits.shape[1] == 1 else limits
 
     @on_snapshot
@@ -213,18 +197,37 @@ class LogisticRegression(LinearModel, Classifier):
         if len(report["equations"]) == 1:
             table, whose = table.drop("class"), repr(classes[report["equations"][0]["class"]])
         rival = "the rest" if report["reference"] is None else repr(classes[report["reference"]])
-        lines = [
-            f"Null deviance: {fit['null_deviance']:.2f}",
-            f"Residual deviance: {fit['deviance']:.2f}",
-        ]
-        if report["solution"] == "unique":
-            lines.append(f"AIC: {fit['aic']:.2f}; BIC: {fit['bic']:.2f}")
-            if np.isnan(table["std_error"]).all() and report["is_settled"]:
-                lines.append("Standard errors were not computed: fit with standard_errors=True.")
-        if report["test_df"] and report["class_weight"] and report["covariance"] == "classical":
-            lines.append("Under class weights, standard errors come from a sandwich (HC1).")
-        heading = self._heading("Logistic regression", count(report["n_rows"], "row"))
+        lines = linear_notes.deviances(report, fit, len(report["equations"]))
+        has_no_cause = report["is_settled"] and not linear_notes.inference(report)
+        if has_no_cause and np.isnan(table["std_error"]).all():
+            lines.append("Standard errors were not computed: fit with standard_errors=True.")
+        heading = self._heading("Logistic regression", linear_notes.sizes(report))
         return self._summary(f"{heading}\nLog odds of {whose} against {rival}", table, lines)
+
+    def _estimates(self) -> Estimates:
+        self._complete()
+        report = self._report()
+        columns = ([one[key] for one in report["equations"]] for key in ("estimates", "std_errors"))
+        return self._with_tails(next(columns), next(columns), report["aliased"])
+
+    def _row_classes(self) -> Array:
+        report = self._report()
+        classes = self.classes_[[equation["class"] for equation in report["equations"]]]
+        return np.repeat(classes, len(report["terms"]))
+
+    def _row_names(self) -> dict[str, Any]:
+        report = self._report()
+        terms = {"term": report["terms"] * len(report["equations"])}
+        return {"class": self._row_classes()} | terms if len(report["equations"]) > 1 else terms
+
+    def _link(self) -> str:
+        return "logit"
+
+    def _means(self, predictors: Floats) -> Floats:
+        from scipy import special
+
+        means: Floats = special.expit(predictors)
+        return means
 
     def _complete(self) -> None:
         with self._job("Computing standard errors") as job:

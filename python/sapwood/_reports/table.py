@@ -23,6 +23,11 @@ def format_cell(value: Any) -> str:
     return str(value).replace("\n", "\\n")
 
 
+def format_p_value(value: Any) -> str:
+    """One that is too small for a float is still not zero."""
+    return "<1e-300" if isinstance(value, float) and value == 0 else format_cell(value)
+
+
 class Table:
     """Named columns of equal length. `table["name"]` is a NumPy array.
 
@@ -168,7 +173,8 @@ class Table:
                 head = column[: (max_rows + 1) // 2]
                 tail = column[len(column) - max_rows // 2 :]
                 values = _as_column([*head, "...", *tail])
-            cells = [format_cell(name), *map(format_cell, values)]
+            written = format_p_value if name == "p_value" else format_cell
+            cells = [format_cell(name), *map(written, values)]
             shown.append((cells, column.dtype.kind in "iuf"))
         return shown
 

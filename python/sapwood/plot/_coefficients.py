@@ -120,17 +120,22 @@ def _strengths(model: Any, table: Table) -> dict[str, float]:
     return dict(zip(table["term"][order].tolist(), sizes[order].tolist(), strict=True))
 
 
+def _penalty(model: Any) -> str:
+    """The one that falls along the path; if both do, the lasso's."""
+    return "l1" if "l1" in model.path_ else "l2"
+
+
 def _path_axes(ax: Axes | None, model: Any, y_label: str, width: float = 6.4) -> Axes:
     """Penalties that fall to the right, with the number of terms above."""
-    path = model.path_
-    if not (path["l1"] > 0).all():
+    path, name = model.path_, _penalty(model)
+    if not (path[name] > 0).all():
         raise ValueError("there is no path to draw, since no term is related to the target y")
-    ax = axes(ax, "l1", y_label, (width, 4.4))
+    ax = axes(ax, name, y_label, (width, 4.4))
     ax.set_xscale("log")
     ax.xaxis.set_inverted(True)
     some = np.unique(np.linspace(0, len(path) - 1, 8).astype(np.intp))
     above = ax.secondary_xaxis("top")
-    above.set_xticks(path["l1"][some], [str(number) for number in path["n_nonzero"][some]])
+    above.set_xticks(path[name][some], [str(number) for number in path["n_nonzero"][some]])
     above.set_xticks([], minor=True)
     above.set_xlabel("terms in the model")
     return ax
@@ -139,12 +144,14 @@ def _path_axes(ax: Axes | None, model: Any, y_label: str, width: float = 6.4) ->
 def lasso_path(
     model: Any, *, top: int = 10, label: Label | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Each coefficient as the lasso's penalty falls, with a line at the penalty that was chosen.
+    """Each coefficient as the penalty falls, with a line at the penalty that was chosen.
+
+    If the penalty is per standard deviation, as it is by default, so are the coefficients.
 
     Parameters
     ----------
     model : estimator
-        A linear, logistic or generalised linear regression, fitted with `l1="cv"` or `"path"`.
+        A linear, logistic or generalised linear regression, with "cv" or "path" as `l1` or `l2`.
     top : int, default 10
         The number of terms to name: the first to enter. The others are grey.
     label : label, optional
@@ -154,7 +161,7 @@ def lasso_path(
     Examples
     --------
     >>> X, y = sw.datasets.load_olive()
-    >>> model = sw.LinearRegression(l1="path", standardize=True)
+    >>> model = sw.LinearRegression(l1="path")
     >>> ax = sw.plot.lasso_path(model.fit(X.drop("oleic"), X["oleic"]))
     """
     top = p.checked("top", top, p.integer(1))
@@ -170,11 +177,16 @@ def lasso_path(
         # `coef_` is for the second of two classes.
         values = values[:, 0] if index == 1 else -values[:, 0]
         y_label += f" for {classes[index]}"
+    if spreads := _core.linear_path_spreads(internals(model)._model):
+        values = values * spreads[-values.shape[1] :]
+        y_label += ", per standard deviation"
     terms = _labels(model)[-values.shape[1] :]
     entered = np.flatnonzero(values.any(axis=0))
+    # Those that enter together, as all do in a ridge, go by their last size.
+    entered = entered[np.argsort(-abs(values[-1, entered]), kind="stable")]
     entered = entered[np.argsort((values[:, entered] != 0).argmax(axis=0), kind="stable")]
 
-    penalties = model.path_["l1"]
+    penalties = model.path_[_penalty(model)]
     ax = _path_axes(ax, model, y_label, 6.4 + 2 * (min(len(entered), top) > 4))
     handles = [
         ax.plot(penalties, values[:, term], **line_style(rank))[0]
@@ -185,32 +197,32 @@ def lasso_path(
     ax.set_ylim(ax.get_ylim())
     ax.plot(penalties, values[:, entered[top:]], color=GREY, lw=0.5, alpha=0.3, zorder=1)
     if "cv_error" in model.path_:
-        handles.append(ax.axvline(model.l1_, color=GREY, ls=":"))
+        handles.append(ax.axvline(getattr(model, f"{_penalty(model)}_"), color=GREY, ls=":"))
         labels.append("chosen")
     legend(ax, handles, labels)
     return ax
 
 
 def lasso_error(model: Any, *, ax: Axes | None = None) -> Axes:
-    """The cross-validated error as the lasso's penalty falls, give or take a standard error.
+    """The cross-validated error as the penalty falls, give or take a standard error.
 
     Parameters
     ----------
     model : estimator
-        A linear, logistic or generalised linear regression, fitted with `l1="cv"`.
+        A linear, logistic or generalised linear regression, with "cv" as `l1` or `l2`.
     ax
 
     Examples
     --------
     >>> X, y = sw.datasets.load_olive()
-    >>> model = sw.LinearRegression(l1="cv", standardize=True, random_state=1)
+    >>> model = sw.LinearRegression(l1="cv", random_state=1)
     >>> ax = sw.plot.lasso_error(model.fit(X.drop("oleic"), X["oleic"]))
     """
     model = having(model, "path_", _LINEAR)
     path = model.path_
     if "cv_error" not in path:
-        raise ValueError('this plot needs a model that was fitted with l1="cv"')
-    penalties = path["l1"]
+        raise ValueError('this plot needs a model that was fitted with l1="cv" or l2="cv"')
+    penalties = path[_penalty(model)]
     errors = path["cv_error"]
     margins = path["cv_std_error"]
     is_least_squares = not classes_of(model) and not hasattr(model, "family")
@@ -219,6 +231,6 @@ def lasso_error(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.fill_between(penalties, errors - margins, errors + margins, color=BLUE, alpha=0.2, lw=0)
     ax.plot(penalties, errors, color=BLUE, lw=2)
     least = ax.axvline(penalties[np.nanargmin(errors)], color=GREY, ls=":")
-    chosen = ax.axvline(model.l1_, color=ORANGE, ls="--")
+    chosen = ax.axvline(getattr(model, f"{_penalty(model)}_"), color=ORANGE, ls="--")
     legend(ax, [chosen, least], ["chosen", "least error"])
     return ax

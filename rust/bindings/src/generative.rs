@@ -74,6 +74,16 @@ fn discriminant_axis_shares(model: &Model) -> Result<Vec<f64>> {
     Ok(as_kind!(model, Discriminant).explained_variance_ratio()?)
 }
 
+/// By term and axis, and by class and term after an intercept.
+#[pyfunction]
+fn discriminant_coefficients<'py>(
+    py: Python<'py>,
+    model: &Model,
+) -> Result<(Floats<'py>, Floats<'py>)> {
+    let model = as_kind!(model, Discriminant);
+    Ok((model.scalings()?.into_pyarray(py), model.coefficients()?.into_pyarray(py)))
+}
+
 #[pyfunction]
 fn discriminant_transform<'py>(
     py: Python<'py>,
@@ -86,6 +96,6 @@ fn discriminant_transform<'py>(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::functions!(module: generative_facts, generative_with_priors, generative_evaluate)?;
+    crate::functions!(module: generative_facts, generative_with_priors, generative_evaluate, discriminant_coefficients)?;
     crate::functions!(module: discriminant_covariances, discriminant_axis_shares, discriminant_transform)
 }

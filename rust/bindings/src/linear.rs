@@ -3,7 +3,8 @@
 mod analysis;
 mod formula;
 
-use numpy::IntoPyArray;
+use numpy::ndarray::Array2;
+use numpy::{IntoPyArray, PyReadonlyArray2};
 use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -45,9 +46,55 @@ fn linear_facts<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, PyDict
     facts.set_item("solution", pythonize(py, &predictor.solution())?)?;
     facts.set_item("test_df", predictor.test_df())?;
     facts.set_item("l1", predictor.l1())?;
+    facts.set_item("l2", predictor.l2())?;
+    facts.set_item("covariance", pythonize(py, &predictor.covariance())?)?;
+    facts.set_item("total_weight", predictor.total_weight())?;
+    facts.set_item("has_groups", predictor.has_groups())?;
+    facts.set_item("is_imputed", predictor.is_imputed())?;
+    if let sapwood::Model::Glm(model) = model.0.base() {
+        facts.set_item("link", model.link().name())?;
+        facts.set_item("has_free_dispersion", model.params().family.has_free_dispersion())?;
+    }
     facts.set_item("path", pythonize(py, &predictor.path().map(Path::steps))?)?;
     facts.set_item("is_settled", any_linear!(model, model => model.is_settled()))?;
     Ok(facts)
+}
+
+/// A row for each estimate: its degrees of freedom, and its stretch.
+#[pyfunction]
+fn linear_tails<'py>(py: Python<'py>, model: &Model) -> Result<Floats<'py>> {
+    let tails: Vec<_> = predictor(model)?.tails().iter().map(|one| [one.df, one.stretch]).collect();
+    Ok(Array2::from(tails).into_pyarray(py))
+}
+
+/// The terms' standard deviations, if a path was standardised.
+#[pyfunction]
+fn linear_path_spreads(model: &Model) -> Result<Vec<f64>> {
+    Ok(predictor(model)?.path().map_or(&[][..], Path::spreads).to_vec())
+}
+
+#[pyfunction]
+fn linear_check_tests(model: &Model) -> Result<()> {
+    Ok(predictor(model)?.check_tests()?)
+}
+
+#[pyfunction]
+fn linear_has_gaps(model: &Model) -> Result<bool> {
+    Ok(predictor(model)?.has_gaps())
+}
+
+/// The levels and cells of `x` that had no training rows.
+#[pyfunction]
+fn linear_gaps(py: Python<'_>, model: &Model, x: Matrix<'_>, job: Job) -> Result<Vec<String>> {
+    let (predictor, x) = (predictor(model)?, x.features()?);
+    job.run(py, |control| predictor.gaps_in_with(&x, control))
+}
+
+/// The mean at each of some linear predictors.
+#[pyfunction]
+fn glm_means<'py>(model: &Model, predictors: PyReadonlyArray2<'py, f64>) -> Result<Floats<'py>> {
+    let link = as_kind!(model, Glm).link();
+    Ok(predictors.as_array().mapv(|predictor| link.mean(predictor)).into_pyarray(predictors.py()))
 }
 
 /// Those of the terms, and those of the reference levels.
@@ -79,7 +126,8 @@ fn linear_covariances<'py>(py: Python<'py>, model: &Model) -> Result<Vec<Floats<
     Ok(matrices.into_iter().map(|matrix| matrix.into_pyarray(py)).collect())
 }
 
-/// Pairs of columns: an estimate on the scale of the link, and its standard error.
+/// Threes of columns: an estimate on the scale of the link, its standard error, and its degrees of
+/// freedom.
 #[pyfunction]
 fn linear_errors<'py>(
     py: Python<'py>,
@@ -87,18 +135,11 @@ fn linear_errors<'py>(
     x: Matrix<'py>,
     job: Job,
 ) -> Result<Floats<'py>> {
-    match model.0.base() {
-        sapwood::Model::Logistic(model) => {
-            job.map(py, &x, |x, control| model.log_odds_with_errors_with(x, control))
-        }
-        sapwood::Model::Glm(model) => {
-            job.map(py, &x, |x, control| model.link_with_errors_with(x, control))
-        }
-        _ => {
-            let model = as_kind!(model, Linear);
-            job.map(py, &x, |x, control| model.predict_with_errors_with(x, control))
-        }
+    if let sapwood::Model::Logistic(model) = model.0.base() {
+        return job.map(py, &x, |x, control| model.estimates_with(x, control));
     }
+    let predictor = predictor(model)?;
+    job.map(py, &x, |x, control| predictor.estimates_with(x, control))
 }
 
 /// Computes any standard errors that were deferred.
@@ -127,6 +168,7 @@ fn logistic_scores<'py>(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     analysis::register(module)?;
     formula::register(module)?;
+    crate::functions!(module: linear_check_tests, linear_tails, linear_path_spreads, linear_has_gaps, linear_gaps, glm_means)?;
     crate::functions!(module: linear_report, linear_facts, linear_labels, linear_coefficients,
         linear_covariances, linear_errors, logistic_complete, logistic_coefficients, logistic_scores)
 }

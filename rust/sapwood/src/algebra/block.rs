@@ -13,12 +13,16 @@ use super::product::Entries;
 use crate::InstructionSet;
 use crate::numeric::{add_scaled, dot};
 use crate::runtime::parallel::add_to;
-use crate::runtime::simd::dispatch;
+use crate::runtime::simd::{dispatch, prefetch};
+
+/// More numbers than this are not likely to be in the cache.
+const CACHED: usize = 1 << 16;
 
 pub(crate) struct Block<'a> {
     pub(super) layout: &'a Layout,
     pub(super) instruction_set: InstructionSet,
-    pub(super) n_rows: usize,
+    pub(crate) n_rows: usize,
+
     /// Row-major, for the layout's dense columns.
     pub(super) dense: Vec<f64>,
     /// Where each row's entries begin, and then where the last row's end. Empty if the layout is all dense.
@@ -26,8 +30,10 @@ pub(crate) struct Block<'a> {
     pub(super) entries: Entries,
     /// Each row's offset; empty if the design has none.
     pub(crate) offsets: Vec<f64>,
-    /// The rows that hold a level with no training rows.
+    /// The rows that hold a level, or lie in a cell, with no training rows.
     pub(crate) averaged: Vec<usize>,
+    /// Those in such a cell.
+    pub(crate) in_empty_cells: Vec<usize>,
     /// The table's own cells, on their way.
     pub(super) cells: Vec<f64>,
     /// The same rows, before they were turned into a basis.
@@ -53,14 +59,20 @@ impl<'a> Block<'a> {
             layout,
             instruction_set,
             n_rows: 0,
+
             dense: Vec::new(),
             starts: Vec::new(),
             entries: Entries::default(),
             offsets: Vec::new(),
             averaged: Vec::new(),
+            in_empty_cells: Vec::new(),
             cells: Vec::new(),
             unturned: None,
         }
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.layout.width
     }
 
     /// The design's columns that [`Self::dense_row`] holds.
@@ -197,6 +209,10 @@ impl<'a> Block<'a> {
 
     #[inline(always)]
     fn gather(&self, coefficients: &[f64], n_outputs: usize, outputs: &mut [f64]) {
+        if coefficients.len() > CACHED {
+            let columns = self.entries.columns.iter();
+            columns.for_each(|&column| prefetch(&coefficients[column as usize * n_outputs]));
+        }
         for row in 0..self.n_rows {
             let outputs = &mut outputs[row * n_outputs..][..n_outputs];
             let (columns, values) = self.sparse_row(row);

@@ -10,8 +10,8 @@ use super::design_matrix::DesignMatrix;
 use super::layout::Layout;
 use super::matrix::{add_product, by_rows};
 use crate::Result;
-use crate::numeric::add_scaled;
-use crate::runtime::parallel::add_to;
+use crate::numeric::LANES;
+use crate::runtime::parallel::{add_to, sum_rows_within};
 use crate::runtime::simd::dispatch;
 
 /// With so many groups and so few dense columns, one product of the weights with each row's pairs of
@@ -24,9 +24,11 @@ const MAX_PAIRED_COLUMNS: usize = 64;
 pub(crate) struct BlockProducts<'a> {
     plan: &'a Plan<'a>,
     dense: DenseSums,
-    /// By group. Each sparse column has a line: its products with the dense columns, with all columns
+    /// By group. Each sparse column has a line: its products with the dense columns (padded), with all columns
     /// before its term, with itself, and with its siblings from the last to the first.
     sparse: Vec<Vec<f64>>,
+    /// The dense part of a row times its weight, [padded](padded).
+    weighted: Vec<f64>,
 }
 
 enum DenseSums {
@@ -61,7 +63,6 @@ impl DesignMatrix<'_> {
         part: impl Fn(Range<usize>, &mut BlockProducts<'_>) -> Result<T> + Sync,
         add: impl Fn(&mut T, T) + Sync,
     ) -> Result<(Vec<Array2<f64>>, T)> {
-        CrossProducts::reserve(n_groups, self.width())?;
         let plan = Plan::new(self.layout(), n_groups);
         let part = |rows| {
             let mut products = BlockProducts::new(&plan);
@@ -77,7 +78,10 @@ impl DesignMatrix<'_> {
         // Fresh memory costs about as much for each sum as this many steps of a dense product.
         let dense_overhead = if n_groups > 0 { 64 } else { 0 };
         let overhead = dense_overhead + self.width() / size + plan.n_sparse_sums / (size * size);
-        let (sums, other) = self.sum(overhead, part, add)?;
+        let (n_rows, task_rows) = (self.n_rows(), self.task_rows(overhead));
+        let n_tasks = n_rows.div_ceil(task_rows).next_power_of_two();
+        let at_once = CrossProducts::reserve(n_groups, self.width(), n_tasks)?;
+        let (sums, other) = sum_rows_within(at_once, 0..n_rows, task_rows, &part, &add)?;
         let assemble = |(dense, sparse): (Array2<f64>, Vec<f64>)| plan.assemble(dense, &sparse);
         Ok((sums.dense.into_iter().zip(sums.sparse).map(assemble).collect(), other))
     }
@@ -90,8 +94,8 @@ impl<'a> Plan<'a> {
             plan.lines.resize(layout.width, (0, 0));
             for sparse in &layout.sparse {
                 plan.lines[sparse.column as usize] = (plan.n_sparse_sums, sparse.term_start);
-                plan.n_sparse_sums +=
-                    layout.dense.len() + (sparse.term_start + 1 + sparse.n_siblings) as usize;
+                plan.n_sparse_sums += padded(layout.dense.len())
+                    + (sparse.term_start + 1 + sparse.n_siblings) as usize;
             }
         }
         plan
@@ -118,9 +122,11 @@ impl<'a> Plan<'a> {
             let siblings = std::iter::successors(Some(own), |younger| {
                 (younger.n_siblings > 0).then(|| &sparse[younger.last_sibling as usize])
             });
+            let (with_dense, line) =
+                of_sparse[self.lines[column].0..].split_at(padded(dense.len()));
             let earlier = dense.iter().copied().chain(0..own.term_start as usize);
             let others = earlier.chain(siblings.map(|sibling| sibling.column as usize));
-            for (other, &sum) in others.zip(&of_sparse[self.lines[column].0..]) {
+            for (other, &sum) in others.zip(with_dense[..dense.len()].iter().chain(line)) {
                 set(column, other, sum);
             }
         }
@@ -138,7 +144,12 @@ impl<'a> BlockProducts<'a> {
         } else {
             DenseSums::ByGroup(CrossProducts::new(n_groups, n_dense))
         };
-        Self { plan, dense, sparse: vec![vec![0.0; plan.n_sparse_sums]; n_groups] }
+        Self {
+            plan,
+            dense,
+            sparse: vec![vec![0.0; plan.n_sparse_sums]; n_groups],
+            weighted: vec![0.0; padded(n_dense)],
+        }
     }
 
     /// Adds a block. `weights` has, for each of its rows, one for each group; a zero costs next to nothing.
@@ -182,13 +193,20 @@ impl<'a> BlockProducts<'a> {
 
     #[inline(always)]
     fn add_sparse(&mut self, block: &Block<'_>, row: usize, group: usize, weight: f64) {
-        let dense = block.dense_row(row);
         let (columns, values) = block.sparse_row(row);
+        self.weighted
+            .iter_mut()
+            .zip(block.dense_row(row))
+            .for_each(|(to, from)| *to = weight * from);
+        let dense = self.weighted.as_chunks::<LANES>().0;
+        let sums = &mut self.sparse[group][..];
         for (entry, (&column, &value)) in columns.iter().zip(values).enumerate() {
             let (start, term_start) = self.plan.lines[column as usize];
-            let (with_dense, line) = self.sparse[group][start..].split_at_mut(dense.len());
+            let (with_dense, line) = sums[start..].split_at_mut(LANES * dense.len());
+            for (sums, dense) in with_dense.as_chunks_mut::<LANES>().0.iter_mut().zip(dense) {
+                *sums = std::array::from_fn(|lane| sums[lane] + value * dense[lane]);
+            }
             let weighted = weight * value;
-            add_scaled(with_dense, weighted, dense);
             for (earlier, (&other, value)) in columns[..=entry].iter().zip(values).enumerate() {
                 let place = if other < term_start {
                     other as usize
@@ -214,4 +232,9 @@ impl<'a> BlockProducts<'a> {
         };
         Sums { dense, sparse: self.sparse }
     }
+}
+
+/// A number of dense columns, in whole vectors.
+fn padded(n_dense: usize) -> usize {
+    n_dense.next_multiple_of(LANES)
 }

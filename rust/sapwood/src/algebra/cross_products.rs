@@ -18,11 +18,13 @@ pub(crate) struct CrossProducts {
 }
 
 impl CrossProducts {
-    /// Checks that all threads, and what is made from their result, have room.
-    pub(crate) fn reserve(n_groups: usize, width: usize) -> Result<()> {
-        let copies = (4 + 2 * rayon::current_num_threads()) as f64;
-        let bytes = 8.0 * n_groups as f64 * width as f64 * (width + 64) as f64 * copies;
-        memory::reserve(bytes, || format!("the cross products of {width} columns"))
+    /// Checks that one task, and what is made from its result, has room. Returns how many of
+    /// `n_tasks` may run at once.
+    pub(crate) fn reserve(n_groups: usize, width: usize, n_tasks: usize) -> Result<usize> {
+        let bytes = 8.0 * n_groups as f64 * width as f64 * (width + 64) as f64;
+        memory::reserve(6.0 * bytes, || format!("the cross products of {width} columns"))?;
+        let at_once = memory::affordable_tasks(n_tasks, 4.0 * bytes, 2.0 * bytes);
+        Ok(if at_once == n_tasks { usize::MAX } else { at_once })
     }
 
     pub(crate) fn new(n_groups: usize, width: usize) -> Self {

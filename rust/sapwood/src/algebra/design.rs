@@ -6,6 +6,8 @@ use std::sync::OnceLock;
 
 use ndarray::{Array2, ArrayView2};
 
+use super::column_placer;
+use super::crossing::Occupied;
 use super::layout::Layout;
 use super::product::{Dummies, Multiplier, Product};
 use super::terms::{Part, Term, Terms};
@@ -27,7 +29,11 @@ pub(crate) struct Design {
     pub(crate) shifts: Vec<f64>,
     /// Powers of two.
     pub(crate) scales: Vec<f64>,
+    /// For each interaction that has a cell with no training rows.
+    pub(crate) occupied: Vec<Occupied>,
     pub(super) layout: Layout,
+    /// See [`column_placer::suits`].
+    is_simple: bool,
     sparse_layout: OnceLock<Layout>,
 }
 
@@ -65,13 +71,25 @@ impl Design {
             offset,
             shifts,
             scales,
+            occupied: Vec::new(),
             layout,
+            is_simple: false,
             sparse_layout: OnceLock::new(),
-        })
+        }
+        .checked())
     }
 
     pub(super) fn normalised(self, shifts: Vec<f64>, scales: Vec<f64>) -> Self {
-        Self { shifts, scales, sparse_layout: OnceLock::new(), ..self }
+        Self { shifts, scales, sparse_layout: OnceLock::new(), ..self }.checked()
+    }
+
+    fn checked(self) -> Self {
+        Self { is_simple: column_placer::suits(&self), ..self }
+    }
+
+    /// Whether blocks can be placed [a column at a time](column_placer).
+    pub(super) fn is_simple(&self) -> bool {
+        self.is_simple && self.occupied.is_empty()
     }
 
     /// For a sparse table, if the design [is plain](Self::is_plain).
@@ -104,7 +122,7 @@ impl Design {
     }
 
     /// Each product with its columns.
-    pub(super) fn placed(&self) -> impl Iterator<Item = (&Product, Range<usize>)> {
+    pub(crate) fn placed(&self) -> impl Iterator<Item = (&Product, Range<usize>)> {
         self.products.iter().scan(usize::from(self.has_intercept), |end, product| {
             let start = std::mem::replace(end, *end + product.width());
             Some((product, start..*end))
@@ -187,21 +205,12 @@ impl Design {
         unscaled
     }
 
-    /// The standard errors of the user's coefficients, from a root of the covariance of the scaled
-    /// ones, which has a row for each. Those with no variance get NaN.
-    pub(crate) fn standard_errors(&self, root: ArrayView2<'_, f64>) -> Vec<f64> {
-        let mut squares: Vec<f64> = root.rows().into_iter().map(|row| row.dot(&row)).collect();
-        if self.has_intercept {
-            let mut intercept = root.row(0).to_owned();
-            for (column, row) in root.rows().into_iter().enumerate() {
-                intercept.scaled_add(-self.shifts[column] * self.scales[column], &row);
-            }
-            squares[0] = intercept.dot(&intercept);
-        }
-        let error = |(&square, scale): (&f64, &f64)| {
-            if square > 0.0 { square.sqrt() * scale } else { f64::NAN }
-        };
-        squares.iter().zip(&self.scales).map(error).collect()
+    /// The weight of each scaled coefficient in the user's first one, over that one's scale.
+    pub(crate) fn first_term(&self) -> impl Iterator<Item = (usize, f64)> {
+        let n_shifted = if self.has_intercept { self.width() } else { 0 };
+        let shifted = (1..n_shifted).filter(|&column| self.shifts[column] != 0.0);
+        let weights = shifted.map(|column| (column, -self.shifts[column] * self.scales[column]));
+        std::iter::once((0, 1.0)).chain(weights)
     }
 }
 

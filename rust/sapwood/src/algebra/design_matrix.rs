@@ -2,15 +2,17 @@
 
 use std::ops::Range;
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2};
 
 use super::block::Block;
+use super::column_placer::{self, Cells};
 use super::design::Design;
 use super::layout::Layout;
-use super::matrix::cells;
+use super::matrix::{cells, product, view};
 use super::placer::Placer;
 use crate::data::{Compressed, MissingValues};
 use crate::runtime::parallel;
+use crate::runtime::simd::prefetch;
 use crate::{Control, Features, Result, Schema};
 
 #[derive(Clone, Copy)]
@@ -20,8 +22,12 @@ pub(crate) struct DesignMatrix<'a> {
     schema: &'a Schema,
     /// The rows of a sparse table, if its entries can be read as they are.
     stored: Option<&'a Compressed<'a>>,
+    /// Whether the table's columns can be placed from where they lie.
+    reads_columns: bool,
     layout: &'a Layout,
     basis: Option<&'a Basis>,
+    /// For each row, what is added to any offset of the design's own.
+    offsets: Option<&'a [f64]>,
     /// A pass reads only one block of rows in so many.
     pub(crate) thinning: usize,
     pub(crate) control: &'a Control,
@@ -31,6 +37,11 @@ pub(crate) struct DesignMatrix<'a> {
 pub(crate) struct Basis {
     /// By column of the design, and combination.
     pub(crate) combinations: Array2<f64>,
+    /// For each combination, the length below which it is aliased. Empty if only rounding decides.
+    pub(crate) floors: Vec<f64>,
+    /// Every row of one table in the basis, if they are kept for reading out of order. Any further
+    /// columns are ignored, as are the design's offsets.
+    pub(crate) rows: Option<Array2<f64>>,
     layout: Layout,
 }
 
@@ -42,7 +53,12 @@ pub(crate) struct Moments {
 
 impl Basis {
     pub(crate) fn new(combinations: Array2<f64>) -> Self {
-        Self { layout: Layout::all_dense(combinations.ncols()), combinations }
+        Self {
+            layout: Layout::all_dense(combinations.ncols()),
+            combinations,
+            floors: Vec::new(),
+            rows: None,
+        }
     }
 }
 
@@ -57,11 +73,38 @@ impl<'a> DesignMatrix<'a> {
         let sparse = x.sparse().filter(|_| design.is_plain(x.n_columns()));
         let stored = sparse.map(|sparse| sparse.by_row()).transpose()?;
         let layout = if stored.is_some() { design.sparse_layout() } else { &design.layout };
-        Ok(Self { design, x, schema, stored, layout, basis: None, thinning: 1, control })
+        let reads_columns =
+            design.is_simple() && (0..x.n_columns()).all(|at| x.column_slice(at).is_some());
+        Ok(Self {
+            design,
+            x,
+            schema,
+            stored,
+            reads_columns,
+            layout,
+            basis: None,
+            offsets: None,
+            thinning: 1,
+            control,
+        })
     }
 
     pub(crate) fn in_basis(self, basis: Option<&'a Basis>) -> Self {
         Self { basis, ..self }
+    }
+
+    /// For blocks of consecutive rows.
+    pub(crate) fn with_offsets(self, offsets: Option<&'a [f64]>) -> Self {
+        Self { offsets, ..self }
+    }
+
+    /// Coefficients in any basis, as those of the design's own columns.
+    pub(crate) fn by_column(&self, coefficients: ArrayView2<'_, f64>) -> Array2<f64> {
+        let coefficients = coefficients.as_standard_layout().into_owned();
+        match self.basis {
+            Some(basis) => product(view(&basis.combinations), view(&coefficients)),
+            None => coefficients,
+        }
     }
 
     pub(crate) fn thinned(self, thinning: usize) -> Self {
@@ -114,7 +157,14 @@ impl<'a> DesignMatrix<'a> {
 
     /// Checks some rows, and puts them in `block`.
     pub(crate) fn read(&self, rows: Range<usize>, block: &mut Block<'a>) -> Result<()> {
-        self.turned(block, |block| {
+        self.turned(rows.clone(), block, |block| {
+            let column = |column: usize| {
+                let all = self.x.column_slice(column).expect("every column is a slice");
+                Cells { values: &all[rows.clone()], step: 1 }
+            };
+            if self.reads_columns && column_placer::place(self.design, rows.len(), column, block) {
+                return Ok(());
+            }
             if let Some(stored) = self.stored {
                 let are_finite = self.placer().place_stored(stored, rows.clone(), block);
                 return self.check_unless(are_finite);
@@ -126,21 +176,44 @@ impl<'a> DesignMatrix<'a> {
             })?;
             block.cells = buffer;
             Ok(())
-        })
+        })?;
+
+        if let Some(offsets) = self.offsets {
+            if self.design.offset().is_none() {
+                block.offsets.clear();
+                block.offsets.resize(rows.len(), 0.0);
+            }
+            parallel::add_to(&mut block.offsets, &offsets[rows]);
+        }
+        Ok(())
     }
 
     /// As [`Self::read`], for rows that lie apart.
     pub(crate) fn read_listed(&self, rows: &[usize], block: &mut Block<'a>) -> Result<()> {
+        if rows.is_sorted_by(|row, next| row + 1 == *next) && !rows.is_empty() {
+            return self.read(rows[0]..rows[0] + rows.len(), block);
+        }
         let n_columns = self.x.n_columns();
-        self.turned(block, |block| {
+        self.turned(rows.iter().copied(), block, |block| {
             if let Some(stored) = self.stored {
                 let are_finite = self.placer().place_stored(stored, rows.iter().copied(), block);
                 return self.check_unless(are_finite);
             }
             let mut cells = std::mem::take(&mut block.cells);
             cells.clear();
-            for &row in rows {
-                cells.extend((0..n_columns).map(|column| self.x.get(row, column)));
+            cells.resize(rows.len() * n_columns, 0.0);
+            if self.reads_columns {
+                // In so short a loop, many cells are on their way from memory at once.
+                for (at, column) in
+                    (0..n_columns).filter_map(|at| Some((at, self.x.column_slice(at)?)))
+                {
+                    let placed = cells.chunks_exact_mut(n_columns).zip(rows);
+                    placed.for_each(|(cells, &row)| cells[at] = column[row]);
+                }
+            } else {
+                for (cells, &row) in cells.chunks_exact_mut(n_columns).zip(rows) {
+                    cells.iter_mut().enumerate().for_each(|(at, cell)| *cell = self.x.get(row, at));
+                }
             }
             let check = |(cells, &row)| self.schema.check_rows(cells, row, MissingValues::Refused);
             self.placer().place(&cells, block, || {
@@ -165,11 +238,19 @@ impl<'a> DesignMatrix<'a> {
 
     fn turned(
         &self,
+        rows: impl Iterator<Item = usize> + Clone,
         block: &mut Block<'a>,
         read: impl Fn(&mut Block<'a>) -> Result<()>,
     ) -> Result<()> {
         self.control.check()?;
         let Some(basis) = self.basis else { return read(block) };
+        if let Some(kept) = &basis.rows {
+            let row = |row: usize| &cells(kept)[row * kept.ncols()..][..basis.layout.width];
+            rows.clone().for_each(|at| prefetch(row(at).as_ptr()));
+            block.dense.clear();
+            block.n_rows = rows.map(|at| block.dense.extend_from_slice(row(at))).count();
+            return Ok(());
+        }
         let room = || Box::new(Block::new(self.layout, self.control.instruction_set()));
         let unturned = block.unturned.get_or_insert_with(room);
         read(unturned)?;
@@ -202,11 +283,14 @@ impl<'a> DesignMatrix<'a> {
         part: impl Fn(Range<usize>) -> Result<T> + Sync,
         add: impl Fn(&mut T, T) + Sync,
     ) -> Result<T> {
+        parallel::sum_rows(0..self.n_rows(), self.task_rows(overhead), &part, &add)
+    }
+
+    pub(super) fn task_rows(&self, overhead: usize) -> usize {
         let n_rows = self.n_rows();
         // Enough work to be worth waking a thread, which a few wide rows already are.
         let min_rows = ((1 << 20) / self.row_size()).clamp(32, 4096);
-        let rows = (n_rows / 48).max(min_rows).max((16 * overhead).min(n_rows.div_ceil(2)));
-        parallel::sum_rows(0..n_rows, rows, &part, &add)
+        (n_rows / 48).max(min_rows).max((16 * overhead).min(n_rows.div_ceil(2)))
     }
 
     /// The sums that `add(rows, their block, spare, sums)` makes, `n_outputs` for each column.

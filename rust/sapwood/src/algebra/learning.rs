@@ -110,8 +110,11 @@ impl Learner<'_> {
     fn level_totals(&self, column: usize) -> Result<Vec<f64>> {
         self.control.check()?;
         let mut totals = vec![0.0; self.data.schema.columns[column].levels.len()];
+        let cells = self.data.features.column_slice(column);
         for row in 0..self.data.n_rows() {
-            if let Some(total) = totals.get_mut(self.data.features.get(row, column) as usize) {
+            let cell =
+                cells.map_or_else(|| self.data.features.get(row, column), |cells| cells[row]);
+            if let Some(total) = totals.get_mut(cell as u32 as usize) {
                 *total += self.weight(row);
             }
         }

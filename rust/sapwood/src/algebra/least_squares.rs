@@ -7,7 +7,7 @@ use ndarray::{Array2, ArrayView1, s};
 
 use super::cholesky::Triangle;
 use super::design::Design;
-use super::design_matrix::{DesignMatrix, task_rows};
+use super::design_matrix::{Basis, DesignMatrix, task_rows};
 use super::factor::{Factor, Method};
 use super::matrix::{by_rows, cells};
 use super::qr;
@@ -31,6 +31,7 @@ const DEAR_QR: f64 = 1e9;
 pub(crate) struct WeightedRows<'a> {
     pub(crate) data: &'a Dataset<'a>,
     pub(crate) design: &'a Design,
+    pub(crate) basis: Option<&'a Basis>,
     pub(crate) weights: Option<&'a [f64]>,
     pub(crate) target: &'a (dyn Fn(usize) -> f64 + Sync),
     /// Only one block of rows in so many is read.
@@ -42,7 +43,11 @@ impl<'a> WeightedRows<'a> {
     pub(crate) fn matrix(&self) -> Result<DesignMatrix<'a>> {
         let matrix =
             DesignMatrix::new(self.design, &self.data.features, &self.data.schema, self.control)?;
-        Ok(matrix.thinned(self.thinning))
+        Ok(matrix.in_basis(self.basis).thinned(self.thinning))
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.basis.map_or(self.design.width(), |basis| basis.combinations.ncols())
     }
 
     #[inline]
@@ -65,26 +70,33 @@ impl<'a> WeightedRows<'a> {
         self.control.advance(rows.len())
     }
 
+    /// At most `at_once` parts are under way.
     pub(crate) fn sum<T: Send>(
         &self,
+        at_once: usize,
         part: impl Fn(Range<usize>) -> Result<T> + Sync,
         add: impl Fn(&mut T, T) + Sync,
     ) -> Result<T> {
         let n_rows = self.data.n_rows();
         self.control.begin(n_rows);
-        parallel::sum_rows(0..n_rows, task_rows(n_rows, self.design.width()), &part, &add)
+        parallel::sum_rows_within(at_once, 0..n_rows, task_rows(n_rows, self.width()), &part, &add)
     }
 
     /// `penalties` is added to the diagonal of the cross products.
     pub(crate) fn factorise(&self, penalties: &[f64]) -> Result<Factor> {
-        let (design, width) = (self.design, self.design.width());
+        let (design, width) = (self.design, self.width());
         let total_weight =
             self.weights.map_or(self.data.n_rows() as f64, |weights| weights.iter().sum());
         // Values are rounded at their own size, which the shift hides.
         let noise = |column: usize, length: f64| {
-            2.0 * f64::EPSILON
-                * ((design.shifts[column] * design.scales[column]).abs() * total_weight.sqrt()
-                    + length)
+            let hidden =
+                || (design.shifts[column] * design.scales[column]).abs() * total_weight.sqrt();
+            match self.basis {
+                Some(basis) => {
+                    basis.floors.get(column).copied().unwrap_or(0.0) + 2.0 * f64::EPSILON * length
+                }
+                None => 2.0 * f64::EPSILON * (hidden() + length),
+            }
         };
         if width < self.data.n_rows()
             && let Some(factor) = self.by_cholesky(penalties, noise)?
@@ -106,7 +118,7 @@ impl<'a> WeightedRows<'a> {
         penalties: &[f64],
         noise: impl Fn(usize, f64) -> f64,
     ) -> Result<Option<Factor>> {
-        let (matrix, width) = (self.matrix()?, self.design.width());
+        let (matrix, width) = (self.matrix()?, self.width());
         self.control.begin(matrix.n_rows());
         let (mut products, with_target) =
             self.normal_equations(|n_rows| self.control.advance(n_rows))?;
@@ -226,12 +238,11 @@ impl<'a> WeightedRows<'a> {
 
     /// A matrix of no more rows than columns, with the cross products of the terms and the target.
     pub(crate) fn compressed(&self) -> Result<Mat<f64>> {
-        let width = self.design.width() + 1;
+        let width = self.width() + 1;
         let batch = (2 * width).max(1024);
         let bytes = 32.0 * (batch + width).min(self.data.n_rows()) as f64 * width as f64;
-        memory::reserve(bytes * rayon::current_num_threads() as f64, || {
-            format!("factorising {width} columns")
-        })?;
+        memory::reserve(bytes, || format!("factorising {width} columns"))?;
+        let at_once = memory::affordable_tasks(usize::MAX, 0.0, bytes);
         let part = |part| {
             let (mut matrix, mut cells) = (Mat::zeros(0, width), Vec::new());
             for rows in parallel::blocks(part, batch) {
@@ -249,8 +260,9 @@ impl<'a> WeightedRows<'a> {
             }
             Ok(matrix)
         };
-        let matrix =
-            self.sum(part, |matrix, other| *matrix = qr::stack(matrix.as_ref(), other.as_ref()))?;
+        let matrix = self.sum(at_once, part, |matrix, other| {
+            *matrix = qr::stack(matrix.as_ref(), other.as_ref())
+        })?;
         let fits = (0..width).all(|column| {
             dot(matrix.col_as_slice(column), matrix.col_as_slice(column)).is_finite()
         });

@@ -1,6 +1,7 @@
 //! Turns rows of a table into a block of the design matrix.
 
 use super::block::Block;
+use super::column_placer::{self, Cells};
 use super::design::Design;
 use super::layout::Layout;
 use super::product::Entries;
@@ -30,6 +31,12 @@ impl Placer<'_> {
             let are_finite =
                 dispatch!(block.instruction_set, _ => self.place_plain(cells, &mut block.dense));
             return if are_finite { Ok(()) } else { check() };
+        }
+        let column =
+            |column: usize| Cells { values: &cells[column.min(cells.len())..], step: n_columns };
+        if self.design.is_simple() && column_placer::place(self.design, block.n_rows, column, block)
+        {
+            return Ok(());
         }
         check()?;
         let rows = || cells.chunks_exact(n_columns);
@@ -97,11 +104,14 @@ impl Placer<'_> {
     fn place_coded(&self, cells: &[f64], block: &mut Block<'_>) {
         let coded: Vec<_> = self.design.placed().filter(|pair| pair.0.has_factor()).collect();
         block.averaged.clear();
+        block.in_empty_cells.clear();
         block.entries.truncate(0);
         block.starts.clear();
         block.starts.push(0);
         for (index, row) in cells.chunks_exact(self.n_columns).enumerate() {
-            let mut is_averaged = false;
+            let mut is_averaged =
+                self.design.occupied.iter().any(|cells| cells.lacks(|at| row[at]));
+            block.in_empty_cells.extend(is_averaged.then_some(index));
             for (product, columns) in &coded {
                 is_averaged |= product.append(row, columns.start as u32, &mut block.entries);
             }

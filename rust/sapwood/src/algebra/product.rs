@@ -23,14 +23,24 @@ pub(crate) struct Dummies {
     pub(crate) levels: Vec<u32>,
     /// Each dummy's mean in the training rows, which is its value for a level that had none.
     pub(crate) shares: Vec<f64>,
+    /// The levels that had no training rows.
+    pub(crate) n_empty: usize,
     roles: Vec<Role>,
 }
 
+/// A level's dummy, or one of two numbers that no dummy has.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Role {
-    Dummy(u32),
-    Reference,
-    Empty,
+struct Role(u32);
+
+impl Role {
+    const REFERENCE: Self = Self(u32::MAX - 1);
+    /// It had no training rows.
+    const EMPTY: Self = Self(u32::MAX);
+
+    #[inline(always)]
+    fn position(self) -> Option<u32> {
+        (self.0 < Self::REFERENCE.0).then_some(self.0)
+    }
 }
 
 /// The stored entries of some rows of a sparse matrix.
@@ -52,25 +62,51 @@ impl Dummies {
         let n_levels = schema.columns.get(column).map_or(0, |column| column.levels.len());
         let are_known = levels.iter().chain(empty).all(|&level| (level as usize) < n_levels);
         sound(n_levels > 0 && are_known && shares.len() == levels.len(), "factor")?;
-        let mut roles = vec![Role::Reference; n_levels];
+        let mut roles = vec![Role::REFERENCE; n_levels];
         for &level in empty {
-            roles[level as usize] = Role::Empty;
+            roles[level as usize] = Role::EMPTY;
         }
         for (&level, position) in levels.iter().zip(0..) {
-            roles[level as usize] = Role::Dummy(position);
+            roles[level as usize] = Role(position);
         }
-        Ok(Self { column, levels, shares, roles })
+        let n_empty = roles.iter().filter(|&&role| role == Role::EMPTY).count();
+        Ok(Self { column, levels, shares, n_empty, roles })
+    }
+
+    pub(crate) fn n_levels(&self) -> usize {
+        self.roles.len()
+    }
+
+    /// The dummy that is 1 for a level, if it has one.
+    #[inline]
+    pub(crate) fn position(&self, level: usize) -> Option<usize> {
+        Some(self.roles.get(level)?.position()? as usize)
+    }
+
+    /// For a cell: its dummy or else zero, whether it has one, and whether it is a level that had
+    /// training rows.
+    #[inline(always)]
+    pub(super) fn decode(&self, cell: f64) -> (u32, bool, bool) {
+        let role = self.roles.get(cell as u32 as usize).copied().unwrap_or(Role::EMPTY);
+        let is_dummy = role.0 < Role::REFERENCE.0;
+        let is_known = (role != Role::EMPTY) & (f64::from(cell as u32) == cell);
+        (role.0 * u32::from(is_dummy), is_dummy, is_known)
+    }
+
+    /// Whether a level had no training rows.
+    pub(crate) fn is_empty(&self, level: usize) -> bool {
+        self.roles.get(level) == Some(&Role::EMPTY)
     }
 
     pub(crate) fn reference(&self) -> Option<usize> {
-        self.roles.iter().position(|&role| role == Role::Reference)
+        self.roles.iter().position(|&role| role == Role::REFERENCE)
     }
 
     /// The levels that had no training rows.
     pub(crate) fn empty(&self) -> Vec<u32> {
         (0..)
             .zip(&self.roles)
-            .filter(|(_, role)| **role == Role::Empty)
+            .filter(|(_, role)| **role == Role::EMPTY)
             .map(|pair| pair.0)
             .collect()
     }
@@ -99,7 +135,7 @@ impl Product {
         }
     }
 
-    pub(super) fn factors(&self) -> impl Iterator<Item = &Dummies> {
+    pub(crate) fn factors(&self) -> impl Iterator<Item = &Dummies> {
         self.0.iter().filter_map(|multiplier| match multiplier {
             Multiplier::Dummies(dummies) => Some(dummies),
             Multiplier::Numbers(_) => None,
@@ -139,7 +175,7 @@ impl Product {
     #[inline]
     pub(super) fn append(&self, row: &[f64], start: u32, entries: &mut Entries) -> bool {
         if let [Multiplier::Dummies(dummies)] = &self.0[..]
-            && let Role::Dummy(position) = dummies.roles[row[dummies.column] as usize]
+            && let Some(position) = dummies.roles[row[dummies.column] as usize].position()
         {
             entries.push(start + position, 1.0);
             return false;
@@ -158,13 +194,13 @@ impl Product {
                     entries.spread(first, stride, &row[columns.clone()])
                 }
                 Multiplier::Dummies(dummies) => match dummies.roles[row[dummies.column] as usize] {
-                    Role::Dummy(position) => {
-                        entries.columns[first..].iter_mut().for_each(|at| *at += position * stride);
-                    }
-                    Role::Reference => entries.truncate(first),
-                    Role::Empty => {
+                    Role::REFERENCE => entries.truncate(first),
+                    Role::EMPTY => {
                         entries.spread(first, stride, &dummies.shares);
                         is_averaged = true;
+                    }
+                    Role(position) => {
+                        entries.columns[first..].iter_mut().for_each(|at| *at += position * stride);
                     }
                 },
             }

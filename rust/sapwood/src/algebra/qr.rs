@@ -9,7 +9,7 @@ use crate::numeric::{add_scaled, dot};
 use crate::{Control, Result};
 
 /// R's tolerance: a column is aliased if the earlier ones leave less than this share of its length.
-pub(super) const ALIASED: f64 = 1e-7;
+pub(crate) const ALIASED: f64 = 1e-7;
 
 /// A matrix with the cross products of `top` above `bottom`, and no more rows than columns.
 pub(super) fn stack(top: MatRef<'_, f64>, bottom: MatRef<'_, f64>) -> Mat<f64> {

@@ -210,6 +210,15 @@ impl<'a> Features<'a> {
         }
     }
 
+    /// The table's own memory, if its columns lie apart and this one's cells are consecutive.
+    #[inline]
+    pub(crate) fn column_slice(&self, column: usize) -> Option<&[f64]> {
+        match &self.0 {
+            Source::Columns(columns) => columns[column].as_slice(),
+            _ => None,
+        }
+    }
+
     /// The given rows, row-major: the table's own memory if it is laid out so, else `buffer`.
     pub(crate) fn rows<'b>(&'b self, rows: Range<usize>, buffer: &'b mut Vec<f64>) -> &'b [f64] {
         let width = self.n_columns();

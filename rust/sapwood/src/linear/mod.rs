@@ -17,15 +17,23 @@ mod inference;
 mod models;
 mod solvers;
 
-pub(crate) use crate::data::Fingerprint;
-pub(crate) use inference::uncertainty::Uncertainty;
-pub use inference::{Analysis, Diagnostics, Inflation, TermTest, Test};
-pub use models::glm::{Family, Glm, GlmParams, GlmReport};
+pub(crate) use families::Theta;
+pub use families::{Family, Link};
+pub(crate) use inference::reliability::Reliability;
+pub(crate) use inference::sketch::Sketch;
+pub(crate) use inference::uncertainty::{LevelVariances, Uncertainty};
+pub use inference::{
+    Analysis, AnovaRow, Comparison, Diagnostics, Estimate, Inflation, MarginalMean, Tail, TermTest,
+    Test,
+};
+pub use models::glm::{Glm, GlmParams, GlmReport};
 pub(crate) use models::inputs::Inputs;
 pub use models::logistic::{Equation, Logistic, LogisticParams, LogisticReport, MultiClass};
-pub use models::options::{Covariance, L1, L1Rule};
+pub use models::options::Covariance;
+pub(crate) use models::options::Options;
 pub(crate) use models::path::Nonzeros;
 pub use models::path::{Path, PathStep};
+pub use models::penalty::{L1, L1Rule, L2, PenaltyFactor, Standardize};
 pub use models::predictor::{LinearPredictor, Solution};
 pub use models::regression::{Linear, LinearParams, LinearReport};
 pub use solvers::maximum::Outcome;

@@ -25,6 +25,16 @@ pub(crate) fn reserve(bytes: f64, purpose: impl FnOnce() -> String) -> Result<()
     Err(shortage(&purpose(), Some(bytes)))
 }
 
+/// How many of `n_tasks`, of `bytes` each beyond those that they `share`, may run at once: no more
+/// than there are threads, or than there is room for, and at least one.
+pub(crate) fn affordable_tasks(n_tasks: usize, share: f64, bytes: f64) -> usize {
+    let mut at_once = n_tasks.clamp(1, rayon::current_num_threads());
+    while at_once > 1 && reserve(share + at_once as f64 * bytes, String::new).is_err() {
+        at_once /= 2;
+    }
+    at_once
+}
+
 fn is_granted(bytes: f64) -> bool {
     let mut probe = Vec::<u8>::new();
     let is_granted = probe.try_reserve_exact(bytes as usize).is_ok();

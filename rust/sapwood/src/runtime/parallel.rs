@@ -86,14 +86,27 @@ pub(crate) fn sum_rows<T: Send>(
     part: &(impl Fn(Range<usize>) -> Result<T> + Sync),
     add: &(impl Fn(&mut T, T) + Sync),
 ) -> Result<T> {
+    sum_rows_within(usize::MAX, rows, leaf_rows, part, add)
+}
+
+/// The same sum, with at most `at_once` parts under way, unless that is one for every thread.
+pub(crate) fn sum_rows_within<T: Send>(
+    at_once: usize,
+    rows: Range<usize>,
+    leaf_rows: usize,
+    part: &(impl Fn(Range<usize>) -> Result<T> + Sync),
+    add: &(impl Fn(&mut T, T) + Sync),
+) -> Result<T> {
     if rows.len() <= leaf_rows {
         return part(rows);
     }
+    let is_free = at_once >= rayon::current_num_threads();
+    let half = if is_free { at_once } else { at_once / 2 };
     let middle = rows.start + rows.len() / 2;
     let (first, second) = join(
-        true,
-        || sum_rows(rows.start..middle, leaf_rows, part, add),
-        || sum_rows(middle..rows.end, leaf_rows, part, add),
+        is_free || half > 0,
+        || sum_rows_within(half, rows.start..middle, leaf_rows, part, add),
+        || sum_rows_within(half, middle..rows.end, leaf_rows, part, add),
     );
     let mut sum = first?;
     add(&mut sum, second?);

@@ -1,6 +1,6 @@
 //! LDA's discriminant axes.
 
-use ndarray::{Array1, Array2, Axis, concatenate, s};
+use ndarray::{Array1, Array2, Axis, aview1, concatenate, s};
 
 use super::model::Discriminant;
 use super::params::Covariance;
@@ -21,6 +21,24 @@ impl Discriminant {
     /// The share of the variance between classes that lies along each of LDA's axes.
     pub fn explained_variance_ratio(&self) -> Result<Vec<f64>> {
         Ok(self.axes()?.shares)
+    }
+
+    /// By term and axis, what a unit of each term adds along LDA's axes: `scaling` in R's MASS.
+    pub fn scalings(&self) -> Result<Array2<f64>> {
+        Ok(self.axes()?.directions * &aview1(&self.design.scales).insert_axis(Axis(1)))
+    }
+
+    /// LDA's linear score for each class, whose softmax is the probabilities: by class, the intercept
+    /// and then a slope for each term. The scores are centred on the classes' mean under the priors.
+    pub fn coefficients(&self) -> Result<Array2<f64>> {
+        let directions = self.axes()?.directions;
+        let centre = aview1(self.priors()).dot(&self.means);
+        let along = (&self.means - &centre).dot(&directions);
+        let slopes = along.dot(&directions.t());
+        let at_centre = aview1(self.priors()).ln() - 0.5 * along.pow2().sum_axis(Axis(1));
+        let origin = &aview1(&self.design.shifts) * &aview1(&self.design.scales) + centre;
+        let intercepts = (at_centre - slopes.dot(&origin)).insert_axis(Axis(1));
+        Ok(concatenate![Axis(1), intercepts, slopes * aview1(&self.design.scales)])
     }
 
     /// The rows' coordinates on LDA's axes: centred, with unit variance within classes, as in R's MASS.

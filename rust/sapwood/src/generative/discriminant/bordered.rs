@@ -96,7 +96,7 @@ fn sum_rows(
     memory::reserve(8.0 * n_copies * n_sums, || {
         format!("the covariances of {} levels", dummies.len())
     })?;
-    CrossProducts::reserve(n_pools, width)?;
+    CrossProducts::reserve(n_pools, width, 1)?;
     let means = classes.means.select(Axis(1), others).as_standard_layout().into_owned();
     let part = |part: Range<usize>| {
         let mut borders = vec![Array2::zeros((dummies.len(), width)); n_pools];
@@ -113,7 +113,7 @@ fn sum_rows(
                     .for_each(|(term, mean)| *term = -mean);
                 block.for_each_entry(index, |term, value| match term {
                     _ if term < dummies.start => centred[term] += value,
-                    _ if term < dummies.end => dummy = Some(term - dummies.start),
+                    _ if term < dummies.end => dummy = (value != 0.0).then(|| term - dummies.start),
                     _ => centred[term - dummies.len()] += value,
                 });
                 let pool = classes.pool_of(class);

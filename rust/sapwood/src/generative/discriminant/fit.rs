@@ -64,7 +64,15 @@ impl DiscriminantParams {
 
         let design = Design::for_density(data, control)?;
         let target = &|row: usize| renumbered[codes[row] as usize] as f64;
-        let rows = WeightedRows { data, design: &design, weights, target, thinning: 1, control };
+        let rows = WeightedRows {
+            data,
+            design: &design,
+            basis: None,
+            weights,
+            target,
+            thinning: 1,
+            control,
+        };
         let classes = Classes::new(self, rows, &live, live_totals)?;
         let mut covariances = bordered::fit(&classes)?.map_or_else(|| full::fit(&classes), Ok)?;
         if self.covariance == Covariance::PerClass && live.len() < renumbered.len() {

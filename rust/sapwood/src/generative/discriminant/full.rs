@@ -44,7 +44,7 @@ pub(super) fn fit(classes: &Classes<'_>) -> Result<Vec<FittedCovariance>> {
 /// Each pool's cross products about the class means, of the terms or of their coordinates in `basis`.
 fn sum_rows(classes: &Classes<'_>, basis: Option<&Array2<f64>>) -> Result<Vec<Array2<f64>>> {
     let width = basis.map_or(classes.means.ncols(), Array2::ncols);
-    CrossProducts::reserve(classes.pools.len(), width)?;
+    let at_once = CrossProducts::reserve(classes.pools.len(), width, usize::MAX)?;
     let part = |part: Range<usize>| {
         let mut products = CrossProducts::new(classes.pools.len(), width);
         let mut centred = vec![0.0; width];
@@ -63,7 +63,7 @@ fn sum_rows(classes: &Classes<'_>, basis: Option<&Array2<f64>>) -> Result<Vec<Ar
         })?;
         Ok(products.finish())
     };
-    classes.rows.sum(part, |sums, others| CrossProducts::merge(sums, &others))
+    classes.rows.sum(at_once, part, |sums, others| CrossProducts::merge(sums, &others))
 }
 
 /// As [`sum_rows`], without expanding the rows. Dense terms are centred as they are read, and the

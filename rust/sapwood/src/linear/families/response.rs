@@ -1,93 +1,116 @@
-//! The target of each family, and its loss as a function of the linear predictor.
+//! The rows' targets, and their loss as a function of the linear predictors.
 
 use std::ops::Range;
 
-use super::exponential::{exp, ln_1p};
+use super::distribution::{Batch, Curvatures, Derivatives, Sample};
+use super::law::Law;
+use super::multinomial;
 use crate::InstructionSet;
-use crate::numeric::sum_pairs;
-use crate::runtime::parallel;
 use crate::runtime::simd::dispatch;
 
 pub(crate) enum Response {
-    Gaussian(Vec<f64>),
-    /// Proportions, or 0 and 1 for two classes.
-    Binomial(Vec<f64>),
-    /// The logarithm of a count of zero is given as zero.
-    Poisson {
-        counts: Vec<f64>,
-        logs: Vec<f64>,
-    },
-    Gamma {
-        logs: Vec<f64>,
-    },
+    /// One linear predictor for each row.
+    Single(Single),
     /// Three or more classes, each with a linear predictor. Class 0 is the reference.
-    Multinomial {
-        classes: Vec<u32>,
-        n_classes: usize,
-    },
+    Multinomial { classes: Vec<u32>, n_classes: usize },
 }
 
-/// Of some rows, row-major.
-#[derive(Default)]
-pub(crate) struct Derivatives {
-    /// Half the deviance; for proportions, plus a constant.
-    pub(crate) losses: Vec<f64>,
-    /// By each linear predictor.
-    pub(crate) slopes: Vec<f64>,
-    /// The second derivative; for several classes, the probabilities from which it follows.
-    pub(crate) curvatures: Vec<f64>,
+pub(crate) struct Single {
+    pub(super) law: Law,
+    pub(super) targets: Vec<f64>,
+    prepared: Option<Vec<f64>>,
+    /// See [`Law::distant_bounds`].
+    bounds: [Option<f64>; 2],
+    is_least_squares: bool,
 }
 
-/// The best fit with no terms but the intercept, if there is one.
-pub(crate) struct NullFit {
-    pub(crate) intercepts: Vec<f64>,
-    pub(crate) loss: f64,
+/// What an optimiser must know of a loss, apart from its sums over the rows.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LossShape {
+    /// The linear predictors of each row.
+    pub(crate) n_outputs: usize,
+    /// The order of the total curvature, by which changes in the loss are judged.
+    pub(crate) scale: f64,
+    /// The rounding of even a loss of zero.
+    noise: f64,
+    /// Whether the loss can fall for ever.
+    pub(crate) is_unbounded: bool,
+    /// Whether passes find the true Hessian, so that Newton's steps shrink quadratically.
+    pub(crate) is_exact: bool,
+    /// Whether the Hessian that they find is the expected one.
+    pub(crate) is_expected: bool,
 }
 
-impl Derivatives {
-    /// Multiplies the slopes by the rows' weights, and returns the weighted loss. A row of no weight
-    /// is left with zeros, whatever it held.
-    pub(crate) fn weigh(&mut self, weights: Option<&[f64]>) -> f64 {
-        let Some(weights) = weights else {
-            return sum_pairs(&self.losses, &self.losses, |loss, _| loss);
-        };
-        let n_outputs = self.slopes.len() / weights.len();
-        let rows = self
-            .slopes
-            .chunks_exact_mut(n_outputs)
-            .zip(self.curvatures.chunks_exact_mut(n_outputs));
-        for ((slopes, curvatures), &weight) in rows.zip(weights) {
-            if weight == 0.0 {
-                slopes.fill(0.0);
-                curvatures.fill(0.0);
-            }
-            slopes.iter_mut().for_each(|slope| *slope *= weight);
-        }
-        sum_pairs(
-            &self.losses,
-            weights,
-            |loss, weight| if weight == 0.0 { 0.0 } else { weight * loss },
-        )
+impl LossShape {
+    /// The outputs that are free once the reference class is fixed.
+    pub(crate) fn equations(&self) -> Range<usize> {
+        equations(self.n_outputs)
+    }
+
+    /// How far rounding can move a `loss`.
+    pub(crate) fn rounding(&self, loss: f64) -> f64 {
+        1e-13 * loss.abs() + self.noise
+    }
+}
+
+fn equations(n_outputs: usize) -> Range<usize> {
+    usize::from(n_outputs > 1)..n_outputs
+}
+
+impl Single {
+    fn new(law: Law, targets: Vec<f64>) -> Self {
+        let prepared = law.has_kernel().then(|| law.distribution.prepare(&targets)).flatten();
+        Self { bounds: law.distant_bounds(), law, targets, prepared, is_least_squares: false }
+    }
+
+    /// Whether the row's loss rises without limit as its predictor falls, and as it grows.
+    fn is_held(&self, row: usize) -> [bool; 2] {
+        self.bounds.map(|bound| bound != Some(self.targets[row]))
     }
 }
 
 impl Response {
-    pub(crate) fn poisson(counts: Vec<f64>) -> Self {
-        let logs = counts.iter().map(|&count| if count > 0.0 { count.ln() } else { 0.0 }).collect();
-        Self::Poisson { counts, logs }
+    pub(crate) fn new(law: Law, targets: Vec<f64>) -> Self {
+        Self::Single(Single::new(law, targets))
+    }
+
+    pub(crate) fn least_squares(targets: Vec<f64>) -> Self {
+        Self::Single(Single {
+            is_least_squares: true,
+            ..Single::new(Law::least_squares(), targets)
+        })
     }
 
     pub(crate) fn of_classes(classes: impl Iterator<Item = u32>, n_classes: usize) -> Self {
         match n_classes {
-            2 => Self::Binomial(classes.map(f64::from).collect()),
+            2 => Self::new(Law::logistic(), classes.map(f64::from).collect()),
             _ => Self::Multinomial { classes: classes.collect(), n_classes },
+        }
+    }
+
+    /// The targets, if this is a linear regression.
+    pub(crate) fn as_least_squares(&self) -> Option<&[f64]> {
+        match self {
+            Self::Single(single) if single.is_least_squares => Some(&single.targets),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_least_squares(&self) -> bool {
+        self.as_least_squares().is_some()
+    }
+
+    /// Whether the means are probabilities.
+    pub(crate) fn has_probabilities(&self) -> bool {
+        match self {
+            Self::Single(single) => single.law.distribution.support().0 == (0.0..=1.0),
+            Self::Multinomial { .. } => true,
         }
     }
 
     pub(crate) fn n_rows(&self) -> usize {
         match self {
-            Self::Gaussian(values) | Self::Binomial(values) => values.len(),
-            Self::Poisson { logs, .. } | Self::Gamma { logs } => logs.len(),
+            Self::Single(single) => single.targets.len(),
             Self::Multinomial { classes, .. } => classes.len(),
         }
     }
@@ -99,45 +122,59 @@ impl Response {
 
     /// The outputs that are free once the reference class is fixed.
     pub(crate) fn equations(&self) -> Range<usize> {
-        usize::from(self.n_outputs() > 1)..self.n_outputs()
+        equations(self.n_outputs())
     }
 
     pub(crate) fn of_rows(&self, rows: &[usize]) -> Self {
-        let take = |values: &[f64]| rows.iter().map(|&row| values[row]).collect();
+        let take = |values: &Vec<f64>| rows.iter().map(|&row| values[row]).collect();
         match self {
-            Self::Gaussian(values) => Self::Gaussian(take(values)),
-            Self::Binomial(values) => Self::Binomial(take(values)),
-            Self::Poisson { counts, logs } => {
-                Self::Poisson { counts: take(counts), logs: take(logs) }
-            }
-            Self::Gamma { logs } => Self::Gamma { logs: take(logs) },
+            Self::Single(single) => Self::Single(Single {
+                law: single.law.clone(),
+                targets: take(&single.targets),
+                prepared: single.prepared.as_ref().map(take),
+                ..*single
+            }),
             Self::Multinomial { classes, n_classes } => {
                 Self::of_classes(rows.iter().map(|&row| classes[row]), *n_classes)
             }
         }
     }
 
-    /// The order of the total curvature, by which changes in the loss are judged.
-    pub(crate) fn scale(&self, weights: Option<&[f64]>) -> f64 {
-        match self {
-            Self::Poisson { counts, .. } => self.total(weights, |row| counts[row]),
-            _ => self.total(weights, |_| 1.0),
+    pub(crate) fn shape(&self, weights: Option<&[f64]>) -> LossShape {
+        let total_weight = self.total(weights, |_| 1.0);
+        let plain = LossShape {
+            n_outputs: self.n_outputs(),
+            scale: total_weight,
+            noise: 0.0,
+            is_unbounded: !self.is_least_squares(),
+            is_exact: true,
+            is_expected: true,
+        };
+        let Self::Single(Single { law, targets, bounds, is_least_squares: false, .. }) = self
+        else {
+            return plain;
+        };
+        let size = self.total(weights, |row| targets[row].abs()) / total_weight;
+        let scale = if size > 0.0 { total_weight * law.distribution.scale(size) } else { 0.0 };
+        LossShape {
+            scale,
+            noise: law.distribution.cancellation() * scale,
+            is_unbounded: bounds.iter().any(Option::is_some),
+            is_exact: law.has_kernel() || law.is_canonical(),
+            is_expected: !law.has_kernel() || law.is_canonical(),
+            ..plain
         }
-    }
-
-    /// How far rounding can move a `loss`, given the [scale](Self::scale).
-    pub(crate) fn rounding(&self, loss: f64, scale: f64) -> f64 {
-        // These losses are small differences of terms as large as the scale.
-        let cancels = matches!(self, Self::Poisson { .. } | Self::Gamma { .. });
-        1e-13 * loss.abs() + if cancels { 1e-15 * scale } else { 0.0 }
     }
 
     /// The loss of a perfect fit.
     pub(crate) fn saturated_loss(&self, weights: Option<&[f64]>) -> f64 {
-        let Self::Binomial(shares) = self else { return 0.0 };
-        let entropy =
-            |p: f64| if p > 0.0 && p < 1.0 { -p * p.ln() - (1.0 - p) * (-p).ln_1p() } else { 0.0 };
-        self.total(weights, |row| entropy(shares[row]))
+        match self {
+            Self::Single(Single { law, targets, .. }) if self.has_probabilities() => {
+                Sample { targets, weights }
+                    .sum(|target, weight| weight * law.distribution.perfect_loss(target))
+            }
+            _ => 0.0,
+        }
     }
 
     /// The weighted sum of `value(row)`.
@@ -152,232 +189,65 @@ impl Response {
         &self,
         rows: Range<usize>,
         predictors: &[f64],
+        curvatures: Curvatures,
         found: &mut Derivatives,
         set: InstructionSet,
     ) {
         found.losses.resize(rows.len(), 0.0);
         found.slopes.resize(predictors.len(), 0.0);
         found.curvatures.resize(predictors.len(), 0.0);
-        dispatch!(set, _ => self.derive_inlined(rows, predictors, found));
-    }
-
-    /// Replaces curvatures by their expectations, from which R takes standard errors.
-    pub(crate) fn expect(&self, found: &mut Derivatives) {
-        if let Self::Gamma { .. } = self {
-            found.curvatures.fill(1.0);
-        }
-    }
-
-    #[inline(always)]
-    fn derive_inlined(&self, rows: Range<usize>, predictors: &[f64], found: &mut Derivatives) {
-        if let Self::Multinomial { classes, n_classes } = self {
-            return multinomial(&classes[rows], *n_classes, predictors, found);
-        }
-        let n = rows.len();
-        let predictors = &predictors[..n];
-        let (losses, slopes, curvatures) =
-            (&mut found.losses[..n], &mut found.slopes[..n], &mut found.curvatures[..n]);
         match self {
-            Self::Gaussian(values) => {
-                let values = &values[rows.start..][..n];
-                for i in 0..n {
-                    slopes[i] = predictors[i] - values[i];
-                    losses[i] = 0.5 * slopes[i] * slopes[i];
-                    curvatures[i] = 1.0;
-                }
+            Self::Single(single) => {
+                let targets = &single.targets[rows.clone()];
+                let prepared = single.prepared.as_ref().map_or(targets, |all| &all[rows]);
+                single.law.derive(Batch { targets, prepared, predictors, curvatures, found }, set);
             }
-            Self::Binomial(shares) => {
-                let shares = &shares[rows.start..][..n];
-                for i in 0..n {
-                    // In terms of the less likely outcome, so that a tiny loss keeps its digits.
-                    let is_positive = predictors[i] > 0.0;
-                    let observed = if is_positive { 1.0 - shares[i] } else { shares[i] };
-                    let odds = exp(-predictors[i].abs());
-                    let likelier = 1.0 / (1.0 + odds);
-                    let excess = odds * likelier - observed;
-                    losses[i] = ln_1p(odds) + observed * predictors[i].abs();
-                    slopes[i] = if is_positive { -excess } else { excess };
-                    curvatures[i] = odds * likelier * likelier;
-                }
+            Self::Multinomial { classes, n_classes } => {
+                dispatch!(set, _ => multinomial::derive(&classes[rows], *n_classes, predictors, found));
             }
-            Self::Poisson { counts, logs } => {
-                let (counts, logs) = (&counts[rows.start..][..n], &logs[rows.start..][..n]);
-                for i in 0..n {
-                    let excess = predictors[i] - logs[i];
-                    curvatures[i] = exp(excess) * if counts[i] > 0.0 { counts[i] } else { 1.0 };
-                    slopes[i] = curvatures[i] - counts[i];
-                    losses[i] = slopes[i] - counts[i] * excess;
-                }
-            }
-            Self::Gamma { logs } => {
-                let logs = &logs[rows.start..][..n];
-                for i in 0..n {
-                    let shortfall = logs[i] - predictors[i];
-                    curvatures[i] = exp(shortfall);
-                    slopes[i] = 1.0 - curvatures[i];
-                    losses[i] = -slopes[i] - shortfall;
-                }
-            }
-            Self::Multinomial { .. } => {}
         }
     }
 
     /// For each way in which a row can be mispredicted, calls `visit` with how far `predictors` lean
     /// against it. The likelihood rises for ever along a direction in which none is negative.
     pub(crate) fn margins(&self, row: usize, predictors: &[f64], mut visit: impl FnMut(f64)) {
-        let (is_above_floor, is_below_ceiling) = match self {
+        match self {
+            Self::Single(single) => {
+                let sides = single.is_held(row).into_iter().zip([predictors[0], -predictors[0]]);
+                sides.filter(|side| side.0).for_each(|side| visit(side.1));
+            }
             Self::Multinomial { classes, .. } => {
                 let own = classes[row] as usize;
                 let rivals = (0..predictors.len()).filter(|&rival| rival != own);
-                return rivals.for_each(|rival| visit(predictors[own] - predictors[rival]));
+                rivals.for_each(|rival| visit(predictors[own] - predictors[rival]));
             }
-            Self::Binomial(shares) => (shares[row] > 0.0, shares[row] < 1.0),
-            Self::Poisson { counts, .. } => (counts[row] > 0.0, true),
-            Self::Gaussian(_) | Self::Gamma { .. } => (true, true),
-        };
-        if is_above_floor {
-            visit(predictors[0]);
-        }
-        if is_below_ceiling {
-            visit(-predictors[0]);
         }
     }
 
-    pub(crate) fn null_fit(
-        &self,
-        weights: Option<&[f64]>,
-        offsets: Option<&[f64]>,
-        has_intercept: bool,
-        set: InstructionSet,
-    ) -> NullFit {
-        let total_weight = self.total(weights, |_| 1.0);
-        let mean = |value: &dyn Fn(usize) -> f64| self.total(weights, value) / total_weight;
-        let offset = |row: usize| offsets.map_or(0.0, |offsets| offsets[row]);
-        let intercept = match self {
-            Self::Multinomial { classes, n_classes } => {
-                let mut totals = vec![0.0; *n_classes];
-                for (row, &class) in classes.iter().enumerate() {
-                    totals[class as usize] += weights.map_or(1.0, |weights| weights[row]);
-                }
-                return null_classes(&totals, has_intercept);
+    /// Calls `visit` with each outcome that the row shows: its class, or "not the least" and "not
+    /// the greatest". Rows that between them lack one have no finite estimate of their own.
+    pub(crate) fn outcomes(&self, row: usize, mut visit: impl FnMut(usize)) {
+        match self {
+            Self::Single(single) => {
+                let is_held = single.is_held(row);
+                (0..2).filter(|&side| is_held[side]).for_each(visit);
             }
-            Self::Binomial(shares) if offsets.is_none() => {
-                let totals = [
-                    self.total(weights, |row| 1.0 - shares[row]),
-                    self.total(weights, |row| shares[row]),
-                ];
-                let NullFit { intercepts, loss } = null_classes(&totals, has_intercept);
-                return NullFit { intercepts: vec![intercepts[1] - intercepts[0]], loss };
-            }
-            _ if !has_intercept => 0.0,
-            Self::Gaussian(values) => mean(&|row| values[row] - offset(row)),
-            Self::Poisson { counts, .. } => {
-                floored_ln(mean(&|row| counts[row])) - mean(&|row| exp(offset(row))).ln()
-            }
-            Self::Gamma { logs } => mean(&|row| exp(logs[row] - offset(row))).ln(),
-            Self::Binomial(_) => {
-                let mut intercept = -mean(&offset);
-                for _ in 0..100 {
-                    let [_, slope, curvature] = self.at_intercept(intercept, weights, offsets, set);
-                    // Newton's method, with steps too short to overshoot into a flat tail.
-                    let step = (slope / curvature.max(f64::MIN_POSITIVE)).clamp(-1.0, 1.0);
-                    intercept -= step;
-                    if step.abs() < 1e-10 {
-                        break;
-                    }
-                }
-                intercept
-            }
-        };
-        NullFit {
-            intercepts: vec![intercept],
-            loss: self.at_intercept(intercept, weights, offsets, set)[0],
+            Self::Multinomial { classes, .. } => visit(classes[row] as usize),
         }
     }
 
-    /// The loss and its first two derivatives.
-    fn at_intercept(
-        &self,
-        intercept: f64,
-        weights: Option<&[f64]>,
-        offsets: Option<&[f64]>,
-        set: InstructionSet,
-    ) -> [f64; 3] {
-        let mut totals = [0.0; 3];
-        let mut found = Derivatives::default();
-        for rows in parallel::blocks(0..self.n_rows(), 1024) {
-            let predictor = |row: usize| intercept + offsets.map_or(0.0, |offsets| offsets[row]);
-            self.derive(
-                rows.clone(),
-                &Vec::from_iter(rows.clone().map(predictor)),
-                &mut found,
-                set,
-            );
-            let weights = weights.map(|weights| &weights[rows]);
-            totals[0] += found.weigh(weights);
-            for (index, (slope, curvature)) in
-                found.slopes.iter().zip(&found.curvatures).enumerate()
-            {
-                totals[1] += slope;
-                totals[2] += curvature * weights.map_or(1.0, |weights| weights[index]);
-            }
-        }
-        totals
+    /// Linear predictors near each target, at which every mean is one that the family can have.
+    pub(crate) fn rough_predictors(&self, weights: Option<&[f64]>) -> Option<Vec<f64>> {
+        let Self::Single(Single { law, targets, .. }) = self else { return None };
+        let mean = self.total(weights, |row| targets[row]) / self.total(weights, |_| 1.0);
+        let link = law.link.function();
+        let near =
+            |target: &f64| Some(link.predictor(target.midpoint(mean))).filter(|x| x.is_finite());
+        Some(
+            targets
+                .iter()
+                .map(|target| near(target).unwrap_or_else(|| link.predictor(mean)))
+                .collect(),
+        )
     }
-}
-
-/// A fold may lack a class, or hold only zeros. Its fit then starts from next to none.
-fn floored_ln(share: f64) -> f64 {
-    if share > 0.0 { share.ln() } else { -30.0 }
-}
-
-fn null_classes(totals: &[f64], has_intercept: bool) -> NullFit {
-    let total_weight: f64 = totals.iter().sum();
-    let share =
-        |total: f64| if has_intercept { total / total_weight } else { 1.0 / totals.len() as f64 };
-    let logs: Vec<f64> = totals.iter().map(|&total| floored_ln(share(total))).collect();
-    NullFit {
-        loss: -sum_pairs(totals, &logs, |total, log| total * log),
-        intercepts: logs.iter().map(|log| log - logs[0]).collect(),
-    }
-}
-
-#[inline(always)]
-fn multinomial(classes: &[u32], n_classes: usize, predictors: &[f64], found: &mut Derivatives) {
-    let Derivatives { losses, slopes, curvatures: chances } = found;
-    for (lags, predictors) in
-        slopes.chunks_exact_mut(n_classes).zip(predictors.chunks_exact(n_classes))
-    {
-        let highest = max(predictors);
-        lags.iter_mut().zip(predictors).for_each(|(lag, predictor)| *lag = predictor - highest);
-    }
-    for (chance, &lag) in chances.iter_mut().zip(slopes.iter()) {
-        *chance = exp(lag);
-    }
-    let rows = slopes.chunks_exact_mut(n_classes).zip(chances.chunks_exact_mut(n_classes));
-    for ((slopes, chances), (loss, &class)) in rows.zip(losses.iter_mut().zip(classes)) {
-        // The rivals are summed apart, so that a tiny loss keeps its digits.
-        let class = class as usize;
-        let own = std::mem::take(&mut chances[class]);
-        let rivals = sum_pairs(chances, chances, |chance, _| chance);
-        chances[class] = own;
-        *loss = (rivals + (own - 1.0)).ln_1p() - slopes[class];
-        let unit = 1.0 / (own + rivals);
-        for (slope, chance) in slopes.iter_mut().zip(chances.iter_mut()) {
-            *chance *= unit;
-            *slope = *chance;
-        }
-        slopes[class] = -rivals * unit;
-    }
-}
-
-#[inline(always)]
-fn max(values: &[f64]) -> f64 {
-    let greater = |a: f64, b: f64| if a > b { a } else { b };
-    let (eights, rest) = values.as_chunks::<8>();
-    let mut maxima = [f64::NEG_INFINITY; 8];
-    for values in eights {
-        (0..8).for_each(|index| maxima[index] = greater(maxima[index], values[index]));
-    }
-    maxima.iter().chain(rest).copied().fold(f64::NEG_INFINITY, greater)
 }

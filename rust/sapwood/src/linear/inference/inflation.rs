@@ -33,9 +33,10 @@ impl Analysis<'_> {
         data: &Dataset<'_>,
         control: &Control,
     ) -> Result<Vec<Inflation>> {
-        self.with_training("variance inflation", data, control, |data, terms| {
+        self.with_training("variance inflation", data, control, |frame| {
+            let terms = frame.terms;
             let predictor = self.predictor();
-            let factor = self.working(data, control)?.factor;
+            let factor = self.working(frame, control)?.factorise()?;
             let aliased = factor
                 .triangle
                 .skipped()

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use ndarray::Array2;
 
 use super::fitting::FitTerms;
+use super::inputs::Frame;
 use super::logistic::{Deferred, Logistic, LogisticParams, MultiClass};
 use super::options::Covariance;
 use super::predictor::Solution;
@@ -31,15 +32,15 @@ impl LogisticParams {
         let is_worthwhile = self.defer_errors
             && self.standard_errors.is_none()
             && self.multi_class == MultiClass::Multinomial
-            && self.covariance == Covariance::Classical
-            && self.class_weight.is_none()
+            && problem.covariance == Covariance::Classical
             && problem.solution == Solution::Unique
             && shape.0 * shape.1 <= MAX_CELLS
             && are_errors_dear(&problem.matrix()?, data.schema.classes.len());
         if !is_worthwhile {
             return Ok(None);
         }
-        let quick = self.kept().standard_errors(false).fit_terms(data, terms, control)?;
+        let frame = Frame { data, terms, offsets: None };
+        let quick = self.kept().standard_errors(false).fit_terms(frame, control)?;
         let slopes =
             quick.predictor.coefficients.rows().into_iter().skip(terms.has_intercept.into());
         if !quick.is_settled() || slopes.flatten().any(|slope| slope.abs() > MAX_COEFFICIENT) {
@@ -72,15 +73,13 @@ impl Logistic {
             weights: deferred.weights.clone(),
             groups: None,
         };
-        let full =
-            self.params.clone().standard_errors(true).fit_terms(&data, &deferred.terms, control)?;
+        let frame = Frame { data: &data, terms: &deferred.terms, offsets: None };
+        let full = self.params.clone().standard_errors(true).fit_terms(frame, control)?;
         let mut completed = Self { deferred: None, ..self.clone() };
         completed.predictor.uncertainties = full.predictor.uncertainties;
-        for (own, full) in completed.report.equations.iter_mut().zip(full.report.equations) {
-            own.std_errors = full.std_errors;
-        }
+        completed.report_errors();
         for (own, full) in completed.report.outcomes.iter_mut().zip(full.report.outcomes) {
-            own.separated_by = full.separated_by;
+            (own.separated_by, own.causes) = (full.separated_by, full.causes);
         }
         Ok(deferred.completed.get_or_init(|| completed))
     }

@@ -1,21 +1,17 @@
 //! The steps from the user's table to the terms of a fit, which all three models share.
 
-use super::inputs::Inputs;
+use super::inputs::{Frame, Inputs};
 use super::predictor::{LinearPredictor, Solution};
-use crate::algebra::Terms;
-use crate::data::Fingerprint;
+use crate::algebra::DesignMatrix;
+use crate::data::{Fingerprint, Offset};
+use crate::linear::inference::sketch::Sketch;
 use crate::{Control, Dataset, Missing, Result};
 
 /// Parameters that can be fitted to given terms of a complete table.
 pub(crate) trait FitTerms {
     type Fitted: AsMut<LinearPredictor>;
 
-    fn fit_terms(
-        &self,
-        data: &Dataset<'_>,
-        terms: &Terms,
-        control: &Control,
-    ) -> Result<Self::Fitted>;
+    fn fit_terms(&self, frame: Frame<'_>, control: &Control) -> Result<Self::Fitted>;
 }
 
 /// The parameters that decide the terms.
@@ -23,6 +19,7 @@ pub(crate) struct Specification<'a> {
     pub(crate) missing: Missing,
     pub(crate) formula: Option<&'a str>,
     pub(crate) fit_intercept: bool,
+    pub(crate) offset: Offset,
 }
 
 pub(crate) fn fit_table<P: FitTerms>(
@@ -31,14 +28,22 @@ pub(crate) fn fit_table<P: FitTerms>(
     data: &Dataset<'_>,
     control: &Control,
 ) -> Result<P::Fitted> {
-    let Specification { missing, formula, fit_intercept } = specification;
-    let inputs = Inputs::learn(missing, formula, data, control)?;
-    let mut model = inputs.with_dataset(data, control, |data| {
-        params.fit_terms(data, &inputs.terms(&data.schema, fit_intercept)?, control)
+    let Specification { missing, formula, fit_intercept, offset } = specification;
+    let inputs = Inputs::learn(missing, formula, offset, data, control)?;
+    let mut model = inputs.with_frame(data, fit_intercept, control, |frame| {
+        let mut model = params.fit_terms(frame, control)?;
+        let predictor = model.as_mut();
+        if predictor.solution == Solution::Unique {
+            let Dataset { features, schema, .. } = frame.data;
+            let matrix = DesignMatrix::new(&predictor.design, features, schema, control)?;
+            predictor.sketch = Sketch::new(&matrix, frame)?;
+            predictor.fingerprint = Some(Fingerprint::new(data));
+        }
+        predictor.provide_for_empty_cells(frame, control)?;
+        Ok(model)
     })?;
     let predictor = model.as_mut();
+    predictor.is_imputed = inputs.has_filled();
     predictor.inputs = inputs;
-    predictor.fingerprint =
-        (predictor.solution == Solution::Unique).then(|| Fingerprint::new(data));
     Ok(model)
 }

@@ -2,32 +2,45 @@
 
 use std::borrow::Cow;
 
-use crate::algebra::Terms;
-use crate::data::{Imputer, Imputing};
+use crate::algebra::{Part, Terms};
+use crate::data::{Imputer, Imputing, Offset};
 use crate::formula::{FittedFormula, Formula};
+use crate::runtime::parallel;
 use crate::{Control, Dataset, Features, Missing, Result, Schema};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inputs {
     pub(crate) imputer: Option<Imputer>,
     pub(crate) formula: Option<FittedFormula>,
+    /// The user's columns that parameters name as offsets.
+    pub(crate) offset: Offset,
+}
+
+/// Training rows as a design reads them, with the terms to fit.
+#[derive(Clone, Copy)]
+pub(crate) struct Frame<'a> {
+    pub(crate) data: &'a Dataset<'a>,
+    pub(crate) terms: &'a Terms,
+    /// For each row, the sum of all offsets.
+    pub(crate) offsets: Option<&'a [f64]>,
 }
 
 impl Inputs {
     pub(crate) fn learn(
         missing: Missing,
         formula: Option<&str>,
+        offset: Offset,
         data: &Dataset<'_>,
         control: &Control,
     ) -> Result<Self> {
         let formula = formula.map(Formula::parse).transpose()?;
         let imputer = Imputer::learn(missing, data, control)?;
-        let Some(formula) = formula else { return Ok(Self { imputer, formula: None }) };
+        let Some(formula) = formula else { return Ok(Self { imputer, formula: None, offset }) };
         let filled = imputer.fill(&data.features, control)?;
         let complete = imputer.dataset(data, &filled);
         let indicated = imputer.as_ref().map_or(&[][..], Imputer::indicated);
         let formula = FittedFormula::learn(formula, &complete, indicated, control)?;
-        Ok(Self { imputer, formula: Some(formula) })
+        Ok(Self { imputer, formula: Some(formula), offset })
     }
 
     /// The user's columns, where the design reads those of `last`.
@@ -36,25 +49,86 @@ impl Inputs {
     }
 
     /// The terms over the columns of `last`. There is an intercept if a formula allows one too.
-    pub(crate) fn terms(&self, last: &Schema, allows_intercept: bool) -> Result<Terms> {
-        match &self.formula {
-            Some(formula) => formula.terms(allows_intercept),
-            None => Ok(Terms::main_effects(last, allows_intercept)),
+    fn terms(&self, last: &Schema, allows_intercept: bool) -> Result<Terms> {
+        let mut terms = match &self.formula {
+            Some(formula) => formula.terms(allows_intercept)?,
+            None => Terms::main_effects(last, allows_intercept),
+        };
+        // An offset is no predictor, even where a formula's dot takes it in.
+        let user = self.schema(last);
+        for column in [self.offset.offset, self.offset.exposure].into_iter().flatten() {
+            let is_offset = |part: &Part| {
+                matches!(part, Part::Numbers(columns)
+                    if last.columns[columns.start].name.trim_matches('`') == user.columns[column].name)
+            };
+            terms.terms.retain(|term| !term.parts.iter().any(is_offset));
         }
+        Ok(terms)
     }
 
-    /// The names of those of the `user`'s columns that the model reads.
+    /// Those of the `user`'s columns that the model reads, rising.
+    pub(crate) fn used_columns(&self, user: &Schema) -> Vec<usize> {
+        let sources = self.formula.as_ref().map(FittedFormula::sources);
+        let is_used = |column: &usize| {
+            self.offset.uses(*column)
+                || sources.as_ref().is_none_or(|all| all.binary_search(column).is_ok())
+        };
+        (0..user.columns.len()).filter(is_used).collect()
+    }
+
     pub(crate) fn used_names<'a>(&self, user: &'a Schema) -> Vec<&'a str> {
-        let all = || (0..user.columns.len()).collect();
-        let used = self.formula.as_ref().map_or_else(all, FittedFormula::sources);
-        used.into_iter()
-            .filter_map(|column| Some(user.columns.get(column)?.name.as_str()))
-            .collect()
+        self.used_columns(user).into_iter().map(|at| user.columns[at].name.as_str()).collect()
     }
 
-    /// As the formula writes them, sorted.
-    pub(crate) fn offsets(&self) -> Vec<String> {
-        self.formula.as_ref().map_or_else(Vec::new, FittedFormula::offset_labels)
+    /// Whether a training value that the model reads was missing.
+    pub(crate) fn has_filled(&self) -> bool {
+        self.imputer.as_ref().is_some_and(|imputer| {
+            let used = self.used_columns(imputer.schema());
+            imputer
+                .incomplete()
+                .iter()
+                .any(|&column| used.binary_search(&(column as usize)).is_ok())
+        })
+    }
+
+    /// Enough to tell them from another model's.
+    pub(crate) fn offsets<'a>(&self, user: &'a Schema) -> (Vec<String>, [Option<&'a str>; 2]) {
+        let name = |column: Option<usize>| column.map(|column| user.columns[column].name.as_str());
+        let written = self.formula.as_ref().map_or_else(Vec::new, FittedFormula::offset_labels);
+        (written, [name(self.offset.offset), name(self.offset.exposure)])
+    }
+
+    /// The formula, or else the first few columns.
+    pub(crate) fn describe(&self, user: &Schema) -> String {
+        const SHOWN: usize = 8;
+        if let Some(formula) = &self.formula {
+            return formula.text().to_owned();
+        }
+        let mut names = self.used_names(user);
+        if names.len() > SHOWN {
+            names.splice(SHOWN - 1..names.len() - 1, ["..."]);
+        }
+        names.join(" + ")
+    }
+
+    /// What the parameters' offsets add to each row of the `user`'s table, if there are any.
+    pub(crate) fn added(
+        &self,
+        x: &Features<'_>,
+        user: &Schema,
+        control: &Control,
+    ) -> Result<Option<Vec<f64>>> {
+        if self.offset.is_none() {
+            return Ok(None);
+        }
+        x.check_width(user)?;
+        let fill = |(): &mut (), rows, sums: &mut [f64]| {
+            sums.copy_from_slice(&self.offset.of_rows(x, user, rows)?);
+            Ok(())
+        };
+        Ok(Some(
+            parallel::fill_rows((x.n_rows(), 1), 8192, control, fill)?.into_raw_vec_and_offset().0,
+        ))
     }
 
     /// Calls `read` with the table that the design reads.
@@ -72,12 +146,25 @@ impl Inputs {
     }
 
     /// As [`Self::with_features`], for training data.
-    pub(crate) fn with_dataset<T>(
+    pub(crate) fn with_frame<T>(
         &self,
         data: &Dataset<'_>,
+        allows_intercept: bool,
         control: &Control,
-        read: impl FnOnce(&Dataset<'_>) -> Result<T>,
+        read: impl FnOnce(Frame<'_>) -> Result<T>,
     ) -> Result<T> {
+        let mut offsets =
+            (!self.offset.is_none()).then(|| self.offset.of_training(data)).transpose()?;
+        let read = |data: &Dataset<'_>| {
+            let terms = self.terms(&data.schema, allows_intercept)?;
+            if let Some(column) = terms.offset {
+                let sums = offsets.get_or_insert_with(|| vec![0.0; data.n_rows()]);
+                sums.iter_mut()
+                    .enumerate()
+                    .for_each(|(row, sum)| *sum += data.features.get(row, column));
+            }
+            read(Frame { data, terms: &terms, offsets: offsets.as_deref() })
+        };
         let filled = self.imputer.fill(&data.features, control)?;
         let complete: Cow<'_, Dataset<'_>> = self.imputer.dataset(data, &filled);
         let Some(formula) = &self.formula else { return read(&complete) };

@@ -5,12 +5,14 @@ use std::sync::{Arc, OnceLock};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
+use super::estimates::{N_COLUMNS, without_df};
 use super::options::linear_params;
 use super::predictor::LinearPredictor;
 use crate::algebra::{Block, Terms, cells};
 use crate::builder::setters;
 use crate::data::Target;
 use crate::error::{ensure, sound};
+use crate::linear::Tail;
 use crate::linear::solvers::maximum::Outcome;
 use crate::numeric::{add_scaled, dot, softmax};
 use crate::{ClassWeight, Control, Features, Predict, Result, Schema, Value};
@@ -68,7 +70,7 @@ pub struct Equation {
     pub class: usize,
     /// For each term; zero if it is aliased.
     pub estimates: Vec<f64>,
-    /// For each term. NaN if it is aliased, or the fit is penalised, separated or not converged.
+    /// For each term. NaN if it is aliased or infinite, or the fit is penalised or not converged.
     pub std_errors: Vec<f64>,
 }
 
@@ -176,6 +178,15 @@ impl Logistic {
         by_term.columns().into_iter().map(|column| column.to_vec()).collect()
     }
 
+    /// Brings the report's standard errors into line with the predictor's.
+    pub(super) fn report_errors(&mut self) {
+        let errors = self.predictor.standard_errors(self.report.equations.len());
+        let by_equation = errors.chunks_exact(self.predictor.design.width());
+        for (equation, errors) in self.report.equations.iter_mut().zip(by_equation) {
+            equation.std_errors = errors.to_vec();
+        }
+    }
+
     fn fill_scores(&self, block: &Block<'_>, scores: &mut Vec<f64>) {
         self.predictor.fill(block, scores);
         for &class in &self.absent {
@@ -221,23 +232,30 @@ impl Logistic {
         x: &Features<'_>,
         control: &Control,
     ) -> Result<Array2<f64>> {
+        Ok(without_df(&self.estimates_with(x, control)?))
+    }
+
+    /// The same log odds, with the three columns of [`LinearPredictor::estimates_with`] for each.
+    pub fn estimates_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
         let n_classes = self.predictor.coefficients.ncols();
         if n_classes == 1 {
-            return self.predictor.evaluate_with_errors(x, control);
+            return self.predictor.estimates_with(x, control);
         }
         ensure!(
             self.report.reference.is_some(),
             Parameter,
             "one versus the rest has no intervals, since its models are fitted apart: use the multinomial model"
         );
-        let root = &self.complete(control)?.predictor.uncertainty()?.root;
+        let uncertainty = self.complete(control)?.predictor.uncertainty()?;
+        let root = &uncertainty.root;
         let (width, rank) = (self.predictor.design.width(), root.ncols());
-        self.predictor.map_rows(x, 2 * n_classes, control, |block, scores, outputs| {
+        self.predictor.map_rows(x, N_COLUMNS * n_classes, control, |block, scores, outputs| {
             self.fill_scores(block, scores);
-            let mut roots = vec![0.0; n_classes * rank];
-            let rows = outputs.chunks_exact_mut(2 * n_classes).zip(scores.chunks_exact(n_classes));
+            let (mut roots, mut weights) = (vec![0.0; n_classes * rank], Vec::new());
+            let rows =
+                outputs.chunks_exact_mut(N_COLUMNS * n_classes).zip(scores.chunks_exact(n_classes));
             for (row, (outputs, scores)) in rows.enumerate() {
-                roots.fill(if block.averaged.binary_search(&row).is_ok() { f64::NAN } else { 0.0 });
+                roots.fill(0.0);
                 for (equation, root) in
                     self.report.equations.iter().zip(cells(root).chunks_exact(width * rank))
                 {
@@ -246,7 +264,12 @@ impl Logistic {
                         add_scaled(own, value, &root[column * rank..])
                     });
                 }
-                against_the_rest(scores, &roots, outputs);
+                against_the_rest(
+                    scores,
+                    &roots,
+                    uncertainty.tail_of_row(block, row, &mut weights),
+                    outputs,
+                );
             }
         })
     }
@@ -272,9 +295,9 @@ impl Logistic {
 
 /// Writes each class's log odds against the rest, and their standard error by the delta method.
 /// `roots` has a row for each class, and times its transpose is the covariance of the `scores`.
-fn against_the_rest(scores: &[f64], roots: &[f64], outputs: &mut [f64]) {
+fn against_the_rest(scores: &[f64], roots: &[f64], tail: Tail, outputs: &mut [f64]) {
     let rank = roots.len() / scores.len();
-    for (class, output) in outputs.as_chunks_mut::<2>().0.iter_mut().enumerate() {
+    for (class, output) in outputs.as_chunks_mut::<N_COLUMNS>().0.iter_mut().enumerate() {
         let mut rivals = scores.to_vec();
         rivals[class] = f64::NEG_INFINITY;
         output[0] = scores[class] - softmax(&mut rivals);
@@ -283,6 +306,7 @@ fn against_the_rest(scores: &[f64], roots: &[f64], outputs: &mut [f64]) {
             .iter()
             .zip(roots.chunks_exact(rank))
             .for_each(|(share, rival)| add_scaled(&mut root, -share, rival));
-        output[1] = dot(&root, &root).sqrt();
+        output[1] = dot(&root, &root).sqrt() * tail.stretch;
+        output[2] = tail.df;
     }
 }

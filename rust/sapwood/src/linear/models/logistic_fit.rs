@@ -3,12 +3,12 @@
 use ndarray::{Array2, Axis, s};
 
 use super::fitting::{FitTerms, fit_table};
+use super::inputs::Frame;
 use super::logistic::{Equation, Logistic, LogisticParams, LogisticReport, MultiClass};
 use super::predictor::LinearPredictor;
-use crate::algebra::Terms;
 use crate::error::ensure;
-use crate::linear::families::response::Response;
-use crate::linear::inference::sandwich::Meat;
+use crate::linear::families::Response;
+
 use crate::linear::solvers::lasso;
 use crate::linear::solvers::maximum::{Effort, Maximiser, Outcome};
 use crate::linear::solvers::problem::Problem;
@@ -28,14 +28,17 @@ impl Fit for LogisticParams {
     type Model = Logistic;
 
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Logistic> {
-        fit_table(self, self.specification(), data, control)
+        let mut model = fit_table(self, self.specification(), data, control)?;
+        model.report_errors();
+        Ok(model)
     }
 }
 
 impl FitTerms for LogisticParams {
     type Fitted = Logistic;
 
-    fn fit_terms(&self, data: &Dataset<'_>, terms: &Terms, control: &Control) -> Result<Logistic> {
+    fn fit_terms(&self, frame: Frame<'_>, control: &Control) -> Result<Logistic> {
+        let Frame { data, terms, .. } = frame;
         let effort = Effort {
             max_iter: self.max_iter,
             tol: self.tol,
@@ -52,7 +55,12 @@ impl FitTerms for LogisticParams {
             Parameter,
             "an offset needs 2 classes, but y has {n_classes}"
         );
-        let problem = Problem::new(data, weights.as_deref(), terms, self.options(), control)?;
+        let mut problem = Problem::new(frame, weights.as_deref(), self.options(), control)?;
+        problem.distrust_fractional_weights();
+        if self.class_weight.is_some() {
+            // They do not count observations, so the likelihood overstates what the rows tell.
+            problem.distrust_likelihood();
+        }
         let width = problem.design.width();
         memory::reserve(200.0 * width as f64 * n_classes as f64, || {
             format!("{n_classes} classes by {width} terms")
@@ -61,7 +69,7 @@ impl FitTerms for LogisticParams {
         if let Some(model) = self.fit_deferring(&problem, terms)? {
             return Ok(model);
         }
-        let (mut predictor, outcomes) = if problem.options.is_lasso() {
+        let (mut predictor, outcomes) = if problem.options.descends() {
             memory::reserve(8.0 * codes.len() as f64 * n_classes as f64, || {
                 format!("the lasso with {n_classes} classes")
             })?;
@@ -122,19 +130,16 @@ impl LogisticParams {
         codes: &[u32],
     ) -> Result<(LinearPredictor, Vec<Outcome>)> {
         let maximiser = Maximiser::new(problem, effort)?;
-        // Class weights do not count observations, so the likelihood overstates what the rows tell.
-        let repeats = problem.data.weights.as_deref();
-        let meat = problem.meat(1.0).or(self.class_weight.as_ref().map(|_| Meat::Hc1 { repeats }));
         let (mut fits, mut outcomes, mut uncertainties) = (Vec::new(), Vec::new(), Vec::new());
         for response in classes.responses(codes) {
-            let maximum = maximiser.maximise(&response)?;
+            let maximum = maximiser.maximise(&response, None)?;
             fits.push(maximum.coefficients);
             outcomes.push(maximum.outcome);
             if let Some(information) = maximum.information {
-                uncertainties.extend(maximiser.uncertainty(
-                    &response,
+                let likelihood = maximiser.likelihood(&response)?;
+                uncertainties.extend(problem.uncertainty(
+                    likelihood,
                     information,
-                    meat,
                     (1.0, f64::INFINITY),
                 )?);
             }
@@ -186,27 +191,24 @@ impl Classes {
         scores
     }
 
+    /// As yet with no standard errors.
     fn equations(&self, predictor: &LinearPredictor) -> Vec<Equation> {
-        let LinearPredictor { design, coefficients, uncertainties, .. } = predictor;
+        let LinearPredictor { design, coefficients, .. } = predictor;
         let score = |term: usize, class: usize| match (self.n_classes, class) {
             (2, 0) => 0.0,
             (2, _) => coefficients[[term, 0]],
             _ => coefficients[[term, class]],
         };
-        let equation = |(index, &class): (usize, &usize)| {
+        let equation = |&class: &usize| {
             let estimate = |term| {
                 score(term, class) - self.reference.map_or(0.0, |reference| score(term, reference))
             };
-            let (likelihood, equation) =
-                if self.reference.is_some() { (0, index) } else { (index, 0) };
-            let errors =
-                uncertainties.get(likelihood).map(|one| one.standard_errors(design, equation));
             Equation {
                 class,
                 estimates: design.unscale((0..design.width()).map(estimate)),
-                std_errors: errors.unwrap_or_else(|| vec![f64::NAN; design.width()]),
+                std_errors: Vec::new(),
             }
         };
-        self.modelled.iter().enumerate().map(equation).collect()
+        self.modelled.iter().map(equation).collect()
     }
 }

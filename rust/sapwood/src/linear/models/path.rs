@@ -1,24 +1,28 @@
-//! The fits along a falling sequence of lasso penalties.
+//! The fits along a falling sequence of penalties.
 
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::algebra::{cells, cells_mut};
 
-/// The fits along a falling sequence of lasso penalties.
+/// The fits along a falling sequence of penalties.
 #[derive(Clone, Debug)]
 pub struct Path {
     pub(crate) steps: Vec<PathStep>,
     /// For each step.
     pub(crate) coefficients: Vec<Nonzeros>,
+    pub(crate) spreads: Vec<f64>,
 }
 
 /// One fit on a [`Path`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PathStep {
-    /// The penalty.
+    /// The lasso penalty.
     pub l1: f64,
+    /// The ridge penalty.
+    #[serde(default)]
+    pub l2: f64,
     /// The terms, apart from the intercept, that have a coefficient other than zero.
     pub n_nonzero: usize,
     /// The share of the null deviance that the fit explains.
@@ -42,9 +46,17 @@ impl Path {
         &self.steps
     }
 
-    pub(crate) fn fits(&self, n_cells: usize) -> bool {
+    /// If the penalties were per standard deviation: that of each term. Otherwise it is empty.
+    pub fn spreads(&self) -> &[f64] {
+        &self.spreads
+    }
+
+    pub(crate) fn fits(&self, (width, n_outputs): (usize, usize)) -> bool {
+        let n_cells = width * n_outputs;
         let fit = |one: &Nonzeros| one.places.iter().all(|&place| (place as usize) < n_cells);
-        self.steps.len() == self.coefficients.len() && self.coefficients.iter().all(fit)
+        self.steps.len() == self.coefficients.len()
+            && self.coefficients.iter().all(fit)
+            && [0, width].contains(&self.spreads.len())
     }
 }
 

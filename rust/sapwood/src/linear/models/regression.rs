@@ -5,10 +5,11 @@ use std::f64::consts::TAU;
 use ndarray::Array2;
 use serde::Serialize;
 
+use super::estimates::without_df;
 use super::options::linear_params;
 use super::predictor::LinearPredictor;
 use crate::error::sound;
-use crate::linear::inference::uncertainty::wald_f;
+use crate::linear::Test;
 use crate::{Control, Features, Predict, Result, Schema};
 
 linear_params! {
@@ -65,7 +66,7 @@ pub struct LinearReport {
     pub f_statistic: f64,
     /// Its first degrees of freedom.
     pub model_df: usize,
-    /// Its second: `residual_df`, or with clusters their number less `model_df`.
+    /// Its second: `residual_df`, or fewer where few rows or clusters decide a robust error.
     pub f_df: f64,
     /// The weighted residual sum of squares.
     pub deviance: f64,
@@ -113,18 +114,11 @@ impl Linear {
         let residual_df = predictor.n_rows.saturating_sub(predictor.rank());
         let model_df = predictor.rank().saturating_sub(predictor.has_intercept().into());
         let if_defined = |value: f64| if predictor.test_df().is_some() { value } else { f64::NAN };
-        let explained_per_variance =
-            (1.0 - self.unexplained) * residual_df as f64 / self.unexplained;
-        let (f_statistic, f_df) = wald_f(
-            self.wald.unwrap_or(explained_per_variance),
-            model_df,
-            predictor.test_df().unwrap_or(f64::NAN),
-            self.params.covariance,
-        );
+        let overall = self.overall_test(residual_df);
         LinearReport {
             terms: predictor.terms(),
             estimates: predictor.coefficients().into_iter().collect(),
-            std_errors: predictor.standard_errors(),
+            std_errors: predictor.standard_errors(1),
             aliased: predictor.aliased.clone(),
             n_rows: predictor.n_rows,
             residual_df,
@@ -133,13 +127,30 @@ impl Linear {
             adj_r_squared: if_defined(
                 1.0 - self.unexplained * (residual_df + model_df) as f64 / residual_df as f64,
             ),
-            f_statistic: if_defined(f_statistic),
+            f_statistic: overall.map_or(f64::NAN, |test| test.statistic),
             model_df,
-            f_df: if_defined(f_df),
+            f_df: overall.map_or(f64::NAN, |test| test.residual_df),
             deviance: self.residual_norm.powi(2),
             log_likelihood: if_defined(self.log_likelihood()),
             converged: self.converged,
         }
+    }
+
+    /// Of all terms but the intercept.
+    fn overall_test(&self, residual_df: usize) -> Option<Test> {
+        let predictor = &self.predictor;
+        let uncertainty = predictor.for_tests().ok()?;
+        let tails = uncertainty.tails(predictor.design.width());
+        let tails: Vec<_> = self.slopes().map(|term| tails[term]).collect();
+        let explained = (1.0 - self.unexplained) * residual_df as f64 / self.unexplained;
+        Some(uncertainty.test(self.wald.unwrap_or(explained), &tails, predictor.covariance))
+    }
+
+    /// The terms that were estimated, but for the intercept.
+    pub(super) fn slopes(&self) -> impl Iterator<Item = usize> {
+        let predictor = &self.predictor;
+        let all = usize::from(predictor.has_intercept())..predictor.design.width();
+        all.filter(|term| predictor.aliased.binary_search(term).is_err())
     }
 
     /// As R's `logLik`.
@@ -161,7 +172,7 @@ impl Linear {
         x: &Features<'_>,
         control: &Control,
     ) -> Result<Array2<f64>> {
-        self.predictor.evaluate_with_errors(x, control)
+        Ok(without_df(&self.predictor.estimates_with(x, control)?))
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

@@ -3,16 +3,15 @@
 use ndarray::{Array1, Array2, Axis};
 
 use super::fitting::{FitTerms, fit_table};
+use super::inputs::Frame;
+use super::options::Covariance;
 use super::predictor::Solution;
 use super::regression::{Linear, LinearParams};
-use crate::algebra::{Basis, Terms, cells, product, view};
-use crate::linear::families::response::Response;
-use crate::linear::inference::sandwich::Sandwich;
+use crate::linear::families::Response;
 use crate::linear::inference::uncertainty::Uncertainty;
-use crate::linear::solvers::lasso;
-use crate::linear::solvers::least_squares::{self, LeastSquares};
-use crate::linear::solvers::maximum::robust;
+use crate::linear::solvers::absorption::Absorbed;
 use crate::linear::solvers::problem::Problem;
+use crate::linear::solvers::{lasso, least_squares};
 use crate::numeric::normaliser;
 use crate::{Control, Dataset, Fit, Result};
 
@@ -27,18 +26,22 @@ impl Fit for LinearParams {
 impl FitTerms for LinearParams {
     type Fitted = Linear;
 
-    fn fit_terms(&self, data: &Dataset<'_>, terms: &Terms, control: &Control) -> Result<Linear> {
+    fn fit_terms(&self, frame: Frame<'_>, control: &Control) -> Result<Linear> {
+        let Frame { data, terms, offsets } = frame;
         let (values, weights) = (data.values("a linear regression")?, data.weights.as_deref());
-        let mut problem = Problem::new(data, weights, terms, self.options(), control)?;
-        let offsets = problem.offsets.take();
-        let value = |row: usize| values[row] - offsets.as_ref().map_or(0.0, |offsets| offsets[row]);
+        let mut problem =
+            Problem::new(Frame { offsets: None, ..frame }, weights, self.options(), control)?;
+        if problem.solution == Solution::Iterative && Absorbed::choose(&problem)?.is_some() {
+            problem.solution = Solution::Unique;
+        }
+        let value = |row: usize| values[row] - offsets.map_or(0.0, |offsets| offsets[row]);
         // About one of its own values, the target keeps its digits whatever its origin.
         let shift = if terms.has_intercept {
             value(weights.map_or(0, crate::model::first_maximum))
         } else {
             0.0
         };
-        if problem.options.is_lasso() {
+        if problem.options.descends() {
             return self.fit_lasso(
                 &problem,
                 (0..values.len()).map(|row| value(row) - shift).collect(),
@@ -70,10 +73,14 @@ impl FitTerms for LinearParams {
             wald: None,
             converged: found.converged,
         };
-        if problem.solution == Solution::Unique && residual_df > 0 && model.predictor.rank() > 0 {
-            let mut uncertainty = uncertainty(&problem, found, &target, residual_df as f64)?;
+        let has_errors =
+            problem.solution == Solution::Unique && residual_df > 0 && model.predictor.rank() > 0;
+        if has_errors
+            && let Some(mut uncertainty) =
+                problem.least_squares_uncertainty(found, &target, residual_df as f64)?
+        {
             uncertainty.unit /= scale;
-            if problem.meat(0.0).is_some() {
+            if problem.covariance != Covariance::Classical {
                 model.wald = Some(model.wald_of_all(&uncertainty, control)?);
             }
             model.predictor.uncertainties.push(uncertainty);
@@ -88,7 +95,8 @@ impl LinearParams {
             all[0][[0, 0]] += shift;
             all.swap_remove(0)
         };
-        let (predictor, outcomes) = lasso::fit(problem, &[Response::Gaussian(target)], present)?;
+        let (predictor, outcomes) =
+            lasso::fit(problem, &[Response::least_squares(target)], present)?;
         Ok(Linear {
             params: self.kept(),
             predictor,
@@ -101,65 +109,17 @@ impl LinearParams {
     }
 }
 
-/// In the units of `target`.
-fn uncertainty(
-    problem: &Problem<'_>,
-    found: LeastSquares,
-    target: &dyn Fn(usize) -> f64,
-    df: f64,
-) -> Result<Uncertainty> {
-    let whitener = found.whitener.expect("a unique solution comes from a factorisation");
-    let variance = found.residual / df;
-    let Some(meat) = problem.meat(variance) else {
-        return Ok(Uncertainty { root: whitener, unit: variance.sqrt(), df });
-    };
-    let coefficients = Array1::from(found.coefficients).insert_axis(Axis(1));
-    let values = (0..problem.data.n_rows()).map(target);
-    if problem.matrix()?.is_mostly_zero() {
-        let response = Response::Gaussian(values.collect());
-        let likelihood = problem.likelihood(&response)?;
-        return robust(
-            &Sandwich {
-                likelihood: &likelihood,
-                coefficients: &coefficients,
-                bread: &whitener,
-                meat,
-            },
-            df,
-        );
-    }
-    // In orthonormal columns, the sandwich loses no digits to ill-conditioning. Its target is then the residual.
-    let fitted = problem.matrix()?.map_rows(1, |block, spare, outputs| {
-        block.multiply(cells(&coefficients), 1, spare);
-        outputs.copy_from_slice(spare);
-    })?;
-    let response =
-        Response::Gaussian(values.zip(&fitted).map(|(value, fitted)| value - fitted).collect());
-    let rank = whitener.ncols();
-    let basis = Basis::new(whitener);
-    let mut likelihood = problem.likelihood(&response)?;
-    likelihood.matrix = likelihood.matrix.in_basis(Some(&basis));
-    let (coefficients, bread) = (Array2::zeros((rank, 1)), Array2::eye(rank));
-    let turned = robust(
-        &Sandwich { likelihood: &likelihood, coefficients: &coefficients, bread: &bread, meat },
-        df,
-    )?;
-    Ok(Uncertainty { root: product(view(&basis.combinations), view(&turned.root)), ..turned })
-}
-
 impl Linear {
     /// Wald's chi-square for all terms but the intercept.
     fn wald_of_all(&self, uncertainty: &Uncertainty, control: &Control) -> Result<f64> {
         let predictor = &self.predictor;
-        let slopes = usize::from(predictor.has_intercept())..predictor.design.width();
-        let rows: Vec<usize> =
-            slopes.filter(|term| predictor.aliased.binary_search(term).is_err()).collect();
-        if self.params.covariance == super::options::Covariance::Cluster
-            && rows.len() as f64 > uncertainty.df
+        if predictor.covariance == Covariance::Cluster
+            && self.slopes().count() as f64 > uncertainty.df
         {
             return Ok(f64::NAN);
         }
-        let values: Vec<f64> = rows.iter().map(|&term| predictor.coefficients[[term, 0]]).collect();
-        uncertainty.wald(&rows, &values, control)
+        let sum = |term: usize| (vec![(term, 1.0)], predictor.coefficients[[term, 0]]);
+        let (sums, values): (Vec<_>, Vec<_>) = self.slopes().map(sum).unzip();
+        uncertainty.wald(&sums, &values, control)
     }
 }

@@ -3,6 +3,7 @@
 use faer::{Col, Mat};
 use ndarray::{Array2, ArrayView1};
 
+use super::absorption::Absorbed;
 use super::preconditioner::StandardUnits;
 use super::problem::Problem;
 use crate::algebra::{Method, WeightedRows, cells, cells_mut};
@@ -14,12 +15,18 @@ use crate::{Error, Result};
 /// Rows times columns, of a design that is mostly zeros, past which it is not expanded.
 const MAX_EXPANDED_CELLS: usize = 1_000_000;
 const MAX_CONJUGATE_STEPS: usize = 10_000;
+/// About what the steps of a ridge cost for each entry, in the multiplications of a factorisation.
+const CONJUGATE_COST: f64 = 3_000.0;
+/// Up to this width, aliasing is settled in R's order even if a factor could be absorbed.
+const MAX_ORDERED_WIDTH: usize = 2_000;
 
 pub(crate) struct LeastSquares {
     pub(crate) coefficients: Vec<f64>,
     pub(crate) aliased: Vec<usize>,
     /// A root of the inverse of the cross products, if they were factorised.
     pub(crate) whitener: Option<Array2<f64>>,
+    /// With this, the inverse also has one over each level's weight on its diagonal.
+    pub(crate) absorbed: Option<Absorbed>,
     /// The sum of squares that is left, without the penalty.
     pub(crate) residual: f64,
     /// That of the model with no terms but the intercept.
@@ -29,16 +36,45 @@ pub(crate) struct LeastSquares {
 
 pub(crate) fn solve(problem: &Problem<'_>, rows: &WeightedRows<'_>) -> Result<LeastSquares> {
     let (matrix, width) = (rows.matrix()?, problem.design.width());
+    let mut penalties = problem.ridge_penalties()?;
+    penalties.resize(width, 0.0);
+    if let Some(absorbed) = Absorbed::choose(problem)? {
+        let found = absorbed.solve(rows, &penalties)?;
+        if found.aliased.is_empty() || width > MAX_ORDERED_WIDTH {
+            return Ok(found);
+        }
+    }
     let is_wide = width > problem.n_rows;
     let is_too_big_to_expand =
         matrix.is_mostly_zero() && width * problem.n_rows > MAX_EXPANDED_CELLS;
-    if (is_wide && is_too_big_to_expand) || problem.is_too_wide_to_factorise()? {
-        by_conjugate_gradients(problem, rows)
+    let lacks_norm = is_too_big_to_expand || problem.has_free_terms();
+    if (is_wide && lacks_norm) || problem.is_too_wide_to_factorise()? {
+        return by_conjugate_gradients(problem, rows);
     } else if is_wide {
-        by_singular_values(problem, rows)
-    } else {
-        by_factorising(problem, rows)
+        return by_singular_values(problem, rows);
     }
+    let n_entries = (matrix.n_rows() * matrix.row_size()) as f64;
+    if problem.solution == Solution::Penalised
+        && is_too_big_to_expand
+        && (width as f64).powi(3) > CONJUGATE_COST * n_entries
+    {
+        let found = by_conjugate_gradients(problem, rows)?;
+        if found.converged {
+            return Ok(found);
+        }
+    }
+    by_factorising(rows, &penalties)
+}
+
+/// The target's mean if there is an intercept, or else zero, and the sum of squares about that.
+pub(super) fn about_the_mean(rows: &WeightedRows<'_>) -> (f64, f64) {
+    let sum = |term: &dyn Fn(f64) -> f64| -> f64 {
+        let live = (0..rows.data.n_rows()).filter(|&row| rows.weight(row) > 0.0);
+        live.map(|row| rows.weight(row) * term((rows.target)(row))).sum()
+    };
+    let mean =
+        if rows.design.has_intercept() { sum(&|target| target) / sum(&|_| 1.0) } else { 0.0 };
+    (mean, sum(&|target| (target - mean).powi(2)))
 }
 
 /// The residuals' products with each column, and then their sum of squares.
@@ -63,17 +99,15 @@ fn residual_sums(rows: &WeightedRows<'_>, coefficients: &[f64]) -> Result<Vec<f6
         .sum(matrix.width() / matrix.row_size(), part, |sums, other| parallel::add_to(sums, &other))
 }
 
-fn by_factorising(problem: &Problem<'_>, rows: &WeightedRows<'_>) -> Result<LeastSquares> {
-    let width = problem.design.width();
-    let mut penalties = problem.ridge_penalties()?;
-    penalties.resize(width, 0.0);
-    let factor = rows.factorise(&penalties)?;
+pub(super) fn by_factorising(rows: &WeightedRows<'_>, penalties: &[f64]) -> Result<LeastSquares> {
+    let width = rows.width();
+    let factor = rows.factorise(penalties)?;
     let mut coefficients = factor.triangle.backward(factor.projection.clone());
     let penalty: f64 =
-        coefficients.iter().zip(&penalties).map(|(value, penalty)| penalty * value * value).sum();
+        coefficients.iter().zip(penalties).map(|(value, penalty)| penalty * value * value).sum();
     let mut residual = (factor.residual - penalty).max(0.0);
     let is_rough = factor.method == Method::RoughCholesky;
-    if is_rough || (factor.method == Method::Qr && problem.solution == Solution::Unique) {
+    if is_rough || (factor.method == Method::Qr && penalty == 0.0) {
         // One step of refinement recovers what a nearly perfect fit loses to the target's size.
         let mut slopes = residual_sums(rows, &coefficients)?;
         (0..width).for_each(|column| slopes[column] -= penalties[column] * coefficients[column]);
@@ -85,20 +119,21 @@ fn by_factorising(problem: &Problem<'_>, rows: &WeightedRows<'_>) -> Result<Leas
             residual = residual_sums(rows, &coefficients)?[width];
         }
     }
-    let explained = &factor.projection[usize::from(problem.design.has_intercept())..];
+    let explained = factor.projection.get(rows.design.has_intercept().into()..).unwrap_or(&[]);
     Ok(LeastSquares {
         coefficients,
         aliased: factor.triangle.skipped(),
         residual,
         total: factor.residual + dot(explained, explained),
         whitener: Some(factor.whitener),
+        absorbed: None,
         converged: true,
     })
 }
 
 /// For more terms than rows, with nothing as large as terms squared.
 fn by_singular_values(problem: &Problem<'_>, rows: &WeightedRows<'_>) -> Result<LeastSquares> {
-    let (design, l2) = (&problem.design, problem.options.l2);
+    let (design, l2) = (&problem.design, problem.options.l2.fixed());
     let (width, first) = (design.width(), usize::from(design.has_intercept()));
     let mut matrix = rows.compressed()?;
     let mut means = vec![0.0; width + 1];
@@ -111,7 +146,7 @@ fn by_singular_values(problem: &Problem<'_>, rows: &WeightedRows<'_>) -> Result<
     }
     // In these units, all coefficients count alike towards the norm.
     let units = if l2 > 0.0 {
-        problem.penalty_units(problem.weights)?
+        problem.penalty_units(problem.weights)?.l2
     } else {
         StandardUnits::new(&rows.matrix()?, rows.weights)?
             .mean_squares
@@ -145,6 +180,7 @@ fn by_singular_values(problem: &Problem<'_>, rows: &WeightedRows<'_>) -> Result<
         coefficients,
         aliased: Vec::new(),
         whitener: None,
+        absorbed: None,
         residual: (target - &terms * &slopes).squared_norm_l2(),
         total: target.squared_norm_l2(),
         converged: true,
@@ -156,13 +192,9 @@ fn by_conjugate_gradients(problem: &Problem<'_>, rows: &WeightedRows<'_>) -> Res
     let (matrix, width) = (rows.matrix()?, problem.design.width());
     let penalties = problem.ridge_penalties()?;
     let units = StandardUnits::new(&matrix, rows.weights)?;
-    let all_rows = || (0..matrix.n_rows()).filter(|&row| rows.weight(row) > 0.0);
-    let total_weight: f64 = all_rows().map(|row| rows.weight(row)).sum();
+    let total_weight = rows.weights.map_or(matrix.n_rows() as f64, |weights| weights.iter().sum());
     let mut coefficients = vec![0.0; width];
-    if problem.design.has_intercept() {
-        coefficients[0] =
-            all_rows().map(|row| rows.weight(row) * (rows.target)(row)).sum::<f64>() / total_weight;
-    }
+    coefficients[0] = about_the_mean(rows).0;
     let sums = residual_sums(rows, &coefficients)?;
     let total = sums[width];
     let mut pulls = ArrayView1::from(&sums[..width]).insert_axis(ndarray::Axis(1)).to_owned();
@@ -208,6 +240,7 @@ fn by_conjugate_gradients(problem: &Problem<'_>, rows: &WeightedRows<'_>) -> Res
         coefficients,
         aliased: Vec::new(),
         whitener: None,
+        absorbed: None,
         residual,
         total,
         converged,

@@ -1,15 +1,14 @@
-//! A family's loss, with its gradient and curvature, in one pass over the rows.
-//!
-//! Coefficients have a row for each column of the matrix, and a column for each linear predictor.
+//! The sums of a family's loss over the rows of a table that is here, each in one pass.
 
 use std::ops::Range;
 
-use ndarray::{Array2, Axis};
+use ndarray::Array2;
 
+use super::objective::{Curvature, Evaluation, Sums};
 use crate::Result;
-use crate::algebra::{Block, BlockProducts, DesignMatrix, Triangle, cells, cells_mut};
-use crate::linear::families::response::{Derivatives, Response};
-use crate::numeric::dot;
+use crate::algebra::{Block, BlockProducts, DesignMatrix, cells, cells_mut};
+use crate::linear::families::{Curvatures, Derivatives, Response};
+use crate::numeric::{dot, sum_pairs};
 use crate::runtime::parallel::add_to;
 
 #[derive(Clone, Copy)]
@@ -19,119 +18,21 @@ pub(crate) struct Likelihood<'a> {
     pub(crate) response: &'a Response,
     pub(crate) weights: Option<&'a [f64]>,
     pub(crate) offsets: Option<&'a [f64]>,
-    /// See [`Response::scale`].
-    pub(crate) scale: f64,
-    /// For each column; empty if there is no penalty.
-    pub(crate) penalties: &'a [f64],
-    /// The columns whose coefficients stay zero, rising.
-    pub(crate) aliased: &'a [usize],
 }
 
-/// Which weighted cross products a pass collects.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Curvature {
-    None,
-    /// The Hessian. For several classes, the products by `p_k p_l` for each pair, which make it up
-    /// without cancellation.
-    Full,
-    /// The same, in expectation.
-    Expected,
-    /// Each of `count` outputs' own block from `first` on, from the rows that matter most.
-    Outputs {
-        first: usize,
-        count: usize,
-    },
-    /// By the weights alone.
-    Plain,
-}
-
-pub(crate) struct Evaluation {
-    /// With the penalty.
-    pub(crate) loss: f64,
-    pub(crate) gradient: Array2<f64>,
-    pub(crate) products: Vec<Array2<f64>>,
-    /// The weighted sum of the rows' second derivatives, for the average output.
-    pub(crate) total_curvature: f64,
-}
-
-/// Where an optimiser stopped.
-pub(crate) struct Optimum {
-    pub(crate) coefficients: Array2<f64>,
-    pub(crate) loss: f64,
-    pub(crate) n_iterations: usize,
-    pub(crate) converged: bool,
-    /// A direction in which the likelihood rises for ever, if there is one.
-    pub(crate) escape: Option<Array2<f64>>,
-    /// The factorised Hessian, if the optimiser had it.
-    pub(crate) hessian: Option<Triangle>,
-}
-
-impl Likelihood<'_> {
-    pub(crate) fn is_penalised(&self) -> bool {
-        !self.penalties.is_empty()
-    }
-
-    /// Whether the likelihood might have no maximum.
-    pub(crate) fn may_escape(&self) -> bool {
-        !self.is_penalised() && !matches!(self.response, Response::Gamma { .. })
-    }
-
-    pub(crate) fn is_aliased(&self, column: usize) -> bool {
-        self.aliased.binary_search(&column).is_ok()
-    }
-
-    /// The groups of [`Curvature::Full`].
-    pub(crate) fn n_pairs(&self) -> usize {
+impl Sums for Likelihood<'_> {
+    fn evaluate(&self, coefficients: &Array2<f64>, curvature: Curvature) -> Result<Evaluation> {
         let n_outputs = self.response.n_outputs();
-        (n_outputs * (n_outputs - 1) / 2).max(1)
-    }
-
-    /// Several classes are penalised about their mean, so that the reference makes no difference.
-    pub(crate) fn coupling(&self) -> f64 {
-        let n_outputs = self.response.n_outputs();
-        if n_outputs > 1 { 1.0 / n_outputs as f64 } else { 0.0 }
-    }
-
-    /// Returns the penalty, and adds its gradient.
-    pub(crate) fn penalise(&self, coefficients: &Array2<f64>, gradient: &mut Array2<f64>) -> f64 {
-        let (n_outputs, coupling) = (coefficients.ncols(), self.coupling());
-        let rows = cells(coefficients)
-            .chunks_exact(n_outputs)
-            .zip(cells_mut(gradient).chunks_exact_mut(n_outputs));
-        let mut total = 0.0;
-        for ((values, slopes), penalty) in rows.zip(self.penalties) {
-            let centre = coupling * values.iter().sum::<f64>();
-            for (slope, value) in slopes.iter_mut().zip(values) {
-                *slope += penalty * (value - centre);
-                total += penalty * (value - centre).powi(2);
-            }
-        }
-        total / 2.0
-    }
-
-    pub(crate) fn weight(&self, row: usize) -> f64 {
-        self.weights.map_or(1.0, |weights| weights[row])
-    }
-
-    pub(crate) fn evaluate(
-        &self,
-        coefficients: &Array2<f64>,
-        curvature: Curvature,
-    ) -> Result<Evaluation> {
         let n_groups = match curvature {
             Curvature::None => 0,
-            Curvature::Full | Curvature::Expected => self.n_pairs(),
+            Curvature::Full | Curvature::Expected => (n_outputs * (n_outputs - 1) / 2).max(1),
             Curvature::Outputs { count, .. } => count,
             Curvature::Plain => 1,
         };
         let part = |part, products: &mut BlockProducts<'_>| {
             self.evaluate_part(part, coefficients, curvature, products)
         };
-        let (products, mut all) = self.matrix.cross_products(n_groups, part, |all, part| {
-            all.loss += part.loss;
-            all.total_curvature += part.total_curvature;
-            add_to(cells_mut(&mut all.gradient), cells(&part.gradient));
-        })?;
+        let (products, mut all) = self.matrix.cross_products(n_groups, part, Evaluation::add)?;
         all.products = products;
         if self.matrix.thinning > 1 {
             let thinning = self.matrix.thinning as f64;
@@ -139,11 +40,46 @@ impl Likelihood<'_> {
             all.gradient *= thinning;
             all.products.iter_mut().for_each(|products| *products *= thinning);
         }
-        all.loss += self.penalise(coefficients, &mut all.gradient);
-        for &column in self.aliased {
-            all.gradient.index_axis_mut(Axis(0), column).fill(0.0);
-        }
         Ok(all)
+    }
+
+    fn margins(
+        &self,
+        direction: &Array2<f64>,
+        coefficients: &Array2<f64>,
+        decided: f64,
+    ) -> Result<(f64, f64)> {
+        let n_outputs = self.response.n_outputs();
+        let part = |part| {
+            let (mut min, mut max) = (f64::INFINITY, f64::NEG_INFINITY);
+            let (mut changes, mut predictors, mut margins) = (Vec::new(), Vec::new(), Vec::new());
+            self.matrix.for_blocks(part, |rows, block| {
+                block.multiply(cells(direction), n_outputs, &mut changes);
+                block.multiply(cells(coefficients), n_outputs, &mut predictors);
+                let pairs = changes.chunks_exact(n_outputs).zip(predictors.chunks_exact(n_outputs));
+                for (row, (changes, predictors)) in
+                    rows.zip(pairs).filter(|pair| self.weight(pair.0) > 0.0)
+                {
+                    margins.clear();
+                    self.response.margins(row, predictors, |margin| margins.push(margin));
+                    let mut margins = margins.iter();
+                    self.response.margins(row, changes, |change| {
+                        max = max.max(change);
+                        if margins.next().is_some_and(|&margin| margin < decided) {
+                            min = min.min(change);
+                        }
+                    });
+                }
+            })?;
+            Ok((min, max))
+        };
+        self.matrix.sum(0, part, |all, part| *all = (all.0.min(part.0), all.1.max(part.1)))
+    }
+}
+
+impl Likelihood<'_> {
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
     }
 
     fn evaluate_part(
@@ -159,11 +95,13 @@ impl Likelihood<'_> {
             Evaluation { loss: 0.0, gradient, products: Vec::new(), total_curvature: 0.0 };
         let mut found = Derivatives::default();
         let mut spare = Vec::new();
+        let kind = if curvature == Curvature::Expected {
+            Curvatures::Expected
+        } else {
+            Curvatures::Observed
+        };
         self.matrix.for_blocks(part, |rows, block| {
-            self.derive(rows.clone(), block, coefficients, &mut spare, &mut found);
-            if curvature == Curvature::Expected {
-                self.response.expect(&mut found);
-            }
+            self.derive(rows.clone(), block, coefficients, kind, &mut spare, &mut found);
             sums.loss += found.weigh(self.weights.map(|weights| &weights[rows.clone()]));
             block.add_transposed(&found.slopes, n_outputs, cells_mut(&mut sums.gradient));
             sums.total_curvature += self.total_curvature(rows.clone(), &found.curvatures);
@@ -184,6 +122,7 @@ impl Likelihood<'_> {
         rows: Range<usize>,
         block: &Block<'_>,
         coefficients: &Array2<f64>,
+        kind: Curvatures,
         predictors: &mut Vec<f64>,
         found: &mut Derivatives,
     ) {
@@ -191,14 +130,19 @@ impl Likelihood<'_> {
         if let Some(offsets) = self.offsets {
             add_to(predictors, &offsets[rows.clone()]);
         }
-        self.response.derive(rows, predictors, found, self.matrix.control.instruction_set());
+        self.response.derive(rows, predictors, kind, found, self.matrix.control.instruction_set());
     }
 
     fn total_curvature(&self, rows: Range<usize>, curvatures: &[f64]) -> f64 {
         let n_outputs = self.response.n_outputs();
-        let of_row = |(row, values): (usize, &[f64])| match values {
-            [curvature] => self.weight(row) * curvature,
-            chances => self.weight(row) * (1.0 - dot(chances, chances)).max(0.0),
+        if n_outputs == 1 {
+            return match self.weights {
+                Some(weights) => dot(curvatures, &weights[rows]),
+                None => sum_pairs(curvatures, curvatures, |curvature, _| curvature),
+            };
+        }
+        let of_row = |(row, chances): (usize, &[f64])| {
+            self.weight(row) * (1.0 - dot(chances, chances)).max(0.0)
         };
         rows.zip(curvatures.chunks_exact(n_outputs)).map(of_row).sum::<f64>() / n_outputs as f64
     }
@@ -235,46 +179,6 @@ impl Likelihood<'_> {
         }
     }
 
-    /// The min and max of the [margins](Response::margins) along `direction`. Those that
-    /// `coefficients` already put past `decided` do not count towards the min.
-    pub(crate) fn margins(
-        &self,
-        direction: &Array2<f64>,
-        coefficients: &Array2<f64>,
-        decided: f64,
-    ) -> Result<(f64, f64)> {
-        let n_outputs = self.response.n_outputs();
-        let part = |part| {
-            let (mut min, mut max) = (f64::INFINITY, f64::NEG_INFINITY);
-            let (mut changes, mut predictors, mut margins) = (Vec::new(), Vec::new(), Vec::new());
-            self.matrix.for_blocks(part, |rows, block| {
-                block.multiply(cells(direction), n_outputs, &mut changes);
-                block.multiply(cells(coefficients), n_outputs, &mut predictors);
-                let pairs = changes.chunks_exact(n_outputs).zip(predictors.chunks_exact(n_outputs));
-                for (row, (changes, predictors)) in
-                    rows.zip(pairs).filter(|pair| self.weight(pair.0) > 0.0)
-                {
-                    margins.clear();
-                    self.response.margins(row, predictors, |margin| margins.push(margin));
-                    let mut margins = margins.iter();
-                    self.response.margins(row, changes, |change| {
-                        max = max.max(change);
-                        if margins.next().is_some_and(|&margin| margin < decided) {
-                            min = min.min(change);
-                        }
-                    });
-                }
-            })?;
-            Ok((min, max))
-        };
-        self.matrix.sum(0, part, |all, part| *all = (all.0.min(part.0), all.1.max(part.1)))
-    }
-
-    /// Whether the coefficients lean the right way in every row: complete separation.
-    pub(crate) fn separates(&self, coefficients: &Array2<f64>) -> Result<bool> {
-        Ok(self.margins(coefficients, coefficients, f64::INFINITY)?.0 > 0.0)
-    }
-
     /// The columns of which one coefficient alone can raise the likelihood for ever, as that of a
     /// level can if some class never has it.
     pub(crate) fn lone_separators(&self) -> Result<Vec<usize>> {
@@ -302,27 +206,5 @@ impl Likelihood<'_> {
         let is_one_sided = |&[falls, rises]: &[f64; 2]| (falls == 0.0) != (rises == 0.0);
         let by_column = counts.as_chunks::<2>().0.chunks_exact(n_outputs).enumerate();
         Ok(by_column.filter(|pair| pair.1.iter().any(is_one_sided)).map(|pair| pair.0).collect())
-    }
-
-    /// Moves against `step`, halving it until the loss falls. `None` if it never does.
-    pub(crate) fn descend(
-        &self,
-        from: &Array2<f64>,
-        at: &Evaluation,
-        step: &Array2<f64>,
-        curvature: Curvature,
-    ) -> Result<Option<(Array2<f64>, Evaluation)>> {
-        let slope = dot(cells(step), cells(&at.gradient));
-        // Near the optimum, the fall is smaller than the rounding of the loss.
-        let ceiling = at.loss + self.response.rounding(at.loss, self.scale);
-        for length in (0..60).map(|halvings| 0.5f64.powi(halvings)) {
-            let mut moved = from.clone();
-            moved.scaled_add(-length, step);
-            let there = self.evaluate(&moved, curvature)?;
-            if there.loss <= ceiling - 1e-4 * length * slope {
-                return Ok(Some((moved, there)));
-            }
-        }
-        Ok(None)
     }
 }

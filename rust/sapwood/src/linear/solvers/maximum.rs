@@ -1,21 +1,19 @@
-//! Maximises a likelihood with no lasso penalty: conditions the terms, picks an optimiser, and
-//! finds the covariance.
+//! Maximises a likelihood with no lasso penalty: conditions the terms, and picks an optimiser.
 
-use ndarray::{Array2, Axis, s};
+use ndarray::{Array1, Array2, Axis};
 use serde::Serialize;
 
-use super::likelihood::{Curvature, Likelihood, Optimum};
+use super::likelihood::Likelihood;
 use super::newton::Warm;
+use super::objective::{Curvature, Objective, Optimum};
 use super::preconditioner::StandardUnits;
 use super::problem::Problem;
 use super::quasi_newton::Preconditioner;
+use super::separation::{self, Limit};
 use crate::Result;
-use crate::algebra::{Basis, DesignMatrix, Factor, Method, WeightedRows, product, view};
+use crate::algebra::{Basis, DesignMatrix, Factor, Method, WeightedRows};
 use crate::error::ensure;
-use crate::linear::families::response::Response;
-use crate::linear::inference::sandwich::{Meat, Sandwich};
-use crate::linear::inference::uncertainty::Uncertainty;
-use crate::linear::models::options::Covariance;
+use crate::linear::families::{NullFit, Response};
 use crate::linear::models::predictor::Solution;
 
 /// Costs of one step of Newton's method, in multiplications. Below the first, it is the best way.
@@ -42,6 +40,9 @@ pub struct Outcome {
     pub converged: bool,
     /// If no finite estimate exists, as when classes are separated: the terms that grow without limit.
     pub separated_by: Option<Vec<usize>>,
+    /// The labels of what is at fault: each level or cell whose rows lack an outcome, even a
+    /// reference level, and then any other of those terms.
+    pub causes: Vec<String>,
 }
 
 impl Outcome {
@@ -83,6 +84,8 @@ pub(crate) struct Maximiser<'a> {
 pub(crate) struct Maximum {
     /// By the design's column, and output.
     pub(crate) coefficients: Array2<f64>,
+    /// The same, in the basis if there is one.
+    pub(crate) coordinates: Array2<f64>,
     pub(crate) outcome: Outcome,
     /// If the estimates can have standard errors.
     pub(crate) information: Option<Information>,
@@ -90,9 +93,13 @@ pub(crate) struct Maximum {
 
 /// In the coordinates of the basis, if there is one.
 pub(crate) struct Information {
-    coefficients: Array2<f64>,
-    /// A root of the inverse of the expected Hessian.
-    root: Array2<f64>,
+    /// Under separation, so far out that the separated rows have no loss left.
+    pub(crate) coefficients: Array2<f64>,
+    /// A root of the inverse of the expected Hessian; under separation, of what is left of it.
+    pub(crate) root: Array2<f64>,
+    /// For each [estimate](crate::linear::inference::uncertainty::Uncertainty::reliabilities),
+    /// whether it grows without limit. Empty if none does.
+    pub(crate) are_infinite: Vec<bool>,
 }
 
 impl<'a> Maximiser<'a> {
@@ -128,45 +135,39 @@ impl<'a> Maximiser<'a> {
         Ok(maximiser)
     }
 
-    fn likelihood<'b>(&'b self, response: &'b Response) -> Result<Likelihood<'b>> {
+    /// In the coordinates of the basis, if there is one.
+    pub(crate) fn likelihood<'b>(&'b self, response: &'b Response) -> Result<Likelihood<'b>> {
         let plain = self.problem.likelihood(response)?;
-        Ok(Likelihood {
-            matrix: plain.matrix.in_basis(self.basis.as_ref()),
+        Ok(Likelihood { matrix: plain.matrix.in_basis(self.basis.as_ref()), ..plain })
+    }
+
+    /// `near` is the [`Maximum::coordinates`] of a like response, if there is one.
+    pub(crate) fn maximise(
+        &self,
+        response: &Response,
+        near: Option<Array2<f64>>,
+    ) -> Result<Maximum> {
+        let Problem { design, weights, control, .. } = self.problem;
+        let likelihood = self.likelihood(response)?;
+        let matrix = likelihood.matrix;
+        let objective = Objective {
+            sums: &likelihood,
+            shape: response.shape(*weights),
+            width: matrix.width(),
             penalties: &self.penalties,
             aliased: if self.basis.is_some() { &[] } else { &self.aliased },
-            ..plain
-        })
-    }
-
-    /// From the coordinates of the basis.
-    fn by_column(&self, values: ndarray::ArrayView2<'_, f64>) -> Array2<f64> {
-        let values = values.as_standard_layout().into_owned();
-        match &self.basis {
-            Some(basis) => product(view(&basis.combinations), view(&values)),
-            None => values,
-        }
-    }
-
-    pub(crate) fn maximise(&self, response: &Response) -> Result<Maximum> {
-        let Problem { design, weights, .. } = self.problem;
-        let likelihood = self.likelihood(response)?;
-        let null = self.problem.null_fit(response, *weights);
-        let mut start = Array2::zeros((likelihood.matrix.width(), response.n_outputs()));
-        if design.has_intercept() {
-            let unit = self.basis.as_ref().map_or(1.0, |basis| basis.combinations[[0, 0]]);
-            start
-                .row_mut(0)
-                .iter_mut()
-                .zip(&null.intercepts)
-                .for_each(|(to, from)| *to = from / unit);
-        }
-        let step_cost = step_cost(&likelihood.matrix, response.equations().len());
+            control,
+        };
+        let null = self.problem.null_fit(response, *weights)?;
+        let is_near = near.is_some();
+        let start = near.map_or_else(|| self.start(&objective, response, &null), Ok)?;
+        let step_cost = step_cost(&matrix, objective.n_equations());
         let wants_errors = self.problem.solution == Solution::Unique
             && self
                 .effort
                 .standard_errors
-                .unwrap_or(step_cost <= AFFORDABLE_STEP || is_narrow(&likelihood));
-        let optimum = self.optimise(&likelihood, start, step_cost)?;
+                .unwrap_or(step_cost <= AFFORDABLE_STEP || is_narrow(&objective));
+        let optimum = self.optimise(&objective, &likelihood, (start, is_near), step_cost)?;
         let Optimum { coefficients, loss, n_iterations, converged, escape, hessian } = optimum;
         ensure!(
             loss.is_finite(),
@@ -174,46 +175,86 @@ impl<'a> Maximiser<'a> {
             "X has values so far from the rest that the likelihood overflows: check it for outliers"
         );
 
-        let penalty = likelihood.penalise(&coefficients, &mut Array2::zeros(coefficients.dim()));
+        let penalty = objective.penalise(&coefficients, &mut Array2::zeros(coefficients.dim()));
         let saturated = response.saturated_loss(*weights);
-        let mut outcome = Outcome {
+        let mut separated_by = escape.as_ref().map(|direction| {
+            separation::leading_terms(&matrix.by_column(direction.view()), design.has_intercept())
+        });
+        if !converged && separated_by.is_none() && objective.may_escape() {
+            separated_by = Some(self.lone_separators(response)?).filter(|terms| !terms.is_empty());
+        }
+        let outcome = Outcome {
             deviance: 2.0 * (loss - penalty - saturated).max(0.0),
             null_deviance: 2.0 * (null.loss - saturated).max(0.0),
-            n_parameters: (design.width() - self.aliased.len()) * response.equations().len(),
+            n_parameters: (design.width() - self.aliased.len()) * objective.n_equations(),
             n_iterations,
             converged,
-            separated_by: escape.map(|direction| {
-                leading_terms(&self.by_column(direction.view()), design.has_intercept().into())
-            }),
+            causes: match &separated_by {
+                Some(terms) => separation::causes(self.problem, response, terms)?,
+                None => Vec::new(),
+            },
+            separated_by,
         };
-        if !converged && outcome.separated_by.is_none() && likelihood.may_escape() {
-            outcome.separated_by =
-                Some(self.lone_separators(response)?).filter(|terms| !terms.is_empty());
-        }
-        let mut maximum = Maximum {
-            coefficients: self.by_column(coefficients.view()),
-            outcome,
-            information: None,
+        let information = match (escape, hessian) {
+            _ if !(wants_errors && converged) => None,
+            (Some(direction), Some(_)) => Limit { objective: &objective, matrix, loss }
+                .information(&coefficients, &direction)?,
+            (Some(_), None) => None,
+            (None, hessian) => {
+                let hessian = match hessian.filter(|_| objective.shape.is_expected) {
+                    Some(hessian) => hessian,
+                    None => {
+                        let there = objective.evaluate(&coefficients, Curvature::Expected)?;
+                        objective.factorise(&objective.hessian(there.products)?)?
+                    }
+                };
+                let (coefficients, root) = (coefficients.clone(), hessian.whitener(control)?);
+                Some(Information { coefficients, root, are_infinite: Vec::new() })
+            }
         };
-        if wants_errors && converged && maximum.outcome.separated_by.is_none() {
-            let hessian = match hessian.filter(|_| !matches!(response, Response::Gamma { .. })) {
-                Some(hessian) => hessian,
-                None => {
-                    let products =
-                        likelihood.evaluate(&coefficients, Curvature::Expected)?.products;
-                    likelihood.factorise(&likelihood.hessian(products)?)?
-                }
-            };
-            maximum.information =
-                Some(Information { coefficients, root: hessian.whitener(self.problem.control)? });
+        let by_column = matrix.by_column(coefficients.view());
+        Ok(Maximum { coefficients: by_column, coordinates: coefficients, outcome, information })
+    }
+
+    /// The null fit, unless the link gives that a mean which the family cannot have.
+    fn start(
+        &self,
+        objective: &Objective<'_>,
+        response: &Response,
+        null: &NullFit,
+    ) -> Result<Array2<f64>> {
+        let Problem { design, weights, offsets, .. } = self.problem;
+        let (weights, offsets) = (*weights, *offsets);
+        let mut start = Array2::zeros((objective.width, response.n_outputs()));
+        if design.has_intercept() {
+            let unit = self.basis.as_ref().map_or(1.0, |basis| basis.combinations[[0, 0]]);
+            start.row_mut(0).assign(&(Array1::from(null.intercepts.clone()) / unit));
         }
-        Ok(maximum)
+        let is_stuck =
+            !null.loss.is_finite() || !(design.has_intercept() || objective.shape.is_unbounded);
+        let Some(rough) = is_stuck.then(|| response.rough_predictors(weights)).flatten() else {
+            return Ok(start);
+        };
+        // As R starts: from least squares on the link of the targets.
+        let target = |row: usize| rough[row] - offsets.map_or(0.0, |offsets| offsets[row]);
+        let rows = WeightedRows { basis: self.basis.as_ref(), ..self.problem.rows(&target) };
+        let factor = rows.factorise(&vec![0.0; objective.width])?;
+        let rough = Array1::from(factor.triangle.backward(factor.projection)).insert_axis(Axis(1));
+        let loss = objective.evaluate(&rough, Curvature::None)?.loss;
+        ensure!(
+            loss.min(null.loss).is_finite(),
+            Data,
+            "no starting values give every row a mean that this family can have: \
+             use its default link, and check any offset for outliers"
+        );
+        Ok(if null.loss <= loss { start } else { rough })
     }
 
     fn optimise(
         &self,
-        likelihood: &Likelihood<'_>,
-        start: Array2<f64>,
+        objective: &Objective<'_>,
+        rows: &Likelihood<'_>,
+        (start, is_near): (Array2<f64>, bool),
         step_cost: f64,
     ) -> Result<Optimum> {
         let Effort { max_iter, tol, standard_errors } = self.effort;
@@ -222,42 +263,49 @@ impl<'a> Maximiser<'a> {
         let tolerance = tol.unwrap_or(if step_cost < CHEAP_STEP / 2.0 { 1e-9 } else { 1e-6 });
         if matches!(self.problem.solution, Solution::LeastNorm | Solution::Iterative) {
             control.begin(200);
-            let units = StandardUnits::new(&likelihood.matrix, likelihood.weights)?;
-            return likelihood.quasi_newton(
+            let units = StandardUnits::new(&rows.matrix, rows.weights)?;
+            return objective.quasi_newton(
                 start,
                 Preconditioner::Diagonal(units),
                 tol.unwrap_or(1e-6),
                 max_iter,
             );
         }
-        let is_affordable = step_cost <= AFFORDABLE_STEP && !likelihood.is_penalised();
-        if is_narrow(likelihood)
+        let is_affordable = step_cost <= AFFORDABLE_STEP && !objective.is_penalised();
+        if is_narrow(objective)
             || step_cost <= CHEAP_STEP
-            || (is_affordable && likelihood.response.n_outputs() <= FEW_OUTPUTS)
+            || (is_affordable && objective.shape.n_outputs <= FEW_OUTPUTS)
         {
             control.begin(12);
             // Where every term has many rows, a last step of 1e-4 leaves an error of about its
             // square. R's glm stops there too.
             let if_regular = tol.unwrap_or(if tolerance < 1e-6 { tolerance } else { 1e-4 });
-            return match likelihood.warm_start(&start, if_regular)? {
-                Warm::No => self.newton_from_afar(likelihood, start, tolerance),
-                Warm::Rough(start) => likelihood.newton(start, tolerance, max_iter),
-                Warm::Near(start) => likelihood.newton(start, if_regular, max_iter),
+            let n_parameters = objective.width * objective.n_equations();
+            let warm = if is_near || rows.matrix.n_rows() < (1000 * n_parameters).max(50_000) {
+                Warm::No
+            } else {
+                let sample = Likelihood { matrix: rows.matrix.thinned(16), ..*rows };
+                objective.warm_start(&sample, &start, if_regular)?
+            };
+            return match warm {
+                Warm::No => self.newton_from_afar(objective, rows.response, start, tolerance),
+                Warm::Rough(start) => objective.newton(start, tolerance, max_iter),
+                Warm::Near(start) => objective.newton(start, if_regular, max_iter),
             };
         }
         control.begin(200);
-        let preconditioner = likelihood.preconditioner(&start)?;
+        let preconditioner = objective.preconditioner(rows, &start)?;
         if !is_affordable || standard_errors == Some(false) {
-            return likelihood.quasi_newton(start, preconditioner, tolerance, max_iter);
+            return objective.quasi_newton(start, preconditioner, tolerance, max_iter);
         }
         // Cheap steps come so near that one Hessian confirms the optimum and gives the errors.
         let near =
-            likelihood.quasi_newton(start, preconditioner, tolerance / 2.0, max_iter.min(300))?;
+            objective.quasi_newton(start, preconditioner, tolerance / 2.0, max_iter.min(300))?;
         if near.escape.is_some() || near.n_iterations == max_iter {
             return Ok(near);
         }
         let optimum =
-            likelihood.newton(near.coefficients, tolerance, max_iter - near.n_iterations)?;
+            objective.newton(near.coefficients, tolerance, max_iter - near.n_iterations)?;
         Ok(Optimum { n_iterations: near.n_iterations + optimum.n_iterations, ..optimum })
     }
 
@@ -265,21 +313,22 @@ impl<'a> Maximiser<'a> {
     /// slow fit ends as soon as single terms show that it has no optimum.
     fn newton_from_afar(
         &self,
-        likelihood: &Likelihood<'_>,
+        objective: &Objective<'_>,
+        response: &Response,
         start: Array2<f64>,
         tolerance: f64,
     ) -> Result<Optimum> {
         /// Twice what R's glm allows.
         const SLOW: usize = 50;
         let max_iter = self.effort.max_iter;
-        if max_iter <= SLOW || !likelihood.may_escape() {
-            return likelihood.newton(start, tolerance, max_iter);
+        if max_iter <= SLOW || !objective.may_escape() {
+            return objective.newton(start, tolerance, max_iter);
         }
-        let early = likelihood.newton(start, tolerance, SLOW)?;
-        if early.converged || !self.lone_separators(likelihood.response)?.is_empty() {
+        let early = objective.newton(start, tolerance, SLOW)?;
+        if early.converged || !self.lone_separators(response)?.is_empty() {
             return Ok(early);
         }
-        let late = likelihood.newton(early.coefficients, tolerance, max_iter - SLOW)?;
+        let late = objective.newton(early.coefficients, tolerance, max_iter - SLOW)?;
         Ok(Optimum { n_iterations: early.n_iterations + late.n_iterations, ..late })
     }
 
@@ -288,75 +337,11 @@ impl<'a> Maximiser<'a> {
         terms.retain(|term| self.aliased.binary_search(term).is_err());
         Ok(terms)
     }
-
-    /// `classical` is the dispersion and the degrees of freedom of tests, if the model's variances
-    /// hold. `None` if the rows leave nothing to estimate the covariance from.
-    pub(crate) fn uncertainty(
-        &self,
-        response: &Response,
-        information: Information,
-        meat: Option<Meat<'_>>,
-        (dispersion, df): (f64, f64),
-    ) -> Result<Option<Uncertainty>> {
-        let likelihood = self.likelihood(response)?;
-        let is_saturated = self.problem.n_rows <= self.problem.design.width() - self.aliased.len();
-        if is_saturated && (meat.is_some() || df.is_finite()) {
-            return Ok(None);
-        }
-        let Information { coefficients, root } = information;
-        let mut found = Uncertainty { root, unit: dispersion.sqrt(), df };
-        if let Some(meat) = meat {
-            found = robust(
-                &Sandwich {
-                    likelihood: &likelihood,
-                    coefficients: &coefficients,
-                    bread: &found.root,
-                    meat,
-                },
-                df,
-            )?;
-        }
-        if self.basis.is_some() {
-            let (width, n_equations) = (self.problem.design.width(), response.equations().len());
-            let mut root = Array2::zeros((n_equations * width, found.root.ncols()));
-            for (equation, turned) in
-                found.root.axis_chunks_iter(Axis(0), likelihood.matrix.width()).enumerate()
-            {
-                root.slice_mut(s![equation * width..(equation + 1) * width, ..])
-                    .assign(&self.by_column(turned));
-            }
-            found.root = root;
-        }
-        Ok(Some(found))
-    }
-}
-
-impl Problem<'_> {
-    /// `None` for the classical covariance.
-    pub(crate) fn meat(&self, dispersion: f64) -> Option<Meat<'_>> {
-        match self.options.covariance {
-            Covariance::Classical => None,
-            Covariance::Hc1 => Some(Meat::Hc1 { repeats: None }),
-            Covariance::Hc3 => Some(Meat::Hc3 { dispersion }),
-            Covariance::Cluster => self.data.groups().map(Meat::Clusters),
-        }
-    }
-}
-
-/// `df` is that of the classical tests. Clusters have their own, or tests on a few would reject too often.
-pub(crate) fn robust(sandwich: &Sandwich<'_>, df: f64) -> Result<Uncertainty> {
-    let (root, n_clusters) = sandwich.root()?;
-    let is_clustered = matches!(sandwich.meat, Meat::Clusters(_));
-    Ok(Uncertainty {
-        root,
-        unit: 1.0,
-        df: if is_clustered { df.min(n_clusters as f64 - 1.0) } else { df },
-    })
 }
 
 /// Then a Hessian costs only a few gradients, however many the rows.
-fn is_narrow(likelihood: &Likelihood<'_>) -> bool {
-    likelihood.response.n_outputs() <= FEW_OUTPUTS && likelihood.matrix.width() <= 128
+fn is_narrow(objective: &Objective<'_>) -> bool {
+    objective.shape.n_outputs <= FEW_OUTPUTS && objective.width <= 128
 }
 
 fn step_cost(matrix: &DesignMatrix<'_>, n_equations: usize) -> f64 {
@@ -369,19 +354,4 @@ fn step_cost(matrix: &DesignMatrix<'_>, n_equations: usize) -> f64 {
 pub(crate) fn are_errors_dear(matrix: &DesignMatrix<'_>, n_classes: usize) -> bool {
     n_classes > FEW_OUTPUTS
         && (CHEAP_STEP..=AFFORDABLE_STEP).contains(&step_cost(matrix, n_classes - 1))
-}
-
-/// The terms from `first` on that have a real part in `direction`, largest first.
-fn leading_terms(direction: &Array2<f64>, first: usize) -> Vec<usize> {
-    // Only the differences between several classes have a meaning.
-    let base = |term: usize| if direction.ncols() > 1 { direction[[term, 0]] } else { 0.0 };
-    let size = |term: usize| {
-        direction.row(term).fold(0.0, |size: f64, value| size.max((value - base(term)).abs()))
-    };
-    let sizes: Vec<f64> = (0..direction.nrows()).map(size).collect();
-    let mut terms: Vec<usize> = (first..sizes.len()).collect();
-    terms.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
-    let largest = terms.first().map_or(0.0, |&term| sizes[term]);
-    terms.retain(|&term| sizes[term] > 1e-2 * largest);
-    terms
 }

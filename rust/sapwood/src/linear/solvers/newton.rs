@@ -4,13 +4,16 @@
 
 use ndarray::{Array2, ArrayView1, s};
 
-use super::likelihood::{Curvature, Evaluation, Likelihood, Optimum};
+use super::objective::{Curvature, Evaluation, Objective, Optimum, Sums};
 use crate::Result;
 use crate::algebra::{CrossProducts, Triangle, cells};
 use crate::numeric::dot;
 
 /// The size of a step that is all rounding.
 const NOISE: f64 = 1e-28;
+/// With an expected Hessian, steps towards an optimum can be slow too. Below this size, to follow one
+/// would show only rounding.
+const INEXACT_NOISE: f64 = 1e-15;
 /// Below this size, a step that still looks wrong is followed to see where it leads.
 const NEARLY_FLAT: f64 = 1e-9;
 /// Towards infinity, each step moves some linear predictor by about 1, however little the loss falls.
@@ -33,7 +36,7 @@ pub(crate) enum Warm {
     Near(Array2<f64>),
 }
 
-impl Likelihood<'_> {
+impl Objective<'_> {
     /// Stops when a step would change the linear predictors by less than `tolerance`, in root mean
     /// square weighted by curvature, and then takes that step.
     pub(crate) fn newton(
@@ -47,19 +50,20 @@ impl Likelihood<'_> {
         let mut heading = coefficients.clone();
         let mut last_size = f64::INFINITY;
         let mut n_iterations = 0;
+        let floor = if self.shape.is_exact { NOISE } else { INEXACT_NOISE };
         loop {
             n_iterations += 1;
-            self.matrix.control.advance(1)?;
+            self.control.advance(1)?;
             let hessian = self.factorise(&self.hessian(std::mem::take(&mut here.products))?)?;
             let step = self.step(&hessian, &here);
             let decrement = dot(cells(&step), cells(&here.gradient));
-            let size = decrement / self.scale;
+            let size = decrement / self.shape.scale;
             let is_singular = self.is_singular(&hessian);
             if !is_singular {
                 heading = -&step;
             }
             // Steps shrink quadratically towards an optimum, but only by a factor of e towards infinity.
-            let is_slow = size > 0.05 * std::mem::replace(&mut last_size, size) && size > NOISE;
+            let is_slow = size > 0.05 * std::mem::replace(&mut last_size, size) && size > floor;
             let is_long = step.iter().any(|change| change.abs() > LONG_STEP);
             let is_suspect = (is_slow || is_long || is_singular) && self.may_escape();
             let converged =
@@ -110,9 +114,7 @@ impl Likelihood<'_> {
         }
         let far = coefficients + heading * 2000.0;
         let there = self.evaluate(&far, Curvature::Full)?;
-        if there.loss.is_nan()
-            || there.loss > here.loss + 10.0 * self.response.rounding(here.loss, self.scale)
-        {
+        if there.loss.is_nan() || there.loss > here.loss + 10.0 * self.shape.rounding(here.loss) {
             return Ok(Beyond::Unclear);
         }
         // If the other rows still pin down every coefficient, it was only an outlier.
@@ -128,14 +130,15 @@ impl Likelihood<'_> {
         })
     }
 
-    /// On many rows, the early steps are as good from a sixteenth of them.
-    pub(crate) fn warm_start(&self, start: &Array2<f64>, tolerance: f64) -> Result<Warm> {
-        let n_parameters = self.matrix.width() * self.response.equations().len();
-        if self.matrix.n_rows() < (1000 * n_parameters).max(50_000) {
-            return Ok(Warm::No);
-        }
+    /// On many rows, the early steps are as good from the sums of a `sample` that stands for them.
+    pub(crate) fn warm_start(
+        &self,
+        sample: &dyn Sums,
+        start: &Array2<f64>,
+        tolerance: f64,
+    ) -> Result<Warm> {
         // A fault in the data is left to the full pass, which finds the first.
-        let sample = Self { matrix: self.matrix.thinned(16), ..*self };
+        let sample = Objective { sums: sample, ..*self };
         let Ok(rough) = sample.newton(start.clone(), 1e-2, 12) else { return Ok(Warm::No) };
         // A rare class or level can be separated in the sample alone.
         let is_sound = rough.converged
@@ -151,7 +154,7 @@ impl Likelihood<'_> {
         let mut last_size = None;
         loop {
             let step = self.step(&hessian, &here);
-            let size = dot(cells(&step), cells(&here.gradient)) / self.scale;
+            let size = dot(cells(&step), cells(&here.gradient)) / self.shape.scale;
             let rate = last_size.replace(size).map(|last_size| size / last_size);
             if !size.is_finite() {
                 return Ok(Warm::No);
@@ -171,21 +174,20 @@ impl Likelihood<'_> {
 
     pub(crate) fn factorise(&self, hessian: &Array2<f64>) -> Result<Triangle> {
         let floor = |index: usize| {
-            let is_aliased = self.is_aliased(index % self.matrix.width());
+            let is_aliased = self.is_aliased(index % self.width);
             if is_aliased { f64::INFINITY } else { 1e-14 * hessian[[index, index]] }
         };
-        Triangle::cholesky(hessian, hessian.nrows(), floor, self.matrix.control)
+        Triangle::cholesky(hessian, hessian.nrows(), floor, self.control)
     }
 
     fn is_singular(&self, hessian: &Triangle) -> bool {
-        hessian.kept.len()
-            < (self.matrix.width() - self.aliased.len()) * self.response.equations().len()
+        hessian.kept.len() < (self.width - self.aliased.len()) * self.n_equations()
     }
 
     /// From the products of [`Curvature::Full`].
     pub(crate) fn hessian(&self, mut products: Vec<Array2<f64>>) -> Result<Array2<f64>> {
-        let width = self.matrix.width();
-        let n_equations = self.response.equations().len();
+        let width = self.width;
+        let n_equations = self.n_equations();
         let mut hessian =
             if n_equations == 1 { products.swap_remove(0) } else { self.join_pairs(&products)? };
         for (column, penalty) in self.penalties.iter().enumerate() {
@@ -197,9 +199,9 @@ impl Likelihood<'_> {
     }
 
     fn join_pairs(&self, products: &[Array2<f64>]) -> Result<Array2<f64>> {
-        let (width, n_classes) = (self.matrix.width(), self.response.n_outputs());
+        let (width, n_classes) = (self.width, self.shape.n_outputs);
         let side = width * (n_classes - 1);
-        CrossProducts::reserve(1, side)?;
+        CrossProducts::reserve(1, side, 1)?;
         let mut hessian = Array2::zeros((side, side));
         let span = |class: usize| (class - 1) * width..class * width;
         let pairs = (0..n_classes).flat_map(|second| (0..second).map(move |first| (first, second)));
@@ -213,13 +215,13 @@ impl Likelihood<'_> {
         Ok(hessian)
     }
 
-    fn by_equation(&self, values: &Array2<f64>) -> Vec<f64> {
-        values.slice(s![.., self.response.equations()]).t().iter().copied().collect()
+    pub(crate) fn by_equation(&self, values: &Array2<f64>) -> Vec<f64> {
+        values.slice(s![.., self.shape.equations()]).t().iter().copied().collect()
     }
 
     fn step(&self, hessian: &Triangle, at: &Evaluation) -> Array2<f64> {
         let solution = hessian.solve(&self.by_equation(&at.gradient));
-        let (width, first) = (self.matrix.width(), self.response.equations().start);
+        let (width, first) = (self.width, self.shape.equations().start);
         Array2::from_shape_fn(at.gradient.dim(), |(column, output)| {
             output.checked_sub(first).map_or(0.0, |equation| solution[equation * width + column])
         })

@@ -3,10 +3,10 @@
 use ndarray::Array2;
 
 use super::likelihood::Likelihood;
-use crate::algebra::{Design, DesignMatrix, Terms, WeightedRows};
+use crate::algebra::{Design, DesignMatrix, WeightedRows};
 use crate::error::ensure;
-use crate::linear::families::response::{NullFit, Response};
-use crate::linear::models::inputs::Inputs;
+use crate::linear::families::{NullFit, Response};
+use crate::linear::models::inputs::{Frame, Inputs};
 use crate::linear::models::options::{Covariance, Options};
 use crate::linear::models::predictor::{LinearPredictor, Solution};
 use crate::{Control, Dataset, Result};
@@ -20,55 +20,86 @@ pub(crate) struct Problem<'a> {
     pub(crate) data: &'a Dataset<'a>,
     pub(crate) design: Design,
     pub(crate) weights: Option<&'a [f64]>,
-    pub(crate) offsets: Option<Vec<f64>>,
+    pub(crate) offsets: Option<&'a [f64]>,
     /// Of positive weight.
     pub(crate) n_rows: usize,
     pub(crate) options: Options<'a>,
     pub(crate) solution: Solution,
+    /// Never [`Covariance::Auto`].
+    pub(crate) covariance: Covariance,
+    /// What each column's penalties are multiplied by; empty if all are alike.
+    penalty_factors: Vec<f64>,
     pub(crate) control: &'a Control,
+}
+
+/// What each coefficient is multiplied by before it is penalised; zero for the intercept.
+pub(crate) struct PenaltyUnits {
+    pub(crate) l1: Vec<f64>,
+    pub(crate) l2: Vec<f64>,
 }
 
 impl<'a> Problem<'a> {
     pub(crate) fn new(
-        data: &'a Dataset<'a>,
+        frame: Frame<'a>,
         weights: Option<&'a [f64]>,
-        terms: &Terms,
         options: Options<'a>,
         control: &'a Control,
     ) -> Result<Self> {
         options.check()?;
-        let design = Design::new(data, weights, terms, control)?;
+        let design = Design::new(frame.data, weights, frame.terms, control)?;
+        Self::with_design(frame, design, weights, options, control)
+    }
+
+    pub(crate) fn with_design(
+        Frame { data, terms, offsets }: Frame<'a>,
+        design: Design,
+        weights: Option<&'a [f64]>,
+        options: Options<'a>,
+        control: &'a Control,
+    ) -> Result<Self> {
         ensure!(design.width() > 0, Data, "the model has no terms to fit: give it an intercept");
-        let column =
-            |column| (0..data.n_rows()).map(|row| data.features.get(row, column)).collect();
+        let covariance = match options.covariance {
+            Covariance::Auto if data.groups().is_some() => Covariance::Cluster,
+            Covariance::Auto => Covariance::Classical,
+            given => given,
+        };
+        ensure!(
+            covariance != Covariance::Cluster || data.groups().is_some(),
+            Parameter,
+            "clustered standard errors need each row's cluster: give groups"
+        );
+        let factors =
+            options.penalty_factor.map(|given| given.by_column(&design, terms, &data.schema));
         let is_live = |weight: &&f64| **weight > 0.0;
         let mut problem = Self {
             data,
             design,
             weights,
-            offsets: terms.offset.map(column),
+            offsets,
             n_rows: weights.map_or(data.n_rows(), |weights| weights.iter().filter(is_live).count()),
             options,
             solution: Solution::Unique,
+            covariance,
+            penalty_factors: factors.transpose()?.unwrap_or_default(),
             control,
         };
-        if options.is_lasso() || options.l2 > 0.0 {
+        if options.is_penalised() {
             problem.solution = Solution::Penalised;
         } else if problem.design.width() > problem.n_rows {
             problem.solution = Solution::LeastNorm;
         } else if problem.is_too_wide_to_factorise()? {
             problem.solution = Solution::Iterative;
         }
-        ensure!(
-            options.covariance != Covariance::Cluster || data.groups().is_some(),
-            Parameter,
-            "clustered standard errors need each row's cluster: give groups"
-        );
         Ok(problem)
     }
 
     pub(crate) fn matrix(&self) -> Result<DesignMatrix<'_>> {
         DesignMatrix::new(&self.design, &self.data.features, &self.data.schema, self.control)
+    }
+
+    /// The rows of positive weight.
+    pub(crate) fn live_rows(&self) -> impl Iterator<Item = usize> {
+        (0..self.data.n_rows()).filter(|&row| self.weights.is_none_or(|weights| weights[row] > 0.0))
     }
 
     pub(crate) fn is_too_wide_to_factorise(&self) -> Result<bool> {
@@ -82,53 +113,56 @@ impl<'a> Problem<'a> {
         target: &'b (dyn Fn(usize) -> f64 + Sync),
     ) -> WeightedRows<'b> {
         let Self { data, weights, control, .. } = *self;
-        WeightedRows { data, design: &self.design, weights, target, thinning: 1, control }
+        let design = &self.design;
+        WeightedRows { data, design, basis: None, weights, target, thinning: 1, control }
     }
 
-    /// With no penalty and no aliased columns.
     pub(crate) fn likelihood<'b>(&'b self, response: &'b Response) -> Result<Likelihood<'b>> {
-        Ok(Likelihood {
-            matrix: self.matrix()?,
-            response,
-            weights: self.weights,
-            offsets: self.offsets.as_deref(),
-            scale: response.scale(self.weights),
-            penalties: &[],
-            aliased: &[],
-        })
+        let Self { weights, offsets, .. } = *self;
+        Ok(Likelihood { matrix: self.matrix()?, response, weights, offsets })
     }
 
-    pub(crate) fn null_fit(&self, response: &Response, weights: Option<&[f64]>) -> NullFit {
-        let (offsets, set) = (self.offsets.as_deref(), self.control.instruction_set());
-        response.null_fit(weights, offsets, self.design.has_intercept(), set)
+    pub(crate) fn null_fit(&self, response: &Response, weights: Option<&[f64]>) -> Result<NullFit> {
+        response.null_fit(weights, self.offsets, self.design.has_intercept(), self.control)
     }
 
-    /// What each coefficient is multiplied by before it is penalised; zero for the intercept.
-    pub(crate) fn penalty_units(&self, weights: Option<&[f64]>) -> Result<Vec<f64>> {
+    /// Whether some column other than the intercept has no penalty.
+    pub(crate) fn has_free_terms(&self) -> bool {
+        self.penalty_factors.iter().skip(self.design.has_intercept().into()).any(|&one| one == 0.0)
+    }
+
+    /// The standard deviation of each scaled column.
+    pub(crate) fn spreads(&self, weights: Option<&[f64]>) -> Result<Vec<f64>> {
+        Ok(self.matrix()?.moments(weights)?.variances.into_iter().map(f64::sqrt).collect())
+    }
+
+    pub(crate) fn penalty_units(&self, weights: Option<&[f64]>) -> Result<PenaltyUnits> {
         let mut units = self.design.scales.clone();
-        if self.options.standardize {
-            let variances = self.matrix()?.moments(weights)?.variances;
+        if self.options.standardizes() {
             // A constant column keeps its own units, or it would go unpenalised.
-            for (unit, variance) in units.iter_mut().zip(variances).filter(|pair| pair.1 > 0.0) {
-                *unit = variance.sqrt();
+            for (unit, spread) in units.iter_mut().zip(self.spreads(weights)?) {
+                *unit = if spread > 0.0 { spread } else { *unit };
             }
         }
         if self.design.has_intercept() {
             units[0] = 0.0;
         }
+        let mut units = PenaltyUnits { l1: units.clone(), l2: units };
+        for (column, factor) in self.penalty_factors.iter().enumerate() {
+            units.l1[column] *= factor;
+            units.l2[column] *= factor.sqrt();
+        }
         Ok(units)
     }
 
-    /// What `l2` comes to for each squared coefficient; empty if it is zero.
+    /// What a fixed `l2` comes to for each squared coefficient; empty if it is zero.
     pub(crate) fn ridge_penalties(&self) -> Result<Vec<f64>> {
-        if self.options.l2 == 0.0 {
+        let l2 = self.options.l2.fixed();
+        if l2 == 0.0 {
             return Ok(Vec::new());
         }
-        Ok(self
-            .penalty_units(self.weights)?
-            .iter()
-            .map(|&unit| ridge_penalty(self.options.l2, unit))
-            .collect())
+        let units = self.penalty_units(self.weights)?.l2;
+        Ok(units.iter().map(|&unit| ridge_penalty(l2, unit)).collect())
     }
 
     /// As yet with nothing aliased, no standard errors and no lasso.
@@ -136,15 +170,22 @@ impl<'a> Problem<'a> {
         LinearPredictor {
             inputs: Inputs::default(),
             fingerprint: None,
+            sketch: None,
             schema: self.data.schema.clone(),
             design: self.design.clone(),
             coefficients,
+            in_empty_cells: None,
             offset_sign: 1.0,
             aliased: Vec::new(),
             n_rows: self.n_rows,
+            total_weight: self.data.weights.as_ref().map(|weights| weights.iter().sum()),
+            has_groups: self.data.groups().is_some(),
+            is_imputed: false,
             solution: self.solution,
+            covariance: self.covariance,
             uncertainties: Vec::new(),
             l1: 0.0,
+            l2: self.options.l2.fixed(),
             path: None,
         }
     }

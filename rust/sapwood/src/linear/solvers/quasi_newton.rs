@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::likelihood::{Curvature, Evaluation, Likelihood, Optimum};
+use super::likelihood::Likelihood;
+use super::objective::{Curvature, Evaluation, Objective, Optimum};
 use super::preconditioner::{Blocks, StandardUnits};
 use crate::Result;
 use crate::algebra::{Triangle, cells};
@@ -29,18 +30,22 @@ struct Secant {
     curvature: f64,
 }
 
-impl Likelihood<'_> {
+impl Objective<'_> {
     /// Each output's own block of the Hessian, unless blocks would cost more than they save.
-    pub(crate) fn preconditioner(&self, start: &Array2<f64>) -> Result<Preconditioner> {
-        let (n_rows, width) = (self.matrix.n_rows() as f64, self.matrix.width() as f64);
-        let fit_in_memory = width * width * self.response.n_outputs() as f64 <= 4e7;
-        let solve_quickly = width * width <= 2.0 * n_rows * self.matrix.row_size() as f64;
+    pub(crate) fn preconditioner(
+        &self,
+        rows: &Likelihood<'_>,
+        start: &Array2<f64>,
+    ) -> Result<Preconditioner> {
+        let (n_rows, width) = (rows.matrix.n_rows() as f64, self.width as f64);
+        let fit_in_memory = width * width * self.shape.n_outputs as f64 <= 4e7;
+        let solve_quickly = width * width <= 2.0 * n_rows * rows.matrix.row_size() as f64;
         let are_worthwhile = fit_in_memory && solve_quickly;
-        if !are_worthwhile && !self.matrix.has_basis() {
-            return StandardUnits::new(&self.matrix, self.weights).map(Preconditioner::Diagonal);
+        if !are_worthwhile && !rows.matrix.has_basis() {
+            return StandardUnits::new(&rows.matrix, rows.weights).map(Preconditioner::Diagonal);
         }
         let here = self.evaluate(start, Curvature::Plain)?;
-        let total_weight = self.response.total(self.weights, |_| 1.0);
+        let total_weight = rows.response.total(rows.weights, |_| 1.0);
         let blocks = self.factorise_blocks(here.products, here.total_curvature / total_weight)?;
         Ok(Preconditioner::Blocks(Blocks(blocks)))
     }
@@ -62,7 +67,7 @@ impl Likelihood<'_> {
         let mut n_iterations = 0;
         while n_iterations < max_iterations && !converged {
             n_iterations += 1;
-            self.matrix.control.advance(1)?;
+            self.control.advance(1)?;
             if let Preconditioner::Blocks(blocks) = &mut preconditioner
                 && REFRESHES.contains(&n_iterations)
             {
@@ -73,8 +78,8 @@ impl Likelihood<'_> {
                 checkpoints.push_front(coefficients.clone());
             }
             let mut step = self.two_loop(&here, &history, &preconditioner);
-            converged =
-                dot(cells(&step), cells(&here.gradient)) <= tolerance * tolerance * self.scale;
+            converged = dot(cells(&step), cells(&here.gradient))
+                <= tolerance * tolerance * self.shape.scale;
             history.truncate(memory - 1);
             let Some((moved, there)) =
                 self.descend(&coefficients, &here, &step, Curvature::None)?
@@ -117,15 +122,14 @@ impl Likelihood<'_> {
         if self.separates(coefficients)? {
             return Ok(Some(coefficients.clone()));
         }
-        let (min, max) = self.margins(&drift, coefficients, DECIDED)?;
+        let (min, max) = self.sums.margins(&drift, coefficients, DECIDED)?;
         Ok((max > 0.1 && min >= -1e-2 * max).then_some(drift))
     }
 
     fn refresh(&self, blocks: &mut Blocks, coefficients: &Array2<f64>) -> Result<()> {
         blocks.0.clear();
         // A few classes at a time, since every thread holds sums for all that it is given.
-        let at_once =
-            coefficients.ncols().div_ceil(4).max((1 << 20) / self.matrix.width().pow(2).max(1));
+        let at_once = coefficients.ncols().div_ceil(4).max((1 << 20) / self.width.pow(2).max(1));
         for outputs in parallel::blocks(0..coefficients.ncols(), at_once) {
             let curvature = Curvature::Outputs { first: outputs.start, count: outputs.len() };
             blocks.0.extend(
@@ -140,12 +144,12 @@ impl Likelihood<'_> {
             block *= factor;
             // The floor stands in for the rows that the sample left out.
             let floor = 1e-9 * block.diag().fold(0.0, |max: f64, square| max.max(*square))
-                + 1e-12 * self.scale;
+                + 1e-12 * self.shape.scale;
             for (column, square) in block.diag_mut().iter_mut().enumerate() {
                 *square += floor + self.penalties.get(column).unwrap_or(&0.0);
             }
             let min_pivot = |column| if self.is_aliased(column) { f64::INFINITY } else { 0.0 };
-            Triangle::cholesky(&block, block.nrows(), min_pivot, self.matrix.control)
+            Triangle::cholesky(&block, block.nrows(), min_pivot, self.control)
         };
         blocks.into_par_iter().map(factorise).collect()
     }
@@ -163,7 +167,7 @@ impl Likelihood<'_> {
                 // Once every row is decided, what is left of the curvature is rounding.
                 let mut step = units.solve(
                     gradient,
-                    at.total_curvature.max(1e-14 * self.scale),
+                    at.total_curvature.max(1e-14 * self.shape.scale),
                     self.penalties,
                 );
                 self.aliased.iter().for_each(|&column| step.row_mut(column).fill(0.0));

@@ -1,114 +1,18 @@
 //! Linear, logistic and generalised linear regression.
 
 mod formula;
+mod predictor;
 
 use serde::{Deserialize, Serialize};
 
-use self::formula::StoredFormula;
-use super::design::StoredDesign;
-use super::imputer::StoredImputer;
-use super::{Array, Matrix, restore_all};
+pub(crate) use self::predictor::{StoredPredictor, StoredUncertainty};
+use super::{Array, restore_all};
+use crate::error::damaged;
 use crate::linear::{
-    Equation, Fingerprint, Glm, GlmParams, Inputs, Linear, LinearParams, LinearPredictor, Logistic,
-    LogisticParams, LogisticReport, Nonzeros, Outcome, Path, PathStep, Solution, Uncertainty,
+    Covariance, Equation, Glm, GlmParams, Linear, LinearParams, Logistic, LogisticParams,
+    LogisticReport, Outcome, Theta,
 };
 use crate::{Control, Result, Schema};
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct StoredPredictor<'a> {
-    #[serde(borrow)]
-    pub(crate) imputer: Option<StoredImputer<'a>>,
-    pub(crate) formula: Option<StoredFormula<'a>>,
-    pub(crate) fingerprint: Option<Fingerprint>,
-    pub(crate) design: StoredDesign<'a>,
-    pub(crate) coefficients: Matrix<'a>,
-    pub(crate) offset_sign: f64,
-    pub(crate) aliased: Vec<usize>,
-    pub(crate) n_rows: usize,
-    pub(crate) solution: Solution,
-    pub(crate) uncertainties: Vec<StoredUncertainty<'a>>,
-    pub(crate) l1: f64,
-    pub(crate) path: Vec<StoredStep<'a>>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct StoredUncertainty<'a> {
-    #[serde(borrow)]
-    pub(crate) root: Matrix<'a>,
-    pub(crate) unit: f64,
-    pub(crate) df: f64,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct StoredStep<'a> {
-    step: PathStep,
-    #[serde(borrow)]
-    places: Array<'a, u32>,
-    values: Array<'a, f64>,
-}
-
-impl<'a> StoredPredictor<'a> {
-    fn new(predictor: &'a LinearPredictor) -> Self {
-        let uncertainty = |one: &'a Uncertainty| StoredUncertainty {
-            root: Matrix::from(&one.root),
-            unit: one.unit,
-            df: one.df,
-        };
-        let step = |(step, nonzeros): (&PathStep, &'a Nonzeros)| StoredStep {
-            step: step.clone(),
-            places: Array::from(&nonzeros.places),
-            values: Array::from(&nonzeros.values),
-        };
-        let steps =
-            predictor.path.iter().flat_map(|path| path.steps.iter().zip(&path.coefficients));
-        Self {
-            imputer: predictor.inputs.imputer.as_ref().map(StoredImputer::new),
-            formula: predictor.inputs.formula.as_ref().map(StoredFormula::new),
-            fingerprint: predictor.fingerprint,
-            design: StoredDesign::new(&predictor.design),
-            coefficients: Matrix::from(&predictor.coefficients),
-            offset_sign: predictor.offset_sign,
-            aliased: predictor.aliased.clone(),
-            n_rows: predictor.n_rows,
-            solution: predictor.solution,
-            uncertainties: predictor.uncertainties.iter().map(uncertainty).collect(),
-            l1: predictor.l1,
-            path: steps.map(step).collect(),
-        }
-    }
-
-    fn restore(self, schema: Schema) -> Result<LinearPredictor> {
-        let (imputer, schema) = StoredImputer::restore(self.imputer, schema)?;
-        let indicated = imputer.as_ref().map_or(&[][..], |imputer| imputer.indicated());
-        let formula =
-            self.formula.map(|formula| formula.restore(&schema, indicated)).transpose()?;
-        let schema = formula.as_ref().map_or(schema, |formula| formula.schema().clone());
-        let uncertainty = |one: StoredUncertainty<'_>| {
-            Ok(Uncertainty { root: one.root.restore()?, unit: one.unit, df: one.df })
-        };
-        let step = |one: StoredStep<'_>| {
-            Ok((
-                one.step,
-                Nonzeros { places: one.places.restore()?, values: one.values.restore()? },
-            ))
-        };
-        let (steps, coefficients): (Vec<_>, _) = restore_all(self.path, step)?.into_iter().unzip();
-        Ok(LinearPredictor {
-            inputs: Inputs { imputer, formula },
-            fingerprint: self.fingerprint,
-            design: self.design.restore(&schema)?,
-            schema,
-            coefficients: self.coefficients.restore()?,
-            offset_sign: self.offset_sign,
-            aliased: self.aliased,
-            n_rows: self.n_rows,
-            solution: self.solution,
-            uncertainties: restore_all(self.uncertainties, uncertainty)?,
-            l1: self.l1,
-            path: (!steps.is_empty()).then_some(Path { steps, coefficients }),
-        })
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredLinear<'a> {
@@ -137,8 +41,8 @@ impl<'a> StoredLinear<'a> {
 
     pub(crate) fn restore(self, schema: Schema) -> Result<Linear> {
         Ok(Linear {
+            predictor: self.predictor.restore(schema, self.params.options())?,
             params: self.params,
-            predictor: self.predictor.restore(schema)?,
             residual_norm: self.residual_norm,
             unexplained: self.unexplained,
             log_weights: self.log_weights,
@@ -175,7 +79,12 @@ impl<'a> StoredLogistic<'a> {
     }
 
     pub(crate) fn restore(self, schema: Schema) -> Result<Logistic> {
-        let predictor = self.predictor.restore(schema)?;
+        let mut options = self.params.options();
+        let is_classical = matches!(options.covariance, Covariance::Auto | Covariance::Classical);
+        if is_classical && self.params.class_weight.is_some() {
+            options.covariance = Covariance::Hc1;
+        }
+        let predictor = self.predictor.restore(schema, options)?;
         let report = LogisticReport {
             terms: predictor.terms(),
             aliased: predictor.aliased.clone(),
@@ -196,6 +105,10 @@ pub(crate) struct StoredGlm<'a> {
     outcome: StoredOutcome,
     pearson: f64,
     log_likelihood: f64,
+    #[serde(default)]
+    theta: Option<Theta>,
+    #[serde(default)]
+    n_separated: usize,
 }
 
 impl<'a> StoredGlm<'a> {
@@ -206,13 +119,22 @@ impl<'a> StoredGlm<'a> {
             outcome: StoredOutcome::new(&model.outcome),
             pearson: model.pearson,
             log_likelihood: model.log_likelihood,
+            theta: model.theta,
+            n_separated: model.n_separated,
         }
     }
 
     pub(crate) fn restore(self, schema: Schema) -> Result<Glm> {
+        let law = self.params.law(self.theta).map_err(|_| damaged("family"))?;
+        let offset = self.params.offset_in(&schema).map_err(|_| damaged("offset"))?;
+        let mut predictor = self.predictor.restore(schema, self.params.options())?;
+        predictor.inputs.offset = offset;
         Ok(Glm {
             params: self.params,
-            predictor: self.predictor.restore(schema)?,
+            law,
+            theta: self.theta,
+            n_separated: self.n_separated,
+            predictor,
             outcome: self.outcome.restore(),
             pearson: self.pearson,
             log_likelihood: self.log_likelihood,
@@ -254,6 +176,8 @@ pub(crate) struct StoredOutcome {
     pub(crate) n_iterations: usize,
     pub(crate) converged: bool,
     pub(crate) separated_by: Option<Vec<usize>>,
+    #[serde(default)]
+    pub(crate) causes: Vec<String>,
 }
 
 impl StoredOutcome {
@@ -265,6 +189,7 @@ impl StoredOutcome {
             n_iterations: outcome.n_iterations,
             converged: outcome.converged,
             separated_by: outcome.separated_by.clone(),
+            causes: outcome.causes.clone(),
         }
     }
 
@@ -276,6 +201,7 @@ impl StoredOutcome {
             n_iterations: self.n_iterations,
             converged: self.converged,
             separated_by: self.separated_by,
+            causes: self.causes,
         }
     }
 }

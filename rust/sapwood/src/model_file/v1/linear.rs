@@ -32,6 +32,7 @@ fn predictor(
         uncertainties: Vec::new(),
         l1: 0.0,
         path: Vec::new(),
+        details: None,
     }
 }
 
@@ -40,10 +41,16 @@ pub(super) fn linear(old: types::Linear) -> Result<StoredLinear<'static>> {
     let (design, rises) = design(old.design)?;
     let df = old.n_rows.saturating_sub(rises.len().saturating_sub(old.aliased.len())) as f64;
     let coefficients = absorb(Array1::from(old.coefficients).insert_axis(Axis(1)), &rises)?;
-    let mut predictor = predictor(design, coefficients, old.aliased, old.n_rows, params.l2);
+    let mut predictor = predictor(design, coefficients, old.aliased, old.n_rows, params.l2.fixed());
     let root = absorb(matrix(old.covariance_root)?, &rises)?;
     if root.ncols() > 0 {
-        predictor.uncertainties.push(StoredUncertainty { root: root.into(), unit: old.sigma, df });
+        predictor.uncertainties.push(StoredUncertainty {
+            root: root.into(),
+            unit: old.sigma,
+            df,
+            levels: None,
+            reliabilities: Default::default(),
+        });
     }
     Ok(StoredLinear {
         params,
@@ -67,7 +74,7 @@ pub(super) fn logistic(old: types::Logistic) -> Result<StoredLogistic<'static>> 
     let (design, rises) = design(old.design)?;
     let coefficients = absorb(matrix(old.coefficients)?.reversed_axes(), &rises)?;
     Ok(StoredLogistic {
-        predictor: predictor(design, coefficients, old.aliased, old.n_rows, params.l2),
+        predictor: predictor(design, coefficients, old.aliased, old.n_rows, params.l2.fixed()),
         params,
         absent: Vec::new(),
         reference: old.reference,

@@ -74,6 +74,7 @@ impl Columns {
                     columns
                         .iter()
                         .zip(values)
+                        .filter(|entry| *entry.1 != 0.0)
                         .for_each(|(&column, &value)| visit(row, column as usize, value));
                 }
             })

@@ -1,25 +1,32 @@
-//! Lays out the penalties, follows them, and picks one.
+//! Follows a path of penalties, and picks one.
 
 use ndarray::Array2;
 
-use super::cross_validation;
+use super::cross_validation::CrossValidation;
+use super::grid::Grid;
 use super::solver::Solver;
 use super::training::{Source, Training};
 use crate::Result;
 use crate::error::ensure;
-use crate::linear::families::response::Response;
-use crate::linear::models::options::{L1, L1Rule};
+use crate::linear::families::Response;
 use crate::linear::models::path::{Nonzeros, Path, PathStep};
+use crate::linear::models::penalty::L1Rule;
 use crate::linear::models::predictor::LinearPredictor;
 use crate::linear::solvers::maximum::Outcome;
 use crate::linear::solvers::problem::Problem;
 use crate::runtime::memory;
 
-/// glmnet's: the length of a path, and the gains in deviance at which it ends early.
-const N_PENALTIES: usize = 100;
-const MIN_PENALTIES: usize = 5;
+/// glmnet's: the gains in deviance at which a path ends early.
 const MIN_GAIN: f64 = 1e-5;
 const MAX_DEVIANCE_RATIO: f64 = 0.999;
+/// A cross-validated path goes on, so many steps at a time, while the last lowered the held-out
+/// error by this share.
+const FURTHER_STEPS: usize = 20;
+const MIN_FALL: f64 = 0.005;
+/// The shares of the null deviance that are left where it ends at the latest. The error of classes
+/// that are separated falls for ever.
+const LEAST_LEFT: f64 = 1e-14;
+const LEAST_LEFT_OF_CLASSES: f64 = 1.0 - MAX_DEVIANCE_RATIO;
 
 /// Shares of the null deviance. glmnet stops at 1e-7.
 struct Tolerances {
@@ -27,10 +34,20 @@ struct Tolerances {
     at_the_end: f64,
 }
 
-/// One penalty, with the fit to each response.
+/// One strength of the penalties, with the fit to each response.
 struct Fits {
+    strength: f64,
     step: PathStep,
     coefficients: Vec<Nonzeros>,
+}
+
+/// The fits to all the training rows, as far as they have been followed.
+struct Walk<'a> {
+    training: &'a Training<'a>,
+    grid: Grid,
+    solvers: Vec<Solver<'a>>,
+    tolerance: f64,
+    all: Vec<Fits>,
 }
 
 /// `present` turns the responses' coefficients into the model's. There is an outcome for each response.
@@ -41,8 +58,7 @@ pub(crate) fn fit(
 ) -> Result<(LinearPredictor, Vec<Outcome>)> {
     let (width, n_outputs) = (problem.design.width(), responses[0].n_outputs());
     let n_all = (n_outputs * responses.len()) as f64;
-    let n_threads = if problem.options.l1 == L1::Cv { rayon::current_num_threads() } else { 1 };
-    let bytes = 96.0 * n_all * (problem.data.n_rows() + width) as f64 * n_threads as f64;
+    let bytes = 96.0 * n_all * (problem.data.n_rows() + width) as f64;
     memory::reserve(bytes, || format!("the lasso with {n_all} linear predictors"))?;
     ensure!(
         n_all * width as f64 <= f64::from(u32::MAX),
@@ -60,41 +76,41 @@ pub(crate) fn fit(
     };
     let source = Source::new(problem, responses)?;
     let training = source.training(problem.weights)?;
-    let (mut all, n_iterations) = follow_path(&training, tolerances.on_the_way)?;
-    let mut chosen = all.len() - 1;
-    if problem.options.l1 == L1::Cv {
-        let penalties: Vec<f64> = all.iter().map(|fits| fits.step.l1).collect();
-        let errors =
-            cross_validation::errors(&source, &penalties, tolerances.on_the_way.max(1e-10))?;
-        for (fits, &(error, std_error)) in all.iter_mut().zip(&errors) {
-            fits.step.cv_error = Some(error);
-            fits.step.cv_std_error = Some(std_error);
-        }
-        chosen = choose(&errors, problem.options.l1_rule);
-    }
+    let mut walk = Walk::new(&training, tolerances.on_the_way)?;
+    walk.follow_grid()?;
+    let chosen = if problem.options.cross_validates() {
+        let weights =
+            problem.weights.map_or_else(|| vec![1.0; problem.data.n_rows()], <[f64]>::to_vec);
+        let tolerance = tolerances.on_the_way.max(1e-10);
+        walk.cross_validate(CrossValidation::new(&source, &weights, bytes, tolerance)?)?
+    } else {
+        walk.all.len() - 1
+    };
 
-    let l1 = all[chosen].step.l1;
+    let Walk { mut all, solvers, .. } = walk;
+    let Fits { strength, step: PathStep { l1, l2, .. }, .. } = all[chosen];
     let mut outcomes = Vec::new();
-    for ((response, fit), n_iterations) in
-        responses.iter().zip(&mut all[chosen].coefficients).zip(n_iterations)
+    for ((response, fit), earlier) in
+        responses.iter().zip(&mut all[chosen].coefficients).zip(solvers)
     {
-        let mut solver = Solver::new(&training, response, Some((l1, fit)))?;
-        solver.solve(l1, tolerances.at_the_end)?;
+        let mut solver = Solver::new(&training, response, Some((strength, fit)))?;
+        solver.solve(strength, tolerances.at_the_end)?;
         *fit = solver.nonzeros();
         outcomes.push(Outcome {
             deviance: solver.deviance(),
             null_deviance: solver.null_deviance,
             n_parameters: fit.values.iter().filter(|&&value| value != 0.0).count(),
-            n_iterations: n_iterations + solver.n_iterations,
+            n_iterations: earlier.n_iterations + solver.n_iterations,
             converged: solver.converged,
             separated_by: None,
+            causes: Vec::new(),
         });
     }
     let presented = |fits: &Fits| {
         present(fits.coefficients.iter().map(|one| one.expand((width, n_outputs))).collect())
     };
-    let mut predictor = LinearPredictor { l1, ..problem.predictor(presented(&all[chosen])) };
-    if !matches!(problem.options.l1, L1::Fixed(_)) {
+    let mut predictor = LinearPredictor { l1, l2, ..problem.predictor(presented(&all[chosen])) };
+    if problem.options.has_path() {
         let coefficients: Vec<Nonzeros> =
             all.iter().map(|fits| Nonzeros::new(&presented(fits))).collect();
         let count = |(fits, nonzeros): (Fits, &Nonzeros)| PathStep {
@@ -102,59 +118,87 @@ pub(crate) fn fit(
             ..fits.step
         };
         let steps = all.into_iter().zip(&coefficients).map(count).collect();
-        predictor.path = Some(Path { steps, coefficients });
+        let mut spreads = Vec::new();
+        if problem.options.standardizes() {
+            let scaled = problem.spreads(problem.weights)?;
+            spreads.extend(scaled.iter().zip(&problem.design.scales).map(|(sd, scale)| sd / scale));
+        }
+        predictor.path = Some(Path { steps, coefficients, spreads });
     }
     Ok((predictor, outcomes))
 }
 
-/// Also returns each response's iterations.
-fn follow_path(training: &Training<'_>, tolerance: f64) -> Result<(Vec<Fits>, Vec<usize>)> {
-    let Source { problem, responses, .. } = training.source;
-    let start = |response| Solver::new(training, response, None);
-    let mut solvers: Vec<Solver<'_>> = responses.iter().map(start).collect::<Result<_>>()?;
-    let penalties = penalties(problem, solvers.iter().map(Solver::max_l1).fold(0.0, f64::max));
-    let null_deviance: f64 = solvers.iter().map(|solver| solver.null_deviance).sum();
-    let is_fixed = matches!(problem.options.l1, L1::Fixed(_));
-    problem.control.begin(penalties.len());
-    let mut all = Vec::<Fits>::new();
-    for l1 in penalties {
+impl<'a> Walk<'a> {
+    fn new(training: &'a Training<'a>, tolerance: f64) -> Result<Self> {
+        let Source { problem, responses, .. } = training.source;
+        let start = |response| Solver::new(training, response, None);
+        let solvers: Vec<Solver<'_>> = responses.iter().map(start).collect::<Result<_>>()?;
+        let grid = Grid::new(training, solvers.iter().map(Solver::max_l1).fold(0.0, f64::max))?;
         // On the way to a given penalty, a fit serves only as the next one's start.
-        solvers
-            .iter_mut()
-            .try_for_each(|solver| solver.solve(l1, if is_fixed { 1e-7 } else { tolerance }))?;
-        problem.control.advance(1)?;
-        let deviance: f64 = solvers.iter().map(Solver::deviance).sum();
+        let tolerance = if problem.options.has_path() { tolerance } else { 1e-7 };
+        Ok(Self { training, grid, solvers, tolerance, all: Vec::new() })
+    }
+
+    /// Returns the share of the null deviance that is explained.
+    fn step(&mut self) -> Result<f64> {
+        let strength = self.grid.strength(self.all.len());
+        self.solvers.iter_mut().try_for_each(|solver| solver.solve(strength, self.tolerance))?;
+        self.training.source.problem.control.advance(1)?;
+        let null_deviance: f64 = self.solvers.iter().map(|solver| solver.null_deviance).sum();
+        let deviance: f64 = self.solvers.iter().map(Solver::deviance).sum();
         let deviance_ratio =
             if null_deviance > 0.0 { (1.0 - deviance / null_deviance).max(0.0) } else { 0.0 };
-        let gain = deviance_ratio - all.last().map_or(0.0, |last| last.step.deviance_ratio);
+        let (l1, l2) = self.training.penalties(strength);
         let step =
-            PathStep { l1, n_nonzero: 0, deviance_ratio, cv_error: None, cv_std_error: None };
-        all.push(Fits { step, coefficients: solvers.iter().map(Solver::nonzeros).collect() });
-        let has_levelled = gain < MIN_GAIN * deviance_ratio || deviance_ratio > MAX_DEVIANCE_RATIO;
-        if !is_fixed && all.len() >= MIN_PENALTIES && has_levelled {
-            break;
-        }
+            PathStep { l1, l2, n_nonzero: 0, deviance_ratio, cv_error: None, cv_std_error: None };
+        let coefficients = self.solvers.iter().map(Solver::nonzeros).collect();
+        self.all.push(Fits { strength, step, coefficients });
+        Ok(deviance_ratio)
     }
-    Ok((all, solvers.iter().map(|solver| solver.n_iterations).collect()))
-}
 
-/// Falling from `max_l1`, at which every coefficient is zero, by a constant factor.
-fn penalties(problem: &Problem<'_>, max_l1: f64) -> Vec<f64> {
-    if let L1::Fixed(l1) = problem.options.l1 {
-        // Steps of a fifth keep the strong rule useful.
-        let n_steps = ((max_l1 / l1).ln() / 1.25f64.ln()).ceil().clamp(1.0, 50.0);
-        let before =
-            (1..n_steps as usize).map(|step| max_l1 * (l1 / max_l1).powf(step as f64 / n_steps));
-        return before.chain([l1]).collect();
+    fn follow_grid(&mut self) -> Result<()> {
+        self.training.source.problem.control.begin(self.grid.max_steps);
+        let mut last_ratio = 0.0;
+        while self.all.len() < self.grid.max_steps {
+            let ratio = self.step()?;
+            let gain = ratio - std::mem::replace(&mut last_ratio, ratio);
+            let has_levelled = gain < MIN_GAIN * ratio && self.all.len() >= self.grid.min_steps;
+            if has_levelled || (ratio > MAX_DEVIANCE_RATIO && self.grid.may_end(self.all.len())) {
+                break;
+            }
+        }
+        Ok(())
     }
-    if max_l1 == 0.0 {
-        return vec![0.0];
+
+    /// Returns the step that is chosen.
+    fn cross_validate(&mut self, mut folds: CrossValidation<'_>) -> Result<usize> {
+        let Source { problem, responses, .. } = self.training.source;
+        let least_left =
+            if responses[0].has_probabilities() { LEAST_LEFT_OF_CLASSES } else { LEAST_LEFT };
+        let mut errors = Vec::<(f64, f64)>::new();
+        loop {
+            let strengths: Vec<f64> =
+                self.all[errors.len()..].iter().map(|fits| fits.strength).collect();
+            errors.extend(folds.errors(&strengths)?);
+            let is_falling = matches!(errors[..], [.., (before, _), (last, _)]
+                if last < before * (1.0 - MIN_FALL) && choose(&errors, L1Rule::Min) + 1 == errors.len());
+            let left = 1.0 - self.all[self.all.len() - 1].step.deviance_ratio;
+            if !(is_falling && left > least_left && self.grid.may_extend(self.all.len())) {
+                break;
+            }
+            problem.control.begin(FURTHER_STEPS);
+            for _ in 0..FURTHER_STEPS {
+                if 1.0 - self.step()? <= least_left {
+                    break;
+                }
+            }
+        }
+        for (fits, &(error, std_error)) in self.all.iter_mut().zip(&errors) {
+            fits.step.cv_error = Some(error);
+            fits.step.cv_std_error = Some(std_error);
+        }
+        Ok(choose(&errors, problem.options.l1_rule))
     }
-    let n_slopes = problem.design.width() - usize::from(problem.design.has_intercept());
-    let min_ratio: f64 = if problem.n_rows < n_slopes { 1e-2 } else { 1e-4 };
-    (0..N_PENALTIES)
-        .map(|step| max_l1 * min_ratio.powf(step as f64 / (N_PENALTIES - 1) as f64))
-        .collect()
 }
 
 /// Ties go to the larger penalty.

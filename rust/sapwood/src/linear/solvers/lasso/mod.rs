@@ -1,4 +1,4 @@
-//! The lasso and the elastic net, by coordinate descent along a path of penalties.
+//! The lasso, the elastic net and a ridge's path, by coordinate descent along a path of penalties.
 //!
 //! At each penalty, the strong rule picks the coefficients that may move. Newton's method minimises
 //! over those, each step by coordinate descent on a quadratic model. The gradient of every other
@@ -8,6 +8,7 @@ mod columns;
 mod cross_validation;
 mod descent;
 mod fit;
+mod grid;
 mod quadratic;
 mod screen;
 mod solver;

@@ -6,7 +6,7 @@ use super::descent::{Coordinate, Descent};
 use super::quadratic::Quadratic;
 use super::training::{Rows, Training};
 use crate::error::ensure;
-use crate::linear::families::response::{Derivatives, Response};
+use crate::linear::families::{Curvatures, Derivatives, LossShape, Response};
 use crate::linear::models::path::Nonzeros;
 use crate::linear::solvers::problem::ridge_penalty;
 use crate::numeric::add_scaled;
@@ -28,7 +28,9 @@ pub(super) struct Solver<'a> {
     /// The penalty that was last solved for, and the change in each coefficient per unit of it.
     l1: f64,
     trend: Vec<(usize, f64)>,
-    scale: f64,
+    /// The ridge penalty that is being solved for.
+    l2: f64,
+    shape: LossShape,
     saturated_loss: f64,
     pub(super) null_deviance: f64,
     pub(super) n_iterations: usize,
@@ -45,7 +47,7 @@ struct Point {
 }
 
 impl<'a> Solver<'a> {
-    /// At the null fit, or at a solution for some penalty.
+    /// At the null fit, or at a solution for some strength.
     pub(super) fn new(
         training: &'a Training<'a>,
         response: &'a Response,
@@ -54,7 +56,7 @@ impl<'a> Solver<'a> {
         let problem = training.source.problem;
         let rows = training.rows(response);
         let n_outputs = response.n_outputs();
-        let null = problem.null_fit(response, training.weights);
+        let null = problem.null_fit(response, training.weights)?;
         let saturated_loss = response.saturated_loss(training.weights);
         let mut solver = Self {
             training,
@@ -66,7 +68,8 @@ impl<'a> Solver<'a> {
             here: Point::default(),
             l1: 0.0,
             trend: Vec::new(),
-            scale: response.scale(training.weights),
+            l2: 0.0,
+            shape: response.shape(training.weights),
             saturated_loss,
             null_deviance: 2.0 * (null.loss - saturated_loss).max(0.0),
             n_iterations: 0,
@@ -84,21 +87,28 @@ impl<'a> Solver<'a> {
         let mut predictors = solver.combine(solver.coefficients.iter().copied().enumerate());
         add_scaled(&mut predictors, 1.0, rows.offsets.unwrap_or(&[]));
         solver.here = solver.evaluate(predictors);
-        solver.check_gradient(start.map_or(0.0, |start| start.0))?;
+        let l1 = start.map(|start| training.penalties(start.0).0);
+        solver.check_gradient(l1.unwrap_or(0.0))?;
         let is_finite =
             solver.here.loss.is_finite() && solver.gradient.iter().all(|slope| slope.is_finite());
         ensure!(
             is_finite,
             Data,
-            "the values are so large that the loss overflows: check them for outliers"
+            "the loss is not finite at the start: check the values for outliers, and give a link \
+             other than the default an intercept"
         );
-        solver.l1 = start.map_or_else(|| solver.max_l1(), |start| start.0);
+        if start.is_none() && problem.has_free_terms() {
+            let free = solver.candidates(f64::MAX);
+            solver.newton(&free, 0.0, solver.tolerance(1e-15))?;
+            solver.check_gradient(0.0)?;
+        }
+        solver.l1 = l1.unwrap_or_else(|| solver.max_l1());
         Ok(solver)
     }
 
     /// What one unit of the penalty is for a coordinate.
     fn unit(&self, index: usize) -> f64 {
-        self.training.units[index / self.n_outputs] * self.training.share
+        self.training.units.l1[index / self.n_outputs] * self.training.share
     }
 
     /// At the null fit, the least penalty that keeps it.
@@ -131,15 +141,20 @@ impl<'a> Solver<'a> {
         found
     }
 
-    /// Stops when no coefficient can lower the deviance by `tolerance` of the null deviance.
-    pub(super) fn solve(&mut self, l1: f64, tolerance: f64) -> Result<()> {
+    /// A `share` of the null deviance, or of a hundred times what is left of it if that is less.
+    fn tolerance(&self, share: f64) -> f64 {
         // A likelihood's gradient is rounded at its scale, even where there is nothing to explain.
-        let noise = if matches!(self.rows.response, Response::Gaussian(_)) {
-            0.0
-        } else {
-            1e-26 * self.scale
-        };
-        let tolerance = tolerance * self.null_deviance + noise;
+        let noise =
+            if self.rows.response.is_least_squares() { 0.0 } else { 1e-26 * self.shape.scale };
+        let closer = (100.0 * share * self.deviance()).max(1e-22 * self.null_deviance);
+        closer.min(share * self.null_deviance) + noise
+    }
+
+    /// Stops when no coefficient can lower the deviance by that [tolerance](Self::tolerance).
+    pub(super) fn solve(&mut self, strength: f64, share: f64) -> Result<()> {
+        let (l1, l2) = self.training.penalties(strength);
+        self.l2 = l2;
+        let tolerance = self.tolerance(share);
         let start = self.coefficients.clone();
         // The strong rule: gradients seldom move faster than the penalty does.
         let mut working = self.candidates((2.0 * l1 - self.l1).clamp(0.5 * l1, l1));
@@ -171,6 +186,7 @@ impl<'a> Solver<'a> {
         let units = self
             .training
             .units
+            .l1
             .iter()
             .flat_map(|unit| std::iter::repeat_n(unit * self.training.share, self.n_outputs));
         let all = self.coefficients.iter().zip(&self.gradient).zip(units).enumerate();
@@ -182,7 +198,7 @@ impl<'a> Solver<'a> {
     }
 
     fn newton(&mut self, working: &[usize], l1: f64, tolerance: f64) -> Result<bool> {
-        let is_quadratic = matches!(self.rows.response, Response::Gaussian(_));
+        let is_quadratic = self.rows.response.is_least_squares();
         for _ in 0..MAX_NEWTON_STEPS {
             self.n_iterations += 1;
             let model = self.quadratic();
@@ -207,8 +223,9 @@ impl<'a> Solver<'a> {
             let max_gain = descent.coordinates.iter().map(gain).fold(0.0, f64::max);
             let has_fallen = self.step_to(&descent.coordinates);
             // What a step of Newton's method leaves is about its own square.
+            let left = self.here.loss.min(self.shape.scale);
             let is_near = max_gain <= tolerance
-                || max_gain * max_gain <= 1e-2 * tolerance * self.here.loss.min(self.scale);
+                || (self.shape.is_exact && max_gain * max_gain <= 1e-2 * tolerance * left);
             if is_quadratic || is_near || !has_fallen || !is_solved {
                 return Ok(is_solved && (has_fallen || is_near));
             }
@@ -218,14 +235,14 @@ impl<'a> Solver<'a> {
 
     #[inline(always)]
     fn coordinates(&self, model: &Quadratic<'_>, working: &[usize], l1: f64) -> Vec<Coordinate> {
-        let l2 = self.training.source.problem.options.l2 * self.training.share;
+        let l2 = self.l2 * self.training.share;
         let mut coordinates = Vec::with_capacity(working.len());
         for &index in working {
             coordinates.push(Coordinate {
                 index,
                 value: self.coefficients[index],
                 l1: l1 * self.unit(index),
-                l2: ridge_penalty(l2, self.training.units[index / self.n_outputs]),
+                l2: ridge_penalty(l2, self.training.units.l2[index / self.n_outputs]),
                 curvature: model.curvature(index),
             });
         }
@@ -236,7 +253,7 @@ impl<'a> Solver<'a> {
         let Rows { columns, response, weights, .. } = self.rows;
         let mut model =
             Quadratic { columns, n_outputs: self.n_outputs, curvatures: None, chances: Vec::new() };
-        if weights.is_none() && matches!(response, Response::Gaussian(_)) {
+        if weights.is_none() && response.is_least_squares() {
             return model;
         }
         let mut curvatures = self.by_output(&self.here.found.curvatures);
@@ -265,8 +282,8 @@ impl<'a> Solver<'a> {
         let penalty =
             |length: f64| targets.iter().map(|one| one.penalty(value(one, length))).sum::<f64>();
         let objective = self.here.loss + penalty(0.0);
-        let ceiling = objective + self.rows.response.rounding(objective, self.scale);
-        let is_quadratic = matches!(self.rows.response, Response::Gaussian(_));
+        let ceiling = objective + self.shape.rounding(objective);
+        let is_quadratic = self.rows.response.is_least_squares();
         for length in (0..60).map(|halvings| 0.5f64.powi(halvings)) {
             let mut predictors = self.here.predictors.clone();
             add_scaled(&mut predictors, length, &changes);
@@ -299,8 +316,8 @@ impl<'a> Solver<'a> {
     fn evaluate(&self, predictors: Vec<f64>) -> Point {
         let n_rows = self.rows.columns.n_rows();
         let mut found = Derivatives::default();
-        let by_row = transpose(&predictors, n_rows);
-        self.rows.response.derive(0..n_rows, &by_row, &mut found, self.control.instruction_set());
+        let (by_row, set) = (transpose(&predictors, n_rows), self.control.instruction_set());
+        self.rows.response.derive(0..n_rows, &by_row, Curvatures::Observed, &mut found, set);
         Point { predictors, loss: found.weigh(self.rows.weights), found }
     }
 
@@ -321,7 +338,7 @@ impl<'a> Solver<'a> {
         let per_task = (columns.width() << 17).div_ceil(columns.n_entries().max(1));
         let check = |(task, gradient): (usize, &mut [f64])| {
             for (gradient, column) in gradient.chunks_exact_mut(n_outputs).zip(task * per_task..) {
-                let limit = l1 * (units[column] * share);
+                let limit = l1 * (units.l1[column] * share);
                 for (slope, (slopes, probe)) in gradient.iter_mut().zip(&outputs) {
                     *slope = dispatch!(control.instruction_set(), _ => {
                         columns.dot_unless_below(column, slopes, probe.as_ref(), limit)

@@ -5,8 +5,9 @@ use ndarray::Array2;
 use super::columns::Columns;
 use crate::Result;
 use crate::algebra::{Triangle, WeightedRows, product, view};
-use crate::linear::families::response::Response;
-use crate::linear::solvers::problem::Problem;
+use crate::linear::families::Response;
+use crate::linear::solvers::least_squares::about_the_mean;
+use crate::linear::solvers::problem::{PenaltyUnits, Problem};
 use crate::numeric::dot;
 
 /// The widest design that is worth compressing; a sweep then costs its square.
@@ -24,8 +25,10 @@ pub(super) struct Source<'a> {
 pub(super) struct Training<'a> {
     pub(super) source: &'a Source<'a>,
     pub(super) weights: Option<&'a [f64]>,
-    /// See [`Problem::penalty_units`].
-    pub(super) units: Vec<f64>,
+    pub(super) units: PenaltyUnits,
+    /// What a path's ridge penalty is divided by. For least squares it is the target's standard
+    /// deviation, as in glmnet, so that the path does not depend on the target's units.
+    target_spread: f64,
     /// Of the whole weight. Penalties shrink with it, so that each is the same for a row in every fold.
     pub(super) share: f64,
     compressed: Option<Compressed>,
@@ -58,7 +61,7 @@ impl<'a> Source<'a> {
         // A sparse entry costs several dense ones.
         let is_tall = width <= MAX_COMPRESSED_WIDTH.min(problem.n_rows / 2)
             && width * width <= 2 * problem.n_rows * matrix.row_size();
-        if is_tall && matches!(responses, [Response::Gaussian(_)]) {
+        if is_tall && responses[0].is_least_squares() {
             return Ok(Self { problem, responses, columns: None });
         }
         let mut columns = Columns::new(&matrix, problem.weights)?;
@@ -74,14 +77,19 @@ impl<'a> Source<'a> {
     }
 
     pub(super) fn training(&'a self, weights: Option<&'a [f64]>) -> Result<Training<'a>> {
-        let compressed = match (&self.columns, self.responses) {
-            (None, [Response::Gaussian(values)]) => Some(self.compress(values, weights)?),
-            _ => None,
+        let values = self.responses[0].as_least_squares();
+        let to_compress = values.filter(|_| self.columns.is_none());
+        let compressed = to_compress.map(|values| self.compress(values, weights)).transpose()?;
+        let spread = |values: &[f64]| {
+            let target = |row: usize| values[row];
+            let squares = about_the_mean(&WeightedRows { weights, ..self.problem.rows(&target) }).1;
+            (squares / self.total_weight(weights)).sqrt()
         };
         Ok(Training {
             source: self,
             weights,
             units: self.problem.penalty_units(weights)?,
+            target_spread: values.map(spread).filter(|&spread| spread > 0.0).unwrap_or(1.0),
             share: self.total_weight(weights) / self.total_weight(self.problem.weights),
             compressed,
         })
@@ -112,11 +120,19 @@ impl<'a> Source<'a> {
             columns.centre(None);
         }
         let loss = 0.5 * (with_target[design.width()] - dot(&target, &target)).max(0.0);
-        Ok(Compressed { columns, response: Response::Gaussian(target), loss })
+        Ok(Compressed { columns, response: Response::least_squares(target), loss })
     }
 }
 
 impl Training<'_> {
+    /// `l1` and `l2` at a [strength](super::grid), for the whole weight.
+    pub(super) fn penalties(&self, strength: f64) -> (f64, f64) {
+        let options = self.source.problem.options;
+        let l1_ratio = options.path_l1_ratio();
+        let l1 = if l1_ratio > 0.0 { strength * l1_ratio } else { options.l1.fixed() };
+        (l1, options.l2.fixed() + strength * (1.0 - l1_ratio) / self.target_spread)
+    }
+
     pub(super) fn rows<'b>(&'b self, response: &'b Response) -> Rows<'b> {
         match (&self.compressed, &self.source.columns) {
             (Some(Compressed { columns, response, loss }), _) => {
@@ -126,7 +142,7 @@ impl Training<'_> {
                 columns: columns.as_ref().expect("rows that are not compressed are stored"),
                 response,
                 weights: self.weights,
-                offsets: self.source.problem.offsets.as_deref(),
+                offsets: self.source.problem.offsets,
                 other_loss: 0.0,
             },
         }
