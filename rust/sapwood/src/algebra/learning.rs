@@ -138,20 +138,22 @@ impl Learner<'_> {
         Dummies::new(&self.data.schema, column, levels, shares, &empty)
     }
 
-    /// Evenly spread rows of positive weight; fewer of a wide table, to bound the cost.
-    fn sample(&self) -> Vec<usize> {
-        let size = ((1 << 18) / self.data.schema.columns.len()).clamp(16, 256);
+    /// Evenly spread rows of positive weight; fewer of wide ones, to bound the cost.
+    fn sample(&self, row_size: usize) -> Vec<usize> {
+        let size = ((1 << 18) / self.data.schema.columns.len().max(row_size)).clamp(16, 256);
         let live = || (0..self.data.n_rows()).filter(|&row| self.weight(row) > 0.0);
         let n_live = self.weights.map_or(self.data.n_rows(), |_| live().count());
         live().step_by(n_live.div_ceil(size)).collect()
     }
 
     fn normalised(&self, design: Design, shifting: Shifting) -> Result<Design> {
-        let sample = self.sample();
         let matrix =
             DesignMatrix::new(&design, &self.data.features, &self.data.schema, self.control)?;
+        let sample = self.sample(matrix.row_size());
         let mut block = matrix.block();
         matrix.read_listed(&sample, &mut block)?;
+        let bytes = 32.0 * (sample.len() * matrix.row_size() + design.width()) as f64;
+        memory::reserve(bytes, || format!("a model of {} terms", design.width()))?;
         // By column: the values in the sample that are not zero, each with its weight.
         let mut found = vec![Vec::new(); design.width()];
         for (index, &row) in sample.iter().enumerate() {

@@ -7,6 +7,7 @@ use super::layout::Layout;
 use super::product::Entries;
 use crate::Result;
 use crate::data::Compressed;
+use crate::runtime::memory;
 use crate::runtime::simd::dispatch;
 
 pub(super) struct Placer<'a> {
@@ -26,7 +27,7 @@ impl Placer<'_> {
     ) -> Result<()> {
         let n_columns = self.n_columns;
         block.n_rows = cells.len() / n_columns;
-        block.dense.resize(block.n_rows * self.layout.dense.len(), 0.0);
+        self.make_room(block)?;
         if self.design.is_plain(n_columns) {
             let are_finite =
                 dispatch!(block.instruction_set, _ => self.place_plain(cells, &mut block.dense));
@@ -46,6 +47,22 @@ impl Placer<'_> {
         }
         self.place_dense(cells, &mut block.dense);
         self.place_coded(cells, block);
+        Ok(())
+    }
+
+    /// Crossed splines can make a few rows far larger than the table.
+    fn make_room(&self, block: &mut Block<'_>) -> Result<()> {
+        let n_dense = block.n_rows * self.layout.dense.len();
+        let n_coded = block.n_rows * self.layout.n_coded_entries;
+        if n_dense > block.dense.capacity() || n_coded > block.entries.values.capacity() {
+            let bytes = 8.0 * n_dense as f64 + 12.0 * n_coded as f64;
+            memory::reserve(bytes, || format!("a model of {} terms", self.layout.width))?;
+            block.dense.reserve_exact(n_dense.saturating_sub(block.dense.len()));
+            block.entries.truncate(0);
+            block.entries.columns.reserve_exact(n_coded);
+            block.entries.values.reserve_exact(n_coded);
+        }
+        block.dense.resize(n_dense, 0.0);
         Ok(())
     }
 
