@@ -61,6 +61,11 @@ def fit_every_kind():
             values,
         ),
         "spline": (sw.LogisticRegression(formula="ns(size, df=3)"), X, labels),
+        "tree_behind_formula": (
+            sw.DecisionTreeRegressor(formula="~ scale(size) + cut(size, 3) + colour", cp=0.001),
+            gappy,
+            values,
+        ),
         "lasso": (sw.LinearRegression(l1=3.0, standardize=True), X, values),
         "knn_imputing": (sw.KNeighborsRegressor(missing="impute", standardize=True), gappy, values),
         "knn_sparse": (sw.KNeighborsClassifier(metric="cosine"), sparse.csr_array(words), three),

@@ -64,16 +64,17 @@ SHARED = {
         "are categories already.",
     ),
     "missing": (
-        '{"error", "impute"}, default "error"',
+        '{"error", "impute", "drop"}, default "error"',
         'With "impute", a missing number gets the training median and, where training had missing '
         "values, an indicator; a missing level is a level; and an unseen level gets the average "
-        "effect.",
+        'effect. "drop" fits and scores only the rows that have their target, their weight and '
+        "every column that is used; `n_dropped_` counts the others, and `predict` refuses them.",
     ),
     "formula": (
         "str, optional",
-        'R\'s formula for the terms, such as "log(wage) ~ education * gender + poly(age, 2)". Only '
-        "the columns that it names are read. With a left side, leave `y` out; predictions are then "
-        "on that side's scale. By default, each column is a term.",
+        'R\'s formula, such as "log(wage) ~ education + poly(age, 2)". Only the columns that it '
+        "names are read. With a left side, leave `y` out; predictions are then on that side's "
+        "scale. Only linear models take interactions. By default, every column is used as it is.",
     ),
     "fit_intercept": (
         "bool, default True",

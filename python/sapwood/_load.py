@@ -6,7 +6,8 @@ from importlib import import_module
 from typing import Any
 
 from . import _core
-from ._base.estimator import HOST_RULES, Classifier, Estimator
+from ._base.estimator import Classifier, Estimator
+from ._base.training import HOST_RULES
 from ._models.boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from ._models.forest import RandomForestClassifier, RandomForestRegressor
 from ._models.generative import (
@@ -20,6 +21,7 @@ from ._models.logistic import LogisticRegression
 from ._models.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from ._models.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from ._parameters import checked, decoded
+from ._splitters import from_saved_form
 
 ESTIMATORS: tuple[type[Estimator], ...] = (
     RandomForestClassifier,
@@ -75,6 +77,10 @@ def load(path: str | os.PathLike[str]) -> Any:
         n_jobs=estimator.n_jobs,
         progress=estimator.progress,
     )
+    if settings := estimator._fitted.note.get("calibration"):
+        calibrated.set_params(cv=from_saved_form(settings["cv"]), random_state=settings.get("seed"))
+        if settings["cv"] == "prefit":
+            calibrated.set_params(estimator=estimator)
     return calibrated._wrap(estimator, model, estimator._fitted.note)
 
 
@@ -90,19 +96,21 @@ def _estimator_of(model: _core.Model, text: str) -> Any:
     estimator.set_params(
         **{name: decoded(params[name], rule) for name, rule in estimator._rules.items()}
     )
+    if (transformation := model.transformation()) is not None:
+        estimator.set_params(formula=transformation.formula)
     if not text.startswith('{"params":'):
         # A Rust program wrote the file, and any note is its own.
         return estimator._adopt(model, {"params": {}})
     try:
         note = json.loads(text)
         for name, value in note["params"].items():
-            estimator.set_params(
-                **{
-                    name: checked(name, value, *(estimator._rules | HOST_RULES)[name])
-                    if value
-                    else value
-                }
-            )
+            if value:
+                checked(name, value, *(estimator._rules | HOST_RULES)[name])
+            estimator.set_params(**{name: value})
+        if "cv" in note:
+            estimator.set_params(cv=from_saved_form(note["cv"]))
+        if "calibration" in note:
+            from_saved_form(note["calibration"]["cv"])
         return estimator._adopt(model, note)
     except (
         ValueError,

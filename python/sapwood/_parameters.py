@@ -4,7 +4,7 @@ import inspect
 import math
 import numbers
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Self
 
@@ -123,7 +123,8 @@ N_JOBS: Rule = (
     NONE,
 )
 PROGRESS: Rule = (one_of("auto"), BOOLEAN)
-MISSING: Rule = (one_of("error", "impute"),)
+#: Rows are dropped before the core sees them.
+MISSING: Rule = (one_of("error", "impute"), replace(one_of("drop"), encode=lambda _: "error"))
 CLASS_WEIGHT: Rule = (one_of("balanced"), BY_LABEL, NONE)
 
 

@@ -70,12 +70,12 @@ def test_a_call_reads_the_fitted_state_once(name, monkeypatch, tmp_path):
 
 def test_a_refit_in_the_middle_of_predict_does_not_mix_two_models():
     X = pd.DataFrame({"colour": ["blue", "red"] * 20})
-    model = sw.DecisionTreeClassifier().fit(X, X["colour"])
+    model = sw.DecisionTreeClassifier().fit(X, X["colour"].to_numpy())
 
     class RefitsWhenRead(dict):
         def __getitem__(self, key):
             other = pd.DataFrame({"colour": ["red", "white"] * 20})
-            model.fit(other, other["colour"])
+            model.fit(other, other["colour"].to_numpy())
             return super().__getitem__(key)
 
     assert model.predict(RefitsWhenRead(colour=["blue", "red"])).tolist() == ["blue", "red"]

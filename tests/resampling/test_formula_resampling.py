@@ -37,9 +37,6 @@ def test_models_of_different_targets_are_not_compared():
         sw.compare({"plain": linear("y ~ size"), "log": linear("log(y) ~ size")}, TABLE)
     with pytest.raises(ValueError, match="targets differ"):
         sw.GridSearch(linear(None), {"formula": ["y ~ size", "log(y) ~ size"]}).fit(TABLE)
-    # The tree would be given the target as one of its columns.
-    with pytest.raises(ValueError, match="every model has a formula"):
-        sw.compare({"linear": linear("y ~ size"), "tree": sw.DecisionTreeRegressor()}, TABLE)
 
 
 @pytest.mark.parametrize(

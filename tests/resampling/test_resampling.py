@@ -156,7 +156,7 @@ def test_shared_work_equals_separate_fits(model, grid):
     classifies = "Regressor" not in repr(model)
     X, y = numeric_problem("knn" if classifies else "linear")
     search = sw.GridSearch(model, grid, cv=FOLDS).fit(X, y)
-    for row, params in enumerate(sw._resampling.grid.expand(grid)):
+    for row, params in enumerate(sw._resampling.readers.expand(grid)):
         alone = sw.cross_validate(
             model_selection._search.clone(model).set_params(**params), X, y, cv=FOLDS
         )

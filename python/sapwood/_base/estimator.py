@@ -1,67 +1,46 @@
 """What every estimator shares: it holds its parameters and an immutable model from the core."""
 
-import functools
 import json
 import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self, TypeVar, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from .. import _core, _input
-from .._parameters import N_JOBS, NONE, PROGRESS, Form, Rule, checked, is_integer, plain, real
+from .._parameters import checked, real
 from .._reports.report import count, listing
 from .._reports.table import Table
 from .._types import Array, Data, Floats, Indices, Label, Progress, Vector
 from .dependence import Varied, mean_outputs, partial_dependence
-from .fitted import Fitted, Note
+from .reading import dropped_note, in_rows, numbered_as
 from .runtime import Job
-from .sklearn import Compatible, not_fitted
+from .state import on_snapshot as on_snapshot
+from .training import Trainable
 
-_COLUMNS = Form(
-    "a list of column names or positions, a boolean mask",
-    lambda value: (
-        isinstance(value, list | tuple | set | range | np.ndarray) or hasattr(value, "tolist")
-    ),
-    lambda value: [plain(column) for column in value],
-)
-#: Parameters that only Python uses. A model file keeps them in its note.
-HOST_RULES: dict[str, Rule] = {
-    "n_jobs": N_JOBS,
-    "progress": PROGRESS,
-    "categorical_features": (_COLUMNS, NONE),
-}
-#: One row needs neither threads nor a progress bar, and setting them up would double its time.
-_ONE_ROW_JOB = (1, None)
 #: As in the core, a probability of this share of the largest differs from it only by rounding.
 _TIED = 1 - 1e-12
-
-_Method = TypeVar("_Method", bound=Callable[..., Any])
-
-
-def on_snapshot(method: _Method) -> _Method:
-    """For a method that reads the fitted state more than once, while another thread may refit."""
-
-    @functools.wraps(method)
-    def run(self: "Estimator", /, *arguments: Any, **options: Any) -> Any:
-        return method(self._snapshot(), *arguments, **options)
-
-    return cast(_Method, run)
+#: For a `loss` or a `family`: the metric, and the parameter that both of them take.
+_LOSS_METRICS = {
+    "quantile": ("pinball", "quantile"),
+    "absolute_error": ("mae", None),
+    "poisson": ("poisson_deviance", None),
+    "quasipoisson": ("poisson_deviance", None),
+    "negative_binomial": ("poisson_deviance", None),
+    "gamma": ("gamma_deviance", None),
+    "tweedie": ("tweedie_deviance", "power"),
+}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Estimator(Compatible):
+class Estimator(Trainable):
+    formula: str | None = None
     n_jobs: int | None = -1
     progress: Progress = "auto"
     categorical_features: Sequence[str | int | bool] | None = None
 
-    #: The core's name for the kind of model.
-    _kind: ClassVar[str]
-    _rules: ClassVar[dict[str, Rule]]
-    #: Parameters of the core that this class does not let users set.
-    _fixed: ClassVar[dict[str, Any]] = {}
     #: A parameter for which one fit serves many values, and how to pick the value to fit with.
     _shared_parameter: ClassVar[tuple[str, Callable[..., Any]] | None] = None
 
@@ -148,157 +127,47 @@ class Estimator(Compatible):
             }
         )
 
-    def _fit(self, X: Data, y: Vector, sample_weight: Vector = None, groups: Vector = None) -> Self:
-        """The body of every public `fit`, whichever of these arguments that one takes."""
-        params = self._core_params()
-        X = _input.as_table(X)
-        y = self._target_from(X, y)
-        training, note = self._training(X, y, sample_weight, groups)
-        params = self._for_target(self._sized(params, training.n_live_rows), y)
-        with self._job("Fitting") as job:
-            model = _core.fit(self._kind, params, training, job.handle)
-        # On a copy, so that a warning raised as an error leaves this estimator as it was.
-        fitted = self._snapshot()._adopt(model, note)
-        for category, message in fitted._troubles():
-            _input.warn_user(message, category)
-        vars(self)["_fitted"] = fitted._fitted
-        return self
+    @property
+    def frame_columns_(self) -> list[str]:
+        """The columns that importances, SHAP values and class means belong to.
 
-    def _troubles(self) -> list[tuple[type[Warning], str]]:
-        """The warnings that `fit` gives about the model that it has found."""
-        return []
+        They are those that a `formula` lists or computes. With no formula, and in a linear model,
+        they are the columns that are read of `X`.
+        """
+        return list(self._frame_schema.names)
+
+    @property
+    def n_dropped_(self) -> int:
+        """The number of rows that `missing="drop"` left out of the fit."""
+        return int(self._fitted.note.get("n_dropped", 0))
 
     def _target_from(self, X: Data, y: Vector) -> Vector:
-        """The target. Where `y` is None, an estimator with a formula may find it in `X`."""
-        return y
+        """The target in each row. Where `y` is None, a formula may find it in `X`."""
+        reader = self._reader()
+        return reader._target(X, y, None, None, reader._left_scale()).values
 
-    def _core_params(self) -> dict[str, Any]:
-        given = {
-            name: checked(name, getattr(self, name), *rule) for name, rule in self._rules.items()
-        }
-        return self._fixed | given
-
-    def _sized(self, params: dict[str, Any], n_rows: int) -> dict[str, Any]:
-        """The core's parameters for so many rows of positive weight."""
-        return params
-
-    def _for_target(self, params: dict[str, Any], y: Vector) -> dict[str, Any]:
-        """The core's parameters for this target, whose type may declare an order of classes."""
-        return params
-
-    def _host_params(self) -> dict[str, Any]:
-        host = {
-            name: checked(name, getattr(self, name), *rule) for name, rule in HOST_RULES.items()
-        }
-        # The core keeps the seed that was drawn, which is not what the user asked for.
-        return (
-            host if is_integer(getattr(self, "random_state", 0)) else host | {"random_state": None}
-        )
-
-    def _training(
-        self, X: Data, y: Vector, sample_weight: Vector = None, groups: Vector = None
-    ) -> tuple[_input.Training, Note]:
-        """The training data as the core takes them, and the note to keep with the model."""
-        params = self._host_params()
-        _input.check_alignment(X=X, y=y, sample_weight=sample_weight, groups=groups)
-        schema, matrix = _input.learn(
-            X, params["categorical_features"], self._fold.table, self._text_use(), self._threads()
-        )
-        training, label_type = self._with_target(schema, matrix, y, sample_weight, groups)
-        return training, {"params": params, "label_type": label_type}
-
-    @on_snapshot
-    def _training_again(
-        self, X: Data, y: Vector, sample_weight: Vector = None, groups: Vector = None
-    ) -> _input.Training:
-        """The training data once more, read by the fitted schema."""
-        _input.check_alignment(X=X, y=y, sample_weight=sample_weight, groups=groups)
-        y = self._target_from(X, y)
-        return self._with_target(self._schema, self._matrix(X), y, sample_weight, groups)[0]
-
-    def _with_target(
-        self,
-        schema: _input.Schema,
-        matrix: _input.Matrix,
-        y: Vector,
-        sample_weight: Vector,
-        groups: Vector,
-    ) -> tuple[_input.Training, str | None]:
-        """The training data for a table that has been read, and the NumPy type of any labels."""
-        target = _input.read_target(y, self._is_classifier())
-        training = _input.Training(
-            matrix=matrix,
-            schema=schema.with_classes(target.classes).for_core(),
-            target=target.values,
-            weights=_input.read_weights(sample_weight, len(target.values)),
-            groups=_input.read_groups(groups, len(target.values)),
-        )
-        return training, target.label_type
-
-    def _adopt(self, model: _core.Model, note: Note) -> Self:
-        """Replaces the fitted state in one step, so that no call sees half of it."""
-        vars(self)["_fitted"] = Fitted(model, note)
+    def _reader(self) -> "Estimator":
+        """The estimator whose parameters say how a table is read."""
         return self
 
-    def _snapshot(self) -> Self:
-        """A shallow copy, which a later `fit` or `set_params` of this estimator does not change."""
-        snapshot = object.__new__(type(self))
-        snapshot.__dict__ = vars(self).copy()
-        return snapshot
+    def predict(self, X: Data) -> Array:
+        raise NotImplementedError
 
-    def _with_model(self, model: _core.Model, **params: Any) -> Self:
-        """A copy that holds a model derived from this one's, with the parameters that fit it."""
-        return self._snapshot().set_params(**params)._adopt(model, self._fitted.note)
+    def _scored(self, metric: Callable[..., float], X: Data, y: Vector, weights: Vector) -> float:
+        """A metric of the predictions, in the rows that a fit would use."""
+        X = _input.as_table(X)
+        _input.check_alignment(X=X, y=y, sample_weight=weights)
+        reader = self._reader()
+        if reader.formula is None and not reader._drops_rows():
+            return metric(y, self.predict(X), sample_weight=weights)
+        predictors = reader._known_predictors(X) if reader._drops_rows() else None
+        observed = reader._observed(X, y, weights, predictors, reader._left_scale())
+        with numbered_as(observed.rows):
+            predicted = self.predict(in_rows(X, observed.rows))
+            return metric(observed.target.values, predicted, sample_weight=observed.weights)
 
     def __sapwood_internals__(self) -> Self:
         return self._snapshot()
-
-    @property
-    def _fitted(self) -> Fitted:
-        """A method that reads this, `_model` or `_schema` twice must be `on_snapshot`."""
-        fitted: Fitted | None = vars(self).get("_fitted")
-        if fitted is None:
-            raise not_fitted(self)
-        return fitted
-
-    @property
-    def _model(self) -> _core.Model:
-        return self._fitted.model
-
-    @property
-    def _schema(self) -> _input.Schema:
-        return self._fitted.schema
-
-    def _job(self, title: str) -> Job:
-        n_jobs = self.n_jobs if self.n_jobs == -1 else checked("n_jobs", self.n_jobs, *N_JOBS)
-        return Job(title, self.progress, n_jobs, self._fold.share)
-
-    def _threads(self) -> tuple[int, Any]:
-        """For work too short for a progress bar."""
-        return self._job("").quiet_handle
-
-    def _text_use(self) -> _input.TextUse:
-        """What the model can make of text with many levels."""
-        return "many_levels"
-
-    def _matrix(self, X: Data) -> _input.Matrix:
-        """The numbers of `X`, in the model's column order and codes."""
-        return self._encode(X, self._schema)
-
-    def _encode(self, X: Data, schema: _input.Schema) -> _input.Matrix:
-        unseen: Literal["warn", "refuse"] = "warn" if self._uses_missing() else "refuse"
-        return _input.encode(X, schema, type(self).__name__, unseen, self._threads)
-
-    def _apply(self, function: Any, X: Data, *arguments: Any) -> Any:
-        """Calls a function of the core on the model and the rows of `X`."""
-        return self._run(self._fitted, function, X, *arguments)
-
-    def _run(self, fitted: Fitted, function: Any, X: Data, *arguments: Any) -> Any:
-        matrix = self._encode(X, fitted.schema)
-        if type(matrix) is np.ndarray and len(matrix) == 1:
-            return function(fitted.model, matrix, *arguments, _ONE_ROW_JOB)
-        with self._job("Predicting") as job:
-            return function(fitted.model, matrix, *arguments, job.handle)
 
     def _outputs(self, X: Data) -> Floats:
         """For each row, the probability of each class, or one predicted value."""
@@ -320,10 +189,16 @@ class Estimator(Compatible):
         raise NotImplementedError
 
     def _heading(self, title: str, *facts: str) -> str:
-        sizes = [*facts, count(self.n_features_in_, "column")]
+        sizes = [*facts, count(self._frame_schema.width, "column")]
         if self._is_classifier():
             sizes.append(count(len(self._schema.classes), "class", "classes"))
-        return f"{title}: {', '.join(sizes)}"
+        return "\n".join([f"{title}: {', '.join(sizes)}", *self._remarks()])
+
+    def _remarks(self) -> list[str]:
+        """The lines below a summary's title that say how the table was read."""
+        transformation = self._fitted.transformation
+        formula = f"Formula: {transformation.formula}" if transformation else ""
+        return [remark for remark in (formula, dropped_note(self.n_dropped_)) if remark]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fitted" in vars(self)
@@ -421,7 +296,7 @@ class Classifier(Estimator):
         vars(fresh).pop("_threshold", None)
         return fresh
 
-    def _adopt(self, model: _core.Model, note: Note) -> Self:
+    def _with_settings(self, model: _core.Model) -> _core.Model:
         if stored := model.threshold():
             self._threshold = (stored[0], model.schema()["classes"][stored[1]])
         elif self._threshold:
@@ -433,7 +308,7 @@ class Classifier(Estimator):
                     f"has {listing([repr(label) for label in labels])}"
                 )
             model = model.with_threshold(value, labels.index(positive))
-        return super()._adopt(model, note)
+        return model
 
     @on_snapshot
     def _decide(self, outputs: Floats) -> Array:
@@ -469,9 +344,7 @@ class Classifier(Estimator):
         """
         from ..metrics import accuracy
 
-        X = _input.as_table(X)
-        _input.check_alignment(X=X, y=y, sample_weight=sample_weight)
-        return accuracy(self._target_from(X, y), self.predict(X), sample_weight=sample_weight)
+        return self._scored(accuracy, X, y, sample_weight)
 
 
 class Regressor(Estimator):
@@ -491,6 +364,14 @@ class Regressor(Estimator):
         """
         return self._decide(self._outputs(X))
 
+    def _own_loss(self) -> tuple[str, dict[str, Any]] | None:
+        """The metric that it minimises, with its options; None for the squared error."""
+        name = str(getattr(self, "loss", None) or getattr(self, "family", None))
+        if name not in _LOSS_METRICS:
+            return None
+        metric, parameter = _LOSS_METRICS[name]
+        return metric, {parameter: getattr(self, parameter)} if parameter else {}
+
     def _decide(self, outputs: Floats) -> Floats:
         return outputs[:, 0]
 
@@ -507,6 +388,4 @@ class Regressor(Estimator):
         """
         from ..metrics import r2
 
-        X = _input.as_table(X)
-        _input.check_alignment(X=X, y=y, sample_weight=sample_weight)
-        return r2(self._target_from(X, y), self.predict(X), sample_weight=sample_weight)
+        return self._scored(r2, X, y, sample_weight)

@@ -20,6 +20,8 @@ class FoldContext:
     share: Share | None = None
     #: Whether the groups given to `fit` only mark the copies of each row in a bootstrap sample.
     groups_are_copies: bool = False
+    #: Whether `y` and the weights already hold a formula's left side, as the whole table gave it.
+    has_read_left_side: bool = False
 
 
 NO_FOLD = FoldContext()

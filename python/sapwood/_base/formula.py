@@ -1,96 +1,105 @@
-"""What an estimator with a `formula` reads of a table. The core parses and evaluates the text."""
+"""What a `formula` reads of a table. The core parses and evaluates the text."""
 
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core, _input
 from .. import _parameters as p
-from .._types import Data, Vector
-from .estimator import Estimator
-from .fitted import Note
+from .._types import Floats, Label, Vector
 
 FORMULA: p.Rule = (
     p.Form("text such as 'y ~ a + b'", lambda value: isinstance(value, str), str),
     p.NONE,
 )
 
-#: A model has at least one column, so one whose formula names none gets this, which it never reads.
-NO_COLUMN = "(none)"
-
 #: NumPy's logarithm can differ from the core's in the last digits, or in float32 from the seventh.
 _SAME_RESPONSE = 1e-6
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class WithFormula(Estimator):
-    formula: str | None = None
+class Target(NamedTuple):
+    """`y`, or the left side of a formula."""
 
-    def _parsed(self) -> _core.Formula | None:
-        text = p.checked("formula", self.formula, *FORMULA)
-        return None if text is None else _core.Formula(text)
-
-    def _training(
-        self, X: Data, y: Vector, sample_weight: Vector = None, groups: Vector = None
-    ) -> tuple[_input.Training, Note]:
-        if (formula := self._parsed()) is None:
-            return super()._training(X, y, sample_weight, groups)
-        _input.check_alignment(X=X, y=y, sample_weight=sample_weight, groups=groups)
-        params = self._host_params()
-        table, declared = _used_columns(formula, X, params["categorical_features"])
-        plain = self._snapshot().set_params(formula=None, categorical_features=declared)
-        training, note = plain._training(table, y, sample_weight, groups)
-        return training, note | {"params": params}
-
-    def _encode(self, X: Data, schema: _input.Schema) -> _input.Matrix:
-        if schema.named and schema.names == [NO_COLUMN]:
-            return np.zeros((_input.open_table(X).n_rows, 1))
-        return super()._encode(X, schema)
-
-    def _target_from(self, X: Data, y: Vector) -> Vector:
-        formula = self._parsed()
-        if formula is None or formula.response is None:
-            if formula is not None and y is None:
-                raise ValueError("the formula has no left side, so it requires y to be passed")
-            return y
-        source = _input.open_table(X)
-        if y is not None and not source.positions.keys() >= set(formula.response_names):
-            if formula.response_column is None:
-                raise ValueError(
-                    f"X lacks the columns of the formula's left side, {formula.response}: add them "
-                    "and leave y out, or pass its values as y and drop the left side"
-                )
-            return y
-        left = self._left_side(formula, source)
-        if y is not None and not self._are_same(left, y):
-            raise ValueError(f"y is not the formula's left side, {formula.response}: leave y out")
-        return left
-
-    def _left_side(self, formula: _core.Formula, source: _input.Source) -> Vector:
-        positions = formula.response_columns(source.all_names())
-        if formula.response_column is not None:
-            return source.raw_column(positions[0])
-        columns = {source.name(position): source.column(position) for position in positions}
-        described = [_input.describe(name, column) for name, column in columns.items()]
-        values = formula.response_values([column.values for column in columns.values()], described)
-        return values.astype(bool) if formula.response_is_boolean else values
-
-    def _are_same(self, left: Vector, y: Vector) -> bool:
-        if self._is_classifier():
-            first, second = (
-                classes[codes] for classes, codes in map(_input.read_labels, (left, y))
-            )
-            return bool(first.tolist() == second.tolist())
-        first, second = _input.read_values(left), _input.read_values(y)
-        margin = _SAME_RESPONSE * np.abs(first).max(initial=0)
-        return len(first) == len(second) and bool((np.abs(first - second) <= margin).all())
+    values: Vector
+    #: For `cbind(successes, failures)`, the trials of which `values` are shares.
+    trials: Floats | None = None
+    #: The order of a factor's levels, if the formula makes one.
+    levels: list[Label] | None = None
+    #: What the left side needs to put other rows on the same scale, for the model's note.
+    scale: dict[str, Any] | None = None
 
 
-def _used_columns(
-    formula: _core.Formula, X: Data, categorical: _input.Declared
-) -> tuple[Data, _input.Declared]:
-    """The table to learn from, and which of its columns are declared categorical."""
-    source = _input.open_table(X)
+def left_side(
+    formula: _core.Formula,
+    source: _input.Source,
+    weights: Floats | None,
+    scale: dict[str, Any] | None,
+    threads: Any,
+) -> Target:
+    """On an earlier `scale`, if there is one. A row of zero weight may have a missing value."""
+    positions = formula.response_columns(source.all_names())
+    if formula.response_column is not None:
+        return Target(source.raw_column(positions[0]))
+    table = _input.Selection(source, positions)
+    if scale is None or scale["text"] != formula.response:
+        (schema, matrix), learnt = _input.learn(table), None
+    else:
+        schema, learnt = _input.Schema(scale["columns"], True, []), scale["learnt"]
+        matrix = _input.encode(table, schema, "the formula's left side")
+    found = formula.response_in(matrix, schema.columns, weights, learnt, threads)
+    scale = {"text": formula.response, "columns": schema.columns, "learnt": found["learnt"]}
+    if not found["learnt"] and schema.is_numeric:
+        scale = None
+    values, levels = found["values"], found["column"]["levels"]
+    if found["column"]["kind"] == "boolean":
+        values = _labelled(values, [False, True])
+    elif levels:
+        values = _labelled(values, levels)
+    return Target(values, found["trials"], levels or None, scale)
+
+
+def _labelled(codes: Floats, labels: list[Label]) -> Vector:
+    is_missing = np.isnan(codes)
+    if not is_missing.any():
+        dtype = object if isinstance(labels[0], str) else None
+        return np.array(labels, dtype)[codes.astype(np.intp)]
+    return np.array([*labels, None], object)[np.where(is_missing, -1, codes).astype(np.intp)]
+
+
+def are_same(left: Vector, y: Vector, are_labels: bool) -> bool:
+    """Whether a formula's left side is the `y` that came with it."""
+    if are_labels:
+        first, second = (classes[codes] for classes, codes in map(_input.read_labels, (left, y)))
+        return bool(first.tolist() == second.tolist())
+    first, second = _input.read_values(left), _input.read_values(y)
+    margin = _SAME_RESPONSE * np.abs(first).max(initial=0)
+    return len(first) == len(second) and bool((np.abs(first - second) <= margin).all())
+
+
+def frame_of(
+    matrix: _input.Matrix, step: _core.Transformation, weights: Floats | None, threads: Any
+) -> _input.Matrix:
+    """The columns that a formula lists or computes. A row of zero weight may hold anything."""
+    numbers = step.apply(matrix, weights, threads)
+    if numbers is None:
+        return matrix
+    whole = matrix.table if isinstance(matrix, _input.Picked) else matrix
+    return _input.Derived(numbers, matrix, step.origins) if hasattr(whole, "texts") else numbers
+
+
+class UsedColumns(NamedTuple):
+    #: The table to learn from.
+    table: Any
+    #: Its columns that are declared categorical.
+    categorical: _input.Declared
+    #: The positions of those that are read, if not all are.
+    positions: list[int] | None = None
+
+
+def used_columns(
+    formula: _core.Formula, source: _input.Source, categorical: _input.Declared, has_terms: bool
+) -> UsedColumns:
+    """In the formula's order, or for a model that `has_terms`, in the table's."""
     names = source.all_names()
     positions, factors = formula.used_columns(names)
     # Declared, a factor keeps a rare level in every fold, and may hold text that looks numeric.
@@ -98,7 +107,8 @@ def _used_columns(
     declared = _input.declared_positions(source, categorical).union(numbers)
     if source.names is None:
         # A bare matrix is read by position, so it has to keep its width.
-        return source, sorted(declared)
+        return UsedColumns(source, sorted(declared), positions)
     if not positions:
-        return {NO_COLUMN: np.zeros(source.n_rows)}, None
-    return _input.Selection(source, positions), [names[at] for at in declared & {*positions}]
+        return UsedColumns({_core.NO_COLUMN: np.zeros(source.n_rows)}, None)
+    table = _input.Selection(source, sorted(positions) if has_terms else positions)
+    return UsedColumns(table, [names[at] for at in declared & {*positions}])

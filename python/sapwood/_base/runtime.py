@@ -19,12 +19,20 @@ class Share:
     n_threads: int
     #: Raises once the task should stop. The core calls it with the steps done and in all.
     check: Callable[[int, int], None] | None = None
+    #: The threads of all the tasks. The core works on these, so none idles while a task has work.
+    pool: _core.Pool | None = None
 
 
 def thread_count(n_jobs: int | None, share: Share | None = None) -> int:
     """The threads that `n_jobs` stands for here. As in scikit-learn, None is one."""
     count = _core.thread_count(int(n_jobs or 1))
     return min(count, share.n_threads) if share else count
+
+
+def shared_pool(n_jobs: int | None, share: Share | None) -> _core.Pool | None:
+    """The pool of the resampling that this is part of, if `n_jobs` allows all its threads."""
+    pool = share.pool if share else None
+    return pool if pool and (n_jobs == -1 or thread_count(n_jobs) >= pool.n_threads) else None
 
 
 def _has_viewer() -> bool:
@@ -76,11 +84,13 @@ class Job(Bar):
         self, title: str, progress: Progress, n_jobs: int | None, share: Share | None = None
     ) -> None:
         super().__init__(title, progress, share)
-        n_threads = thread_count(n_jobs, share) if share else (n_jobs or 1)
+        threads: int | _core.Pool = n_jobs or 1
+        if share:
+            threads = shared_pool(n_jobs, share) or thread_count(n_jobs, share)
         #: For a caller that counts the steps itself.
-        self.quiet_handle: tuple[int, Any] = (n_threads, share.check if share else None)
+        self.quiet_handle: tuple[Any, Any] = (threads, share.check if share else None)
         #: The argument that every long function of the core takes.
-        self.handle: tuple[int, Any] = self.quiet_handle if share else (n_threads, self.show)
+        self.handle: tuple[Any, Any] = self.quiet_handle if share else (threads, self.show)
 
 
 def build_info() -> dict[str, Any]:

@@ -113,7 +113,9 @@ class Compatible(Parameterised):
         routing = MetadataRequest(owner=type(self).__name__)
         for method in ("fit", "score"):
             for name in self._metadata(method):
-                alias = vars(self).get("_requests", {}).get((method, name))
+                # As with scikit-learn's own splitters, groups are wanted unless the user says not.
+                default = True if name == "groups" else None
+                alias = vars(self).get("_requests", {}).get((method, name), default)
                 getattr(routing, method).add_request(param=name, alias=alias)
         return routing
 

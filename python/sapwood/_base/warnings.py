@@ -1,15 +1,20 @@
 """Collects the warnings of one thread's work, so that they can be given again somewhere else."""
 
 import contextlib
+import sys
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from .._input import warn_user
+
 
 class Caught(NamedTuple):
     message: str
     category: type[Warning]
+    #: The line of code that raised it, whichever line it was attributed to.
+    origin: str
 
 
 class _Recorder:
@@ -35,6 +40,12 @@ class _Recorder:
             if not self._lists:
                 self._patches.close()
 
+    def note(self, caught: Caught) -> bool:
+        """Whether this thread is recording, and so has taken it."""
+        if own := self._lists.get(threading.get_ident()):
+            own[-1].append(caught)
+        return bool(own)
+
     def _patch(self) -> None:
         self._patches.enter_context(warnings.catch_warnings())
         # Last, so that users' filters hold. Without it, a process shows each warning only once.
@@ -42,12 +53,21 @@ class _Recorder:
         show = warnings.showwarning
 
         def record(message: Warning | str, category: type[Warning], *place: Any) -> None:
-            if own := self._lists.get(threading.get_ident()):
-                own[-1].append(Caught(str(message), category))
-            else:
+            if not self.note(Caught(str(message), category, _origin())):
                 show(message, category, *place)
 
         warnings.showwarning = record  # type: ignore[assignment]
+
+
+def _origin() -> str:
+    """For the function that shows a warning: where `warn` or `warn_user` was called."""
+    frame = sys._getframe(2)
+    machinery = ("warnings", "_py_warnings")
+    while frame.f_back and (
+        frame.f_globals.get("__name__") in machinery or frame.f_code is warn_user.__code__
+    ):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 
 _recorder = _Recorder()
@@ -64,7 +84,13 @@ def recording() -> Iterator[list[Caught]]:
         _recorder.stop()
 
 
+def relay(caught: Caught) -> None:
+    """Hands a warning on to an outer `recording`, or else gives it to the user."""
+    if not _recorder.note(caught):
+        warn_user(caught.message, caught.category)
+
+
 def give_again(caught: Iterable[Caught], stacklevel: int = 2) -> None:
     """Gives each distinct warning once."""
-    for message, category in dict.fromkeys(caught):
+    for message, category in dict.fromkeys(one[:2] for one in caught):
         warnings.warn(message, category, stacklevel=stacklevel + 1)

@@ -7,7 +7,7 @@ from .errors import CategoryWarning, CellError, warn_user
 from .file_table import FileTable, Notation
 from .learning import Declared, declared_positions, describe, learn
 from .levels import TextUse, refuse_false_categories
-from .matrix import Matrix, matrix_column, with_constant_column
+from .matrix import Derived, Matrix, Picked, matrix_column, with_constant_column
 from .rows import count_rows, take_rows, with_column_shuffled
 from .schema import Schema, find_column
 from .selection import Selection, column_names, select_columns
@@ -28,9 +28,11 @@ __all__ = [
     "CategoryWarning",
     "CellError",
     "Declared",
+    "Derived",
     "FileTable",
     "Matrix",
     "Notation",
+    "Picked",
     "Schema",
     "Selection",
     "Source",

@@ -1,16 +1,39 @@
 """The numbers of a table, in the forms that the core reads."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from dataclasses import dataclass
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from .. import _core
-from .._types import Array, Floats
+from .._types import Array, Floats, Indices
 from .sparse import Compressed, with_columns
 
-#: A dense matrix, separate columns, or a sparse matrix.
-Matrix: TypeAlias = Array | list[Floats] | Compressed
+
+@dataclass(frozen=True)
+class Picked:
+    """Some rows of a matrix, which the core reads where they lie."""
+
+    table: "Matrix"
+    rows: Array
+
+    @classmethod
+    def of(cls, table: "Matrix", rows: Indices) -> Self:
+        return cls(table, rows.astype(np.uint32))
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A formula's frame, in which a column that is one of the `source`'s keeps its text."""
+
+    numbers: Floats
+    source: "Matrix"
+    origins: list[int | None]
+
+
+#: A dense matrix, separate columns, a sparse matrix, or what is made of one of those.
+Matrix: TypeAlias = Array | list[Floats] | Compressed | Picked | Derived
 
 #: Separate columns spare a copy, but the core borrows each at a cost that grows with their number.
 _MAX_SEPARATE_COLUMNS = 256
@@ -32,6 +55,10 @@ def from_columns(columns: list[Floats], texts: Sequence[_core.Texts | None] = ()
 
 def matrix_column(matrix: Matrix, position: int) -> Floats:
     """One column, whichever form the matrix has."""
+    if isinstance(matrix, Picked):
+        return matrix_column(matrix.table, position)[matrix.rows]
+    if isinstance(matrix, Derived):
+        return matrix.numbers[:, position]
     if isinstance(matrix, list):
         return matrix[position]
     if isinstance(matrix, Compressed):
@@ -41,6 +68,9 @@ def matrix_column(matrix: Matrix, position: int) -> Floats:
 
 def with_constant_column(matrix: Matrix, position: int, value: float) -> Matrix:
     """The matrix with one column set to `value`. The one given is not changed."""
+    if isinstance(matrix, Picked):
+        return Picked(with_constant_column(matrix.table, position, value), matrix.rows)
+    assert not isinstance(matrix, Derived), "only raw columns are varied"
     values = np.full(len(matrix_column(matrix, position)), value)
     if isinstance(matrix, list):
         texts = [

@@ -1,16 +1,14 @@
 """The table that folds are cut from. Each of its columns is read and judged once."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .._types import Data, Indices, Vector
-from .cells import Cells
-from .column import ONE_THREAD, Column, JobHandle
-from .rows import take_rows
+from .._types import Data
+from .column import Column
 from .source import Source, open_table
 
 Result = TypeVar("Result")
@@ -51,12 +49,6 @@ class WholeTable:
             f"column if {as_categories=}", name, lambda: source.columns(positions, declared)[0]
         )
 
-    def rows(self, rows: Indices) -> Data:
-        """Some rows, in a form that only sapwood's own estimators can read, and quickly."""
-        if self._source is None or self._source.is_numeric:
-            return take_rows(self._X, rows)
-        return _Rows(self, self._source, rows)
-
     def widen(self, column: Column, name: str) -> tuple[Column, Column | None]:
         """A fold's column with the kind and levels of the whole's, and the whole's if it has it."""
         is_blank = not column.levels and bool(np.isnan(column.values).all())
@@ -77,26 +69,3 @@ class WholeTable:
             return column, None
         values = column.recoded([codes[level] for level in column.levels])
         return replace(whole, values=values, reread=None, known_counts=None), whole
-
-
-class _Rows(Source):
-    def __init__(self, table: WholeTable, whole: Source, rows: Indices) -> None:
-        self._table = table
-        self._whole = whole
-        self._rows = rows
-        self.names = whole.names
-        self.n_rows = len(rows)
-        self.n_columns = whole.n_columns
-
-    def raw_column(self, position: int) -> Vector:
-        return take_rows(self._whole.raw_column(position), self._rows)
-
-    def cells(self, position: int, as_categories: bool = False) -> Cells:
-        (column,) = self.columns([position], [position] if as_categories else [])
-        return column.cells(self.name(position))
-
-    def columns(
-        self, positions: Sequence[int], declared: Collection[int] = (), job: JobHandle = ONE_THREAD
-    ) -> list[Column]:
-        whole = [self._table.column(self.name(at), at in declared) for at in positions]
-        return [column.take(self._rows) for column in whole if column is not None]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _input
+from .. import _core
 from .._base.estimator import Estimator, on_snapshot
 from .._base.internals import internals
 from .._reports.table import Table
@@ -97,9 +97,9 @@ class Analysable(Estimator):
         self, function: Callable[..., Any], X: Data, y: Vector, weights: Vector, *arguments: Any
     ) -> tuple[Any, Any]:
         """Also gives the positions of the rows that are used, unless all are."""
-        training = self._training_again(_input.as_table(X), y, weights)
+        training, observed = self._read_again(X, y, weights)
         with self._job("Examining") as job:
-            return function(self._model, training, *arguments, job.handle), None
+            return function(self._model, training, *arguments, job.handle), observed.rows
 
     @on_snapshot
     def anova(self, X: Data, y: Vector = None, sample_weight: Vector = None) -> Table:

@@ -11,8 +11,9 @@ from .. import _parameters as p
 from .._base.estimator import Classifier, Regressor, on_snapshot
 from .._reports.report import Report, count
 from .._reports.table import Table, format_cell
+from .._splitters import FOLDS
 from .._types import Array, Data, Floats, Label, Seed, Vector
-from .tree_based import AMOUNT, FOLDS, SHARE_OF_ROWS, CrossValidated
+from .tree_based import AMOUNT, SHARE_OF_ROWS, CrossValidated
 
 _SHARE = p.Form(
     "a number in (0, 1]", lambda value: p.real(0, 1).accepts(value) and value > 0, float
@@ -205,7 +206,7 @@ class GradientBoostingClassifier(Boosting, Classifier):
     ----------
     n_estimators, learning_rate, max_depth, max_leaf_nodes, min_samples_leaf, max_features
     subsample, l2, cv
-    class_weight, random_state, categorical_features, n_jobs, progress
+    class_weight, random_state, categorical_features, n_jobs, progress, formula
 
     Examples
     --------
@@ -247,7 +248,7 @@ class GradientBoostingRegressor(Boosting, Regressor):
         What is minimised. For rates under "poisson", give the exposures as weights.
     quantile : float, default 0.5
         The level that the loss "quantile" predicts.
-    random_state, categorical_features, n_jobs, progress
+    random_state, categorical_features, n_jobs, progress, formula
 
     Examples
     --------

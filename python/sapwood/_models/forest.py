@@ -148,7 +148,7 @@ class Forest(TreeBased):
                 return self._ranked_columns(importance=self.feature_importances_)
             case "splits":
                 return self._ranked_columns(importance=_core.forest_split_counts(self._model))
-        if X is None or y is None:
+        if X is None or (y is None and not self._has_left_side()):
             raise ValueError("kind='permutation' needs the training data: pass X and y")
         data = self._training_again(X, y, sample_weight)
         with self._job("Shuffling columns") as job:
@@ -161,7 +161,7 @@ class Forest(TreeBased):
         facts, params = _core.forest_facts(self._model), self._model.describe()[1]
         per_tree, per_split = facts["column_counts"]
         heading = self._heading("Random forest", count(params["n_estimators"], "tree"))
-        subspace = f" of the tree's {per_tree}" if per_tree < self.n_features_in_ else ""
+        subspace = f" of the tree's {per_tree}" if per_tree < self._frame_schema.width else ""
         settings = (
             f"Columns tried at each split: {per_split}{subspace}\n"
             f"Least rows to split: {params['min_samples_split']}; "
@@ -199,7 +199,7 @@ class RandomForestClassifier(Forest, Classifier):
     balanced_bootstrap : bool, default False
         Whether each class gets the same number of draws: by default, the size of the smallest,
         or else `max_samples` in all.
-    class_weight, random_state, categorical_features, n_jobs, progress
+    class_weight, random_state, categorical_features, n_jobs, progress, formula
 
     Examples
     --------
@@ -270,7 +270,7 @@ class RandomForestRegressor(Forest, Regressor):
     quantiles : bool, default False
         Whether to keep the training targets by leaf, for `predict_quantiles` and
         `predict_interval`.
-    random_state, categorical_features, n_jobs, progress
+    random_state, categorical_features, n_jobs, progress, formula
 
     Examples
     --------

@@ -94,7 +94,7 @@ class NaiveBayes(Generative):
     priors : mapping or sequence, optional
         The prevalence of each class, by label or in the order of `classes_`. By default, its
         share of the training weight.
-    n_jobs, progress, categorical_features
+    n_jobs, progress, categorical_features, formula
 
     Examples
     --------
@@ -145,7 +145,7 @@ class NaiveBayes(Generative):
         """For each column that has levels, the probability of each level in each class."""
         tables = {}
         for position, table in self._facts()["tables"]:
-            column = self._schema.columns[position]
+            column = self._frame_schema.columns[position]
             levels = [False, True] if column["kind"] == "boolean" else column["levels"]
             tables[column["name"]] = self._by_class(column["name"], levels, table.T)
         return tables
@@ -154,7 +154,7 @@ class NaiveBayes(Generative):
     def summary(self) -> Report:
         """The priors, and each class's distribution of each column."""
         facts = self._facts()
-        columns = self._schema.columns
+        columns = self._frame_schema.columns
         tabled = dict(facts["tables"])
         numeric = [at for at in range(len(columns)) if at not in tabled]
         if (probabilities := facts["column_probabilities"]) is None:
@@ -163,12 +163,12 @@ class NaiveBayes(Generative):
         else:
             title = "Multinomial naive Bayes"
             parts = {"probability of": probabilities}
-        names = [self._schema.names[at] for at in numeric]
+        names = [self._frame_schema.names[at] for at in numeric]
         tables = [self._by_class(key, names, values[:, numeric]) for key, values in parts.items()]
         # A table of words that are present or not has thousands of booleans.
         if flags := [at for at in tabled if columns[at]["kind"] == "boolean"]:
             of_true = np.array([tabled.pop(at)[1] for at in flags]).T
-            names = [self._schema.names[at] for at in flags]
+            names = [self._frame_schema.names[at] for at in flags]
             tables.append(self._by_class("probability of True in", names, of_true))
         for at, table in tabled.items():
             tables.append(self._by_class(columns[at]["name"], columns[at]["levels"], table.T))
@@ -178,7 +178,7 @@ class NaiveBayes(Generative):
 @dataclass(kw_only=True, eq=False, repr=False)
 class Discriminant(Generative):
     shrinkage: float = 0.0
-    missing: Literal["error", "impute"] = "error"
+    missing: Literal["error", "impute", "drop"] = "error"
 
     _kind = "Discriminant"
     _rules: ClassVar = {"priors": _PRIORS, "shrinkage": (p.real(0, 1),), "missing": p.MISSING}
@@ -209,11 +209,12 @@ class LinearDiscriminantAnalysis(Discriminant, Transformer):
     priors : mapping or sequence, optional
         The prevalence of each class, by label or in the order of `classes_`. By default, its
         share of the training weight.
-    missing : {"error", "impute"}, default "error"
+    missing : {"error", "impute", "drop"}, default "error"
         With "impute", a missing number gets the training median and, where training had missing
         values, an indicator; a missing level is a level; and an unseen level gets the average
-        effect. The indicators are left out if they would make a covariance singular.
-    n_jobs, progress, categorical_features
+        effect. The indicators are left out if they would make a covariance singular. "drop" leaves
+        out the rows that have a missing value.
+    n_jobs, progress, categorical_features, formula
 
     Examples
     --------
@@ -267,7 +268,7 @@ class LinearDiscriminantAnalysis(Discriminant, Transformer):
         coordinates = self._apply(_core.discriminant_transform, X)
         return self._as_output(coordinates, self.get_feature_names_out(), X)
 
-    def fit_transform(self, X: Data, y: Vector, sample_weight: Vector = None) -> Any:
+    def fit_transform(self, X: Data, y: Vector = None, sample_weight: Vector = None) -> Any:
         """`fit`, then `transform`.
 
         Parameters
@@ -310,11 +311,12 @@ class QuadraticDiscriminantAnalysis(Discriminant):
     priors : mapping or sequence, optional
         The prevalence of each class, by label or in the order of `classes_`. By default, its
         share of the training weight.
-    missing : {"error", "impute"}, default "error"
+    missing : {"error", "impute", "drop"}, default "error"
         With "impute", a missing number gets the training median and, where training had missing
         values, an indicator; a missing level is a level; and an unseen level gets the average
-        effect. The indicators are left out if they would make a covariance singular.
-    n_jobs, progress, categorical_features
+        effect. The indicators are left out if they would make a covariance singular. "drop" leaves
+        out the rows that have a missing value.
+    n_jobs, progress, categorical_features, formula
 
     Examples
     --------

@@ -10,25 +10,15 @@ from .. import _core, _input
 from .. import _parameters as p
 from .._base.estimator import on_snapshot
 from .._base.fitted import Fitted
-from .._base.formula import FORMULA, WithFormula
+from .._base.formula import FORMULA
 from .._reports.report import Report, count, listing
 from .._reports.table import MAX_ROWS_SHOWN, Table, without_blanks
-from .._splitters import row_pairs
+from .._splitters import FOLDS
 from .._types import Data, Floats, Seed, Vector
 from . import linear_notes
 from .estimates import RATIOS, WithEstimates
 from .linear_warnings import ConvergenceWarning, SeparationWarning
 from .wald import Estimates, t_quantile
-
-
-@dataclass
-class _GivenFolds:
-    pairs: list[tuple[list[int], list[int]]]
-
-
-def _lists_folds(cv: Any) -> bool:
-    return not isinstance(cv, str) and (hasattr(cv, "split") or hasattr(cv, "__iter__"))
-
 
 _BY_NAME = p.Form(
     "a mapping from a term's name to a number of at least 0",
@@ -49,14 +39,7 @@ SHARED_RULES: dict[str, p.Rule] = {
     "penalty_factor": (p.NONE, _BY_NAME, p.IN_ORDER),
     "standardize": (p.BOOLEAN, p.one_of("auto")),
     "covariance": (p.one_of("auto", "classical", "HC1", "HC3", "cluster"),),
-    "cv": (
-        p.integer(2, tag="count"),
-        p.Form(
-            "row pairs", lambda cv: isinstance(cv, _GivenFolds), lambda cv: cv.pairs, tag="given"
-        ),
-        # Only `l1="cv"` makes folds of these. A model that was given some loads with None.
-        p.Form("a splitter", lambda cv: cv is None or _lists_folds(cv), lambda cv: None),
-    ),
+    "cv": (*FOLDS, p.NONE),
     "l1_rule": (p.one_of("one_se", "min"),),
     "random_state": p.RANDOM_STATE,
     "missing": p.MISSING,
@@ -64,7 +47,7 @@ SHARED_RULES: dict[str, p.Rule] = {
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LinearModel(WithFormula, WithEstimates):
+class LinearModel(WithEstimates):
     fit_intercept: bool = True
     l1: float | Literal["cv", "path"] = 0.0
     l2: float | Literal["cv", "path"] = 0.0
@@ -75,7 +58,7 @@ class LinearModel(WithFormula, WithEstimates):
     cv: Any = 10
     l1_rule: Literal["one_se", "min"] = "one_se"
     random_state: Seed = None
-    missing: Literal["error", "impute"] = "error"
+    missing: Literal["error", "impute", "drop"] = "error"
 
     def fit(
         self, X: Data, y: Vector = None, sample_weight: Vector = None, groups: Vector = None
@@ -102,15 +85,7 @@ class LinearModel(WithFormula, WithEstimates):
         DispersionWarning
             If Poisson or binomial data vary clearly more than that family allows.
         """
-        if not (self._cross_validates() and _lists_folds(self.cv)):
-            return self._fit(X, y, sample_weight, groups)
-        X = _input.as_table(X)
-        pairs = row_pairs(
-            self.cv, X, self._target_from(X, y), groups, random_state=self.random_state
-        )
-        folds = _GivenFolds([(train.tolist(), test.tolist()) for train, test in pairs])
-        fitted = self._snapshot().set_params(cv=folds)._fit(X, y, sample_weight, groups)
-        return self._adopt(fitted._model, fitted._fitted.note)
+        return self._fit(X, y, sample_weight, groups)
 
     @property
     def aliased_(self) -> list[str]:
@@ -196,11 +171,11 @@ class LinearModel(WithFormula, WithEstimates):
             return seeded._core_params() | {"random_state": None}
         return super()._core_params()
 
-    def _run(self, fitted: Fitted, function: Any, X: Data, *arguments: Any) -> Any:
-        outputs = super()._run(fitted, function, X, *arguments)
+    def _call(self, fitted: Fitted, function: Any, matrix: _input.Matrix, *arguments: Any) -> Any:
+        outputs = super()._call(fitted, function, matrix, *arguments)
         # A fold is bound to lack some of its table's rare levels.
         may_have_gaps = _core.linear_has_gaps(fitted.model) and self._fold.table is None
-        if may_have_gaps and (gaps := super()._run(fitted, _core.linear_gaps, X)):
+        if may_have_gaps and (gaps := super()._call(fitted, _core.linear_gaps, matrix)):
             message = (
                 f"There were no training rows for {listing(gaps, 5)}. Such rows get the average "
                 "effect, and no interval."

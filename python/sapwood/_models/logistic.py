@@ -1,17 +1,17 @@
 """Logistic regression, with R's summary."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from .. import _core, _input
+from .. import _core
 from .. import _parameters as p
 from .._base.estimator import Classifier, on_snapshot
 from .._reports.report import Report
 from .._reports.table import Table
-from .._types import Array, Data, Floats, Label, Vector
+from .._types import Array, Data, Floats, Label
 from . import linear_notes
 from .linear_model import SHARED_RULES, LinearModel
 from .wald import Estimates, information_criteria
@@ -233,12 +233,12 @@ class LogisticRegression(LinearModel, Classifier):
         with self._job("Computing standard errors") as job:
             _core.logistic_complete(self._model, job.handle)
 
-    def _for_target(self, params: dict[str, Any], y: Vector) -> dict[str, Any]:
-        declared = _input.declared_classes(y) if params["reference"] is None else []
-        if not declared:
+    def _for_classes(
+        self, params: dict[str, Any], order: Callable[[], list[Label]]
+    ) -> dict[str, Any]:
+        if params["reference"] is not None:
             return params
-        present = set(_input.read_target(y, True).classes)
-        return params | {"reference": next((level for level in declared if level in present), None)}
+        return params | {"reference": next(iter(order()), None)}
 
     def _host_params(self) -> dict[str, Any]:
         # The core keeps the reference that was found, which is not what the user asked for.

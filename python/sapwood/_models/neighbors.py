@@ -8,6 +8,8 @@ import numpy as np
 from .. import _core
 from .. import _parameters as p
 from .._base.estimator import Classifier, Estimator, Regressor, on_snapshot
+from .._base.fitted import Note
+from .._base.reading import Observed
 from .._reports.report import Report, count
 from .._types import Data, Floats, Indices, Vector
 
@@ -38,7 +40,7 @@ class Neighbors(Estimator):
     metric: Literal["euclidean", "manhattan", "cosine"] = "euclidean"
     standardize: bool = False
     algorithm: Literal["auto", "brute", "kd_tree"] = "auto"
-    missing: Literal["error", "impute"] = "error"
+    missing: Literal["error", "impute", "drop"] = "error"
 
     _kind = "Neighbors"
     _shared_parameter = ("n_neighbors", max)
@@ -51,7 +53,7 @@ class Neighbors(Estimator):
         "missing": p.MISSING,
     }
 
-    def fit(self, X: Data, y: Vector) -> Self:  # type: ignore[override]
+    def fit(self, X: Data, y: Vector = None) -> Self:  # type: ignore[override]
         """Keeps the rows of `X` and the target `y`, and indexes them.
 
         Parameters
@@ -74,10 +76,20 @@ class Neighbors(Estimator):
         if n_neighbors is None:
             n_neighbors = self._model.describe()[1]["n_neighbors"]
         k = p.checked("n_neighbors", n_neighbors, p.integer(1))
-        matrix = None if X is None else self._matrix(X)
+        matrix = None if X is None else self._frame(X)
         with self._job("Searching") as job:
             distances, rows = _core.neighbors_search(self._model, matrix, k, job.handle)
+        dropped = self._fitted.note.get("dropped_rows", [])
+        if dropped:
+            rows = np.delete(np.arange(rows.max(initial=0) + 1 + len(dropped)), dropped)[rows]
         return distances, rows.astype(np.intp)
+
+    def _rows_note(self, observed: Observed) -> Note:
+        """`kneighbors` numbers rows as the user's table does."""
+        if observed.rows is None:
+            return {}
+        all_rows = np.arange(len(observed.rows) + observed.n_dropped)
+        return {"dropped_rows": np.delete(all_rows, observed.rows).tolist()}
 
     def _outputs_for_each(self, X: Data, values: list[Any]) -> list[Floats]:
         return np.hsplit(self._apply(_core.neighbors_predict_each, X, values), len(values))
@@ -103,7 +115,7 @@ class KNeighborsClassifier(Neighbors, Classifier):
     Parameters
     ----------
     n_neighbors, weights, metric, standardize, algorithm
-    missing, n_jobs, progress, categorical_features
+    missing, n_jobs, progress, categorical_features, formula
 
     Examples
     --------
@@ -119,7 +131,7 @@ class KNeighborsRegressor(Neighbors, Regressor):
     Parameters
     ----------
     n_neighbors, weights, metric, standardize, algorithm
-    missing, n_jobs, progress, categorical_features
+    missing, n_jobs, progress, categorical_features, formula
 
     Examples
     --------

@@ -11,8 +11,9 @@ from .. import _parameters as p
 from .._base.estimator import Classifier, Regressor, on_snapshot
 from .._reports.report import Report, count
 from .._reports.table import Table
+from .._splitters import FOLDS
 from .._types import Array, Data, Floats, Label, Seed
-from .tree_based import FOLDS, SHARE_OF_ROWS, CrossValidated
+from .tree_based import SHARE_OF_ROWS, CrossValidated
 from .tree_view import TreeView
 
 _RULES: dict[str, p.Rule] = {
@@ -106,7 +107,7 @@ class DecisionTree(CrossValidated):
     def _view(self, max_depth: int | None = None) -> TreeView:
         """The nodes down to one level below `max_depth`, which shows whether the tree goes on."""
         depth = None if max_depth is None else max_depth + 1
-        return TreeView(_core.tree_nodes(self._model, depth), self._schema)
+        return TreeView(_core.tree_nodes(self._model, depth), self._frame_schema)
 
     def apply(self, X: Data) -> Array:
         """The leaf that each row reaches, as a row of `nodes_`.
@@ -226,7 +227,7 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
     prune_by : {"errors", "impurity"}, default "errors"
         The risk. "impurity" keeps splits that change probabilities but no label; `cv_error` is
         then a Brier score.
-    class_weight, random_state, categorical_features, n_jobs, progress
+    class_weight, random_state, categorical_features, n_jobs, progress, formula
 
     Examples
     --------
@@ -259,7 +260,7 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
     cp, min_samples_split, min_samples_leaf, max_depth, max_leaf_nodes, cv
     criterion : {"squared_error"}, default "squared_error"
         The impurity that splits decrease.
-    random_state, categorical_features, n_jobs, progress
+    random_state, categorical_features, n_jobs, progress, formula
 
     Examples
     --------

@@ -6,32 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import _core, _input
+from .. import _core
 from .. import _parameters as p
 from .._base.estimator import Estimator, on_snapshot
 from .._reports.table import Table
-from .._splitters import row_pairs
 from .._types import Data, Floats, Seed, Vector
 
 #: A node size as a share of the rows, which is turned into a count before the core sees it.
 SHARE_OF_ROWS = replace(p.FRACTION, tag=None)
 #: A number of columns.
 AMOUNT: p.Rule = (p.one_of("sqrt", "log2"), p.integer(1, tag="count"), p.FRACTION, p.NONE)
-
-
-class _RowPairs(list[tuple[Any, Any]]):
-    """Folds that have been checked against the table."""
-
-
-FOLDS: p.Rule = (
-    p.integer(2, tag="count"),
-    p.Form(
-        "a splitter or pairs of training and test rows",
-        lambda value: isinstance(value, _RowPairs),
-        lambda value: [(train.tolist(), test.tolist()) for train, test in value],
-        tag="given",
-    ),
-)
 
 
 class TreeBased(Estimator):
@@ -54,7 +38,7 @@ class TreeBased(Estimator):
 
     def _ranked_columns(self, **columns: Any) -> Table:
         """A table of the model's columns, by falling `importance`."""
-        table = Table({"feature": self._schema.names} | columns)
+        table = Table({"feature": self._frame_schema.names} | columns)
         return table.take(np.argsort(-table["importance"], kind="stable"))
 
     def shap_values(self, X: Data) -> Floats:
@@ -100,11 +84,4 @@ class CrossValidated(TreeBased):
         groups : vector, optional
             The group of each row. The folds of `cv` keep a group's rows together.
         """
-        if self.cv is None or p.is_integer(self.cv):
-            return self._fit(X, y, sample_weight, groups)
-        X = _input.as_table(X)
-        _input.check_alignment(X=X, y=y, sample_weight=sample_weight, groups=groups)
-        pairs = _RowPairs(row_pairs(self.cv, X, y, groups, random_state=self.random_state))
-        fitted = self._snapshot().set_params(cv=pairs)._fit(X, y, sample_weight)
-        vars(self)["_fitted"] = fitted._fitted
-        return self
+        return self._fit(X, y, sample_weight, groups)

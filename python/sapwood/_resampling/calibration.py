@@ -7,21 +7,27 @@ import numpy as np
 
 from .. import _core, _input
 from .. import _parameters as p
-from .._base.estimator import Classifier, on_snapshot
+from .._base.estimator import Classifier, Estimator, on_snapshot
 from .._base.fitted import Note
 from .._base.internals import find_internals
+from .._base.reading import numbered_as
 from .._base.sklearn import clone
-from .._reports.report import Report
+from .._base.training import rows_digest
+from .._base.warnings import recording
+from .._reports.report import Report, listing
+from .._splitters import saved_form
 from .._types import Data, Floats, Indices, Progress, Seed, Vector
 from . import fitting, out_of_bag
 from .curves import fit_curves
 from .folds import Family, fit_all_rows
 from .grid_search import GridSearch
 from .once import warning_once
-from .problem import read_problem
+from .problem import Problem, read_problem
 from .study import Study
 
 Method = Literal["sigmoid", "isotonic"]
+#: A fitted classifier; the problem; and some of its rows, with their held-out probabilities.
+_Basis = tuple[Any, Problem, tuple[Indices, Floats]]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -36,7 +42,7 @@ class CalibratedClassifier(Classifier):
         One of sapwood's, or a `GridSearch` of one.
     method : {"sigmoid", "isotonic"}, default "sigmoid"
         As in `calibrate`.
-    cv : int, splitter, row pairs or "oob", default 5
+    cv : int, splitter, row pairs, "oob" or "prefit", default 5
         As in `calibrate`.
     random_state, n_jobs, progress, client
 
@@ -53,8 +59,9 @@ class CalibratedClassifier(Classifier):
     cv: Any = 5
     random_state: Seed = None
     client: Any = None
-    #: The inner estimator has its own.
+    #: The inner estimator has its own of these.
     categorical_features: None = field(default=None, init=False)
+    formula: None = field(default=None, init=False)
 
     @warning_once
     def fit(
@@ -67,6 +74,51 @@ class CalibratedClassifier(Classifier):
         X, y, sample_weight, groups
         """
         method = p.checked("method", self.method, p.one_of("sigmoid", "isotonic"))
+        X, y = _input.as_table(X), _input.as_table(y)
+        if _is_prefit(self.cv):
+            fitted, problem, held_out = self._as_fitted(X, y, sample_weight, groups)
+        else:
+            fitted, problem, held_out = self._fitted_afresh(X, y, sample_weight, groups)
+        rows, chances = held_out
+        assert problem.classes is not None
+        weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows]
+        truth = np.searchsorted(problem.classes, problem.y[rows])
+        kept = weights > 0
+        if len(np.unique(truth[kept])) < 2:
+            raise ValueError("calibration needs more than one class among the held-out rows")
+        curves = fit_curves(method, truth[kept], chances[kept], weights[kept])
+        base: Any = find_internals(fitted)
+        seed = p.plain(self.random_state) if p.is_integer(self.random_state) else None
+        note = base._fitted.note | {"calibration": {"cv": saved_form(self.cv), "seed": seed}}
+        return self._wrap(base, base._model.with_calibration(curves), note)
+
+    def _as_fitted(self, X: Data, y: Vector, sample_weight: Vector, groups: Vector) -> _Basis:
+        """The classifier as it is, and its predictions for these rows."""
+        fitted = _fitted_inside(self.estimator)
+        if fitted is None:
+            raise ValueError("cv='prefit' needs a fitted classifier")
+        if groups is not None:
+            raise ValueError("cv='prefit' makes no folds, so it takes no groups")
+        if _compare_rows(fitted, X, y, sample_weight) == "same":
+            raise ValueError(
+                "cv='prefit' needs rows that the classifier was not fitted to, and these are its "
+                "training rows: hold some out, or give cv a number of folds"
+            )
+        problem = read_problem(
+            [fitted], X, y, scoring="brier", sample_weight=sample_weight, are_fitted=True
+        )
+        assert problem.classes is not None
+        if len(problem.classes) > len(fitted.classes_):
+            unknown = set(problem.classes.tolist()) - set(fitted.classes_.tolist())
+            raise ValueError(
+                f"y has classes that the classifier lacks: {listing(sorted(map(repr, unknown)))}"
+            )
+        with numbered_as(problem.kept):
+            return fitted, problem, (np.arange(len(problem.y)), fitted.predict_proba(problem.X))
+
+    def _fitted_afresh(self, X: Data, y: Vector, sample_weight: Vector, groups: Vector) -> _Basis:
+        """A copy that is fitted to all the rows, and others' predictions for held-out rows."""
+        _check_refit(self.estimator, X, y, sample_weight)
         estimator = _bare(self.estimator)
         problem = read_problem(
             [estimator],
@@ -75,7 +127,7 @@ class CalibratedClassifier(Classifier):
             scoring="brier",
             groups=groups,
             sample_weight=sample_weight,
-            table=self._fold.table,
+            context=self._fold,
         )
         study = Study(
             problem,
@@ -92,16 +144,8 @@ class CalibratedClassifier(Classifier):
             (held_out,) = out_of_bag.outputs_for_each(fitted, problem, [estimator.n_estimators])
         else:
             held_out = _cross_validated(study, estimator, self.cv)
-            fitted = fit_all_rows(estimator, problem, y, self._fold)
-        rows, chances = held_out
-        weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows]
-        truth = _input.read_labels(problem.y)[1][rows]
-        kept = weights > 0
-        if len(np.unique(truth[kept])) < 2:
-            raise ValueError("calibration needs more than one class among the held-out rows")
-        curves = fit_curves(method, truth[kept], chances[kept], weights[kept])
-        base: Any = find_internals(fitted)
-        return self._wrap(base, base._model.with_calibration(curves), base._fitted.note)
+            fitted = fit_all_rows(estimator, problem, self._fold)
+        return fitted, problem, held_out
 
     def _wrap(self, base: Classifier, model: _core.Model, note: Note) -> Self:
         """Takes a calibrated model, and the estimator whose parameters its inner model has."""
@@ -132,12 +176,67 @@ class CalibratedClassifier(Classifier):
     def _uses_missing(self) -> bool:
         return bool(self._inner()._uses_missing())
 
-    def _target_from(self, X: Data, y: Vector) -> Vector:
-        return self._inner()._target_from(X, y)
+    def _reader(self) -> Estimator:
+        reader: Estimator = self.estimator_ if self.__sklearn_is_fitted__() else self._inner()
+        return reader
+
+    def _remarks(self) -> list[str]:
+        # The summary of the classifier inside has them.
+        return []
+
+    def __sklearn_clone__(self) -> Self:
+        fresh = super().__sklearn_clone__()
+        if _is_prefit(self.cv):
+            # Its fit is a parameter here. That never changes, so copies can share it.
+            fresh.estimator = _fitted_inside(self.estimator) or fresh.estimator
+        return fresh
 
     def _encode(self, X: Data, schema: _input.Schema) -> _input.Matrix:
         matrix: _input.Matrix = self._inner()._encode(X, schema)
         return matrix
+
+
+def _is_prefit(cv: Any) -> bool:
+    return isinstance(cv, str) and cv == "prefit"
+
+
+def _fitted_inside(classifier: Any) -> Classifier | None:
+    """The fitted classifier with no calibration or threshold, if there is one."""
+    _bare(classifier)
+    fitted: Any = find_internals(classifier)
+    if fitted is None or not fitted.__sklearn_is_fitted__():
+        return None
+    fitted = fitted._reader()
+    bare: Classifier = fitted._without_threshold()
+    return bare._adopt(fitted._model.uncalibrated(), fitted._fitted.note)
+
+
+def _compare_rows(fitted: Classifier, X: Data, y: Vector, weights: Vector) -> str:
+    """Whether the rows are the "same" as its training rows, "other" and no more, or "unknown"."""
+    if (seen := fitted._fitted.note.get("seen")) is None:
+        return "unknown"
+    try:
+        with recording():
+            digest = rows_digest(fitted._read_again(X, y, weights, framed=False)[0])
+    except ValueError:
+        # It cannot read them, as when they have other columns.
+        return "unknown"
+    return "same" if digest == seen else "other" if digest[0] <= seen[0] else "unknown"
+
+
+def _check_refit(classifier: Any, X: Data, y: Vector, weights: Vector) -> None:
+    """To fit afresh on the rows that were held out for calibration would throw the fit away."""
+    if (fitted := _fitted_inside(classifier)) is None:
+        return
+    advice = (
+        "calibrate would fit this fitted classifier again, on these rows alone. To calibrate it as "
+        "it is, pass cv='prefit'; to fit it again, pass an unfitted one"
+    )
+    relation = _compare_rows(fitted, X, y, weights)
+    if relation == "other":
+        raise ValueError(advice)
+    if relation == "unknown":
+        _input.warn_user(advice.replace("would fit", "fits"), UserWarning)
 
 
 def _bare(classifier: Any) -> Any:
@@ -187,21 +286,23 @@ def calibrate(
     Parameters
     ----------
     classifier : classifier
-        One of sapwood's, or a `GridSearch` of one. Only its parameters are used: any earlier fit,
-        calibration or threshold is not. So pass all the training rows.
+        One of sapwood's, or a `GridSearch` of one. A copy is fitted to `X`, unless `cv="prefit"`; a
+        fitted classifier is then refused with other rows, unless they are more than it had. No
+        earlier calibration or threshold is used.
     X, y
     method : {"sigmoid", "isotonic"}, default "sigmoid"
         A smooth curve, which keeps the order of the rows; or rising steps of any shape, which need
         some hundreds of rows in each class.
-    cv : int, splitter, row pairs or "oob", default 5
+    cv : int, splitter, row pairs, "oob" or "prefit", default 5
         As in `cross_validate`. With "oob", a forest is fitted only once, and is calibrated on its
-        out-of-bag rows. That assumes independent rows, and takes no groups.
+        out-of-bag rows. That assumes independent rows, and takes no groups. With "prefit", a
+        fitted classifier stays as it is, and `X` must be rows that it has not seen.
     groups, sample_weight, random_state, n_jobs, progress, client
 
     Returns
     -------
     CalibratedClassifier
-        Fitted to all the rows. `estimator_` is the classifier inside it.
+        `estimator_` is the classifier inside it.
 
     Examples
     --------
@@ -211,8 +312,8 @@ def calibrate(
     >>> model.predict_proba(X).mean(axis=0).round(2)
     array([0.23, 0.77])
     """
-    return CalibratedClassifier(
-        _bare(classifier),
+    calibrated = CalibratedClassifier(
+        classifier,
         method=method,
         cv=cv,
         random_state=random_state,
@@ -220,3 +321,6 @@ def calibrate(
         progress=progress,
         client=client,
     ).fit(X, y, sample_weight, groups)
+    # The result must not follow later changes to the user's own classifier.
+    own = _fitted_inside(classifier) if _is_prefit(cv) else _bare(classifier)
+    return calibrated.set_params(estimator=own)

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from .._base.reading import dropped_note
 from .._base.sklearn import is_classifier
 from .._reports.table import Table
 from .._types import Data, Label, Progress, Seed, Vector
 from .folds import Family, Outcome
 from .problem import read_problem
-from .study import Scores, Study
+from .study import Scores, Study, rank_key
 
 
 def compare(
@@ -31,7 +32,10 @@ def compare(
     """Cross-validates each named model on the same folds, and lists them best first.
 
     A difference of under two `difference_error` could be chance. Each warning is given once, with
-    the name of its model.
+    the name of its model. Classifiers that tie are ranked by their log loss.
+
+    A formula's left side is the target of every model, and a column of none. Rows that one model
+    drops for missing values are left out for all.
 
     Parameters
     ----------
@@ -65,6 +69,7 @@ def compare(
         groups=groups,
         sample_weight=sample_weight,
         positive=positive,
+        ranks_models=True,
     )
     study = Study(
         problem, random_state=random_state, n_jobs=n_jobs, progress=progress, client=client
@@ -76,15 +81,18 @@ def compare(
     if len(failures) == len(results):
         raise next(iter(failures.values()))
     scores = {name: study.summarise(results[name]) for name in results if name not in failures}
-    ranked = sorted(scores, key=lambda name: scores[name][0].rank_key())
+    ranked = sorted(scores, key=lambda name: rank_key(scores[name]))
     best = scores[ranked[0]][0]
-    rows = [{"model": name} | _row(scores[name], best, results[name]) for name in ranked]
+    rows = [
+        {"model": name} | _row(scores[name], best, results[name], dropped_note(problem.n_dropped))
+        for name in ranked
+    ]
     rows += [{"model": name, "note": _describe(error)} for name, error in failures.items()]
     return Table({column: [row.get(column, np.nan) for row in rows] for column in rows[0]})
 
 
-def _row(scores: list[Scores], best: Scores, outcomes: list[Outcome]) -> dict[str, Any]:
-    main, *others = scores
+def _row(scores: list[Scores], best: Scores, outcomes: list[Outcome], note: str) -> dict[str, Any]:
+    main, *others = scores = [one for one in scores if not one.metric.only_breaks_ties]
     notes = [
         f"{one.metric.name} is undefined on {one.n_undefined} fold(s): {one.reason}"
         for one in scores
@@ -98,7 +106,7 @@ def _row(scores: list[Scores], best: Scores, outcomes: list[Outcome]) -> dict[st
         **{other.metric.name: other.mean for other in others},
         "fit_time": np.mean([outcome.fit_time for outcome in outcomes]),
         "predict_time": np.mean([outcome.predict_time for outcome in outcomes]),
-        "note": "; ".join(notes),
+        "note": "; ".join(filter(None, [*notes, note])),
     }
 
 

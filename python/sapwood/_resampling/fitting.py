@@ -48,8 +48,6 @@ def fit(
         prefix, final = last_step(model)
         takes_groups = "groups" in inspect.signature(final.fit).parameters
         if is_routed and not (takes_groups and final is model):
-            if takes_groups and isinstance(final, Compatible):
-                final.set_fit_request(groups=True)
             if _routes_groups(model):
                 extras["groups"] = groups
         elif takes_groups:

@@ -1,59 +1,22 @@
 """Fits and scores candidates on one fold."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .. import _input
-from .._base.estimator import Estimator
 from .._base.fold import FoldContext
+from .._base.reading import numbered_as
 from .._base.runtime import Share
-from .._types import Array, Data, Floats, Indices, Vector
+from .._types import Indices
 from ..metrics._common import Coded
 from .fitting import fit
 from .predictions import Needs, Prediction, predict, predict_for_each
+from .problem import Problem
+from .readers import has_left_side
 from .scoring import Metric, Score
-
-
-@dataclass
-class Problem:
-    """What every task shares."""
-
-    X: Data
-    #: The truth that predictions are scored against.
-    y: Array
-    #: What `fit` is given: None where a formula finds the target in `X`.
-    y_for_fit: Vector
-    weights: Floats | None
-    groups: Vector
-    #: None for a regression.
-    classes: Array | None
-    metrics: list[Metric]
-    #: `X`, or in nested resampling the table that it was cut from.
-    table: _input.WholeTable
-    #: `X`, whose columns are read once for all the folds.
-    own_table: _input.WholeTable
-    keeps_predictions: bool = False
-
-    @cached_property
-    def needs(self) -> set[Needs]:
-        return {metric.needs for metric in self.metrics}
-
-    def rows_for(self, estimator: Any, rows: Indices) -> Data:
-        """Those rows of `X`: of the user's own type, unless the estimator only reads them."""
-        passes_them_on = hasattr(estimator, "estimator") or hasattr(
-            getattr(estimator, "cv", None), "split"
-        )
-        if isinstance(estimator, Estimator) and not (
-            passes_them_on or Needs.ESTIMATOR in self.needs
-        ):
-            return self.own_table.rows(rows)
-        return _input.take_rows(self.X, rows)
 
 
 @dataclass
@@ -101,34 +64,27 @@ def run_fold(
         return error
 
 
-@contextmanager
-def _numbered_as(rows: Indices) -> Iterator[None]:
-    """Makes an error name a row of the user's table, and not its place in the fold."""
-    try:
-        yield
-    except _input.CellError as error:
-        if error.row >= len(rows):
-            # A step of a pipeline has added rows.
-            raise
-        raise error.with_row(rows[error.row]) from None
-
-
-def fit_all_rows(estimator: Any, problem: Problem, y: Vector, context: FoldContext) -> Any:
-    """The model that the user keeps. `y` is as they gave it."""
-    # A categorical target's own order decides the reference class of a logistic fit.
-    declares_classes = y is not None and _input.declared_classes(y)
-    target = y if declares_classes else problem.y_for_fit
-    return fit(estimator, problem.X, target, problem.weights, problem.groups, context)
+def fit_all_rows(estimator: Any, problem: Problem, context: FoldContext) -> Any:
+    """The model that the user keeps. It reads their own arguments, as far as it can."""
+    X, y, weights, groups = problem.given
+    if not has_left_side(estimator):
+        if problem.target_columns:
+            X = problem.table_for(estimator).X
+            y, weights, groups = problem.y, problem.weights, problem.groups
+        # A categorical target's own order decides the reference class of a logistic fit.
+        elif problem.kept is None and not _input.declared_classes(y):
+            y, weights = problem.y, problem.weights
+    return fit(estimator, X, y, weights, groups, context)
 
 
 def _fit_rows(problem: Problem, estimator: Any, rows: Indices, share: Share) -> Any:
     X = problem.rows_for(estimator, rows)
-    whole = (problem.y_for_fit, problem.weights, problem.groups)
+    whole = (problem.y, problem.weights, problem.groups)
     y, weights, groups = (_input.take_rows(part, rows) for part in whole)
     # A copy of a row on each side of an inner split would reward a model for remembering it.
     groups_are_copies = groups is None and bool(np.bincount(rows).max() > 1)
-    context = FoldContext(problem.table, share, groups_are_copies)
-    with _numbered_as(rows):
+    context = FoldContext(problem.table, share, groups_are_copies, has_left_side(estimator))
+    with numbered_as(problem.as_given(rows)):
         return fit(estimator, X, y, weights, rows if groups_are_copies else groups, context)
 
 
@@ -136,10 +92,10 @@ def _run_fold(problem: Problem, family: Family, fold: Fold, share: Share) -> lis
     started = time.perf_counter()
     model = _fit_rows(problem, family.estimator, fold.training_rows(len(problem.y)), share)
     fitted = time.perf_counter()
-    X = problem.rows_for(model, fold.test)
+    X = problem.rows_for(family.estimator, fold.test)
     y = problem.y[fold.test]
     weights = _input.take_rows(problem.weights, fold.test)
-    with _numbered_as(fold.test):
+    with numbered_as(problem.as_given(fold.test)):
         if family.values is None:
             predictions = [predict(model, X, problem.classes, problem.needs)]
         else:

@@ -1,8 +1,8 @@
-"""The candidates of a grid of parameters, the fits that serve them, and which are the simpler."""
+"""The fits that serve the candidates of a grid, and which candidates are the simpler."""
 
 import itertools
 import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,12 @@ import numpy as np
 from .. import _input
 from .. import _parameters as p
 from .._base.estimator import Estimator
-from .._base.sklearn import clone
 from .._types import Data
 from .fitting import last_step
 from .folds import Family
 from .predictions import Needs
+from .readers import Candidate, with_params
 from .study import Study
-
-Candidate = dict[str, Any]
 
 _SIMPLER_IF_LARGER = frozenset(
     (
@@ -36,39 +34,6 @@ _SIMPLER_IF_LARGER = frozenset(
 _SIMPLER_IF_SMALLER = frozenset(
     ("C", "degree", "max_depth", "max_features", "max_leaf_nodes", "n_components", "n_estimators")
 )
-
-
-def expand(grid: Any) -> list[Candidate]:
-    candidates = []
-    for part in [grid] if isinstance(grid, Mapping) else grid:
-        if not isinstance(part, Mapping):
-            raise TypeError("param_grid must map parameter names to lists of values")
-        for name, values in part.items():
-            is_list = hasattr(values, "__len__") and not isinstance(values, str | Mapping)
-            if not is_list or not len(values):
-                raise ValueError(f"param_grid[{name!r}] must be a list of one or more values")
-        candidates += [
-            dict(zip(part, map(p.plain, values), strict=True))
-            for values in itertools.product(*part.values())
-        ]
-    if not candidates:
-        raise ValueError("param_grid is empty")
-    return candidates
-
-
-def with_params(estimator: Any, params: Candidate) -> Any:
-    copy = clone(estimator)
-    copy.set_params(**{name: clone(value) for name, value in params.items()})
-    return copy
-
-
-def one_for_each_formula(estimator: Any, candidates: list[Candidate]) -> list[Any]:
-    """Enough of the candidates to show every target that a formula names."""
-    by_formula = {
-        repr([value for name, value in params.items() if name.endswith("formula")]): params
-        for params in candidates
-    }
-    return [with_params(estimator, params) for params in by_formula.values()]
 
 
 def share_work(

@@ -12,11 +12,12 @@ from .._base.sklearn import Compatible, is_classifier, not_fitted
 from .._reports.report import Report, count
 from .._reports.table import Table, format_cell, without_blanks
 from .._types import Data, Label, Progress, Seed, Vector
-from . import grid, out_of_bag
+from . import grid, out_of_bag, readers
 from .folds import Family, Outcome, fit_all_rows
 from .once import warning_once
 from .problem import read_problem
-from .study import Scores, Study
+from .readers import Candidate
+from .study import Scores, Study, rank_key
 from .tasks import run_tasks
 
 
@@ -38,6 +39,7 @@ class GridSearch(Compatible):
         rows are independent.
     scoring
     rule : {"best", "one_se"}, default "best"
+        Classifiers that tie for "best" are ranked by their log loss.
         "one_se" takes the simplest candidate within one standard error of the best. Among equals,
         and for a parameter whose simpler end is not known, the earliest wins.
     positive, random_state, n_jobs, progress, client
@@ -85,16 +87,17 @@ class GridSearch(Compatible):
         X, y, sample_weight, groups
         """
         p.checked("rule", self.rule, p.one_of("best", "one_se"))
-        candidates = grid.expand(self.param_grid)
+        candidates = readers.expand(self.param_grid)
         problem = read_problem(
-            grid.one_for_each_formula(self.estimator, candidates),
+            readers.one_for_each_problem(self.estimator, candidates),
             X,
             y,
             scoring=self.scoring,
             groups=groups,
             sample_weight=sample_weight,
             positive=self.positive,
-            table=self._fold.table,
+            context=self._fold,
+            ranks_models=True,
         )
         study = Study(
             problem,
@@ -111,10 +114,10 @@ class GridSearch(Compatible):
             study.divide(self.cv)
             outcomes = study.run(families)
         scores = [study.summarise(outcomes[position]) for position in np.argsort(order)]
-        best = self._choose(candidates, [by_metric[0] for by_metric in scores], problem.X)
-        winner = grid.with_params(self.estimator, candidates[best])
+        best = self._choose(candidates, scores, problem.X)
+        winner = readers.with_params(self.estimator, candidates[best])
         winner = winner if self.random_state is None else study.seeded(winner)
-        self.best_estimator_ = fit_all_rows(winner, problem, y, self._fold)
+        self.best_estimator_ = fit_all_rows(winner, problem, self._fold)
         self.results_ = _results(candidates, scores)
         self.best_index_ = best
         self.best_params_ = candidates[best]
@@ -131,10 +134,10 @@ class GridSearch(Compatible):
         )
         return [[outcome] for family in results for outcome in family]
 
-    def _choose(self, candidates: list[grid.Candidate], scores: list[Scores], X: Data) -> int:
-        keys = [one.rank_key() for one in scores]
-        best = keys.index(min(keys))
-        top = scores[best]
+    def _choose(self, candidates: list[Candidate], scores: list[list[Scores]], X: Data) -> int:
+        best = min(range(len(scores)), key=lambda index: rank_key(scores[index]))
+        keys = [by_metric[0].rank_key() for by_metric in scores]
+        top = scores[best][0]
         if np.isnan(top.mean):
             raise ValueError(f"{top.metric.name} is undefined for every candidate: {top.reason}")
         if self.rule == "best":
@@ -216,15 +219,18 @@ class GridSearch(Compatible):
         return bool(self.estimator.__sklearn_tags__().input_tags.allow_nan)
 
 
-def _results(candidates: list[grid.Candidate], scores: list[list[Scores]]) -> Table:
+def _results(candidates: list[Candidate], scores: list[list[Scores]]) -> Table:
     names = dict.fromkeys(name for candidate in candidates for name in candidate)
     columns: dict[str, Any] = {
         name: [candidate.get(name) for candidate in candidates] for name in names
     }
+    has_ties = len({by_metric[0].rank_key() for by_metric in scores}) < len(scores)
     for index, first in enumerate(scores[0]):
+        if first.metric.only_breaks_ties and not has_ties:
+            continue
         columns[first.metric.name] = [by_metric[index].mean for by_metric in scores]
         if index == 0:
             columns["std_error"] = [by_metric[0].std_error for by_metric in scores]
     columns["n_undefined"] = [by_metric[0].n_undefined for by_metric in scores]
-    order = sorted(range(len(scores)), key=lambda index: scores[index][0].rank_key())
+    order = sorted(range(len(scores)), key=lambda index: rank_key(scores[index]))
     return Table(columns | {"rank": np.argsort(order) + 1})

@@ -1,6 +1,7 @@
 """Permutation importance for any fitted model."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,9 @@ from .._input.sparse import is_sparse
 from .._reports.table import Table
 from .._splitters import KFold
 from .._types import Data, Floats, Indices, Label, Progress, Seed, Vector
-from .folds import Problem
 from .predictions import Needs, Prediction, predict
-from .problem import read_problem
+from .problem import Problem, read_problem
+from .readers import has_left_side
 from .replicates import Replicates
 from .sparse_columns import SparseColumns
 from .tasks import run_tasks
@@ -72,7 +73,7 @@ def permutation_importance(
         scoring=scoring,
         sample_weight=sample_weight,
         positive=positive,
-        more_classes=getattr(model, "classes_", None),
+        are_fitted=True,
     )
     if len(problem.metrics) > 1:
         raise ValueError("permutation_importance takes one metric")
@@ -90,7 +91,9 @@ class _Shuffling:
     """Scores a model on all the rows and on blocks of them, before and after a shuffle."""
 
     def __init__(self, model: Any, problem: Problem, n_repeats: int, seed: int) -> None:
-        self._model = model
+        # A scorer gets the target that has been read, on whatever scale a formula gave it.
+        self._context = FoldContext(has_read_left_side=has_left_side(model))
+        self._model = model = in_fold(model, self._context)
         self._problem = problem
         self._metric = problem.metrics[0]
         self._n_repeats = n_repeats
@@ -114,7 +117,7 @@ class _Shuffling:
         """That of one column, with its standard error."""
         if self.names[position] not in self._used:
             return 0.0, 0.0
-        model = in_fold(self._model, FoldContext(share=share))
+        model = in_fold(self._model, replace(self._context, share=share))
         rng = np.random.default_rng([self._seed, position])
         orders = (rng.permutation(len(self._problem.y)) for _ in range(self._n_repeats))
         losses = np.mean([self._losses(model, position, order) for order in orders], axis=0)

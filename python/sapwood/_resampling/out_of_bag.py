@@ -13,8 +13,10 @@ from .._base.sklearn import clone
 from .._models.forest import Forest
 from .._types import Floats, Indices
 from .fitting import fit
-from .folds import Family, Outcome, Problem
+from .folds import Family, Outcome
 from .predictions import Needs, from_outputs
+from .problem import Problem
+from .readers import has_left_side
 
 
 def is_requested(cv: Any) -> bool:
@@ -36,7 +38,6 @@ def independent_rows(estimator: Any, problem: Problem, context: FoldContext) -> 
         problem,
         X=_input.take_rows(problem.X, first),
         y=problem.y[first],
-        y_for_fit=problem.y[first],
         weights=np.bincount(units, problem.weights).astype(np.float64),
         groups=None,
     )
@@ -46,7 +47,8 @@ def outputs_for_each(
     forest: Any, problem: Problem, n_trees: list[Any] | None
 ) -> Iterator[tuple[Indices, Floats]]:
     """For the first so many trees: the rows that any left out, and the outputs for those."""
-    for outputs in forest._oob_outputs_for_each(problem.X, problem.y, problem.weights, n_trees):
+    X = problem.table_for(forest).X
+    for outputs in forest._oob_outputs_for_each(X, problem.y, problem.weights, n_trees):
         rows = np.flatnonzero(~np.isnan(outputs[:, 0]))
         yield rows, outputs[rows]
 
@@ -54,8 +56,8 @@ def outputs_for_each(
 def score_out_of_bag(problem: Problem, family: Family, share: Share) -> list[Outcome]:
     """An outcome for each candidate in the family."""
     unfitted = clone(family.estimator).set_params(oob_score=False)
-    context = FoldContext(problem.table, share)
-    forest = fit(unfitted, problem.X, problem.y, problem.weights, None, context)
+    context = FoldContext(problem.table, share, has_read_left_side=has_left_side(unfitted))
+    forest = fit(unfitted, problem.table_for(unfitted).X, problem.y, problem.weights, None, context)
     outcomes = []
     for rows, outputs in outputs_for_each(forest, problem, family.values):
         prediction = from_outputs(forest, outputs, problem.classes, problem.needs)

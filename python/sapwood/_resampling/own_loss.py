@@ -3,19 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .._base.estimator import Regressor
-
-#: For a `loss` or a `family`: the metric, and the parameter that both of them take.
-_METRICS = {
-    "quantile": ("pinball", "quantile"),
-    "absolute_error": ("mae", None),
-    "poisson": ("poisson_deviance", None),
-    "quasipoisson": ("poisson_deviance", None),
-    "negative_binomial": ("poisson_deviance", None),
-    "gamma": ("gamma_deviance", None),
-    "tweedie": ("tweedie_deviance", "power"),
-}
-
 
 class OwnLoss(NamedTuple):
     metric: str
@@ -37,9 +24,6 @@ def shared_loss(estimators: Sequence[Any]) -> OwnLoss | None:
 def _loss_of(estimator: Any) -> OwnLoss | None:
     """That of the estimator, or of the regressor inside a pipeline or a search."""
     for part in (estimator, *getattr(estimator, "get_params", dict)().values()):
-        if isinstance(part, Regressor):
-            name = str(getattr(part, "loss", None) or getattr(part, "family", None))
-            if name in _METRICS:
-                metric, parameter = _METRICS[name]
-                return OwnLoss(metric, {parameter: getattr(part, parameter)} if parameter else {})
+        if hasattr(type(part), "_own_loss") and (loss := part._own_loss()):
+            return OwnLoss(*loss)
     return None

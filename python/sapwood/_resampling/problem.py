@@ -1,20 +1,86 @@
 """Reads the arguments that all resampling functions share."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _input
-from .._base.internals import target_of
-from .._base.sklearn import is_classifier
+from .._base.estimator import Estimator
+from .._base.fold import NO_FOLD, FoldContext
+from .._base.formula import Target
+from .._base.reading import in_rows, numbered_as, refuse_target_as_predictor
+from .._base.sklearn import clone, is_classifier
+from .._base.subset import SharedTable, Subset
 from .._input.sparse import is_sparse
-from .._types import Array, Data, Label, Vector
+from .._reports.table import Table
+from .._types import Array, Data, Floats, Indices, Label, Vector
 from ..metrics._common import align
-from .folds import Problem
-from .grid import expand, one_for_each_formula
 from .own_loss import shared_loss
-from .scoring import resolve
+from .predictions import Needs
+from .readers import has_left_side, readers_of
+from .scoring import Metric, resolve, tie_breakers
+
+
+class Given(NamedTuple):
+    """The arguments as they came, with any rows that `missing="drop"` leaves out."""
+
+    X: Data
+    y: Vector
+    sample_weight: Vector
+    groups: Vector
+
+
+@dataclass
+class Problem:
+    """What every task shares. Its rows are those that all the models can use."""
+
+    X: Data
+    #: The truth that models are fitted to, and that predictions are scored against.
+    y: Array
+    weights: Floats | None
+    groups: Vector
+    #: None for a regression.
+    classes: Array | None
+    metrics: list[Metric]
+    #: `X`, or in nested resampling the table that it was cut from.
+    table: _input.WholeTable
+    given: Given
+    #: The place of each row among the given ones. None if no row is left out.
+    kept: Indices | None
+    #: The columns of `X` that a formula's left side reads. No other model may see them.
+    target_columns: list[str]
+    keeps_predictions: bool = False
+    _tables: dict[bool, SharedTable] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def needs(self) -> set[Needs]:
+        return {metric.needs for metric in self.metrics}
+
+    @property
+    def n_dropped(self) -> int:
+        return 0 if self.kept is None else _input.count_rows(self.given.X) - len(self.kept)
+
+    def as_given(self, rows: Indices) -> Indices:
+        """The numbers that the user knows these rows by."""
+        return rows if self.kept is None else self.kept[rows]
+
+    def table_for(self, estimator: Any) -> SharedTable:
+        hides_target = bool(self.target_columns) and not has_left_side(estimator)
+        if hides_target not in self._tables:
+            X = _without_columns(self.X, self.target_columns) if hides_target else self.X
+            self._tables.setdefault(hides_target, SharedTable(X))
+        return self._tables[hides_target]
+
+    def rows_for(self, estimator: Any, rows: Indices) -> Data:
+        """Those rows of `X`: a copy in the user's own type, unless they are only read."""
+        table = self.table_for(estimator)
+        passes_them_on = hasattr(estimator, "estimator") or Needs.ESTIMATOR in self.needs
+        if isinstance(estimator, Estimator) and not passes_them_on:
+            return Subset(table, rows)
+        return _input.take_rows(table.X, rows)
 
 
 def read_problem(
@@ -26,58 +92,39 @@ def read_problem(
     groups: Vector = None,
     sample_weight: Vector = None,
     positive: Label | None = None,
-    more_classes: Any = None,
-    table: _input.WholeTable | None = None,
+    context: FoldContext = NO_FOLD,
+    are_fitted: bool = False,
+    ranks_models: bool = False,
 ) -> Problem:
-    """The estimators must all have one target. `more_classes` may be absent from it."""
-    X = by_rows(X)
-    _input.check_alignment(X, y, sample_weight=sample_weight, groups=groups)
-    targets = [y] if y is not None else [one for model in estimators for one in _targets(model, X)]
-    if any(target is None for target in targets):
-        raise ValueError(
-            "this requires y to be passed, but the target y is None: it may be left out only if "
-            "every model has a formula with a left side, and is in no pipeline"
-        )
+    """The estimators must all have one target. Their fits count only if they `are_fitted`."""
+    given = Given(by_rows(X), _input.as_table(y), sample_weight, groups)
+    _check_lengths(given)
+    models = estimators if are_fitted else [clone(estimator) for estimator in estimators]
+    readers = [reader for model in models for reader in readers_of(model)]
+    if not are_fitted:
+        _refuse_leaks(readers, given)
+    ours = [reader for reader in readers if reader is not None]
+    kept = _complete_rows(ours, given, are_fitted)
     classifies = is_classifier(estimators[0])
-    truth, classes = _read_target(targets[0], classifies)
-    for other in targets[1:]:
-        if other is not targets[0] and not np.array_equal(
-            _read_target(other, classifies)[0], truth
-        ):
-            raise ValueError(
-                "the models' targets differ, so their scores cannot be compared: give every "
-                "formula the same left side"
-            )
-    n_rows = _input.count_rows(X)
-    if len(truth) != n_rows:
-        raise ValueError(f"X has {n_rows} rows, but y has {len(truth)}")
-    if groups is not None and _input.count_rows(groups) != n_rows:
-        raise ValueError(f"X has {n_rows} rows, but groups has {_input.count_rows(groups)}")
-    if more_classes is not None:
-        classes = np.array(align(None, y=classes, classes_=more_classes)[0])
-    own_table = _input.WholeTable(X)
+    truth, classes, weights = _shared_target(ours, given, kept, classifies)
+    if are_fitted and classes is not None and hasattr(estimators[0], "classes_"):
+        classes = np.array(align(None, y=classes, classes_=estimators[0].classes_)[0])
+    metrics = resolve(scoring, truth, classes, positive, shared_loss(estimators))
+    if ranks_models and all(hasattr(model, "predict_proba") for model in models):
+        metrics += tie_breakers(metrics[0], truth, classes)
+    X = in_rows(given.X, kept)
     return Problem(
         X=X,
         y=truth,
-        y_for_fit=truth if y is not None else None,
-        weights=_input.read_weights(sample_weight, n_rows),
-        groups=groups,
+        weights=weights,
+        groups=in_rows(groups, kept),
         classes=classes,
-        metrics=resolve(scoring, truth, classes, positive, shared_loss(estimators)),
-        table=table or own_table,
-        own_table=own_table,
+        metrics=metrics,
+        table=context.table or _input.WholeTable(X),
+        given=given,
+        kept=kept,
+        target_columns=_target_columns(ours, X),
     )
-
-
-def _targets(estimator: Any, X: Data) -> list[Vector]:
-    """What its formula's left side holds, or None; for a search, that of each formula it tries."""
-    own = getattr(estimator, "__dict__", {})
-    if "param_grid" not in own:
-        return [target_of(estimator, X, None)]
-    if "best_estimator_" in own:
-        return _targets(own["best_estimator_"], X)
-    models = one_for_each_formula(own["estimator"], expand(own["param_grid"]))
-    return [target for model in models for target in _targets(model, X)]
 
 
 def by_rows(data: Any) -> Any:
@@ -87,9 +134,102 @@ def by_rows(data: Any) -> Any:
     return _input.as_table(data)
 
 
-def _read_target(y: Vector, classifies: bool) -> tuple[Array, Array | None]:
-    """Each row's value or label, and any classes."""
-    if not classifies:
-        return _input.read_values(y), None
-    classes, codes = _input.read_labels(y)
-    return classes[codes], classes
+def _check_lengths(given: Given) -> None:
+    _input.check_alignment(**given._asdict())
+    n_rows = _input.count_rows(given.X)
+    for name, vector in (("y", given.y), ("groups", given.groups)):
+        if not isinstance(vector, str | None) and _input.count_rows(vector) != n_rows:
+            raise ValueError(f"X has {n_rows} rows, but {name} has {_input.count_rows(vector)}")
+
+
+def _refuse_leaks(readers: list[Estimator | None], given: Given) -> None:
+    if getattr(given.y, "name", None) is None:
+        return
+    for reader in readers:
+        read = None
+        if reader is not None and (formula := reader._parsed()) is not None:
+            names = _input.column_names(given.X)
+            read = [names[position] for position in formula.used_columns(names)[0]]
+        refuse_target_as_predictor(given.X, given.y, read)
+
+
+def _complete_rows(readers: list[Estimator], given: Given, are_fitted: bool) -> Indices | None:
+    """Those that no model drops, so that all are scored on the same rows."""
+    X, y, weights, _ = given
+    found = [
+        reader._complete_rows(
+            X, y, weights, reader._known_predictors(X) if are_fitted else reader._predictors(X)
+        )
+        for reader in readers
+        if reader._drops_rows()
+    ]
+    if not found or len(rows := reduce(np.intersect1d, found)) == _input.count_rows(X):
+        return None
+    if not len(rows):
+        raise ValueError("no row is complete in the columns of all the models")
+    return rows
+
+
+def _shared_target(
+    readers: list[Estimator], given: Given, kept: Indices | None, classifies: bool
+) -> tuple[Array, Array | None, Floats | None]:
+    """Each kept row's value or label; any classes; and the weights, with any trials."""
+    X, y, sample_weight, _ = given
+    rows = np.arange(_input.count_rows(X)) if kept is None else kept
+
+    def read(target: Target, weights: Floats | None) -> tuple[Array, Array | None, Floats | None]:
+        if not classifies:
+            return _input.read_values(target.values), None, weights
+        classes, codes = _input.read_labels(target.values)
+        return classes[codes], classes, weights
+
+    sides = [
+        reader._observed(X, y, sample_weight, scale=reader._left_scale(), rows=rows)
+        for reader in readers
+        if reader._has_left_side()
+    ]
+    if not sides and y is None:
+        raise ValueError(
+            "this requires y to be passed, but the target y is None: it may be left out only if "
+            "a model has a formula with a left side, and is in no pipeline"
+        )
+    with numbered_as(kept):
+        if not sides:
+            weights = _input.read_weights(in_rows(sample_weight, kept), len(rows))
+            return read(Target(in_rows(y, kept)), weights)
+        first, *others = (read(side.target, side.weights) for side in sides)
+    if not all(
+        np.array_equal(first[0], other[0]) and _are_equal(first[2], other[2]) for other in others
+    ):
+        raise ValueError(
+            "the models' targets differ, so their scores cannot be compared: give every formula "
+            "the same left side"
+        )
+    return first
+
+
+def _are_equal(first: Floats | None, second: Floats | None) -> bool:
+    return first is second if first is None or second is None else np.array_equal(first, second)
+
+
+def _target_columns(readers: list[Estimator], X: Data) -> list[str]:
+    formulas = [formula for reader in readers if (formula := reader._parsed()) is not None]
+    named = {name for formula in formulas for name in formula.response_names}
+    return [name for name in _input.column_names(X) if name in named] if named else []
+
+
+def _without_columns(X: Data, names: list[str]) -> Data:
+    """Of the user's own type, as far as that can be."""
+    source = _input.open_table(X)
+    if source.names is None:
+        raise ValueError(
+            f"a formula's left side reads {', '.join(names)} of a matrix that the other models "
+            "would be given whole: pass a frame, or give every model a formula"
+        )
+    positions = [at for at, name in enumerate(source.names) if name not in names]
+    others = [source.names[at] for at in positions]
+    if hasattr(X, "iloc"):
+        return X.iloc[:, positions]
+    if hasattr(X, "select") and not isinstance(X, Mapping | Table):
+        return X.select(others)
+    return _input.select_columns(X, others)

@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +41,8 @@ _NEEDS = (
 _FOREIGN_OF_SCORES = ("log_loss", "d2_log_loss_score", "d2_brier_score", "brier_score_loss")
 #: The names that a function gives to an argument of scores.
 _SCORES_ARGUMENT = re.compile(r"prob|decision|logit|y_score|^scores?$")
+#: The share of the way to the mean that the truth is moved, to stand for a good prediction.
+_INWARDS = 1e-6
 
 
 class Score(NamedTuple):
@@ -57,6 +59,8 @@ class Metric:
     #: None if it could not be told.
     greater_is_better: bool | None = True
     options: dict[str, Any] = field(default_factory=dict)
+    #: Whether nobody asked for it, and it only ranks models that tie on the first metric.
+    only_breaks_ties: bool = False
 
     def __call__(self, *arguments: Any, weights: Vector) -> Score:
         if weights is not None and not np.any(weights):
@@ -112,6 +116,13 @@ def resolve(
         if metric.name in [earlier.name for earlier in found[:index]]:
             metric.name += f"_{index + 1}"
     return found
+
+
+def tie_breakers(first: Metric, y: Vector, classes: Array | None) -> list[Metric]:
+    """On rare classes every model may have the accuracy of a constant. Their log losses differ."""
+    if classes is None or first.needs is Needs.PROBABILITIES:
+        return []
+    return [replace(_metric("log_loss", y, classes, None), only_breaks_ties=True)]
 
 
 def _metric(given: Any, y: Vector, classes: Array | None, positive: Label | None) -> Metric:
@@ -182,17 +193,21 @@ def _custom(function: Callable[..., Any], y: Vector, classes: Array | None) -> M
         )
     direction = getattr(function, "greater_is_better", None)
     if direction is None:
-        direction = _is_greater_for_the_truth(function, np.asarray(y))
+        direction = _is_greater_for_the_truth(function, np.asarray(y), classes is None)
     return Metric(name, function, Needs.VALUES, direction)
 
 
-def _is_greater_for_the_truth(function: Callable[..., Any], truth: Array) -> bool | None:
-    """A metric is better for the truth itself than for the truth shuffled. None if they tie."""
+def _is_greater_for_the_truth(
+    function: Callable[..., Any], truth: Array, are_numbers: bool
+) -> bool | None:
+    """A metric is better for the truth than for the truth shuffled. None if that does not tell."""
+    # A deviance takes no prediction on the edge of the range, such as a count of zero.
+    good = truth + _INWARDS * (truth.mean() - truth) if are_numbers else truth
     order = np.argsort(_input.read_codes(truth, "y", len(truth))[0], kind="stable")
-    shuffled = truth.copy()
-    shuffled[order] = truth[np.roll(order, len(truth) // 2)]
+    shuffled = good.copy()
+    shuffled[order] = good[np.roll(order, len(truth) // 2)]
     with np.errstate(all="ignore"):
-        perfect = float(function(truth, truth))
+        perfect = float(function(truth, good))
         poor = float(function(truth, shuffled))
     # A function that ignores the order of the rows differs only by rounding.
     return perfect > poor if abs(perfect - poor) > 1e-12 * abs(poor) else None

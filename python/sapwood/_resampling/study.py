@@ -9,10 +9,11 @@ from .. import _input
 from .. import _parameters as p
 from .._base.runtime import Share
 from .._base.sklearn import clone
-from .._splitters import row_pairs
+from .._splitters import among_rows, row_pairs
 from .._types import Floats, Indices, Progress, Seed
-from .folds import Family, Fold, Outcome, Problem, run_fold
+from .folds import Family, Fold, Outcome, run_fold
 from .predictions import Needs, Prediction
+from .problem import Problem
 from .replicates import Replicates
 from .scoring import Metric, Score
 from .tasks import run_tasks
@@ -40,6 +41,12 @@ class Scores:
         """Smaller is better. Skipping folds never helps a candidate."""
         loss = np.inf if np.isnan(self.mean) else -self.metric.sign * self.mean
         return self.n_undefined, float(f"{loss:.{_RANK_DIGITS}g}")
+
+
+def rank_key(scores: list[Scores]) -> tuple[float, ...]:
+    """For one candidate: that of its first metric, and then of any that break ties."""
+    deciding = [scores[0], *(one for one in scores if one.metric.only_breaks_ties)]
+    return tuple(part for one in deciding for part in one.rank_key())
 
 
 class Study:
@@ -71,7 +78,7 @@ class Study:
         weights = np.ones(n_rows) if problem.weights is None else problem.weights
         is_used = np.zeros(n_rows, bool)
         for train, test in row_pairs(
-            cv,
+            among_rows(cv, problem.kept, n_rows + problem.n_dropped),
             problem.X,
             problem.y,
             problem.groups,

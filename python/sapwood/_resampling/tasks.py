@@ -5,10 +5,12 @@ import functools
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
+from .. import _core
 from .. import _parameters as p
-from .._base.runtime import Bar, Share, thread_count
+from .._base.runtime import Bar, Share, shared_pool, thread_count
 from .._base.warnings import Caught, recording
 from .._types import Progress
 from .once import warn_once
@@ -52,7 +54,9 @@ def run_tasks(
         if client is None:
             n_workers = 1 if one_at_a_time else min(n_threads, len(tasks))
             run = functools.partial(recorded, shared)
-            done = _on_threads(run, tasks, n_workers, n_threads // n_workers, bar, outer)
+            pool = shared_pool(n_jobs, outer) or _core.Pool(n_threads)
+            share = Share(n_threads // n_workers, pool=pool)
+            done = _on_threads(run, tasks, n_workers, share, bar, outer)
         else:
             from ..dask._cluster import map_shared
 
@@ -69,7 +73,7 @@ def _on_threads(
     function: Callable[[Any, Share], Result],
     tasks: Sequence[Any],
     n_workers: int,
-    threads_each: int,
+    share: Share,
     bar: Bar,
     outer: Share | None,
 ) -> list[Result]:
@@ -85,8 +89,9 @@ def _on_threads(
 
     def run(task: Any) -> Result:
         check()
-        return function(task, Share(threads_each, check))
+        return function(task, replace(share, check=check))
 
+    threads_each = share.n_threads
     # Other libraries' pools: BLAS is limited for the process, and OpenMP for each thread.
     pools = (
         sys.modules["threadpoolctl"].ThreadpoolController()

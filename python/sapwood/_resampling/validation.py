@@ -6,14 +6,15 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _parameters as p
+from .._base.reading import dropped_note
 from .._base.sklearn import is_classifier
 from .._reports.report import Report, count
 from .._reports.table import Table
 from .._splitters import BootstrapSplit
 from .._types import Array, Data, Floats, Label, Progress, Seed, Vector
-from .folds import Family, Fold, Problem
+from .folds import Family, Fold
 from .predictions import Needs, Prediction
-from .problem import read_problem
+from .problem import Problem, read_problem
 from .scoring import Metric
 from .study import Study
 
@@ -39,6 +40,8 @@ class CrossValidation:
     estimate_632: dict[str, float] | None = None
     #: The same, with less of the training score the more that the model overfits.
     estimate_632_plus: dict[str, float] | None = None
+    #: The rows that `missing="drop"` left out of every fold.
+    n_dropped: int = 0
 
     def __getitem__(self, metric: str) -> Floats:
         return self.folds[metric]
@@ -59,8 +62,11 @@ class CrossValidation:
             for name, n in self.n_undefined.items()
             if n
         ]
+        notes.append(dropped_note(self.n_dropped))
         return Report.of(
-            f"Cross-validation on {count(len(self.folds), 'fold')}", table, "\n".join(notes)
+            f"Cross-validation on {count(len(self.folds), 'fold')}",
+            table,
+            "\n".join(filter(None, notes)),
         )
 
     def __repr__(self) -> str:
@@ -103,7 +109,8 @@ def cross_validate(
         `result["rmse"]` is the score on each fold, and `folds` a table of scores and times. These
         are dicts by metric: `mean`, in which each fold counts by its weight; `std_error`, which
         allows for the rows that the fits share; `n_undefined` and `reasons`; and for
-        `BootstrapSplit`, `estimate_632` and `estimate_632_plus`.
+        `BootstrapSplit`, `estimate_632` and `estimate_632_plus`. `n_dropped` counts the rows that
+        `missing="drop"` left out.
 
     Examples
     --------
@@ -140,6 +147,7 @@ def cross_validate(
         std_error={name: one.std_error for name, one in scores.items()},
         n_undefined={name: one.n_undefined for name, one in scores.items()},
         reasons={name: one.reason for name, one in scores.items()},
+        n_dropped=problem.n_dropped,
     )
     if isinstance(cv, BootstrapSplit):
         _add_632_estimates(result, study, family)
@@ -202,7 +210,8 @@ def cross_val_predict(
     -------
     numpy.ndarray
         In the order of the rows. Those that no fold tests, such as the first block of a
-        `TimeSeriesSplit`, get NaN, or None in place of a label.
+        `TimeSeriesSplit` or those that `missing="drop"` leaves out, get NaN, or None in place
+        of a label.
 
     Examples
     --------
@@ -231,9 +240,10 @@ def cross_val_predict(
     (outcomes,) = study.run([Family(study.seeded(estimator))])
     rows, prediction = study.held_out(outcomes)
     found = prediction.values if prediction.scores is None else prediction.scores
-    if len(rows) == len(problem.y):
+    rows, n_rows = problem.as_given(rows), len(problem.y) + problem.n_dropped
+    if len(rows) == n_rows:
         return found[np.argsort(rows)]
     are_labels = problem.classes is not None and method == "predict"
-    padded = np.full((len(problem.y), *found.shape[1:]), None if are_labels else np.nan)
+    padded = np.full((n_rows, *found.shape[1:]), None if are_labels else np.nan)
     padded[rows] = found
     return padded

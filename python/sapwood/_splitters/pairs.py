@@ -28,6 +28,36 @@ _IGNORING_GROUPS = frozenset(
 )
 
 
+def lists_folds(cv: Any) -> bool:
+    """Whether it is a splitter or row pairs."""
+    return not isinstance(cv, str) and (hasattr(cv, "split") or hasattr(cv, "__iter__"))
+
+
+#: For a model's own `cv`. The core is given the rows of a splitter's folds once there is a table.
+FOLDS: p.Rule = (
+    p.integer(2, tag="count"),
+    p.Form(
+        "a splitter or pairs of training and test rows", lists_folds, lambda cv: [], tag="given"
+    ),
+)
+
+
+def among_rows(cv: Any, rows: Indices | None, n_rows: int) -> Any:
+    """`cv` for a table of only these `rows`. Folds that are fixed beforehand lose the others."""
+    # scikit-learn's `PredefinedSplit` has `test_fold`.
+    if (
+        rows is None
+        or not lists_folds(cv)
+        or (hasattr(cv, "split") and not hasattr(cv, "test_fold"))
+    ):
+        return cv
+    places = np.full(n_rows, -1)
+    places[rows] = np.arange(len(rows))
+    pairs = _checked_pairs(cv.split() if hasattr(cv, "split") else cv, n_rows)
+    moved = ([places[side][places[side] >= 0] for side in pair] for pair in pairs)
+    return [(train, test) for train, test in moved if len(test)]
+
+
 def row_pairs(
     cv: Any,
     X: Data,
@@ -55,7 +85,7 @@ def row_pairs(
         target = y if len(rows) == n_rows else _input.take_rows(y, rows)
         splits = KFold(n_folds, random_state=random_state).split(rows, target, units)
         pairs = ((rows[train], rows[test]) for train, test in splits)
-    elif isinstance(cv, str) or not (hasattr(cv, "split") or hasattr(cv, "__iter__")):
+    elif not lists_folds(cv):
         raise ValueError(
             "cv must be a number of folds, a splitter, or pairs of training and test rows, "
             f"not {cv!r}"

@@ -119,6 +119,10 @@ def _fit_on_shares(
         raise ValueError(
             "quantiles=True keeps every training target in the forest, so it needs data in memory"
         )
+    if forest.formula is not None:
+        raise ValueError(
+            "a forest's formula needs data in memory: pick and transform the columns in Dask"
+        )
     host = forest._host_params()
     partitions = _partitions.persist(*data, client)
     survey = _shares.agree(

@@ -79,7 +79,7 @@ class _Predictor:
         if not X.shape[0]:
             return self.empty
         predicted, caught = self._call(self._model, self._method, X)
-        for message, category in dict.fromkeys(caught):
+        for message, category in dict.fromkeys(one[:2] for one in caught):
             # On a worker, this also gives the warning in every client.
             distributed.warn(message, category)
         return np.asarray(predicted)
@@ -88,7 +88,8 @@ class _Predictor:
         import pandas
 
         if predicted.ndim == 2:
-            return pandas.DataFrame(predicted, index, self._model.classes_.tolist())
+            # Parquet takes only text as the name of a column.
+            return pandas.DataFrame(predicted, index, list(map(str, self._model.classes_.tolist())))
         # Arrow cannot tell what a column of objects will hold.
         is_text = self.empty.dtype.kind in "OU" and isinstance(self._model.classes_[0], str)
         dtype = "string[pyarrow]" if is_text else self.empty.dtype

@@ -38,7 +38,9 @@ def importance(source: Any, *, top: int = 20, ax: Axes | None = None) -> Axes:
     if not isinstance(source, Table):
         model = having(source, "feature_importances_", f"a table of importances, or {_TREES}")
         numbered = [f"x{at}" for at in range(model.n_features_in_)]
-        names = getattr(model, "feature_names_in_", numbered)
+        names = getattr(model, "frame_columns_", None) or getattr(
+            model, "feature_names_in_", numbered
+        )
         source = Table({"feature": names, "importance": model.feature_importances_})
     table = source.take(np.argsort(-source["importance"], kind="stable")[:top])
     ax = axes(ax, "importance", size=rows_size(len(table)))
@@ -104,7 +106,7 @@ def _shap(model: Any, X: Data, label: Label | None) -> _Shap:
 
 def _numbers(model: Any, X: Data, positions: Indices) -> list[Floats]:
     """Some columns, as the model reads them."""
-    matrix = internals(model)._matrix(X)
+    matrix = internals(model)._frame(X)
     return [_input.matrix_column(matrix, position) for position in positions.tolist()]
 
 
@@ -135,7 +137,7 @@ def shap_summary(
     top = p.checked("top", top, p.integer(1))
     values, _, output = _shap(model, X, label)
     order = np.argsort(-abs(values).mean(axis=0), kind="stable")[:top]
-    columns = internals(model)._schema.columns
+    columns = internals(model)._frame_schema.columns
     ax = axes(ax, f"SHAP value: effect on the {output}", size=rows_size(len(order) + 2))
     ax.axvline(0, color=GREY, lw=1, zorder=0)
     rng = np.random.default_rng(0)
@@ -201,7 +203,7 @@ def shap_row(
     chosen = _input.take_rows(X, np.array([row % n_rows]))
     (values,), expected, output = _shap(model, chosen, label)
     order = np.argsort(-abs(values), kind="stable")
-    columns = internals(model)._schema.columns
+    columns = internals(model)._frame_schema.columns
     numbers = _numbers(model, chosen, order[:top])
     names = [_describe(columns[at], own[0]) for at, own in zip(order[:top], numbers, strict=True)]
     steps = values[order[:top]]

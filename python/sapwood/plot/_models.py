@@ -3,7 +3,6 @@
 from typing import Any
 
 from .. import _input
-from .._base.formula import WithFormula
 from .._base.internals import find_internals
 from .._reports.report import listing
 from .._types import Data, Label, Vector
@@ -45,7 +44,7 @@ def drawn_classes(classes: list[Label], label: Label | None) -> list[int]:
 def target_and_name(model: Any, X: Data, y: Vector) -> tuple[Vector, str]:
     """What a regression predicts: for a formula, its left side, if `X` has the columns of that."""
     inside = find_internals(model)
-    if isinstance(inside, WithFormula) and (formula := inside._parsed()) and formula.response:
+    if inside is not None and (formula := inside._reader()._parsed()) and formula.response:
         has_columns = set(formula.response_names) <= set(_input.column_names(X))
         return inside._target_from(X, y) if has_columns else y, formula.response
     return y, "prediction" if y is None else str(getattr(y, "name", None) or "target")

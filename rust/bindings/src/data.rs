@@ -30,6 +30,23 @@ pub enum Matrix<'py> {
     /// With the `texts` of a `sapwood._input.matrix.WithText`.
     Columns(Vec<Aligned<'py, f64>>, Vec<Option<Bound<'py, Texts>>>),
     Sparse(Box<Sparse<'py>>),
+    Picked(Box<Picked<'py>>),
+    Derived(Box<Derived<'py>>),
+}
+
+/// `sapwood._input.Derived`: a formula's frame, with the text of the table that it came from.
+#[derive(FromPyObject)]
+pub struct Derived<'py> {
+    numbers: Aligned<'py, f64, Ix2>,
+    source: Matrix<'py>,
+    origins: Vec<Option<usize>>,
+}
+
+/// `sapwood._input.Picked`: some rows of a table.
+#[derive(FromPyObject)]
+pub struct Picked<'py> {
+    table: Matrix<'py>,
+    rows: Aligned<'py, u32>,
 }
 
 /// The attributes of a SciPy matrix in CSR or CSC form.
@@ -91,6 +108,10 @@ impl<'py> FromPyObject<'_, 'py> for Matrix<'py> {
             Self::F32(matrix)
         } else if let Some(matrix) = Aligned::cast(&object)? {
             Self::U8(matrix)
+        } else if object.hasattr("rows")? {
+            Self::Picked(Box::new(object.extract()?))
+        } else if object.hasattr("origins")? {
+            Self::Derived(Box::new(object.extract()?))
         } else {
             Self::Sparse(Box::new(object.extract()?))
         })
@@ -104,6 +125,9 @@ impl Matrix<'_> {
             Self::F32(matrix) => matrix.view().into(),
             Self::U8(matrix) => matrix.view().into(),
             Self::Sparse(sparse) => sparse.features()?,
+            Self::Picked(picked) => picked.table.features()?.take_rows(picked.rows.slice()?)?,
+            Self::Derived(derived) => Features::from(derived.numbers.view())
+                .with_texts_of(&derived.source.features()?, &derived.origins)?,
             Self::Columns(columns, texts) => {
                 let texts = texts.iter().map(|texts| Some(texts.as_ref()?.get().0.clone()));
                 Features::from_columns(columns.iter().map(Aligned::view).collect())?

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyValueError};
 use pyo3::prelude::*;
-use sapwood::{CellError, Error, Fault, Place};
+use sapwood::{CellError, Error, Fault, FormulaError, Place};
 
 mod python {
     pyo3::import_exception!(sapwood._input.errors, CellError);
@@ -46,7 +46,7 @@ fn os_error(py: Python<'_>, error: io::Error, path: &Path) -> PyResult<PyErr> {
 fn cell_error(error: CellError) -> PyErr {
     let remedy = match (&error.place, &error.fault) {
         (Place::Column(_), Fault::Missing) => {
-            r#"set missing="impute", or use a tree, a forest or naive Bayes"#
+            r#"set missing="impute", or missing="drop" to leave such rows out of a fit, or use a tree, a forest or naive Bayes"#
         }
         (Place::Column(_), Fault::UnseenLevel) => {
             r#"set missing="impute", or declare all levels before fitting"#
@@ -67,6 +67,9 @@ impl From<Error> for Failure {
         Self(match error {
             Error::Io(error) => error.into(),
             Error::Cell(error) => cell_error(error),
+            Error::Formula(FormulaError { fault, row, cause, column, .. }) => {
+                python::CellError::new_err((column, row, format!("{fault} in row {{row}}{cause}")))
+            }
             Error::Memory(message) => PyMemoryError::new_err(message),
             Error::Cancelled => PyKeyboardInterrupt::new_err(()),
             other => PyValueError::new_err(other.to_string()),

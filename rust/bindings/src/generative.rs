@@ -39,10 +39,10 @@ fn generative_facts<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, Py
 #[pyfunction]
 fn generative_with_priors(model: &Model, priors: &Bound<'_, PyAny>) -> Result<Model> {
     let priors = depythonize(priors)?;
-    Ok(Model(match model.0.base() {
+    model.behind_formula(match model.0.base() {
         NaiveBayes(model) => model.with_priors(priors)?.into(),
         _ => as_kind!(model, Discriminant).with_priors(priors)?.into(),
-    }))
+    })
 }
 
 #[pyfunction]

@@ -17,8 +17,8 @@ use crate::error::Result;
 const POLL: Duration = Duration::from_millis(50);
 const MOST_IDLE_POOLS: usize = 16;
 
-/// Idle pools, each with the process that started it. Every call takes a pool for itself, so calls
-/// from several Python threads do not queue. The lock is only held with the GIL, so `fork` never
+/// Idle pools, each with the process that started it. A call takes a pool for itself unless it is
+/// given one, so calls from several Python threads do not queue. The lock is only held with the GIL, so `fork` never
 /// copies it locked.
 static IDLE: Mutex<Vec<(u32, ThreadPool)>> = Mutex::new(Vec::new());
 
@@ -30,9 +30,55 @@ fn limit(variable: &str) -> Option<usize> {
     std::env::var(variable).ok()?.parse().ok().filter(|&limit| limit > 0)
 }
 
-/// `n_jobs`, and a function to call with the steps done and the steps in all.
+/// The threads to work on, and a function to call with the steps done and the steps in all.
 #[derive(FromPyObject)]
-pub struct Job(i64, Option<Py<PyAny>>);
+pub struct Job(Threads, Option<Py<PyAny>>);
+
+#[derive(FromPyObject)]
+enum Threads {
+    /// `n_jobs`.
+    Own(i64),
+    Shared(Py<Pool>),
+}
+
+/// Threads that the calls of one resampling share, so that those which have finished their own
+/// fold help with the others.
+#[pyclass(frozen, module = "sapwood._core")]
+pub struct Pool(Lease);
+
+#[pymethods]
+impl Pool {
+    #[new]
+    fn new(py: Python<'_>, n_threads: usize) -> PyResult<Self> {
+        Lease::new(py, n_threads).map(Self)
+    }
+
+    #[getter]
+    fn n_threads(&self) -> usize {
+        self.0.pool().current_num_threads()
+    }
+}
+
+/// A pool and the process that started it. It becomes idle again when this is dropped.
+struct Lease(Option<(u32, ThreadPool)>);
+
+impl Lease {
+    fn new(py: Python<'_>, n_threads: usize) -> PyResult<Self> {
+        Ok(Self(Some((std::process::id(), take_pool(py, n_threads)?))))
+    }
+
+    fn pool(&self) -> &ThreadPool {
+        &self.0.as_ref().expect("only dropping takes the pool").1
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some(owned) = self.0.take() {
+            Python::try_attach(|py| return_pool(py, owned));
+        }
+    }
+}
 
 /// The threads that `n_jobs` stands for. A negative number counts back from the cores that
 /// affinity, container quotas, and the limits set by joblib and Dask allow.
@@ -49,14 +95,21 @@ pub fn thread_count(n_jobs: i64) -> usize {
 
 impl Job {
     /// For work with no estimator to set its threads.
-    pub const DEFAULT: Self = Self(-1, None);
+    pub const DEFAULT: Self = Self(Threads::Own(-1), None);
 
     pub fn run<T: Send>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&Control) -> sapwood::Result<T> + Send,
     ) -> Result<T> {
-        let pool = take_pool(py, thread_count(self.0))?;
+        let own;
+        let pool = match &self.0 {
+            Threads::Own(n_jobs) => {
+                own = Lease::new(py, thread_count(*n_jobs))?;
+                own.pool()
+            }
+            Threads::Shared(shared) => shared.get().0.pool(),
+        };
         let control = Control::new();
         let (mut result, mut interruption) = (None, None);
         py.detach(|| {
@@ -74,7 +127,6 @@ impl Job {
                 control.cancel();
             });
         });
-        return_pool(py, pool);
         match (interruption, result) {
             (Some(error), _) => Err(error.into()),
             (None, result) => Ok(result.unwrap_or(Err(sapwood::Error::Cancelled))?),
@@ -114,10 +166,10 @@ fn take_pool(_: Python<'_>, n_threads: usize) -> PyResult<ThreadPool> {
     })
 }
 
-fn return_pool(_: Python<'_>, pool: ThreadPool) {
+fn return_pool(_: Python<'_>, owned: (u32, ThreadPool)) {
     let mut idle = IDLE.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
     if idle.len() == MOST_IDLE_POOLS {
         idle.remove(0);
     }
-    idle.push((std::process::id(), pool));
+    idle.push(owned);
 }

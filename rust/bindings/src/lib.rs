@@ -6,6 +6,7 @@ mod data;
 mod error;
 mod folds;
 mod forest;
+mod formula;
 mod generative;
 mod input;
 mod job;
@@ -48,7 +49,9 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     functions!(module: instruction_sets, job::thread_count)?;
     module.add_class::<folds::Dealer>()?;
     input::register(module)?;
+    module.add_class::<job::Pool>()?;
     model::register(module)?;
+    formula::register(module)?;
     forest::register(module)?;
     boosting::register(module)?;
     tree::register(module)?;

@@ -10,11 +10,14 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use pythonize::{depythonize, pythonize};
 use sapwood::tree::FEW_ROWS;
-use sapwood::{Calibrated, Column, ColumnKind, Control, Curve, Features, Fit, Predict};
+use sapwood::{
+    Calibrated, Column, ColumnKind, Control, Curve, Features, Fit, Predict, WithFormula,
+};
 use serde::de::DeserializeOwned;
 
 use crate::data::{Matrix, Training, python_bytes};
 use crate::error::{Failure, Result};
+use crate::formula::Transformation;
 use crate::job::Job;
 
 #[pyclass(frozen, module = "sapwood._core")]
@@ -26,6 +29,12 @@ pub struct Shared(Arc<sapwood::Model>);
 impl<M: Into<sapwood::Model>> From<M> for Shared {
     fn from(model: M) -> Self {
         Self(Arc::new(model.into()))
+    }
+}
+
+impl Shared {
+    pub fn to_arc(&self) -> Arc<sapwood::Model> {
+        Arc::clone(&self.0)
     }
 }
 
@@ -95,21 +104,29 @@ where
 
 impl Model {
     fn calibrated(&self) -> Calibrated {
-        Calibrated::new(Arc::clone(&self.0.0))
+        Calibrated::new(self.0.to_arc())
     }
 
-    /// A model made from this one's base, such as by pruning, with this one's threshold.
+    /// A model made from this one's base, such as by pruning, with this one's formula and threshold.
     pub fn derived(&self, base: impl Into<sapwood::Model>) -> Result<Self> {
         if self.calibration().is_some() {
             let message = "this would change the probabilities that were calibrated: \
                            do it first, and then calibrate";
             return Err(PyValueError::new_err(message).into());
         }
-        let model = Self(base.into().into());
+        let model = self.behind_formula(base.into())?;
         match self.threshold() {
             Some((value, positive)) => model.with_threshold(value, positive),
             None => Ok(model),
         }
+    }
+
+    /// `base` behind this model's formula, if it has one.
+    pub fn behind_formula(&self, base: sapwood::Model) -> Result<Self> {
+        Ok(Self(match self.0.transformation() {
+            Some(transformation) => WithFormula::new(Arc::clone(transformation), base)?.into(),
+            None => base.into(),
+        }))
     }
 
     /// Runs a prediction, with no pool if waking one would take longer than the work.
@@ -211,6 +228,11 @@ impl Model {
             _ => "isotonic",
         };
         self.calibrated().curves().first().map(name)
+    }
+
+    /// The step from the raw columns to those that the functions of the model's family take.
+    fn transformation(&self) -> Option<Transformation> {
+        self.0.transformation().cloned().map(Transformation)
     }
 
     /// The model with no calibration or threshold.

@@ -2,7 +2,7 @@
 
 use sapwood::generative::Quantity;
 use sapwood::ndarray::Array2;
-use sapwood::{Features, Model, Predict, RecordReader};
+use sapwood::{Control, Features, Model, Predict, RecordReader};
 
 /// Loads `file` with its header mended, but for the version, and uses the model if it is accepted.
 /// Returns whether it was.
@@ -17,7 +17,13 @@ pub fn exercise(file: &[u8]) -> bool {
     for (n_rows, value) in [(1, 0.0), (20, 1.0), (20, f64::NAN), (2, -1.0)] {
         let x = Array2::from_elem((n_rows, width), value);
         drop((model.predict(&x), model.predict_labels(&x)));
-        use_family(model.base(), &Features::from(&x));
+        let x = Features::from(&x);
+        match model.transformation().map(|step| step.apply(&x, None, &Control::new())) {
+            Some(frame) => {
+                frame.iter().for_each(|frame| use_family(model.base(), &frame.features()))
+            }
+            None => use_family(model.base(), &x),
+        }
     }
     if let Ok(empty) = Features::from_csr((2, width), &[0, 0, 0], &[0; 0], &[]) {
         drop((model.predict(&empty), model.predict_labels(&empty)));

@@ -3,7 +3,8 @@
 use sapwood::formula::Formula;
 use sapwood::linear::LinearParams;
 use sapwood::ndarray::Array2;
-use sapwood::{Column, ColumnKind, Dataset, Fit, Model, Predict, Result};
+use sapwood::tree::TreeParams;
+use sapwood::{Column, ColumnKind, Dataset, Fit, FormulaParams, Model, Predict, Result, UNSEEN};
 
 /// Panics if a model that was fitted does not predict the same from its file.
 pub fn exercise(text: &str) -> Result<()> {
@@ -29,15 +30,32 @@ pub fn exercise(text: &str) -> Result<()> {
 
     let formula = Formula::parse(text)?;
     formula.used_columns(&Vec::from_iter(columns.iter().map(|column| &column.name)))?;
-    let target = match formula.response() {
-        Some(_) => formula.response_values(&y, &[Column::number("y")])?,
-        None => y.iter().copied().collect(),
+    let (target, weights) = match formula.response() {
+        Some(_) => {
+            let response = formula.response_in(&y, &[Column::number("y")], None)?;
+            (response.values, response.trials)
+        }
+        None => (y.iter().copied().collect(), None),
     };
-    let data = Dataset::regression(&x, &target)?.with_columns(columns)?;
-    let model = Model::from(LinearParams::new().formula(text).fit(&data)?);
+    let mut data = Dataset::regression(&x, &target)?.with_columns(columns)?;
+    if let Some(weights) = weights {
+        data = data.with_weights(&weights)?;
+    }
+    // A tree takes only some formulas, and takes missing values and unseen levels.
+    if let Ok(tree) = FormulaParams::new(text, TreeParams::regressor())?.fit(&data) {
+        check_file(&tree.into(), &x)?;
+    }
+    check_file(&LinearParams::new().formula(text).fit(&data)?.into(), &x)
+}
+
+fn check_file(model: &Model, x: &Array2<f64>) -> Result<()> {
     let loaded = Model::from_bytes(&model.to_bytes("")?).expect("a saved model opens").0;
-    let bits =
-        |model: &Model| model.predict(&x).expect("the training rows are usable").mapv(f64::to_bits);
-    assert_eq!(bits(&model), bits(&loaded));
+    let bits = |model: &Model, x| model.predict(x).ok().map(|values| values.mapv(f64::to_bits));
+    assert!(bits(model, x).is_some(), "the training rows are usable");
+    let odd_rows = [f64::NAN, UNSEEN, 0.5, 1e300, f64::INFINITY]
+        .map(|cell| Array2::from_elem((2, x.ncols()), cell));
+    for rows in odd_rows.iter().chain([x]) {
+        assert_eq!(bits(model, rows), bits(&loaded, rows));
+    }
     Ok(())
 }

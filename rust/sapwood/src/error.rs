@@ -20,6 +20,9 @@ pub enum Error {
     /// Columns of text that are really numbers, dates or ids.
     #[error("{}", all_faults(.0.iter().map(FalseCategory::to_string).collect()))]
     FalseCategories(Vec<FalseCategory>),
+    /// A formula has no usable value in one row.
+    #[error(transparent)]
+    Formula(#[from] FormulaError),
     /// The request needs more memory than the process can have.
     #[error("{0}")]
     Memory(String),
@@ -41,8 +44,10 @@ impl Error {
 
     /// The error of a part of a table that begins at `first_row`, as the whole table's.
     pub(crate) fn counted_from(mut self, first_row: usize) -> Self {
-        if let Self::Cell(cell) = &mut self {
-            cell.row += first_row;
+        if let Self::Cell(CellError { row, .. }) | Self::Formula(FormulaError { row, .. }) =
+            &mut self
+        {
+            *row += first_row;
         }
         self
     }
@@ -87,6 +92,21 @@ impl CellError {
             ) => "replace or drop it",
         }
     }
+}
+
+/// Where an expression in a formula has no usable value.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{fault} in row {row}{cause}")]
+#[non_exhaustive]
+pub struct FormulaError {
+    /// Such as "log(dose) is infinite".
+    pub fault: String,
+    /// Counted from zero.
+    pub row: usize,
+    /// What follows the row in the message: the values of the columns, and the remedy.
+    pub cause: String,
+    /// The first column that the expression reads.
+    pub column: Option<String>,
 }
 
 /// A column of the data.

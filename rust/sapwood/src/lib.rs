@@ -27,13 +27,13 @@ pub mod tree;
 pub use arrow_array;
 pub use ndarray;
 
-pub use any_model::{Calibrated, Curve, Model, Threshold};
+pub use any_model::{Calibrated, Curve, FormulaParams, Model, Threshold, WithFormula};
 pub use data::{
     ClassWeight, Column, ColumnKind, Dataset, Features, Schema, SparseIndex, UNSEEN, Value,
 };
 pub use data::{ColumnRef, Dealer, Folds, Missing, Notation, TextColumn, TextUse, Texts};
 pub use data::{MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_ROWS};
-pub use error::{CellError, Error, FalseCategory, Fault, Holds, Place, Result};
+pub use error::{CellError, Error, FalseCategory, Fault, FormulaError, Holds, Place, Result};
 pub use input::{Cell, RecordReader};
 pub use model::{Fit, Predict, Prediction};
 pub use model_file::FORMAT_VERSION;

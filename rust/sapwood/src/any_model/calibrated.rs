@@ -121,10 +121,12 @@ impl Predict for Calibrated {
 }
 
 impl Model {
-    /// The model inside any calibration or threshold: the one to match on for a family's own results.
+    /// The model inside any calibration, threshold or [`WithFormula`](super::WithFormula): the one to
+    /// match on for a family's own results. It reads the frame of any [`Self::transformation`].
     pub fn base(&self) -> &Self {
         match self {
-            Self::Calibrated(calibrated) => &calibrated.base,
+            Self::Calibrated(calibrated) => calibrated.base.base(),
+            Self::WithFormula(model) => model.base(),
             _ => self,
         }
     }

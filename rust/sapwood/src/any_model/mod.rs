@@ -2,11 +2,13 @@
 
 mod calibrated;
 mod calibration;
+mod with_formula;
 
 use ndarray::Array2;
 
 pub use self::calibrated::Calibrated;
 pub use self::calibration::{Curve, Threshold};
+pub use self::with_formula::{FormulaParams, WithFormula};
 use crate::boosting::Boosting;
 use crate::forest::Forest;
 use crate::generative::{Discriminant, NaiveBayes};
@@ -66,6 +68,7 @@ macro_rules! any_model {
 
 any_model!(
     Calibrated,
+    WithFormula,
     Forest,
     Boosting,
     DecisionTree,

@@ -113,7 +113,7 @@ impl Column {
         cells.iter().step_by(step).all(|&value| self.fault(value, missing).is_none())
     }
 
-    fn check(&self, value: f64, row: usize, missing: MissingValues) -> Result<()> {
+    pub(crate) fn check(&self, value: f64, row: usize, missing: MissingValues) -> Result<()> {
         let error = |fault| Err(Error::cell(Place::Column(self.name.clone()), row, fault));
         self.fault(value, missing).map_or(Ok(()), error)
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use ndarray::{ArrayBase, ArrayView1, ArrayView2, Data, Ix1, Ix2, ViewRepr, s};
 
 use super::Compressed;
+use super::picked::{Picked, picked_entries};
 use super::sparse::{Layout, Sparse, SparseIndex};
 use super::texts::{TableTexts, TextColumn, Texts};
 use crate::Result;
@@ -26,6 +27,8 @@ enum Source<'a> {
     U8(View<'a, u8, Ix2>),
     Columns(Vec<View<'a, f64, Ix1>>),
     Sparse(Arc<Sparse<'a>>),
+    /// Of a table in one of the dense forms.
+    Picked(Box<Picked<'a>>),
 }
 
 mod element {
@@ -82,6 +85,12 @@ impl<'a> Features<'a> {
         let same_length = texts.iter().flatten().all(|texts| texts.codes.len() == self.n_rows());
         ensure!(same_length, Data, "the columns differ in length");
         Ok(Self(self.0, TableTexts::new(texts)))
+    }
+
+    /// The same numbers, where each column has the text of its origin in a table of the same rows.
+    pub fn with_texts_of(self, source: &Features<'_>, origins: &[Option<usize>]) -> Result<Self> {
+        ensure!(source.n_rows() == self.n_rows(), Data, "the columns differ in length");
+        Ok(Self(self.0, source.1.take_columns(origins)))
     }
 
     /// The text of a column of [`ColumnKind::Text`](crate::ColumnKind::Text), or of the unseen
@@ -144,6 +153,25 @@ impl<'a> Features<'a> {
         Self::new(Source::Sparse(Arc::new(Sparse::from_rows(by_row))))
     }
 
+    /// The listed rows, in that order. Those of a dense table are read where they lie, with no copy.
+    pub fn take_rows(&self, rows: &[u32]) -> Result<Self> {
+        let n_rows = self.n_rows();
+        let exist = rows.iter().all(|&row| (row as usize) < n_rows);
+        ensure!(exist, Data, "a listed row is past the {n_rows} that X has");
+        let texts = self.1.take_rows(rows);
+        let (table, rows) = match &self.0 {
+            Source::Sparse(sparse) => {
+                return Ok(Self::from_compressed_rows(picked_entries(sparse.by_row()?, rows)?));
+            }
+            Source::Picked(picked) => {
+                let own = rows.iter().map(|&row| picked.rows()[row as usize]);
+                (picked.table.clone(), own.collect())
+            }
+            _ => (self.clone(), Arc::<[u32]>::from(rows)),
+        };
+        Ok(Self(Source::Picked(Box::new(Picked { table, span: 0..rows.len(), rows })), texts))
+    }
+
     /// The stored entries, if the table is sparse. The other ways of reading it write out its zeros.
     pub(crate) fn sparse(&self) -> Option<&Sparse<'a>> {
         match &self.0 {
@@ -163,6 +191,7 @@ impl<'a> Features<'a> {
                 Source::Columns(columns.iter().map(|all| all.slice(s![rows.clone()])).collect())
             }
             Source::Sparse(sparse) => Source::Sparse(Arc::new(sparse.slice_rows(rows)?)),
+            Source::Picked(picked) => Source::Picked(Box::new(picked.slice(rows))),
         };
         Ok(Features(source, texts))
     }
@@ -184,6 +213,7 @@ impl<'a> Features<'a> {
             Source::U8(matrix) => matrix.dim(),
             Source::Columns(columns) => (columns.first().map_or(0, |c| c.len()), columns.len()),
             Source::Sparse(sparse) => sparse.shape(),
+            Source::Picked(picked) => (picked.span.len(), picked.table.n_columns()),
         }
     }
 
@@ -196,6 +226,7 @@ impl<'a> Features<'a> {
             Source::U8(matrix) => prefetch(&matrix[[row, column]]),
             Source::Columns(columns) => prefetch(&columns[column][row]),
             Source::Sparse(_) => {}
+            Source::Picked(picked) => picked.prefetch(row, column),
         }
     }
 
@@ -207,6 +238,7 @@ impl<'a> Features<'a> {
             Source::U8(matrix) => matrix[[row, column]].into(),
             Source::Columns(columns) => columns[column][row],
             Source::Sparse(sparse) => sparse.get(row, column),
+            Source::Picked(picked) => picked.get(row, column),
         }
     }
 
@@ -249,11 +281,34 @@ impl<'a> Features<'a> {
             Source::F32(matrix) => copy(matrix.slice(s![rows, columns]), buffer),
             Source::U8(matrix) => copy(matrix.slice(s![rows, columns]), buffer),
             Source::Sparse(sparse) => sparse.block(rows, columns, buffer),
+            Source::Picked(picked) => picked.table.gather(&picked.rows()[rows], columns, buffer),
             Source::Columns(all) => {
                 for (offset, column) in all[columns].iter().enumerate() {
                     let cells = buffer.iter_mut().skip(offset).step_by(width);
                     cells.zip(column.slice(s![rows.clone()])).for_each(|(c, &v)| *c = v);
                 }
+            }
+        }
+    }
+
+    /// As [`Self::block`], for listed rows of a dense table.
+    fn gather(&self, rows: &[u32], columns: Range<usize>, buffer: &mut [f64]) {
+        let (width, n_columns) = (columns.len().max(1), self.n_columns());
+        let rows = || rows.iter().map(|&row| row as usize);
+        if let Source::F64(matrix) = &self.0
+            && let Some(all) = matrix.as_slice()
+        {
+            for (row, cells) in rows().zip(buffer.chunks_exact_mut(width)) {
+                cells.copy_from_slice(&all[row * n_columns..][columns.clone()]);
+            }
+            return;
+        }
+        for (offset, column) in columns.enumerate() {
+            let cells = buffer.iter_mut().skip(offset).step_by(width).zip(rows());
+            match &self.0 {
+                Source::Columns(all) => cells.for_each(|(cell, row)| *cell = all[column][row]),
+                Source::F64(matrix) => cells.for_each(|(cell, row)| *cell = matrix[[row, column]]),
+                _ => cells.for_each(|(cell, row)| *cell = self.get(row, column)),
             }
         }
     }

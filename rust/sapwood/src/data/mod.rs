@@ -9,6 +9,7 @@ mod fingerprint;
 mod folds;
 mod imputer;
 mod notation;
+mod picked;
 mod roles;
 mod schema;
 mod sparse;

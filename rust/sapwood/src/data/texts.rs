@@ -34,6 +34,8 @@ impl Texts {
 #[derive(Clone, Copy, Debug)]
 pub struct TextColumn<'a> {
     codes: &'a [u32],
+    /// The place of each row in `codes`, if the table is made of listed rows.
+    picked: Option<&'a [u32]>,
     distinct: &'a [String],
 }
 
@@ -45,6 +47,7 @@ impl<'a> TextColumn<'a> {
 
     /// The position of a row's text in [`Self::distinct`], if it has any.
     pub fn code(&self, row: usize) -> Option<usize> {
+        let row = self.picked.map_or(row, |picked| picked[row] as usize);
         Some(self.codes[row]).filter(|&code| code != Texts::NONE).map(|code| code as usize)
     }
 }
@@ -54,22 +57,42 @@ impl<'a> TextColumn<'a> {
 pub(super) struct TableTexts {
     /// By column.
     columns: Vec<Option<Arc<Texts>>>,
-    /// Where the table begins among their rows.
+    /// The rows of theirs that the table is made of, if it lists them.
+    picked: Option<Arc<[u32]>>,
+    /// Where the table begins among those, or else among all their rows.
     first_row: usize,
 }
 
 impl TableTexts {
     pub(super) fn new(mut columns: Vec<Option<Arc<Texts>>>) -> Self {
         columns.truncate(columns.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
-        Self { columns, first_row: 0 }
+        Self { columns, picked: None, first_row: 0 }
     }
 
     pub(super) fn slice_rows(&self, rows: &Range<usize>) -> Self {
-        Self { columns: self.columns.clone(), first_row: self.first_row + rows.start }
+        Self { first_row: self.first_row + rows.start, ..self.clone() }
+    }
+
+    pub(super) fn take_rows(&self, rows: &[u32]) -> Self {
+        let place = |&row: &u32| {
+            let row = self.first_row + row as usize;
+            self.picked.as_ref().map_or(row as u32, |picked| picked[row])
+        };
+        let picked = (!self.columns.is_empty()).then(|| rows.iter().map(place).collect());
+        Self { columns: self.columns.clone(), picked, first_row: 0 }
+    }
+
+    pub(super) fn take_columns(&self, columns: &[Option<usize>]) -> Self {
+        let texts = |column: &Option<usize>| self.columns.get((*column)?)?.clone();
+        Self { columns: columns.iter().map(texts).collect(), ..self.clone() }
     }
 
     pub(super) fn column(&self, column: usize) -> Option<TextColumn<'_>> {
         let texts = self.columns.get(column)?.as_ref()?;
-        Some(TextColumn { codes: &texts.codes[self.first_row..], distinct: &texts.distinct })
+        let (codes, picked) = match &self.picked {
+            Some(picked) => (&texts.codes[..], Some(&picked[self.first_row..])),
+            None => (&texts.codes[self.first_row..], None),
+        };
+        Some(TextColumn { codes, picked, distinct: &texts.distinct })
     }
 }

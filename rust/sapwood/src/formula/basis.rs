@@ -1,162 +1,75 @@
-//! How one number becomes the columns of a variable, and what that learns from the training rows.
+//! How one number becomes the several columns of a variable.
+
+use ndarray::Array2;
 
 use super::polynomial::Polynomial;
-use super::spline::{Spline, quantile_knots};
-use crate::{MAX_LEVELS, Value};
-
-/// What the formula asks for.
-#[derive(Clone, Debug)]
-pub(super) enum Form {
-    /// A number, or the code of a declared level.
-    Identity,
-    Powers {
-        degree: usize,
-    },
-    Polynomial {
-        degree: usize,
-    },
-    Spline {
-        knots: Knots,
-        boundary: Option<[f64; 2]>,
-    },
-    /// A level for each distinct number.
-    Levels,
-}
+use super::spline::{BSplines, NaturalSplines};
 
 #[derive(Clone, Debug)]
-pub(super) enum Knots {
-    AtQuantiles { count: usize },
-    Given(Vec<f64>),
-}
-
-/// A [`Form`] with all that it has learnt.
-#[derive(Clone, Debug)]
-pub(crate) enum Basis {
-    Identity,
+pub(super) enum Basis {
     Powers {
         degree: usize,
     },
     Polynomial(Polynomial),
-    Spline(Spline),
-    /// Rising.
-    Levels(Vec<f64>),
-}
-
-impl Form {
-    pub(super) fn learns(&self) -> bool {
-        !matches!(self, Self::Identity | Self::Powers { .. })
-    }
-
-    /// From the training values in rising order, if it [learns](Self::learns). An error is the cause.
-    pub(super) fn learn(&self, mut sorted: Vec<f64>) -> Result<Basis, String> {
-        match *self {
-            Self::Identity => Ok(Basis::Identity),
-            Self::Powers { degree } => Ok(Basis::Powers { degree }),
-            Self::Polynomial { degree } => {
-                let n_distinct = sorted.chunk_by(f64::eq).count();
-                if n_distinct <= degree {
-                    return Err(format!(
-                        "degree {degree} needs more distinct values than the {n_distinct} in the data"
-                    ));
-                }
-                Ok(Basis::Polynomial(Polynomial::new(&sorted, degree)))
-            }
-            Self::Spline { ref knots, boundary } => learn_spline(sorted, knots, boundary),
-            Self::Levels => {
-                sorted.dedup();
-                if sorted.len() > MAX_LEVELS {
-                    return Err(format!("this has more levels than the limit of {MAX_LEVELS}"));
-                }
-                Ok(Basis::Levels(sorted))
-            }
-        }
-    }
-
-    /// Whether `basis` could have been learnt for this form.
-    pub(super) fn admits(&self, basis: &Basis) -> bool {
-        match (self, basis) {
-            (Self::Identity, Basis::Identity) => true,
-            (Self::Powers { degree }, Basis::Powers { degree: other }) => degree == other,
-            (Self::Polynomial { degree }, Basis::Polynomial(basis)) => basis.has_degree(*degree),
-            (Self::Spline { knots, .. }, Basis::Spline(basis)) => {
-                basis.width() == knots.count() + 1
-            }
-            (Self::Levels, Basis::Levels(levels)) => {
-                (1..=MAX_LEVELS).contains(&levels.len()) && levels.is_sorted_by(|a, b| a < b)
-            }
-            _ => false,
-        }
-    }
-}
-
-impl Knots {
-    fn count(&self) -> usize {
-        match self {
-            Self::AtQuantiles { count } => *count,
-            Self::Given(knots) => knots.len(),
-        }
-    }
-}
-
-fn learn_spline(
-    mut sorted: Vec<f64>,
-    knots: &Knots,
-    boundary: Option<[f64; 2]>,
-) -> Result<Basis, String> {
-    let [low, high] = boundary.unwrap_or([sorted[0], sorted[sorted.len() - 1]]);
-    sorted.retain(|value| (low..=high).contains(value));
-    let (interior, cause) = match knots {
-        Knots::AtQuantiles { .. } if sorted.is_empty() => {
-            return Err(format!("no value lies between the boundary knots, {low} and {high}"));
-        }
-        Knots::AtQuantiles { count } => (
-            quantile_knots(&sorted, *count, [low, high]),
-            "the values are too much alike to place knots",
-        ),
-        Knots::Given(knots) => (knots.clone(), "the knots must lie"),
-    };
-    Spline::new(&[&[low], &interior[..], &[high]].concat())
-        .map(Basis::Spline)
-        .ok_or_else(|| format!("{cause} strictly between the boundary knots, {low} and {high}"))
+    BSplines {
+        splines: BSplines,
+        has_first: bool,
+    },
+    NaturalSplines(NaturalSplines),
+    /// For an ordered factor: a row for each level, with its code and then its contrasts.
+    Contrasts(Array2<f64>),
 }
 
 impl Basis {
+    /// Polynomials over the levels that have training rows, as R's `contr.poly` gives them. As with
+    /// dummies, a level that has none gets the average of the rows.
+    pub(super) fn contrasts(counts: &[f64]) -> Self {
+        let present: Vec<usize> = (0..counts.len()).filter(|&level| counts[level] > 0.0).collect();
+        let scores: Vec<f64> = (0..present.len()).map(|score| score as f64).collect();
+        let polynomial = Polynomial::new(&scores, present.len() - 1);
+        let total: f64 = counts.iter().sum();
+        let mut table = Array2::zeros((counts.len(), present.len()));
+        let mut average = ndarray::Array1::zeros(present.len());
+        for (&level, &score) in present.iter().zip(&scores) {
+            let mut row = table.row_mut(level);
+            polynomial
+                .evaluate(score, &mut row.as_slice_mut().expect("the table is row-major")[1..]);
+            average.scaled_add(counts[level] / total, &row);
+        }
+        for (level, mut row) in table.rows_mut().into_iter().enumerate() {
+            if present.binary_search(&level).is_err() {
+                row.assign(&average);
+            }
+            row[0] = level as f64;
+        }
+        Self::Contrasts(table)
+    }
+
     pub(super) fn width(&self) -> usize {
         match self {
-            Self::Identity | Self::Levels(_) => 1,
             Self::Powers { degree } => *degree,
-            Self::Polynomial(polynomial) => polynomial.means.len(),
-            Self::Spline(spline) => spline.width(),
+            Self::Polynomial(polynomial) => polynomial.degree(),
+            Self::BSplines { splines, has_first } => splines.count() - usize::from(!has_first),
+            Self::NaturalSplines(splines) => splines.count(),
+            Self::Contrasts(table) => table.ncols(),
         }
     }
 
-    /// Writes the columns for a finite `value`. An error says what is wrong with the value.
-    pub(super) fn evaluate(&self, value: f64, outputs: &mut [f64]) -> Result<(), &'static str> {
+    /// Writes the columns for a finite `value`, which for contrasts is a level's code.
+    pub(super) fn evaluate(&self, value: f64, outputs: &mut [f64]) {
         match self {
-            Self::Identity => outputs[0] = value,
             Self::Powers { .. } => {
                 outputs.iter_mut().zip(1..).for_each(|(output, power)| *output = value.powi(power));
             }
             Self::Polynomial(polynomial) => polynomial.evaluate(value, outputs),
-            Self::Spline(spline) => spline.evaluate(value, outputs),
-            Self::Levels(levels) => {
-                let code = levels.partition_point(|&level| level < value);
-                if levels.get(code) != Some(&value) {
-                    return Err("has a level unseen in training");
-                }
-                outputs[0] = code as f64;
+            Self::BSplines { splines, .. } => splines.evaluate(value, outputs),
+            Self::NaturalSplines(splines) => splines.evaluate(value, outputs),
+            Self::Contrasts(table) => {
+                outputs
+                    .iter_mut()
+                    .zip(table.row(value as usize))
+                    .for_each(|(to, from)| *to = *from);
             }
         }
-        if outputs.iter().all(|output| output.is_finite()) { Ok(()) } else { Err("overflows") }
-    }
-}
-
-/// A number as a level, with no decimal point if it is whole.
-pub(super) fn as_level(number: f64) -> Value {
-    let whole = number as i64;
-    if whole as f64 == number && whole != i64::MAX {
-        Value::Int(whole)
-    } else {
-        Value::Float(number)
     }
 }

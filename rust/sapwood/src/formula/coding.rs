@@ -18,12 +18,12 @@ pub(super) fn needs_all_levels(
         margin.is_empty() || all.contains(&margin) || terms[..index].iter().any(contains)
     };
     let mut needs = Vec::new();
-    // With no intercept, the first factor that would drop a level stands in for it.
+    // With no intercept the first factor keeps all its levels, even where it would have anyway.
     let mut lacks_constant = !has_intercept;
     for (index, term) in terms.iter().enumerate() {
         let needs_all = |&variable: &usize| {
             is_factor[variable]
-                && (!has_margin(index, variable) || std::mem::take(&mut lacks_constant))
+                && (std::mem::take(&mut lacks_constant) || !has_margin(index, variable))
         };
         needs.push(term.iter().map(needs_all).collect());
     }

@@ -22,11 +22,17 @@ pub(super) struct Expansion {
 }
 
 impl Expansion {
-    /// `dot` names the columns that `.` stands for.
-    pub(super) fn new(right: &Expression, dot: &[&str]) -> Result<Self, Fault> {
+    /// `dot` names the columns that `.` stands for, and `left` those that the left side reads.
+    pub(super) fn new(
+        right: &Expression,
+        dot: &[&str],
+        left: &HashSet<&str>,
+    ) -> Result<Self, Fault> {
         let expansion =
             Self { variables: vec![], terms: vec![], offsets: vec![], has_intercept: true };
-        let mut expander = Expander { expansion, dot, positions: HashMap::new(), n_steps: 0 };
+        let positions = HashMap::new();
+        let mut expander =
+            Expander { expansion, dot, left, positions, is_removing: false, n_steps: 0 };
         let mut terms = expander.expand(right, Role::Added)?.in_order;
         terms.sort_by_key(Vec::len);
         Ok(Self { terms, ..expander.expansion })
@@ -44,6 +50,22 @@ fn union<'a>(terms: impl IntoIterator<Item = &'a Product>) -> Product {
     variables.sort_unstable();
     variables.dedup();
     variables
+}
+
+/// R would read `a + b > 1` as the one term `(a + b) > 1`, which is seldom what was meant.
+fn refuse_swallowed_terms(condition: &Expression) -> Result<(), Fault> {
+    condition.operands().into_iter().try_for_each(|operand| match &operand.node {
+        _ if operand.is_condition() => refuse_swallowed_terms(operand),
+        Node::Chain(_, rest)
+            if matches!(rest[0].0, Operator::Plus | Operator::Minus | Operator::Star) =>
+        {
+            Err(operand.fault(
+                "all of this would be part of the condition: put the condition in brackets, as in \
+                 a + (b > 1), or inside I(), as in I(a + b > 1)",
+            ))
+        }
+        _ => Ok(()),
+    })
 }
 
 /// What happens to the terms of an expression.
@@ -73,8 +95,12 @@ struct TermSet {
 struct Expander<'a> {
     expansion: Expansion,
     dot: &'a [&'a str],
+    /// The columns that the left side reads.
+    left: &'a HashSet<&'a str>,
     /// Each variable's position, by its printed form.
     positions: HashMap<String, usize>,
+    /// Whether the expression at hand follows a `-`.
+    is_removing: bool,
     n_steps: usize,
 }
 
@@ -82,11 +108,17 @@ impl Expander<'_> {
     fn expand(&mut self, expression: &Expression, role: Role) -> Result<TermSet, Fault> {
         let mut terms = TermSet::default();
         match &expression.node {
-            Node::Brackets(inner) => return self.expand(inner, role),
-            Node::Chain(..) if expression.is_comparison() => {
-                return Err(expression.fault("a comparison goes inside I()"));
+            Node::Brackets(inner) if inner.is_condition() => {
+                self.add_variable(&mut terms, inner)?
             }
-            Node::Chain(first, rest) => return self.chain(first, rest, role),
+            Node::Brackets(inner) => return self.expand(inner, role),
+            Node::Chain(first, rest) if !expression.is_condition() => {
+                return self.chain(first, rest, role);
+            }
+            Node::Chain(..) | Node::Not(_) => {
+                refuse_swallowed_terms(expression)?;
+                self.add_variable(&mut terms, expression)?;
+            }
             Node::Negation(inner) if matches!(inner.node, Node::Number(_)) => {
                 return self.expand(inner, role.negated());
             }
@@ -100,8 +132,15 @@ impl Expander<'_> {
             Node::Call(function, _) if function == "offset" => self.add_offset(expression, role)?,
             Node::Name(_) | Node::Call(..) => self.add_variable(&mut terms, expression)?,
             Node::Dot => {
-                for &name in self.dot {
-                    let node = Node::Name(name.to_owned());
+                let mut names: Vec<String> = self.dot.iter().map(|&name| name.to_owned()).collect();
+                if self.is_removing {
+                    // A model's own table lacks the columns that its formula removes, and `.` must
+                    // still remove them.
+                    let named = self.expansion.variables.iter().filter_map(Expression::column);
+                    names.extend(named.filter(|name| !self.left.contains(name)).map(str::to_owned));
+                }
+                for name in names {
+                    let node = Node::Name(name);
                     let column = Expression { node, span: expression.span.clone() };
                     self.add_variable(&mut terms, &column)?;
                 }
@@ -161,8 +200,11 @@ impl Expander<'_> {
                 terms = self.power(&terms, operand)?;
                 continue;
             }
-            let role = if *operator == Operator::Minus { role.negated() } else { role };
-            let others = self.expand(operand, role)?;
+            let removes = *operator == Operator::Minus;
+            let was_removing = self.is_removing;
+            self.is_removing |= removes;
+            let others = self.expand(operand, if removes { role.negated() } else { role })?;
+            self.is_removing = was_removing;
             terms = self.apply(terms, *operator, others, operand)?;
         }
         Ok(terms)
@@ -193,9 +235,13 @@ impl Expander<'_> {
                 self.count_steps(left.in_order.len(), at)?;
                 self.cross(&[all], &right.in_order, at)?.in_order
             }
-            Operator::Colon | Operator::Caret | Operator::Compare(_) => {
-                return self.cross(&left.in_order, &right.in_order, at);
+            // `a %in% (b + c)` is `a:b:c`.
+            Operator::In => {
+                self.count_steps(right.in_order.len(), at)?;
+                return self.cross(&left.in_order, &[union(&right.in_order)], at);
             }
+            Operator::Colon => return self.cross(&left.in_order, &right.in_order, at),
+            _ => return Err(at.fault("arithmetic goes inside I()")),
         };
         added.into_iter().try_for_each(|term| self.insert(&mut left, term, at))?;
         Ok(left)

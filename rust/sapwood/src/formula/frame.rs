@@ -1,150 +1,176 @@
-//! A formula bound to the columns of a table, with the bases that it learnt. It turns raw rows into
-//! the *model frame*: a column for each derived number and each factor, and one for the offset.
+//! A formula bound to the columns of a table, with all that its functions learnt. It turns raw rows
+//! into the *model frame*: a column for each derived number and each factor, and one for the offset.
 
 use std::ops::Range;
 
 use ndarray::Array2;
-use rayon::prelude::*;
 
-use super::arithmetic::Scope;
-use super::basis::{Basis, Form};
-use super::coding::needs_all_levels;
-use super::expansion::Product;
-use super::syntax::Fault;
+use super::Formula;
+use super::binder::{Binder, Teacher};
+use super::expansion::{Expansion, Product};
+use super::syntax::{Failure, Fault};
 use super::variable::Variable;
-use super::{Formula, MAX_COEFFICIENTS};
-use crate::algebra::{Coding, Part, Term, Terms};
-use crate::error::{ensure, sound};
-use crate::runtime::{memory, parallel};
-use crate::{Column, Control, Dataset, Features, Result, Schema};
+use crate::data::MissingValues;
+use crate::error::{damaged, sound};
+use crate::runtime::parallel;
+use crate::{Column, Control, Dataset, Error, Features, Result, Schema};
+
+/// The name of the frame's last column, which holds the sum of any offsets.
+pub(super) const OFFSET: &str = "(offset)";
+
+/// What a model takes from its formula.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Purpose {
+    /// The terms of a design matrix, which needs every value.
+    Terms,
+    /// Only the frame's columns. Missing values and unseen levels pass, for the model to judge.
+    Columns,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct FittedFormula {
     formula: Formula,
-    plan: Plan,
-    /// One for each variable.
-    bases: Vec<Basis>,
+    purpose: Purpose,
+    /// Those that are in some term.
+    pub(super) variables: Vec<Variable>,
+    pub(super) terms: Vec<Product>,
+    pub(super) offsets: Vec<Variable>,
+    pub(super) has_intercept: bool,
     /// Each variable's columns in the frame. The sum of any offsets comes after them.
-    spans: Vec<Range<usize>>,
+    pub(super) spans: Vec<Range<usize>>,
+    learnt: Vec<Vec<f64>>,
     /// Of the tables that it is given.
     source: Schema,
+    /// The columns of those that it reads, rising.
+    sources: Vec<usize>,
     schema: Schema,
 }
 
-/// What the text and the raw columns alone decide.
-#[derive(Clone, Debug)]
-struct Plan {
-    /// Those that are in some term.
-    variables: Vec<Variable>,
-    terms: Vec<Product>,
-    offsets: Vec<Variable>,
-    has_intercept: bool,
-}
-
-impl Plan {
-    /// The last `columns` mark the missing values of the `indicated` ones. The formula cannot name
-    /// them, and each is a term if its column is used.
-    fn new(
-        formula: &Formula,
-        columns: &[Column],
-        indicated: &[u32],
-    ) -> std::result::Result<Self, Fault> {
-        let n_given = columns.len() - indicated.len();
-        let mut plan = Self::as_written(formula, &columns[..n_given])?;
-        let sources = plan.sources();
-        for (indicator, &column) in (n_given..).zip(indicated) {
-            if sources.binary_search(&(column as usize)).is_ok() {
-                plan.terms.push(vec![plan.variables.len()]);
-                plan.variables.push(Variable::indicator(indicator, &columns[indicator].name));
-            }
-        }
-        Ok(plan)
-    }
-
-    /// The columns that it reads, rising.
-    fn sources(&self) -> Vec<usize> {
-        let variables = self.variables.iter().chain(&self.offsets);
-        let mut sources: Vec<usize> = variables.flat_map(Variable::sources).copied().collect();
-        sources.sort_unstable();
-        sources.dedup();
-        sources
-    }
-
-    fn as_written(formula: &Formula, columns: &[Column]) -> std::result::Result<Self, Fault> {
-        let expansion = formula.expand(columns)?;
-        let scope = Scope::new(columns);
-        let used = expansion.used_variables();
-        let renumber = |term: &Product| -> Product {
-            term.iter().map(|variable| used.partition_point(|other| other < variable)).collect()
-        };
-        let bind = |expression| Variable::new(expression, &scope);
-        let variables = used.iter().map(|&variable| bind(&expansion.variables[variable]));
-        Ok(Self {
-            variables: variables.collect::<std::result::Result<_, _>>()?,
-            terms: expansion.terms.iter().map(renumber).collect(),
-            offsets: expansion.offsets.iter().map(bind).collect::<std::result::Result<_, _>>()?,
-            has_intercept: expansion.has_intercept,
-        })
-    }
-}
-
 impl FittedFormula {
-    /// Learns from the rows of positive weight, each counted once, as R does.
+    /// For a linear model. The last columns of `data` mark the missing values of the `indicated`
+    /// ones. The formula cannot name them, and each is a term if its column is used.
     pub(crate) fn learn(
         formula: Formula,
         data: &Dataset<'_>,
         indicated: &[u32],
         control: &Control,
     ) -> Result<Self> {
-        let raw = &data.schema;
-        let plan =
-            Plan::new(&formula, &raw.columns, indicated).map_err(|fault| formula.error(fault))?;
-        let learn = |variable: &Variable| {
-            control.check()?;
-            let basis = variable.form.learn(sorted_values(variable, data)?);
-            basis.map_err(|cause| formula.error(variable.fault(cause)))
-        };
-        let bases = plan.variables.iter().map(learn).collect::<Result<_>>()?;
-        Ok(Self::new(formula, plan, bases, raw))
+        Self::learn_for(Purpose::Terms, formula, data, indicated, control)
     }
 
-    /// From what a model file holds.
+    pub(super) fn learn_for(
+        purpose: Purpose,
+        formula: Formula,
+        data: &Dataset<'_>,
+        indicated: &[u32],
+        control: &Control,
+    ) -> Result<Self> {
+        let teacher =
+            Teacher::Rows { x: &data.features, weights: data.weights.as_deref(), control };
+        Self::new(&formula, purpose, &data.schema, indicated, teacher)
+            .map_err(|failure| formula.error(failure))
+    }
+
+    /// A linear model's, from what its file holds.
     pub(crate) fn restore(
         text: &str,
-        bases: Vec<Basis>,
+        learnt: &[Vec<f64>],
         raw: &Schema,
         indicated: &[u32],
     ) -> Result<Self> {
-        let damaged = || crate::error::damaged("formula");
-        let formula = Formula::parse(text).map_err(|_| damaged())?;
-        let plan = Plan::new(&formula, &raw.columns, indicated).map_err(|_| damaged())?;
-        let suits = |(variable, basis): (&Variable, &Basis)| variable.form.admits(basis);
-        let is_paired = plan.variables.len() == bases.len();
-        sound(is_paired && plan.variables.iter().zip(&bases).all(suits), "formula")?;
-        Ok(Self::new(formula, plan, bases, raw))
+        let formula = Formula::parse(text).map_err(|_| damaged("formula"))?;
+        Self::restore_for(Purpose::Terms, formula, learnt, raw, indicated)
     }
 
-    fn new(formula: Formula, plan: Plan, bases: Vec<Basis>, raw: &Schema) -> Self {
+    pub(super) fn restore_for(
+        purpose: Purpose,
+        formula: Formula,
+        learnt: &[Vec<f64>],
+        raw: &Schema,
+        indicated: &[u32],
+    ) -> Result<Self> {
+        let restored = Self::new(&formula, purpose, raw, indicated, Teacher::Saved(learnt));
+        let restored = restored.map_err(|failure| match failure {
+            Failure::InText(_) => damaged("formula"),
+            Failure::Other(error) => error,
+        })?;
+        sound(restored.learnt.len() == learnt.len(), "formula")?;
+        Ok(restored)
+    }
+
+    fn new(
+        formula: &Formula,
+        purpose: Purpose,
+        raw: &Schema,
+        indicated: &[u32],
+        teacher: Teacher<'_>,
+    ) -> std::result::Result<Self, Failure> {
+        let n_given = raw.columns.len() - indicated.len();
+        let expansion = formula.expand(&raw.columns[..n_given])?;
+        if purpose == Purpose::Columns {
+            check_main_effects(formula, &expansion)?;
+        }
+        let mut binder = Binder::new(&raw.columns[..n_given], teacher);
+        let used = expansion.used_variables();
+        let expressions = used.iter().map(|&at| &expansion.variables[at]).chain(&expansion.offsets);
+        let mut variables = expressions
+            .map(|expression| Variable::new(expression, purpose, &mut binder))
+            .collect::<std::result::Result<Vec<_>, _>>()?;
+        let mut sources: Vec<usize> =
+            variables.iter().flat_map(|variable| variable.origin.sources.clone()).collect();
+        sources.sort_unstable();
+        sources.dedup();
+        let offsets = variables.split_off(used.len());
+
+        let renumber = |term: &Product| -> Product {
+            term.iter().map(|variable| used.partition_point(|other| other < variable)).collect()
+        };
+        let mut terms: Vec<Product> = expansion.terms.iter().map(renumber).collect();
+        for (indicator, &column) in (n_given..).zip(indicated) {
+            if sources.binary_search(&(column as usize)).is_ok() {
+                terms.push(vec![variables.len()]);
+                variables.push(Variable::indicator(indicator, &raw.columns[indicator]));
+                sources.push(indicator);
+            }
+        }
+
         let mut columns = Vec::new();
         let mut spans = Vec::new();
-        for (variable, basis) in plan.variables.iter().zip(&bases) {
-            spans.push(columns.len()..columns.len() + basis.width());
-            columns.extend(variable.frame_columns(basis, &raw.columns));
+        for variable in &variables {
+            spans.push(columns.len()..columns.len() + variable.width());
+            columns.extend(variable.frame_columns(purpose, &raw.columns));
         }
         // A table has at least one column, so an empty frame gets an offset of zero.
-        if !plan.offsets.is_empty() || columns.is_empty() {
-            columns.push(Column::number("(offset)"));
+        if !offsets.is_empty() || columns.is_empty() {
+            columns.push(Column::number(OFFSET));
         }
-        let schema = Schema { columns, named: true, classes: raw.classes.clone() };
-        Self { formula, plan, bases, spans, source: raw.clone(), schema }
+        Ok(Self {
+            formula: formula.clone(),
+            purpose,
+            variables,
+            terms,
+            offsets,
+            has_intercept: expansion.has_intercept,
+            spans,
+            learnt: binder.learnt,
+            source: raw.clone(),
+            sources,
+            schema: Schema { columns, named: true, classes: raw.classes.clone() },
+        })
     }
 
     pub(crate) fn text(&self) -> &str {
         self.formula.text()
     }
 
-    pub(crate) fn bases(&self) -> &[Basis] {
-        &self.bases
+    /// See [`Formula::keeping`].
+    pub(crate) fn kept(&self) -> &[String] {
+        &self.formula.kept
+    }
+
+    /// What its functions learnt, in the order of their calls.
+    pub(crate) fn learnt(&self) -> &[Vec<f64>] {
+        &self.learnt
     }
 
     pub(crate) fn source_schema(&self) -> &Schema {
@@ -153,13 +179,13 @@ impl FittedFormula {
 
     /// The columns that it reads, rising.
     pub(crate) fn sources(&self) -> Vec<usize> {
-        self.plan.sources()
+        self.sources.clone()
     }
 
     /// Sorted.
     pub(crate) fn offset_labels(&self) -> Vec<String> {
         let mut labels: Vec<String> =
-            self.plan.offsets.iter().map(|offset| offset.label.clone()).collect();
+            self.offsets.iter().map(|offset| offset.origin.label.clone()).collect();
         labels.sort_unstable();
         labels
     }
@@ -169,127 +195,90 @@ impl FittedFormula {
         &self.schema
     }
 
-    /// The terms over the model frame. There is an intercept if both the formula and the caller allow one.
-    pub(crate) fn terms(&self, allows_intercept: bool) -> Result<Terms> {
-        let Plan { variables, terms, offsets, .. } = &self.plan;
-        let has_intercept = self.plan.has_intercept && allows_intercept;
-        ensure!(has_intercept || !terms.is_empty(), Parameter, "the formula leaves nothing to fit");
-        let first_column = |variable: usize| &self.schema.columns[self.spans[variable].start];
-        let is_factor: Vec<bool> =
-            (0..variables.len()).map(|variable| first_column(variable).is_categorical()).collect();
-        let references = (0..variables.len())
-            .map(|variable| variables[variable].reference(&first_column(variable).levels))
-            .collect::<std::result::Result<Vec<_>, _>>()
-            .map_err(|fault| self.formula.error(fault))?;
-        self.check_size()?;
-
-        let part = |(&variable, needs_all): (&usize, bool)| {
-            let span = self.spans[variable].clone();
-            let treatment = Coding::Treatment { reference: references[variable] };
-            let coding = if needs_all { Coding::AllLevels } else { treatment };
-            if is_factor[variable] {
-                Part::Factor { column: span.start, coding }
-            } else {
-                Part::Numbers(span)
-            }
-        };
-        let term = |(product, needs_all): (&Product, Vec<bool>)| Term {
-            label: self.label(product),
-            parts: product.iter().zip(needs_all).map(part).collect(),
-        };
-        Ok(Terms {
-            has_intercept,
-            terms: terms
-                .iter()
-                .zip(needs_all_levels(terms, &is_factor, has_intercept))
-                .map(term)
-                .collect(),
-            offset: (!offsets.is_empty()).then_some(self.schema.columns.len() - 1),
-        })
-    }
-
-    fn label(&self, product: &Product) -> String {
-        let name = |&variable: &usize| self.plan.variables[variable].label.as_str();
-        product.iter().map(name).collect::<Vec<_>>().join(":")
-    }
-
-    fn check_size(&self) -> Result<()> {
-        let width = |&variable: &usize| {
-            let span = &self.spans[variable];
-            span.len().max(self.schema.columns[span.start].levels.len()) as f64
-        };
-        let mut total = 0.0;
-        for product in &self.plan.terms {
-            total += product.iter().map(width).product::<f64>();
-            ensure!(
-                total <= MAX_COEFFICIENTS as f64,
-                Parameter,
-                "with the term {}, the formula has more coefficients than the limit of {MAX_COEFFICIENTS}",
-                self.label(product)
-            );
-        }
-        Ok(())
-    }
-
-    /// The model frame of `x`. A row whose weight is zero may hold anything, and becomes zeros if it must.
+    /// The model frame of `x`. A row whose weight is zero may hold anything, and gets zeros where it must.
     pub(crate) fn frame(
         &self,
         x: &Features<'_>,
         weights: Option<&[f64]>,
         control: &Control,
     ) -> Result<Array2<f64>> {
-        let raw = &self.source;
-        x.check_width(raw)?;
+        x.check_width(&self.source)?;
         let width = self.schema.columns.len();
-        let fill = |(): &mut (), rows: Range<usize>, cells: &mut [f64]| {
-            for (row, cells) in rows.zip(cells.chunks_exact_mut(width)) {
-                match self.fill_row(x, row, &raw.columns, cells) {
-                    Err(_) if weights.is_some_and(|weights| weights[row] == 0.0) => cells.fill(0.0),
-                    outcome => outcome?,
-                }
-            }
-            Ok(())
-        };
-        parallel::fill_rows((x.n_rows(), width), (32_768 / width).max(1), control, fill)
+        let is_excused = |row: usize| weights.is_some_and(|weights| weights[row] == 0.0);
+        let fill = |(): &mut (), rows, cells: &mut [f64]| self.fill(x, rows, is_excused, cells);
+        parallel::fill_rows((x.n_rows(), width), (32_768 / width).clamp(64, 4096), control, fill)
     }
 
-    fn fill_row(
+    /// The error is that of the first row with one; and there, a raw cell's before a variable's.
+    fn fill(
         &self,
         x: &Features<'_>,
-        row: usize,
-        raw: &[Column],
+        rows: Range<usize>,
+        is_excused: impl Fn(usize) -> bool + Copy,
         cells: &mut [f64],
     ) -> Result<()> {
-        for ((variable, basis), span) in
-            self.plan.variables.iter().zip(&self.bases).zip(&self.spans)
-        {
-            basis
-                .evaluate(variable.at(x, row, raw)?, &mut cells[span.clone()])
-                .map_err(|fault| variable.refusal(fault, x, row, raw))?;
+        let (raw, width) = (&self.source.columns[..], self.schema.columns.len());
+        let check = |&source: &usize| self.check_cells(x, source, rows.clone(), is_excused).err();
+        let mut faults: Vec<(usize, Error)> = self.sources.iter().filter_map(check).collect();
+        for (variable, span) in self.variables.iter().zip(&self.spans) {
+            let outputs = cells.chunks_exact_mut(width).map(|row| &mut row[span.clone()]);
+            faults.extend(
+                variable.fill((x, raw), rows.clone(), self.purpose, is_excused, outputs).err(),
+            );
         }
-        for offset in &self.plan.offsets {
-            cells[cells.len() - 1] += offset.at(x, row, raw)?;
+        for offset in &self.offsets {
+            let mut values = vec![0.0; rows.len()];
+            let outputs = values.chunks_exact_mut(1);
+            faults.extend(
+                offset.fill((x, raw), rows.clone(), self.purpose, is_excused, outputs).err(),
+            );
+            cells
+                .chunks_exact_mut(width)
+                .zip(values)
+                .for_each(|(row, value)| row[width - 1] += value);
         }
-        Ok(())
+        faults.into_iter().min_by_key(|fault| fault.0).map_or(Ok(()), |fault| Err(fault.1))
+    }
+
+    fn check_cells(
+        &self,
+        x: &Features<'_>,
+        source: usize,
+        rows: Range<usize>,
+        is_excused: impl Fn(usize) -> bool,
+    ) -> std::result::Result<(), (usize, Error)> {
+        let column = &self.source.columns[source];
+        let missing = match self.purpose {
+            Purpose::Terms => MissingValues::Refused,
+            Purpose::Columns => MissingValues::Used,
+        };
+        let cells: Vec<f64> = rows.clone().map(|row| x.get(row, source)).collect();
+        if column.accepts(&cells, 1, missing) {
+            return Ok(());
+        }
+        let mut weighed = rows.zip(cells).filter(|&(row, _)| !is_excused(row));
+        weighed.try_for_each(|(row, cell)| {
+            column.check(cell, row, missing).map_err(|error| (row, error))
+        })
     }
 }
 
-/// The values that a variable learns from.
-fn sorted_values(variable: &Variable, data: &Dataset<'_>) -> Result<Vec<f64>> {
-    if !variable.form.learns() {
-        return Ok(Vec::new());
+/// For a model that takes only columns.
+fn check_main_effects(formula: &Formula, expansion: &Expansion) -> std::result::Result<(), Fault> {
+    let Some(product) = expansion.terms.last() else {
+        return Err(formula.right.fault("this model needs at least one column"));
+    };
+    let names: Vec<String> =
+        product.iter().map(|&at| expansion.variables[at].to_string()).collect();
+    if names.len() == 1 {
+        return Ok(());
     }
-    memory::reserve(32.0 * data.n_rows() as f64, || format!("learning {}", variable.label))?;
-    let mut values = Vec::with_capacity(data.n_rows());
-    for row in 0..data.n_rows() {
-        let value = variable.at(&data.features, row, &data.schema.columns);
-        if data.weight(row) > 0.0 {
-            values.push(value?);
-        } else if matches!(variable.form, Form::Levels) {
-            // The level stays declared, as that of a categorical column does.
-            values.extend(value.ok());
-        }
-    }
-    values.par_sort_unstable_by(f64::total_cmp);
-    Ok(values)
+    Err(expansion.variables[product[product.len() - 1]].fault(format!(
+        "this model takes columns, and no interaction such as {}. Join them with '+', as trees find \
+         interactions themselves; or make one column, with I({}) for numbers or interaction({}) for \
+         factors",
+        names.join(":"),
+        names.join(" * "),
+        names.join(", ")
+    )))
 }

@@ -1,7 +1,7 @@
 //! R's model formulas, such as `log(wage) ~ education * gender + poly(experience, 2)`.
 //!
-//! A model that is fitted with a formula keeps its knots and polynomial bases, and predicts from
-//! raw columns. `docs/formulas.md` in the repository describes the language.
+//! A model that is fitted with a formula keeps what its functions learnt, such as knots and means,
+//! and predicts from raw columns. `docs/formulas.md` in the repository describes the language.
 //!
 //! A [`Dataset`](crate::Dataset) holds the predictors, and the values of the left side as its target.
 //!
@@ -20,27 +20,34 @@
 //! # Ok::<(), sapwood::Error>(())
 //! ```
 
-mod arguments;
-mod arithmetic;
 mod basis;
+mod binder;
 mod coding;
 mod columns;
 mod expansion;
 mod frame;
+mod functions;
+mod levels;
 mod limits;
+mod operand;
+mod operators;
 mod parsed;
 mod parser;
 mod polynomial;
+mod response;
+mod scope;
 mod spline;
 mod syntax;
+mod terms;
+mod transformation;
 mod variable;
 
-pub(crate) use self::basis::Basis;
 pub use self::columns::UsedColumns;
 pub(crate) use self::frame::FittedFormula;
 pub use self::limits::{
     MAX_COEFFICIENTS, MAX_DEGREE, MAX_LENGTH, MAX_NESTING, MAX_ORDER, MAX_SPLINE_DF, MAX_TERMS,
+    MAX_VALUES,
 };
-pub use self::parsed::Formula;
-pub(crate) use self::polynomial::Polynomial;
-pub(crate) use self::spline::Spline;
+pub use self::parsed::{Formula, NO_COLUMN};
+pub use self::response::Response;
+pub use self::transformation::{Frame, Transformation};

@@ -1,5 +1,5 @@
-//! Parses a formula with R's precedence: `^`, then a sign, `:`, `* /`, `+ -`, comparisons
-//! and `~`.
+//! Parses a formula with R's precedence: `^`, then a sign, `:`, `%in%` and its like, `* /`,
+//! `+ -`, comparisons, `!`, `&`, `|` and `~`.
 //!
 //! Each token takes the white space after it.
 
@@ -45,16 +45,24 @@ fn sides(input: &mut Input<'_>) -> Parsed<(Option<Expression>, Expression)> {
     const END: &str = "an operator or the end (a name with spaces or symbols goes in `backticks`)";
     spaces(input)?;
     let sides = if opt(token('~')).parse_next(input)?.is_some() {
-        (None, comparison(input, 0)?)
+        (None, any_of(input, 0)?)
     } else {
-        let first = comparison(input, 0)?;
+        let first = any_of(input, 0)?;
         match opt(token('~')).parse_next(input)? {
-            Some(_) => (Some(first), comparison(input, 0)?),
+            Some(_) => (Some(first), any_of(input, 0)?),
             None => (None, first),
         }
     };
     required(eof, END).parse_next(input)?;
     Ok(sides)
+}
+
+fn any_of(input: &mut Input<'_>, depth: usize) -> Parsed<Expression> {
+    chain(input, '|'.value(Operator::Or), |input| all_of(input, depth))
+}
+
+fn all_of(input: &mut Input<'_>, depth: usize) -> Parsed<Expression> {
+    chain(input, '&'.value(Operator::And), |input| comparison(input, depth))
 }
 
 fn comparison(input: &mut Input<'_>, depth: usize) -> Parsed<Expression> {
@@ -82,6 +90,15 @@ fn sum(input: &mut Input<'_>, depth: usize) -> Parsed<Expression> {
 
 fn product(input: &mut Input<'_>, depth: usize) -> Parsed<Expression> {
     let operator = alt(('*'.value(Operator::Star), '/'.value(Operator::Slash)));
+    chain(input, operator, |input| special(input, depth))
+}
+
+fn special(input: &mut Input<'_>, depth: usize) -> Parsed<Expression> {
+    let operator = alt((
+        "%in%".value(Operator::In),
+        "%%".value(Operator::Modulo),
+        "%/%".value(Operator::Quotient),
+    ));
     chain(input, operator, |input| interaction(input, depth))
 }
 
@@ -110,11 +127,17 @@ fn signed(input: &mut Input<'_>, depth: usize) -> Parsed<Expression> {
     if depth > MAX_NESTING {
         return cut_err(fail).context(Expected::LessNesting).parse_next(input);
     }
-    match opt(token(one_of(['-', '+'])).with_span()).parse_next(input)? {
+    match opt(token(one_of(['-', '+', '!'])).with_span()).parse_next(input)? {
         Some(('-', sign)) => {
             let inner = signed(input, depth + 1)?;
             let span = sign.start..inner.span.end;
             Ok(Expression { node: Node::Negation(Box::new(inner)), span })
+        }
+        // It may stand wherever a sign does, and reaches to the next `&` or `|`.
+        Some(('!', sign)) => {
+            let inner = comparison(input, depth + 1)?;
+            let span = sign.start..inner.span.end;
+            Ok(Expression { node: Node::Not(Box::new(inner)), span })
         }
         Some(_) => signed(input, depth + 1),
         None => power(input, depth),
@@ -130,7 +153,7 @@ fn power(input: &mut Input<'_>, depth: usize) -> Parsed<Expression> {
 }
 
 fn operand<'a>(input: &mut Input<'a>, depth: usize) -> Parsed<Expression> {
-    let inner = |input: &mut Input<'a>| comparison(input, depth + 1);
+    let inner = |input: &mut Input<'a>| any_of(input, depth + 1);
     let node = alt((
         token(number).map(Node::Number),
         quoted('`').map(Node::Name),
@@ -146,13 +169,15 @@ fn operand<'a>(input: &mut Input<'a>, depth: usize) -> Parsed<Expression> {
 }
 
 fn name_or_call<'a>(input: &mut Input<'a>, depth: usize) -> Parsed<Node> {
-    let name = identifier(input)?;
+    let qualified =
+        (identifier, "::", identifier).take().map(|name: &str| name.trim_end().to_owned());
+    let name = alt((qualified, identifier)).parse_next(input)?;
     if opt(token('(')).parse_next(input)?.is_none() {
         return Ok(if name == "." { Node::Dot } else { Node::Name(name) });
     }
     let argument =
         (opt(terminated(identifier, token(('=', not('='))))), |input: &mut Input<'a>| {
-            comparison(input, depth + 1)
+            any_of(input, depth + 1)
         })
             .map(|(name, value)| Argument { name, value });
     let arguments = separated(1.., argument, token(',')).parse_next(input)?;

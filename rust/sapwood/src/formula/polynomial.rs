@@ -5,13 +5,13 @@ use crate::numeric::{dot, normaliser};
 /// The three-term recurrence `norm[j + 1] p[j + 1] = (t - mean[j]) p[j] - norm[j] p[j - 1]`, where
 /// `t = (x - centre) * scale` and `p[0] = 1 / norm[0]`.
 #[derive(Clone, Debug)]
-pub(crate) struct Polynomial {
-    pub(crate) centre: f64,
-    pub(crate) scale: f64,
+pub(super) struct Polynomial {
+    centre: f64,
+    scale: f64,
     /// One for each degree.
-    pub(crate) means: Vec<f64>,
+    means: Vec<f64>,
     /// One more than `means`.
-    pub(crate) norms: Vec<f64>,
+    norms: Vec<f64>,
 }
 
 impl Polynomial {
@@ -38,8 +38,25 @@ impl Polynomial {
         Self { centre, scale, means, norms }
     }
 
-    pub(super) fn has_degree(&self, degree: usize) -> bool {
-        self.means.len() == degree && self.norms.len() == degree + 1
+    /// The centre, the scale, the means and the norms. Model files hold them in this order.
+    pub(super) fn to_numbers(&self) -> Vec<f64> {
+        [&[self.centre, self.scale], &self.means[..], &self.norms].concat()
+    }
+
+    /// The inverse of [`Self::to_numbers`], if they are of this `degree`.
+    pub(super) fn from_numbers(numbers: &[f64], degree: usize) -> Option<Self> {
+        let &[centre, scale, ref rest @ ..] = numbers else { return None };
+        let (means, norms) = rest.split_at_checked(degree)?;
+        (norms.len() == degree + 1).then(|| Self {
+            centre,
+            scale,
+            means: means.to_vec(),
+            norms: norms.to_vec(),
+        })
+    }
+
+    pub(super) fn degree(&self) -> usize {
+        self.means.len()
     }
 
     /// Writes the polynomials of degree 1 and above.

@@ -1,37 +1,83 @@
-//! Natural cubic splines, in the basis of R's `ns`.
+//! Splines in the bases of R's `bs` and `ns`.
 
 use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 
+use super::MAX_DEGREE;
 use crate::numeric::add_scaled;
 
+/// B-splines. Past the boundary they continue their outermost polynomials.
 #[derive(Clone, Debug)]
-pub(crate) struct Spline {
-    /// Rising, with each boundary knot four times.
+pub(super) struct BSplines {
+    /// Rising, with each boundary knot `degree + 1` times.
     knots: Vec<f64>,
-    /// Turns the cubic B-splines (rows) into the natural splines (columns).
-    mixture: Array2<f64>,
+    degree: usize,
 }
 
-impl Spline {
+impl BSplines {
     /// `None` unless the knots rise, and the first and last, which are the boundary, are single.
-    pub(crate) fn new(knots: &[f64]) -> Option<Self> {
+    pub(super) fn new(knots: &[f64], degree: usize) -> Option<Self> {
         let [low, interior @ .., high] = knots else { return None };
         let is_usable = low < high
             && (high - low).is_finite()
             && interior.is_sorted()
             && interior.iter().all(|knot| low < knot && knot < high);
-        is_usable.then(|| {
-            let knots = [&[*low; 4], interior, &[*high; 4]].concat();
-            Self { mixture: natural_mixture(&knots), knots }
-        })
+        let repeated = |knot: &f64| vec![*knot; degree + 1];
+        is_usable
+            .then(|| Self { knots: [&repeated(low), interior, &repeated(high)].concat(), degree })
     }
 
-    /// What [`Self::new`] was given.
-    pub(crate) fn knots(&self) -> &[f64] {
-        &self.knots[3..self.knots.len() - 3]
+    pub(super) fn count(&self) -> usize {
+        self.knots.len() - self.degree - 1
     }
 
-    pub(super) fn width(&self) -> usize {
+    /// Writes the last `outputs.len()` of them. The first is left out where an intercept covers it.
+    pub(super) fn evaluate(&self, value: f64, outputs: &mut [f64]) {
+        let heights = &mut [0.0; MAX_DEGREE + 1][..=self.degree];
+        let first = self.heights(value, heights);
+        let n_left_out = self.count() - outputs.len();
+        outputs.fill(0.0);
+        for (spline, &height) in (first..).zip(&*heights).filter(|pair| pair.0 >= n_left_out) {
+            outputs[spline - n_left_out] = height;
+        }
+    }
+
+    /// Writes the `degree + 1` that are not zero at `value`, by the recurrence of Cox and de Boor.
+    /// Returns which is the first.
+    #[inline]
+    fn heights(&self, value: f64, heights: &mut [f64]) -> usize {
+        let (knots, order) = (&self.knots, heights.len());
+        // Within the boundary, `knots[above - 1] <= value < knots[above]`.
+        let above = order + knots[order..self.count()].partition_point(|&knot| knot <= value);
+        heights[0] = 1.0;
+        for degree in 1..order {
+            let mut carried = 0.0;
+            for (index, height) in heights[..degree].iter_mut().enumerate() {
+                let low = knots[above + index - degree];
+                let high = knots[above + index];
+                let rising = *height * ((value - low) / (high - low));
+                *height += carried - rising;
+                carried = rising;
+            }
+            heights[degree] = carried;
+        }
+        above - order
+    }
+}
+
+/// Cubic splines that are straight past the boundary.
+#[derive(Clone, Debug)]
+pub(super) struct NaturalSplines {
+    cubics: BSplines,
+    /// Turns the cubic B-splines (rows) into the natural splines (columns).
+    mixture: Array2<f64>,
+}
+
+impl NaturalSplines {
+    pub(super) fn new(cubics: BSplines) -> Self {
+        Self { mixture: natural_mixture(&cubics.knots), cubics }
+    }
+
+    pub(super) fn count(&self) -> usize {
         self.mixture.ncols()
     }
 
@@ -46,8 +92,7 @@ impl Spline {
     /// The first of the four B-splines that are not zero at `value`, and their heights. Past the
     /// boundary they follow their tangents.
     fn b_splines(&self, value: f64) -> (usize, [f64; 4]) {
-        let knots = &self.knots;
-        let n_splines = knots.len() - 4;
+        let (knots, n_splines) = (&self.cubics.knots, self.cubics.count());
         if value <= knots[0] {
             let step = 3.0 * (value - knots[0]) / (knots[4] - knots[0]);
             return (0, [1.0 - step, step, 0.0, 0.0]);
@@ -56,21 +101,8 @@ impl Spline {
             let step = 3.0 * (value - knots[n_splines]) / (knots[n_splines] - knots[n_splines - 1]);
             return (n_splines - 4, [0.0, 0.0, -step, 1.0 + step]);
         }
-        // The recurrence of Cox and de Boor. `knots[above - 1] <= value < knots[above]`.
-        let above = 4 + knots[4..n_splines].partition_point(|&knot| knot <= value);
-        let mut heights = [1.0, 0.0, 0.0, 0.0];
-        for degree in 1..4 {
-            let mut carried = 0.0;
-            for (index, height) in heights[..degree].iter_mut().enumerate() {
-                let low = knots[above + index - degree];
-                let high = knots[above + index];
-                let rising = *height * ((value - low) / (high - low));
-                *height += carried - rising;
-                carried = rising;
-            }
-            heights[degree] = carried;
-        }
-        (above - 4, heights)
+        let mut heights = [0.0; 4];
+        (self.cubics.heights(value, &mut heights), heights)
     }
 }
 
@@ -101,12 +133,10 @@ fn natural_mixture(knots: &[f64]) -> Array2<f64> {
 /// `count` knots at evenly spaced quantiles of `sorted`, which lies within the boundary. As in R,
 /// one that falls on the boundary moves an eighth of the way to the nearest that does not.
 pub(super) fn quantile_knots(sorted: &[f64], count: usize, [low, high]: [f64; 2]) -> Vec<f64> {
-    let quantile = |index: usize| {
-        let position = (sorted.len() - 1) as f64 * index as f64 / (count + 1) as f64;
-        let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
-        below + position.fract() * (above - below)
+    let at = |index: usize| {
+        at_position(sorted, (sorted.len() - 1) as f64 * index as f64 / (count + 1) as f64)
     };
-    let mut knots: Vec<f64> = (1..=count).map(quantile).collect();
+    let mut knots: Vec<f64> = (1..=count).map(at).collect();
     if let Some(&next) = knots.iter().find(|&&knot| knot > low) {
         knots.iter_mut().filter(|knot| **knot == low).for_each(|knot| *knot += (next - low) / 8.0);
     }
@@ -115,4 +145,10 @@ pub(super) fn quantile_knots(sorted: &[f64], count: usize, [low, high]: [f64; 2]
         on_boundary.for_each(|knot| *knot -= (high - next) / 8.0);
     }
     knots
+}
+
+/// The value at a fractional `position` in `sorted`, as R's default quantiles take it.
+pub(super) fn at_position(sorted: &[f64], position: f64) -> f64 {
+    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    below + position.fract() * (above - below)
 }

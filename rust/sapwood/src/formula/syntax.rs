@@ -22,6 +22,7 @@ pub(super) enum Node {
     Number(f64),
     Text(String),
     Negation(Box<Expression>),
+    Not(Box<Expression>),
     Brackets(Box<Expression>),
     /// Operators of equal precedence, applied from the left. It is flat, so that a long sum is
     /// not a deep tree.
@@ -44,7 +45,12 @@ pub(super) enum Operator {
     Slash,
     Colon,
     Caret,
+    Modulo,
+    Quotient,
+    In,
     Compare(Comparison),
+    And,
+    Or,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,40 +73,48 @@ impl Expression {
         if let Node::Name(name) = &self.node { Some(name) } else { None }
     }
 
-    /// The name, if this is `factor(column, ...)`.
-    pub(super) fn factor_column(&self) -> Option<&str> {
+    /// Whether its outermost operator gives true or false.
+    pub(super) fn is_condition(&self) -> bool {
         match &self.node {
-            Node::Call(function, arguments) if function == "factor" => arguments[0].value.column(),
-            _ => None,
-        }
-    }
-
-    /// Whether its value is true or false.
-    pub(super) fn is_comparison(&self) -> bool {
-        match &self.node {
-            Node::Chain(_, rest) => matches!(rest[0].0, Operator::Compare(_)),
-            Node::Brackets(inner) => inner.is_comparison(),
-            Node::Call(function, arguments) => {
-                function == "I" && arguments[0].value.is_comparison()
-            }
+            Node::Not(_) => true,
+            Node::Chain(_, rest) => match &rest[..] {
+                [(Operator::Compare(_) | Operator::And | Operator::Or, _), ..] => true,
+                // Between terms, `%in%` nests one in the other.
+                [(Operator::In, set)] => set.is_set(),
+                _ => false,
+            },
             _ => false,
         }
     }
 
-    /// Calls `visit` on each name of a column, from left to right.
-    pub(super) fn for_each_name<'a>(&'a self, visit: &mut impl FnMut(&'a str)) {
+    /// Whether it is written as values are, such as `"a"`, `c(1, 2)` or `1:3`.
+    fn is_set(&self) -> bool {
         match &self.node {
-            Node::Name(name) => visit(name),
-            Node::Dot | Node::Number(_) | Node::Text(_) => {}
-            Node::Negation(inner) | Node::Brackets(inner) => inner.for_each_name(visit),
+            Node::Number(_) | Node::Text(_) => true,
+            Node::Call(function, _) => function == "c",
+            Node::Negation(first) | Node::Brackets(first) | Node::Chain(first, _) => first.is_set(),
+            _ => false,
+        }
+    }
+
+    /// What it applies its operators or its function to, from left to right.
+    pub(super) fn operands(&self) -> Vec<&Self> {
+        match &self.node {
+            Node::Dot | Node::Name(_) | Node::Number(_) | Node::Text(_) => Vec::new(),
+            Node::Negation(inner) | Node::Not(inner) | Node::Brackets(inner) => vec![inner],
             Node::Chain(first, rest) => {
-                first.for_each_name(visit);
-                rest.iter().for_each(|(_, operand)| operand.for_each_name(visit));
+                std::iter::once(&**first).chain(rest.iter().map(|step| &step.1)).collect()
             }
-            // Later arguments are settings, such as `raw = TRUE`.
-            Node::Call(_, arguments) => {
-                arguments.iter().take(1).for_each(|first| first.value.for_each_name(visit));
-            }
+            Node::Call(_, arguments) => arguments.iter().map(|argument| &argument.value).collect(),
+        }
+    }
+
+    /// True or false, if it is a name for one.
+    pub(super) fn flag(&self) -> Option<bool> {
+        match self.column()? {
+            "TRUE" | "True" | "T" => Some(true),
+            "FALSE" | "False" | "F" => Some(false),
+            _ => None,
         }
     }
 }
@@ -111,6 +125,17 @@ pub(super) fn starts_name(character: char) -> bool {
 
 pub(super) fn continues_name(character: char) -> bool {
     starts_name(character) || character.is_numeric()
+}
+
+/// Rust's `1.50e3` as C's `1.5e+03`.
+pub(super) fn scientific(written: &str) -> String {
+    let Some((digits, exponent)) = written.split_once('e') else { return written.to_owned() };
+    let (sign, size) = exponent.strip_prefix('-').map_or(('+', exponent), |size| ('-', size));
+    format!("{}e{sign}{size:0>2}", without_trailing_zeros(digits))
+}
+
+pub(super) fn without_trailing_zeros(digits: &str) -> &str {
+    if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { digits }
 }
 
 /// As R deparses it, which is how variables are told apart and how terms are named.
@@ -124,9 +149,13 @@ impl Display for Expression {
                 out.write_str(name)
             }
             Node::Name(name) => write!(out, "`{name}`"),
-            Node::Number(number) => write!(out, "{number}"),
+            Node::Number(number) => {
+                let (plain, scientific) = (number.to_string(), scientific(&format!("{number:e}")));
+                out.write_str(if scientific.len() < plain.len() { &scientific } else { &plain })
+            }
             Node::Text(text) => write!(out, "\"{text}\""),
             Node::Negation(inner) => write!(out, "-{inner}"),
+            Node::Not(inner) => write!(out, "!{inner}"),
             Node::Brackets(inner) => write!(out, "({inner})"),
             Node::Chain(first, rest) => {
                 first.fmt(out)?;
@@ -158,6 +187,11 @@ impl Display for Operator {
             Self::Slash => "/",
             Self::Colon => ":",
             Self::Caret => "^",
+            Self::Modulo => "%%",
+            Self::Quotient => "%/%",
+            Self::In => " %in% ",
+            Self::And => " & ",
+            Self::Or => " | ",
             Self::Compare(Comparison::Less) => " < ",
             Self::Compare(Comparison::AtMost) => " <= ",
             Self::Compare(Comparison::Greater) => " > ",
@@ -196,5 +230,24 @@ impl Fault {
             " ".repeat(position - n_skipped),
             "^".repeat(n_marked)
         ))
+    }
+}
+
+/// Why an expression could not be bound to a table: its text is at fault, or something else is.
+#[derive(Debug)]
+pub(super) enum Failure {
+    InText(Fault),
+    Other(Error),
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Self::InText(fault)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
     }
 }

@@ -1,239 +1,185 @@
-//! A variable: a column or a call, which gives the model frame one or more adjacent columns.
+//! A variable: a column or an expression, which gives the model frame one or more adjacent columns.
 
-use super::arguments::{self, matched};
-use super::arithmetic::{Arithmetic, Scope, only_argument};
-use super::basis::{Basis, Form, Knots, as_level};
-use super::syntax::{Argument, Expression, Fault, Node, Span};
-use super::{MAX_DEGREE, MAX_SPLINE_DF};
-use crate::data::MissingValues;
-use crate::{Column, ColumnKind, Error, Features, Result, Schema, Value};
+use std::ops::Range;
+
+use super::MAX_DEGREE;
+use super::basis::Basis;
+use super::binder::{Binder, Rows, unsound};
+use super::frame::Purpose;
+use super::functions::Call;
+use super::levels::{Factor, is_stand_in, spelling};
+use super::operand::{Kind, Operand};
+use super::scope::{Origin, Scope};
+use super::syntax::{Expression, Failure, Fault, Node, Operator};
+use crate::{Column, ColumnKind, Error, Features, Value};
 
 #[derive(Clone, Debug)]
 pub(super) struct Variable {
-    /// As R prints it.
-    pub(super) label: String,
-    span: Span,
-    pub(super) form: Form,
-    kind: Kind,
-    value: Arithmetic,
-    /// The columns that `value` reads.
-    sources: Vec<usize>,
+    pub(super) origin: Origin,
+    pub(super) operand: Operand,
+    /// Its position in the table, if it is a bare column.
+    pub(super) column: Option<usize>,
 }
-
-#[derive(Clone, Debug)]
-enum Kind {
-    Numeric,
-    /// A comparison, which is a factor as a boolean column is.
-    Logical,
-    /// With the argument `ref`, if there is one.
-    Factor {
-        reference: Option<Expression>,
-    },
-}
-
-type Bound = std::result::Result<Variable, Fault>;
 
 impl Variable {
-    pub(super) fn new(expression: &Expression, scope: &Scope<'_>) -> Bound {
-        match &expression.node {
-            Node::Call(function, arguments) => match function.as_str() {
-                "poly" => Self::polynomial(expression, arguments, scope),
-                "ns" => Self::spline(expression, arguments, scope),
-                "factor" => {
-                    let [value, reference] = matched(function, arguments, ["x", "ref"])?;
-                    Self::factor(expression, first(arguments, value)?, reference, scope)
-                }
-                "offset" => {
-                    let value = only_argument(function, arguments, expression)?;
-                    Self::numeric(expression, value, Form::Identity, scope)
-                }
-                _ => {
-                    let kind =
-                        if expression.is_comparison() { Kind::Logical } else { Kind::Numeric };
-                    Ok(Self {
-                        kind,
-                        ..Self::numeric(expression, expression, Form::Identity, scope)?
-                    })
-                }
-            },
-            _ if declared_factor(expression, scope)?.is_some() => {
-                Self::factor(expression, expression, None, scope)
-            }
-            _ => Self::numeric(expression, expression, Form::Identity, scope),
-        }
-    }
-
-    pub(super) fn numeric(
+    pub(super) fn new(
         expression: &Expression,
-        value: &Expression,
-        form: Form,
-        scope: &Scope<'_>,
-    ) -> Bound {
-        let value = Arithmetic::new(value, scope)?;
-        let mut sources = Vec::new();
-        value.list_columns(&mut sources);
-        sources.sort_unstable();
-        sources.dedup();
-        let (label, span) = (expression.to_string(), expression.span.clone());
-        Ok(Self { label, span, form, kind: Kind::Numeric, value, sources })
+        purpose: Purpose,
+        binder: &mut Binder<'_>,
+    ) -> Result<Self, Failure> {
+        let origin = binder.scope.origin(expression)?;
+        refuse_random_effect(expression, &binder.scope)?;
+        let column = binder.scope.position(expression);
+        let mut operand = match Call::of(expression, "offset") {
+            Some(offset) => binder.number(offset.only_argument()?)?.with_kind(Kind::Number),
+            None => binder.variable(expression)?,
+        };
+        operand.check_suits_rows(expression)?;
+        if purpose == Purpose::Terms {
+            if matches!(operand.kind, Kind::Logical) {
+                operand = operand.with_kind(Kind::Factor(Factor::of_truth()));
+            }
+            // An ordered column gets dummies, as it does with no formula.
+            if column.is_none() && operand.factor().is_some_and(|factor| factor.is_ordered) {
+                operand.basis = Some(contrasts(&operand, expression, binder)?);
+            }
+        }
+        Ok(Self { origin, operand, column })
     }
 
     /// A numeric column that the formula's text does not name.
-    pub(super) fn indicator(column: usize, name: &str) -> Self {
+    pub(super) fn indicator(position: usize, column: &Column) -> Self {
         Self {
-            label: name.to_owned(),
-            span: 0..0,
-            form: Form::Identity,
-            kind: Kind::Numeric,
-            value: Arithmetic::Column(column),
-            sources: vec![column],
+            origin: Origin { label: column.name.clone(), sources: vec![position] },
+            operand: Operand::of_column(position, column),
+            column: Some(position),
         }
     }
 
-    pub(super) fn fault(&self, message: String) -> Fault {
-        Fault { span: self.span.clone(), message }
-    }
-
-    fn factor(
-        expression: &Expression,
-        value: &Expression,
-        reference: Option<&Expression>,
-        scope: &Scope<'_>,
-    ) -> Bound {
-        let kind = Kind::Factor { reference: reference.cloned() };
-        let Some(column) = declared_factor(value, scope)? else {
-            return Ok(Self { kind, ..Self::numeric(expression, value, Form::Levels, scope)? });
-        };
-        Ok(Self {
-            label: expression.to_string(),
-            span: expression.span.clone(),
-            form: Form::Identity,
-            kind,
-            value: Arithmetic::Column(column),
-            sources: vec![column],
-        })
-    }
-
-    fn polynomial(call: &Expression, arguments: &[Argument], scope: &Scope<'_>) -> Bound {
-        let [value, degree, raw] = matched("poly", arguments, ["x", "degree", "raw"])?;
-        let degree = degree.map_or(Ok(1), |degree| arguments::count(degree, MAX_DEGREE))?;
-        let is_raw = raw.map_or(Ok(false), arguments::boolean)?;
-        let form = if is_raw { Form::Powers { degree } } else { Form::Polynomial { degree } };
-        Self::numeric(call, first(arguments, value)?, form, scope)
-    }
-
-    fn spline(call: &Expression, arguments: &[Argument], scope: &Scope<'_>) -> Bound {
-        let [value, df, knots, boundary] =
-            matched("ns", arguments, ["x", "df", "knots", "Boundary.knots"])?;
-        let knots = match (df, knots) {
-            (Some(df), None) => {
-                Knots::AtQuantiles { count: arguments::count(df, MAX_SPLINE_DF)? - 1 }
-            }
-            (None, Some(given)) => match arguments::sorted_numbers(given)? {
-                knots if knots.len() < MAX_SPLINE_DF => Knots::Given(knots),
-                _ => return Err(given.fault(format!("expected fewer than {MAX_SPLINE_DF} knots"))),
-            },
-            _ => return Err(call.fault("ns() needs either df or knots, as in ns(x, df = 4)")),
-        };
-        let pair = |given: &Expression| {
-            let numbers = arguments::sorted_numbers(given)?;
-            numbers.try_into().map_err(|_| given.fault("expected two numbers, as in c(0, 100)"))
-        };
-        let form = Form::Spline { knots, boundary: boundary.map(pair).transpose()? };
-        Self::numeric(call, first(arguments, value)?, form, scope)
+    pub(super) fn width(&self) -> usize {
+        self.operand.basis.as_ref().map_or(1, Basis::width)
     }
 
     /// Its columns in the model frame, under R's names.
-    pub(super) fn frame_columns(&self, basis: &Basis, raw: &[Column]) -> Vec<Column> {
-        let name = self.label.clone();
-        match (&self.kind, basis) {
-            (_, Basis::Levels(levels)) => {
-                vec![Column::category(name, levels.iter().copied().map(as_level))]
+    pub(super) fn frame_columns(&self, purpose: Purpose, raw: &[Column]) -> Vec<Column> {
+        let label = &self.origin.label;
+        let numbered = |suffix: String| Column::number(format!("{label}{suffix}"));
+        match (&self.operand.kind, self.column) {
+            (_, Some(position)) if purpose == Purpose::Columns => vec![raw[position].clone()],
+            (Kind::Factor(factor), _) => {
+                let as_in_r = |level: &Value| match level {
+                    Value::Bool(_) => Value::Text(spelling(level)),
+                    _ => level.clone(),
+                };
+                let mut codes = Column::category(label, factor.levels.iter().map(as_in_r));
+                if factor.is_ordered && purpose == Purpose::Columns {
+                    codes.kind = ColumnKind::Ordered;
+                }
+                let contrast = |degree: usize| match [".L", ".Q", ".C"].get(degree - 1) {
+                    Some(&suffix) => numbered(suffix.to_owned()),
+                    None => numbered(format!("^{degree}")),
+                };
+                std::iter::once(codes).chain((1..self.width()).map(contrast)).collect()
             }
-            (Kind::Factor { .. }, _) if raw[self.sources[0]].is_categorical() => {
-                vec![Column::category(name, raw[self.sources[0]].levels.clone())]
-            }
-            (Kind::Factor { .. } | Kind::Logical, _) => {
-                vec![Column::category(name, ["FALSE", "TRUE"])]
-            }
-            _ if basis.width() == 1 => vec![Column::number(name)],
-            _ => {
-                (1..=basis.width()).map(|index| Column::number(format!("{name}{index}"))).collect()
-            }
-        }
-    }
-
-    /// The position among `levels` of the level that `ref` names.
-    pub(super) fn reference(&self, levels: &[Value]) -> std::result::Result<Option<usize>, Fault> {
-        let Kind::Factor { reference: Some(given) } = &self.kind else { return Ok(None) };
-        arguments::level_position(given, levels).map(Some)
-    }
-
-    /// The columns that it reads, rising.
-    pub(super) fn sources(&self) -> &[usize] {
-        &self.sources
-    }
-
-    /// The finite number that its basis is given for one row of predictors.
-    #[inline]
-    pub(super) fn at(&self, x: &Features<'_>, row: usize, raw: &[Column]) -> Result<f64> {
-        for &source in &self.sources {
-            let (cell, column) = (x.get(row, source), &raw[source]);
-            if !cell.is_finite() || (cell < 0.0 && column.is_categorical()) {
-                let alone = Schema { columns: vec![column.clone()], ..Schema::unnamed(0) };
-                alone.check_rows(&[cell], row, MissingValues::Refused)?;
+            (Kind::Logical, _) => vec![Column::new(label, ColumnKind::Boolean)],
+            (Kind::Number, _) if self.width() == 1 => vec![Column::number(label)],
+            (Kind::Number, _) => {
+                (1..=self.width()).map(|index| numbered(index.to_string())).collect()
             }
         }
-        self.compute(x, row, raw)
     }
 
-    /// As [`Self::at`], but a missing cell is reported as the cause of an undefined value.
-    #[inline]
-    pub(super) fn compute(&self, x: &Features<'_>, row: usize, raw: &[Column]) -> Result<f64> {
-        match self.value.at(x, row) {
-            value if value.is_nan() => Err(self.refusal("is undefined", x, row, raw)),
-            value if value.is_infinite() => Err(self.refusal("is infinite", x, row, raw)),
-            value => Ok(value),
-        }
-    }
-
-    pub(super) fn refusal(
+    /// Writes its columns for each of `rows` into the next of `outputs`. A row for which it has no
+    /// usable value is left as it was if it `is_excused`, and is otherwise returned with the error.
+    pub(super) fn fill<'c>(
         &self,
-        fault: &str,
-        x: &Features<'_>,
-        row: usize,
-        raw: &[Column],
-    ) -> Error {
-        let describe = |&source: &usize| match x.get(row, source) {
-            cell if cell.is_nan() => format!("'{}' is missing", raw[source].name),
-            cell => format!("'{}' is {cell}", raw[source].name),
-        };
-        let cells: Vec<String> = self.sources.iter().take(5).map(describe).collect();
-        let cause = if cells.is_empty() { "" } else { ", where " };
-        Error::Data(format!(
-            "{} {fault} in row {row}{cause}{}: drop that row, or change the formula",
-            self.label,
-            cells.join(" and ")
-        ))
+        (x, raw): (&Features<'_>, &[Column]),
+        rows: Range<usize>,
+        purpose: Purpose,
+        is_excused: impl Fn(usize) -> bool,
+        outputs: impl Iterator<Item = &'c mut [f64]>,
+    ) -> Result<(), (usize, Error)> {
+        let refuses_unseen = purpose == Purpose::Terms && self.operand.factor().is_some();
+        for ((row, value), cells) in rows.clone().zip(self.operand.values(x, rows)).zip(outputs) {
+            let fault = if value.is_nan() {
+                if purpose == Purpose::Columns && self.origin.has_gap(x, row, raw) {
+                    cells.fill(f64::NAN);
+                    continue;
+                }
+                "is undefined"
+            } else if value.is_infinite() {
+                "is infinite"
+            } else if refuses_unseen
+                && self.operand.factor().and_then(|factor| factor.level(value)).is_none()
+            {
+                "has a level unseen in training"
+            } else if let Some(basis) = &self.operand.basis {
+                basis.evaluate(value, cells);
+                if cells.iter().all(|cell| cell.is_finite()) {
+                    continue;
+                }
+                cells.fill(0.0);
+                "overflows"
+            } else {
+                cells[0] = value;
+                continue;
+            };
+            if !is_excused(row) {
+                return Err((row, self.origin.refusal(fault, x, row, raw)));
+            }
+        }
+        Ok(())
     }
 }
 
-/// The position of the categorical or boolean column that `expression` names, if it does.
-fn declared_factor(
+/// The polynomial contrasts of an ordered factor.
+fn contrasts(
+    operand: &Operand,
     expression: &Expression,
-    scope: &Scope<'_>,
-) -> std::result::Result<Option<usize>, Fault> {
-    let Node::Name(name) = &expression.node else { return Ok(None) };
-    let position = scope.position(name, expression)?;
-    let column = &scope.columns[position];
-    Ok((column.is_categorical() || column.kind == ColumnKind::Boolean).then_some(position))
+    binder: &mut Binder<'_>,
+) -> Result<Basis, Failure> {
+    let levels = operand.factor().map_or(&[][..], |factor| &factor.levels);
+    let count_present = |counts: &[f64]| counts.iter().filter(|&&count| count > 0.0).count();
+    let study = |codes: Vec<f64>| {
+        let mut counts = vec![0.0; levels.len()];
+        for code in codes.into_iter().filter(|&code| code >= 0.0) {
+            counts.get_mut(code as usize).into_iter().for_each(|count| *count += 1.0);
+        }
+        if levels.iter().zip(&counts).any(|(level, &count)| count > 0.0 && is_stand_in(level)) {
+            return Err("a missing value has no place in this order: use factor()".to_owned());
+        }
+        if count_present(&counts) > MAX_DEGREE + 1 {
+            let limit = MAX_DEGREE + 1;
+            return Err(format!(
+                "this has more ordered levels than the limit of {limit}: use factor()"
+            ));
+        }
+        Ok(counts)
+    };
+    let counts = binder.learn(expression, (operand, expression), Rows::OfPositiveWeight, study)?;
+    if counts.len() != levels.len() || !(1..=MAX_DEGREE + 1).contains(&count_present(&counts)) {
+        return Err(unsound(expression).into());
+    }
+    Ok(Basis::contrasts(&counts))
 }
 
-/// The data of a call, which must come first so that its columns can be found before it is bound.
-fn first<'a>(
-    arguments: &'a [Argument],
-    value: Option<&'a Expression>,
-) -> std::result::Result<&'a Expression, Fault> {
-    let first = &arguments[0].value;
-    value.filter(|value| value.span == first.span).ok_or_else(|| first.fault("expected a column"))
+/// R's `lm` would take `(1 | school)` for a condition that always holds.
+fn refuse_random_effect(variable: &Expression, scope: &Scope<'_>) -> Result<(), Fault> {
+    if !matches!(&variable.node, Node::Chain(_, rest) if rest[0].0 == Operator::Or) {
+        return Ok(());
+    }
+    let may_be_logical = |operand: &Expression| match &operand.node {
+        Node::Name(_) => {
+            scope.position(operand).is_some_and(|at| scope.columns[at].kind == ColumnKind::Boolean)
+        }
+        Node::Brackets(_) | Node::Call(..) => true,
+        _ => operand.is_condition(),
+    };
+    if variable.operands().into_iter().all(may_be_logical) {
+        return Ok(());
+    }
+    Err(variable.fault(
+        "there are no random effects: add the group as a factor, or pass it as groups for clustered \
+         errors. For 'or' between numbers, write I(a | b)",
+    ))
 }

@@ -1,6 +1,5 @@
 //! Linear, logistic and generalised linear regression.
 
-mod formula;
 mod predictor;
 
 use serde::{Deserialize, Serialize};

@@ -13,6 +13,7 @@ mod chunk;
 mod common_values;
 pub(super) mod design;
 pub(super) mod forest;
+mod formula;
 pub(super) mod generative;
 pub(super) mod imputer;
 pub(super) mod linear;
@@ -74,6 +75,7 @@ macro_rules! stored_models {
 
 stored_models! {
     Calibrated => calibrated::StoredCalibrated<'a>,
+    WithFormula => formula::StoredWithFormula<'a>,
     Forest => forest::StoredForest<'a>,
     Boosting => boosting::StoredBoosting<'a>,
     DecisionTree => tree::StoredDecisionTree<'a>,

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::formula::StoredFormula;
 use crate::algebra::Occupied;
 use crate::data::Fingerprint;
 use crate::error::sound;
@@ -11,6 +10,7 @@ use crate::linear::{
     Reliability, Sketch, Solution, Uncertainty,
 };
 use crate::model_file::stored::design::StoredDesign;
+use crate::model_file::stored::formula::StoredFormula;
 use crate::model_file::stored::imputer::StoredImputer;
 use crate::model_file::stored::{Array, Matrix, restore_all};
 use crate::{Result, Schema};
