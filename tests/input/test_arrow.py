@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 import sapwood as sw
 from numpy.testing import assert_array_equal
+from pyarrow import compute
 from sapwood import _input
 from support import full_tree
 
@@ -71,6 +72,15 @@ def test_long_columns_are_read_alike_on_any_threads_and_name_their_first_bad_row
     cells[[200_000, 290_000]] = "?"
     with pytest.raises(ValueError, match="in row 200000"):
         tree.predict(pa.table({"x": cells}))
+
+
+def test_runs_and_bytes_of_one_width_are_text():
+    texts = ["aa"] * 10 + [None] * 5 + ["bb"] * 15
+    expected = _input.learn({"x": texts[2:]})
+    for array in (compute.run_end_encode(pa.array(texts)), pa.array(texts, pa.binary(2))):
+        found = _input.learn(pa.table({"x": array[2:]}))
+        assert found[0].columns == expected[0].columns
+        assert_array_equal(found[1], expected[1])
 
 
 def test_views_can_be_split():

@@ -405,6 +405,12 @@ def test_arrow_dictionaries():
     assert full_tree().fit(X, [0, 1, 2, 0]).predict(X).tolist() == [0, 1, 2, 0]
 
 
+def test_a_mask_hides_text_and_a_date_among_text_is_a_level():
+    X = {"x": np.ma.array(["a", "b", datetime.date(2020, 1, 1), "c"], object, mask=[0, 1, 0, 0])}
+    tree = full_tree().fit(X, range(4))
+    assert "b" not in tree.schema_["levels"][0] and tree.score(X, range(4)) == 1
+
+
 def test_a_mask_hides_a_date():
     dates = np.ma.array(np.arange(4).astype("datetime64[D]"), mask=[0, 1, 0, 1])
     assert "t is missing" in full_tree().fit({"t": dates}, [0, 1, 0, 1]).nodes_["rule"]

@@ -168,7 +168,7 @@ def plain_cell(value: Any) -> Any:
         return None if is_missing(value) else _time_parts(value)
     value = plain(value)
     if isinstance(value, str | bool):
-        return value
+        return str(value) if isinstance(value, str) else value
     if isinstance(value, bytes):
         try:
             return value.decode()

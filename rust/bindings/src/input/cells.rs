@@ -87,11 +87,19 @@ impl<'py> Cells<'py> {
         Ok(series)
     }
 
+    /// With the zone of any times among its objects.
     fn chunk(&self) -> PyResult<(Chunk<'_>, Option<String>)> {
-        let py = self.data.py();
-        if let Some(objects) = view::<Py<PyAny>>(&self.data) {
-            return objects::chunk_of(py, objects).map_err(|error| self.named(error));
-        }
+        let (chunk, zone) = match view::<Py<PyAny>>(&self.data) {
+            Some(objects) => {
+                objects::chunk_of(self.data.py(), objects).map_err(|e| self.named(e))?
+            }
+            None => (self.numeric_chunk()?, None),
+        };
+        let Some(bits) = &self.validity else { return Ok((chunk, zone)) };
+        Ok((chunk.with_validity(slice(bits).ok_or_else(|| misfit("mask"))?, 0), zone))
+    }
+
+    fn numeric_chunk(&self) -> PyResult<Chunk<'_>> {
         let meaning = match self.meaning.as_str() {
             "boolean" => Meaning::Boolean,
             "date" if self.zone.is_some() => Meaning::ZonedTime,
@@ -109,11 +117,7 @@ impl<'py> Cells<'py> {
             }
             (None, None) => numbers(&self.data).map(|values| Chunk::numbers(values, meaning)),
         };
-        let mut chunk = chunk.ok_or_else(|| misfit("array"))?;
-        if let Some(bits) = &self.validity {
-            chunk = chunk.with_validity(slice(bits).ok_or_else(|| misfit("mask"))?, 0);
-        }
-        Ok((chunk, None))
+        chunk.ok_or_else(|| misfit("array"))
     }
 
     /// The error of one of its objects, with the column's name.

@@ -28,15 +28,15 @@ pub struct Texts(pub Arc<sapwood::Texts>);
 /// Runs the reading of a table, with no pool if waking one would take longer than the work.
 fn run<T: Send>(
     py: Python<'_>,
-    table: &[Series<'_>],
+    n_cells: usize,
     job: &Job,
     work: impl FnOnce(&Control) -> sapwood::Result<T> + Send,
 ) -> Result<T> {
-    if is_read_in_parallel(table.iter().map(Series::n_rows).sum()) {
-        job.run(py, work)
-    } else {
-        Ok(work(&Control::new())?)
-    }
+    if is_read_in_parallel(n_cells) { job.run(py, work) } else { Ok(work(&Control::new())?) }
+}
+
+fn count_cells(table: &[Series<'_>]) -> usize {
+    table.iter().map(Series::n_rows).sum()
 }
 
 /// For each column: its description, its numbers, and the rows that hold each level.
@@ -47,8 +47,9 @@ fn read_columns<'py>(
     job: Job,
 ) -> Result<Vec<(Object<'py>, Object<'py>, Bound<'py, PyArray1<usize>>)>> {
     let table = columns.iter().map(Cells::series).collect::<PyResult<Vec<_>>>()?;
-    let typed =
-        run(py, &table, &job, |control| input::read_columns(&Vec::from_iter(&table), control))?;
+    let typed = run(py, count_cells(&table), &job, |control| {
+        input::read_columns(&Vec::from_iter(&table), control)
+    })?;
     let each = typed.into_iter().zip(&columns).map(|(typed, cells)| {
         Ok((
             pythonize(py, &typed.column)?,
@@ -69,7 +70,9 @@ fn review_column<'py>(
 ) -> Result<(Object<'py>, Option<&'static str>)> {
     let py = column.py();
     let (column, text_use): (Column, _) = (depythonize(column)?, depythonize(text_use)?);
-    let review = py.detach(|| Review::new(&column, &counts, n_rows, text_use));
+    let review = run(py, counts.len(), &Job::DEFAULT, |_| {
+        Ok(Review::new(&column, &counts, n_rows, text_use))
+    })?;
     Ok((pythonize(py, &review)?, review.fault.map(|fault| fault.holds.cure())))
 }
 
@@ -105,7 +108,9 @@ impl Reader {
     ) -> Result<Vec<(Object<'py>, Option<Texts>, Vec<Unseen<'py>>)>> {
         let table = columns.iter().map(Cells::series).collect::<PyResult<Vec<_>>>()?;
         let placed: Vec<_> = positions.into_iter().zip(&table).collect();
-        let encoded = run(py, &table, &job, |control| self.reader.read_columns(&placed, control))?;
+        let encoded = run(py, count_cells(&table), &job, |control| {
+            self.reader.read_columns(&placed, control)
+        })?;
         let each = encoded.columns.into_iter().zip(&columns).map(|(column, cells)| {
             let unseen = column
                 .unseen

@@ -157,8 +157,8 @@ fn chunk_of(array: &dyn Array) -> std::result::Result<Chunk<'_>, Defect> {
         ticks
     } else if let Some(strings) = strings_of(array) {
         if !array.data_type().is_string() {
-            let present = (0..array.len()).filter(|&row| array.is_valid(row));
-            present.map(|row| strings.bytes(row)).try_for_each(check_text)?;
+            let mut present = (0..array.len()).filter(|&row| array.is_valid(row));
+            present.try_for_each(|row| as_text(strings.bytes(row)).map(drop))?;
         }
         Chunk::strings(strings)
     } else {
@@ -174,6 +174,16 @@ fn chunk_of(array: &dyn Array) -> std::result::Result<Chunk<'_>, Defect> {
             DataType::Decimal128(_, scale) => decimals::<Decimal128Type>(array, scale),
             DataType::Decimal256(_, scale) => decimals::<Decimal256Type>(array, scale),
             DataType::Dictionary(..) => dictionary_of(array)?,
+            DataType::RunEndEncoded(ref ends, _) => match ends.data_type() {
+                DataType::Int16 => runs_of::<Int16Type>(array)?,
+                DataType::Int32 => runs_of::<Int32Type>(array)?,
+                _ => runs_of::<Int64Type>(array)?,
+            },
+            DataType::FixedSizeBinary(_) => {
+                let texts =
+                    array.as_fixed_size_binary().iter().map(|bytes| bytes.map(as_text).transpose());
+                Chunk::cells(texts.collect::<std::result::Result<Vec<_>, _>>()?)
+            }
             ref other => {
                 return Err(format!("holds {other}, but a cell must be text, a number or a date"));
             }
@@ -199,10 +209,16 @@ fn dictionary_of(array: &dyn Array) -> std::result::Result<Chunk<'_>, Defect> {
     Ok(Chunk::coded(codes, entries))
 }
 
-fn check_text(bytes: &[u8]) -> std::result::Result<(), Defect> {
+fn runs_of<Ends: RunEndIndexType>(array: &dyn Array) -> std::result::Result<Chunk<'_>, Defect> {
+    let runs = array.as_run::<Ends>();
+    let codes = Vec::from_iter((0..runs.len()).map(|row| runs.get_physical_index(row) as u64));
+    Ok(Chunk::coded(codes, chunk_of(runs.values())?))
+}
+
+fn as_text(bytes: &[u8]) -> std::result::Result<&str, Defect> {
     let start = bytes[..bytes.len().min(20)].escape_ascii();
     let defect = |_| format!("holds bytes that are not UTF-8 (b'{start}'): decode them");
-    str::from_utf8(bytes).map(drop).map_err(defect)
+    str::from_utf8(bytes).map_err(defect)
 }
 
 /// The nearest float, which dividing by a power of ten would not always give, or a long integer.

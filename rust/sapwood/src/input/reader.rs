@@ -111,7 +111,13 @@ impl<'a> ColumnReader<'a> {
                 let as_spelt = || index.by_text.get(&*cell.level().to_string()).copied();
                 index.level_of_number(number)?.or_else(as_spelt)
             }
-            _ => return Err(self.unreadable(cell)),
+            // Training spelt it, if it stood among text.
+            _ => {
+                let spelt = cell.to_string();
+                let spellings = [&spelt, spelt.trim_end_matches(" 00:00:00")];
+                let code = spellings.into_iter().find_map(|text| index.by_text.get(text));
+                Some(*code.ok_or_else(|| self.unreadable(cell))?)
+            }
         };
         Ok(code.map_or(UNSEEN, |code| code as f64))
     }
