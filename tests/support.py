@@ -111,6 +111,8 @@ def run_rust_example(name, *arguments):
         "--locked",
         "-p",
         "sapwood",
+        # As `make test` has built it.
+        "--features=arrow",
         "--example",
         name,
         "--",

@@ -157,10 +157,9 @@ def test_rows_read_by_cell_equal_rows_read_by_column(seed):
         assert_array_equal(matrix, np.transpose(columns)[:9])
 
 
-def test_a_fold_reads_the_same_from_the_whole_table_as_from_its_own_rows():
+def test_a_fold_has_the_levels_of_the_whole_table():
     X = mixed_problem("linear", n=30)[0].assign(code=np.arange(30) // 4, rare=["r"] + ["c"] * 29)
-    whole, rows = _input.WholeTable(X), np.arange(5, 30)
-    schema, columns = _input.learn(whole.rows(rows), ["code"], whole)
-    expected_schema, expected = _input.learn(X.iloc[rows], ["code"], _input.WholeTable(X))
-    assert schema.columns == expected_schema.columns == _input.learn(X, ["code"])[0].columns
-    assert_array_equal(columns, expected)
+    schema, columns = _input.learn(X[5:], ["code"], _input.WholeTable(X))
+    expected_schema, expected = _input.learn(X, ["code"])
+    assert schema.columns == expected_schema.columns
+    assert_array_equal(columns, np.array(expected)[:, 5:])

@@ -12,6 +12,7 @@ from .._types import Array, Data, Floats, Indices, Vector
 from .cells import Cells
 from .column import EXACT_INTEGERS, ONE_THREAD, Column, JobHandle, read_columns
 from .learning import review_column
+from .levels import TextUse
 from .rows import take_rows, with_column_shuffled
 from .source import Source
 
@@ -175,7 +176,7 @@ class FileTable(Source):
         That is "empty", "row number", "distinct integers" or "text id". The last depends on what
         `model` can make of text.
         """
-        text_use = "many_levels" if model is None else model._text_use()
+        text_use: TextUse = "many_levels" if model is None else model._text_use()
         read, found = self._all(), {}
         for name in self.names:
             column = read[name]

@@ -88,8 +88,12 @@ def describe(name: str, column: Column, in_whole: Column | None = None) -> dict[
 
 
 def review_column(name: str, column: Column, text_use: TextUse) -> Review:
-    entry = {"name": name, "kind": column.kind, "levels": column.levels}
-    entry["notation"] = column.notation
+    entry = {
+        "name": name,
+        "kind": column.kind,
+        "levels": column.levels,
+        "notation": column.notation,
+    }
     return review(entry, column.counts(), len(column.values), text_use)
 
 

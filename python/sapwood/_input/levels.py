@@ -2,6 +2,8 @@
 
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+import numpy as np
+
 from .. import _core
 from .._reports.report import listing
 from .._types import Array, Label
@@ -57,7 +59,8 @@ class Review(NamedTuple):
 def review(entry: dict[str, Any], counts: Array, n_rows: int, text_use: TextUse) -> Review:
     """`entry` describes the column as a schema would, and `counts` are the rows of each level."""
     found, cure = _core.review_column(entry, counts.tolist(), n_rows, text_use)
-    return Review(**found | {"fault": cure and FalseCategory(**found["fault"], cure=cure)})
+    fault = FalseCategory(**found["fault"], cure=cure) if cure else None
+    return Review(found["kind"], found["keeps_text"], fault, found["lookalikes"])
 
 
 def find_false_category(texts: list[Label], counts: Array, name: str) -> FalseCategory | None:
@@ -74,9 +77,7 @@ def refuse_false_categories(texts: list[Label], counts: Array, name: str) -> Non
 def lookalikes(levels: list[Label]) -> tuple[str, str] | None:
     """Two levels that differ only in case, spacing or Unicode form, if there are any."""
     entry = {"name": "", "kind": "category", "levels": levels}
-    found: tuple[str, str] | None
-    found = _core.review_column(entry, [1] * len(levels), len(levels), "levels")[0]["lookalikes"]
-    return found
+    return review(entry, np.ones(len(levels), np.intp), len(levels), "levels").lookalikes
 
 
 def warn_of_lookalikes(found: dict[str, tuple[str, str]]) -> None:

@@ -57,7 +57,7 @@ class WholeTable:
             return column, None
         if column.kind == "category" or (column.levels and not whole.is_categorical):
             whole = self.column(name, as_categories=True) or whole
-        if whole.levels is column.levels:
+        if column.levels and whole.levels == column.levels:
             return column, whole
         codes = self.once(
             f"codes of {whole.kind}",

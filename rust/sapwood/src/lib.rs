@@ -1,6 +1,9 @@
 #![doc = include_str!("../README.md")]
 #![warn(missing_docs)]
+// Some of what the families share serves only those behind the feature.
+#![cfg_attr(not(feature = "algebra"), allow(dead_code, unused_imports, unused_macros))]
 
+#[cfg(feature = "algebra")]
 mod algebra;
 mod any_model;
 pub mod boosting;
@@ -9,12 +12,15 @@ mod data;
 mod error;
 pub mod forest;
 pub mod formula;
+#[cfg(feature = "algebra")]
 pub mod generative;
 mod growing;
 pub mod input;
+#[cfg(feature = "algebra")]
 pub mod linear;
 mod model;
 mod model_file;
+#[cfg(feature = "algebra")]
 pub mod neighbors;
 mod numeric;
 mod predictor;
@@ -31,10 +37,10 @@ pub use any_model::{Calibrated, Curve, FormulaParams, Model, Threshold, WithForm
 pub use data::{
     ClassWeight, Column, ColumnKind, Dataset, Features, Schema, SparseIndex, UNSEEN, Value,
 };
-pub use data::{ColumnRef, Dealer, Folds, Missing, Notation, TextColumn, TextUse, Texts};
+pub use data::{ColumnRef, Dealer, Folds, Notation, TextColumn, TextUse, Texts};
 pub use data::{MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_ROWS};
 pub use error::{CellError, Error, FalseCategory, Fault, FormulaError, Holds, Place, Result};
-pub use input::{Cell, RecordReader};
+pub use input::{Cell, Missing, RecordReader};
 pub use model::{Fit, Predict, Prediction};
 pub use model_file::FORMAT_VERSION;
 pub use runtime::{Control, InstructionSet, replace_file};

@@ -11,25 +11,29 @@ pub use self::calibration::{Curve, Threshold};
 pub use self::with_formula::{FormulaParams, WithFormula};
 use crate::boosting::Boosting;
 use crate::forest::Forest;
+#[cfg(feature = "algebra")]
 use crate::generative::{Discriminant, NaiveBayes};
+#[cfg(feature = "algebra")]
 use crate::linear::{Glm, Linear, Logistic};
+#[cfg(feature = "algebra")]
 use crate::neighbors::Neighbors;
 use crate::tree::DecisionTree;
 use crate::{Control, Features, Predict, Result, Schema};
 
 macro_rules! any_model {
-    ($($kind:ident),*) => {
+    ($($(#[$gate:meta])? $kind:ident),*) => {
         /// A fitted model of any kind: what is saved and loaded. Make one with `.into()`.
         #[derive(Clone, Debug)]
         #[non_exhaustive]
         pub enum Model {
             $(
+                $(#[$gate])?
                 #[doc = concat!("A [`", stringify!($kind), "`].")]
                 $kind($kind),
             )*
         }
 
-        $(impl From<$kind> for Model {
+        $($(#[$gate])? impl From<$kind> for Model {
             fn from(model: $kind) -> Self {
                 Self::$kind(model)
             }
@@ -38,19 +42,19 @@ macro_rules! any_model {
         impl Predict for Model {
             fn schema(&self) -> &Schema {
                 match self {
-                    $(Self::$kind(model) => model.schema(),)*
+                    $($(#[$gate])? Self::$kind(model) => model.schema(),)*
                 }
             }
 
             fn predict_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
                 match self {
-                    $(Self::$kind(model) => model.predict_with(x, control),)*
+                    $($(#[$gate])? Self::$kind(model) => model.predict_with(x, control),)*
                 }
             }
 
             fn decide(&self, probabilities: &[f64]) -> usize {
                 match self {
-                    $(Self::$kind(model) => model.decide(probabilities),)*
+                    $($(#[$gate])? Self::$kind(model) => model.decide(probabilities),)*
                 }
             }
         }
@@ -59,7 +63,7 @@ macro_rules! any_model {
             /// Checks all that the prediction kernels take on trust.
             pub(crate) fn validate(&mut self) -> Result<()> {
                 match self {
-                    $(Self::$kind(model) => model.validate(),)*
+                    $($(#[$gate])? Self::$kind(model) => model.validate(),)*
                 }
             }
         }
@@ -72,10 +76,16 @@ any_model!(
     Forest,
     Boosting,
     DecisionTree,
+    #[cfg(feature = "algebra")]
     Neighbors,
+    #[cfg(feature = "algebra")]
     Linear,
+    #[cfg(feature = "algebra")]
     Logistic,
+    #[cfg(feature = "algebra")]
     Glm,
+    #[cfg(feature = "algebra")]
     NaiveBayes,
+    #[cfg(feature = "algebra")]
     Discriminant
 );

@@ -38,6 +38,7 @@ mod response;
 mod scope;
 mod spline;
 mod syntax;
+#[cfg(feature = "algebra")]
 mod terms;
 mod transformation;
 mod variable;

@@ -46,9 +46,14 @@ mod encoding;
 mod reader;
 mod record;
 
+// What stands in for a missing value.
+mod fills;
+
 pub use cell::{Cell, days_from_parts};
 pub use chunk::{Chunk, Meaning, Numbers};
 pub use encoding::{Encoded, EncodedColumn, UnseenLevel};
+pub use fills::Missing;
+pub(crate) use fills::{Filled, Imputer, Imputing};
 #[cfg(feature = "arrow")]
 pub use pandas::index_columns;
 pub use record::RecordReader;

@@ -20,7 +20,8 @@ pub(super) fn read<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> crate::Result<T> 
     T::deserialize(&mut Decoder { rest: bytes, depth: 0, last_name: "" }).map_err(
         |Failure(what)| {
             crate::Error::ModelFile(format!(
-                "the model file is damaged, or from a newer release ({what}): try upgrading sapwood"
+                "the model file is damaged, or from a newer release ({what}){}",
+                super::REMEDY
             ))
         },
     )

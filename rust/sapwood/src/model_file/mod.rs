@@ -22,6 +22,13 @@ use crate::error::ensure;
 use crate::runtime::{memory, replace_file};
 use crate::{Control, Model, Result};
 
+/// Ends the message for a file that names something which this build does not know.
+const REMEDY: &str = if cfg!(feature = "algebra") {
+    ": try upgrading sapwood"
+} else {
+    ": try building sapwood with its feature `algebra`, or upgrading it"
+};
+
 impl Model {
     /// The bytes of a model file. `note` is any text that the caller wants back on loading.
     pub fn to_bytes(&self, note: &str) -> Result<Vec<u8>> {

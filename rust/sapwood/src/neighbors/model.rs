@@ -9,8 +9,9 @@ use super::embedding::Embedding;
 use super::params::NeighborsParams;
 use super::sparse::{self, SparseSearch};
 use super::votes::Found;
-use crate::data::{Compressed, Filled, Imputer, Imputing, MissingValues, Target};
+use crate::data::{Compressed, MissingValues, Target};
 use crate::error::{ensure, sound};
+use crate::input::{Filled, Imputer, Imputing};
 use crate::runtime::{memory, parallel};
 use crate::{Column, Control, Dataset, Features, Fit, Predict, Result, Schema};
 

@@ -8,9 +8,9 @@ use super::model::Discriminant;
 use super::params::{Covariance, DiscriminantParams};
 use super::{bordered, full};
 use crate::algebra::{Design, WeightedRows, product, view};
-use crate::data::{Imputer, Imputing};
 use crate::error::ensure;
 use crate::generative::prevalence::Prevalence;
+use crate::input::{Imputer, Imputing};
 use crate::{Control, Dataset, Error, Fit, Result};
 
 impl Fit for DiscriminantParams {

@@ -26,6 +26,10 @@ const PATH_THETA_ROUNDS: usize = 3;
 impl Fit for GlmParams {
     type Model = Glm;
 
+    fn text_use(&self) -> crate::TextUse {
+        super::penalty::text_use(self.l1, self.l2)
+    }
+
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Glm> {
         let offset = self.offset_in(&data.schema)?;
         fit_table(self, Specification { offset, ..self.specification() }, data, control)

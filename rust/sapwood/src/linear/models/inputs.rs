@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use crate::algebra::{Part, Terms};
-use crate::data::{Imputer, Imputing, Offset};
+use crate::data::Offset;
 use crate::formula::{FittedFormula, Formula};
+use crate::input::{Imputer, Imputing};
 use crate::runtime::parallel;
 use crate::{Control, Dataset, Features, Missing, Result, Schema};
 

@@ -27,6 +27,10 @@ struct Classes {
 impl Fit for LogisticParams {
     type Model = Logistic;
 
+    fn text_use(&self) -> crate::TextUse {
+        super::penalty::text_use(self.l1, self.l2)
+    }
+
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Logistic> {
         let mut model = fit_table(self, self.specification(), data, control)?;
         model.report_errors();

@@ -157,3 +157,11 @@ impl PenaltyFactor {
         Ok(factors)
     }
 }
+
+/// A penalty shrinks rare levels, so that text with many does no harm.
+pub(super) fn text_use(l1: L1, l2: L2) -> crate::TextUse {
+    match (l1, l2) {
+        (L1::Fixed(0.0), L2::Fixed(0.0)) => crate::TextUse::Levels,
+        _ => crate::TextUse::ManyLevels,
+    }
+}

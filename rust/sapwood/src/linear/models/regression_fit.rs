@@ -18,6 +18,10 @@ use crate::{Control, Dataset, Fit, Result};
 impl Fit for LinearParams {
     type Model = Linear;
 
+    fn text_use(&self) -> crate::TextUse {
+        super::penalty::text_use(self.l1, self.l2)
+    }
+
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Linear> {
         fit_table(self, self.specification(), data, control)
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Array;
-use crate::data::Imputer;
+use crate::input::Imputer;
 use crate::{Result, Schema};
 
 #[derive(Serialize, Deserialize)]

@@ -11,12 +11,17 @@ mod boosting;
 mod calibrated;
 mod chunk;
 mod common_values;
+#[cfg(feature = "algebra")]
 pub(super) mod design;
 pub(super) mod forest;
 mod formula;
+#[cfg(feature = "algebra")]
 pub(super) mod generative;
+#[cfg(feature = "algebra")]
 pub(super) mod imputer;
+#[cfg(feature = "algebra")]
 pub(super) mod linear;
+#[cfg(feature = "algebra")]
 pub(super) mod neighbors;
 pub(super) mod predictor;
 pub(super) mod schema;
@@ -48,23 +53,23 @@ impl<'a> Contents<'a> {
 }
 
 macro_rules! stored_models {
-    ($($kind:ident => $stored:ty),* $(,)?) => {
+    ($($(#[$gate:meta])? $kind:ident => $stored:ty),* $(,)?) => {
         #[derive(Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
         pub(super) enum StoredModel<'a> {
-            $($kind(#[serde(borrow)] Box<$stored>),)*
+            $($(#[$gate])? $kind(#[serde(borrow)] Box<$stored>),)*
         }
 
         impl<'a> StoredModel<'a> {
             fn new(model: &'a Model) -> Self {
                 match model {
-                    $(Model::$kind(model) => Self::$kind(Box::new(<$stored>::new(model))),)*
+                    $($(#[$gate])? Model::$kind(model) => Self::$kind(Box::new(<$stored>::new(model))),)*
                 }
             }
 
             fn restore(self, schema: crate::Schema) -> Result<Model> {
                 let mut model = match self {
-                    $(Self::$kind(stored) => Model::$kind(stored.restore(schema)?),)*
+                    $($(#[$gate])? Self::$kind(stored) => Model::$kind(stored.restore(schema)?),)*
                 };
                 model.validate()?;
                 Ok(model)
@@ -79,11 +84,17 @@ stored_models! {
     Forest => forest::StoredForest<'a>,
     Boosting => boosting::StoredBoosting<'a>,
     DecisionTree => tree::StoredDecisionTree<'a>,
+    #[cfg(feature = "algebra")]
     Neighbors => neighbors::StoredNeighbors<'a>,
+    #[cfg(feature = "algebra")]
     Linear => linear::StoredLinear<'a>,
+    #[cfg(feature = "algebra")]
     Logistic => linear::StoredLogistic<'a>,
+    #[cfg(feature = "algebra")]
     Glm => linear::StoredGlm<'a>,
+    #[cfg(feature = "algebra")]
     NaiveBayes => generative::StoredNaiveBayes<'a>,
+    #[cfg(feature = "algebra")]
     Discriminant => generative::StoredDiscriminant<'a>,
 }
 

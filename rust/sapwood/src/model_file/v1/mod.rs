@@ -2,9 +2,13 @@
 //!
 //! A field that format 1 lacks gets the value under which the model predicts as it did.
 
+#[cfg(feature = "algebra")]
 mod design;
+#[cfg(feature = "algebra")]
 mod generative;
+#[cfg(feature = "algebra")]
 mod linear;
+#[cfg(feature = "algebra")]
 mod neighbors;
 mod trees;
 mod types;
@@ -29,22 +33,34 @@ pub(super) fn migrate(payload: &[u8]) -> Result<Contents<'_>> {
         Model::DecisionTree(old) => {
             (by_name(&old.schema)?, StoredModel::DecisionTree(trees::decision_tree(*old)?.into()))
         }
+        #[cfg(feature = "algebra")]
         Model::Neighbors(old) => {
             (by_name(&old.schema)?, StoredModel::Neighbors(neighbors::neighbors(old)?.into()))
         }
+        #[cfg(feature = "algebra")]
         Model::Linear(old) => {
             (by_name(&old.schema)?, StoredModel::Linear(linear::linear(old)?.into()))
         }
+        #[cfg(feature = "algebra")]
         Model::Logistic(old) => {
             (by_name(&old.schema)?, StoredModel::Logistic(linear::logistic(old)?.into()))
         }
+        #[cfg(feature = "algebra")]
         Model::NaiveBayes(old) => {
             (by_name(&old.schema)?, StoredModel::NaiveBayes(generative::naive_bayes(old)?.into()))
         }
+        #[cfg(feature = "algebra")]
         Model::Discriminant(old) => (
             by_name(&old.schema)?,
             StoredModel::Discriminant(generative::discriminant(old)?.into()),
         ),
+        #[cfg(not(feature = "algebra"))]
+        _ => {
+            return Err(crate::Error::ModelFile(format!(
+                "this is no model of trees{}",
+                super::REMEDY
+            )));
+        }
     };
     Ok(Contents { note, schema: StoredSchema::new(&schema), model })
 }

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use ndarray::Array2;
 
-use super::{Compressed, Features, Imputer, MissingValues};
+use super::Imputer;
+use crate::data::{Compressed, MissingValues};
 use crate::runtime::{memory, parallel};
-use crate::{Control, Result};
+use crate::{Control, Features, Result};
 
 pub(crate) enum Filled<'a> {
     Unchanged(&'a Features<'a>),

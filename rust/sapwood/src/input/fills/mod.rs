@@ -1,14 +1,17 @@
 //! What stands in for missing values and unseen levels, in the models that cannot use them.
 
+mod filled;
+
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, ColumnKind, Dataset, Features, Filled, MissingValues, Schema, UNSEEN};
+pub(crate) use self::filled::Filled;
+use crate::data::MissingValues;
 use crate::error::sound;
 use crate::runtime::parallel;
-use crate::{Control, Result};
+use crate::{Column, ColumnKind, Control, Dataset, Features, Result, Schema, UNSEEN};
 
 /// What a model that needs every value does about a missing one, or a level unseen in training.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -129,7 +132,7 @@ impl Imputer {
 
     /// What a checked value of a column becomes.
     #[inline]
-    pub(super) fn fill(&self, column: usize, value: f64) -> f64 {
+    fn fill(&self, column: usize, value: f64) -> f64 {
         if value.is_nan() {
             self.fills[column]
         } else if value == UNSEEN && self.schema.columns[column].is_categorical() {
