@@ -17,7 +17,7 @@ demo: .venv-demo/installed
 	.venv-demo/bin/python examples/demo.py
 
 test: .venv/built
-	cargo test --locked -p sapwood
+	cargo test --locked -p sapwood --features arrow
 	.venv/bin/pytest -q -n 2 --dist loadgroup
 	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml --allowlist tests/stubtest.txt sapwood._core
 
@@ -41,7 +41,9 @@ lint: .venv/installed
 	cargo fmt --all --check
 	rustfmt --edition 2024 --check rust/fuzz/fuzz_targets/*.rs
 	PYO3_PYTHON=$(CURDIR)/.venv/bin/python cargo clippy --locked --workspace --all-targets -- -D warnings
-	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps -p sapwood
+	cargo clippy --locked -p sapwood --no-default-features --features example-csv --lib --examples -- -D warnings
+	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps -p sapwood --features arrow
+	.venv/bin/ast-grep scan --rule rust/layers.yml rust
 	.venv/bin/ruff format --check .
 	.venv/bin/ruff check .
 	.venv/bin/mypy
