@@ -61,18 +61,31 @@ impl Coded {
         let mut code = |cell: &Cell<'_>| (!is_missing(cell)).then(|| distinct.code(cell));
         let has_own_order =
             matches!(series.declared, Some(Declared::Dictionary | Declared::Ordered));
-        let mut dictionaries: Vec<Vec<usize>> = Vec::new();
+        let (mut dictionaries, mut last_table) = (Vec::<Vec<usize>>::new(), Vec::new());
         for dictionary in
             series.chunks.iter().filter_map(|c| c.dictionary().filter(|_| has_own_order))
         {
             control.check()?;
-            dictionaries
-                .push((0..dictionary.len()).filter_map(|at| code(&dictionary.cell(at))).collect());
+            let table: Vec<_> =
+                (0..dictionary.len()).map(|at| code(&dictionary.cell(at))).collect();
+            dictionaries.push(table.iter().flatten().copied().collect());
             dictionaries.dedup();
+            last_table = table;
         }
-        let codes = series.map_in_order(control, &mut |cell| {
-            Some(code(cell).map_or(f64::NAN, |code| code as f64))
-        })?;
+        let as_number = |code: Option<usize>| code.map_or(f64::NAN, |code| code as f64);
+        let codes = if let ([chunk], [_]) = (&series.chunks[..], &dictionaries[..]) {
+            // No cell need be read again, however many the levels.
+            let mut codes = series.blank()?;
+            let cells = codes.as_slice_mut().expect("a new array is contiguous");
+            chunk.widen(0..chunk.len(), cells);
+            for cell in cells {
+                let entry = last_table.get(*cell as usize).filter(|_| *cell >= 0.0);
+                *cell = as_number(entry.copied().flatten());
+            }
+            codes
+        } else {
+            series.map_in_order(control, &mut |cell| Some(as_number(code(cell))))?
+        };
         let mut coded = Self { codes, levels: distinct.values };
         if series.declared == Some(Declared::Ordered) && dictionaries.len() > 1 {
             let order = common_order(&dictionaries, coded.levels.len());

@@ -182,7 +182,7 @@ impl<'a> Series<'a> {
         Ok(values)
     }
 
-    fn blank(&self) -> Result<Array1<f64>> {
+    pub(super) fn blank(&self) -> Result<Array1<f64>> {
         Ok(memory::matrix(self.n_rows(), 1)?.remove_axis(Axis(1)))
     }
 
