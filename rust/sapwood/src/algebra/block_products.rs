@@ -194,10 +194,21 @@ impl<'a> BlockProducts<'a> {
     #[inline(always)]
     fn add_sparse(&mut self, block: &Block<'_>, row: usize, group: usize, weight: f64) {
         let (columns, values) = block.sparse_row(row);
-        self.weighted
-            .iter_mut()
-            .zip(block.dense_row(row))
-            .for_each(|(to, from)| *to = weight * from);
+        // Whole vectors are read, so that what follows the row lands in the padding.
+        let n_dense = self.plan.layout.dense.len();
+        match block.dense.get(row * n_dense..row * n_dense + self.weighted.len()) {
+            Some(cells) => {
+                let vectors = self.weighted.as_chunks_mut::<LANES>().0.iter_mut();
+                for (weighted, cells) in vectors.zip(cells.as_chunks::<LANES>().0) {
+                    *weighted = std::array::from_fn(|lane| weight * cells[lane]);
+                }
+            }
+            None => self
+                .weighted
+                .iter_mut()
+                .zip(block.dense_row(row))
+                .for_each(|(to, from)| *to = weight * from),
+        }
         let dense = self.weighted.as_chunks::<LANES>().0;
         let sums = &mut self.sparse[group][..];
         for (entry, (&column, &value)) in columns.iter().zip(values).enumerate() {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::Schema;
 use crate::error::{Result, sound};
+use crate::runtime::exponential::ROUNDER;
 
 /// Every product of one column from each multiplier. The first varies fastest.
 #[derive(Clone, Debug)]
@@ -83,14 +84,32 @@ impl Dummies {
         Some(self.roles.get(level)?.position()? as usize)
     }
 
-    /// For a cell: its dummy or else zero, whether it has one, and whether it is a level that had
-    /// training rows.
+    /// Moves each row's entry on by `stride` for each dummy before its own, or for the reference makes
+    /// it zero. Returns whether all `cells` are levels that had training rows. Each step is a loop of
+    /// its own, so that it becomes vector code.
     #[inline(always)]
-    pub(super) fn decode(&self, cell: f64) -> (u32, bool, bool) {
-        let role = self.roles.get(cell as u32 as usize).copied().unwrap_or(Role::EMPTY);
-        let is_dummy = role.0 < Role::REFERENCE.0;
-        let is_known = (role != Role::EMPTY) & (f64::from(cell as u32) == cell);
-        (role.0 * u32::from(is_dummy), is_dummy, is_known)
+    pub(super) fn multiply<const N: usize>(
+        &self,
+        cells: &[f64],
+        stride: u32,
+        places: &mut [u32; N],
+        values: &mut [f64; N],
+    ) -> bool {
+        let (mut roles, mut strays) = ([Role::REFERENCE.0; N], 0);
+        let last = self.roles.len() as u32 - 1;
+        for (code, cell) in roles.iter_mut().zip(cells) {
+            *code = ((cell + ROUNDER).to_bits() as u32).min(last);
+            strays |= (f64::from(*code as i32) - cell).abs().to_bits();
+        }
+        roles[..cells.len()].iter_mut().for_each(|code| *code = self.roles[*code as usize].0);
+        let mut n_empty = 0;
+        for row in 0..N {
+            let is_dummy = roles[row] < Role::REFERENCE.0;
+            places[row] += if is_dummy { roles[row] } else { 0 } * stride;
+            values[row] = if is_dummy { values[row] } else { 0.0 };
+            n_empty += u32::from(roles[row] == Role::EMPTY.0);
+        }
+        strays == 0 && n_empty == 0
     }
 
     /// Whether a level had no training rows.

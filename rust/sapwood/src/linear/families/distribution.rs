@@ -109,16 +109,25 @@ impl Derivatives {
             return sum_pairs(&self.losses, &self.losses, |loss, _| loss);
         };
         let n_outputs = self.slopes.len() / weights.len();
-        let rows = self
-            .slopes
-            .chunks_exact_mut(n_outputs)
-            .zip(self.curvatures.chunks_exact_mut(n_outputs));
-        for ((slopes, curvatures), &weight) in rows.zip(weights) {
-            if weight == 0.0 {
-                slopes.fill(0.0);
-                curvatures.fill(0.0);
+        if n_outputs == 1 {
+            for ((slope, curvature), &weight) in
+                self.slopes.iter_mut().zip(&mut self.curvatures).zip(weights)
+            {
+                *slope = if weight == 0.0 { 0.0 } else { *slope * weight };
+                *curvature = if weight == 0.0 { 0.0 } else { *curvature };
             }
-            slopes.iter_mut().for_each(|slope| *slope *= weight);
+        } else {
+            let rows = self
+                .slopes
+                .chunks_exact_mut(n_outputs)
+                .zip(self.curvatures.chunks_exact_mut(n_outputs));
+            for ((slopes, curvatures), &weight) in rows.zip(weights) {
+                if weight == 0.0 {
+                    slopes.fill(0.0);
+                    curvatures.fill(0.0);
+                }
+                slopes.iter_mut().for_each(|slope| *slope *= weight);
+            }
         }
         sum_pairs(
             &self.losses,

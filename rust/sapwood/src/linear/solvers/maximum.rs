@@ -168,7 +168,8 @@ impl<'a> Maximiser<'a> {
                 .standard_errors
                 .unwrap_or(step_cost <= AFFORDABLE_STEP || is_narrow(&objective));
         let optimum = self.optimise(&objective, &likelihood, (start, is_near), step_cost)?;
-        let Optimum { coefficients, loss, n_iterations, converged, escape, hessian } = optimum;
+        let Optimum { coefficients, loss, n_iterations, converged, escape, hessian, is_expected } =
+            optimum;
         ensure!(
             loss.is_finite(),
             Data,
@@ -201,7 +202,7 @@ impl<'a> Maximiser<'a> {
                 .information(&coefficients, &direction)?,
             (Some(_), None) => None,
             (None, hessian) => {
-                let hessian = match hessian.filter(|_| objective.shape.is_expected) {
+                let hessian = match hessian.filter(|_| is_expected) {
                     Some(hessian) => hessian,
                     None => {
                         let there = objective.evaluate(&coefficients, Curvature::Expected)?;

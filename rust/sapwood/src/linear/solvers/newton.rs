@@ -49,7 +49,7 @@ impl Objective<'_> {
         let mut here = self.evaluate(&coefficients, Curvature::Full)?;
         let mut heading = coefficients.clone();
         let mut last_size = f64::INFINITY;
-        let mut n_iterations = 0;
+        let (mut n_iterations, mut curvature) = (0, Curvature::Full);
         let floor = if self.shape.is_exact { NOISE } else { INEXACT_NOISE };
         loop {
             n_iterations += 1;
@@ -63,7 +63,12 @@ impl Objective<'_> {
                 heading = -&step;
             }
             // Steps shrink quadratically towards an optimum, but only by a factor of e towards infinity.
-            let is_slow = size > 0.05 * std::mem::replace(&mut last_size, size) && size > floor;
+            let is_slow = size > 0.05 * last_size && size > floor;
+            let is_expected = self.shape.is_expected || curvature == Curvature::Expected;
+            last_size = if curvature == Curvature::Full { size } else { f64::INFINITY };
+            // Standard errors need the expected Hessian, which serves as well to confirm the optimum.
+            let is_last = !is_expected && !self.is_penalised() && size <= 0.1 * tolerance;
+            curvature = Curvature::Full;
             let is_long = step.iter().any(|change| change.abs() > LONG_STEP);
             let is_suspect = (is_slow || is_long || is_singular) && self.may_escape();
             let converged =
@@ -82,7 +87,9 @@ impl Objective<'_> {
             }
             let is_done = next.is_none() && (converged || escape.is_some());
             if !is_done && next.is_none() {
-                next = self.descend(&coefficients, &here, &step, Curvature::Full)?;
+                curvature =
+                    if is_last && !is_suspect { Curvature::Expected } else { Curvature::Full };
+                next = self.descend(&coefficients, &here, &step, curvature)?;
             }
             let Some(next) = next.filter(|_| n_iterations <= max_iterations) else {
                 if is_done && escape.is_none() {
@@ -96,6 +103,7 @@ impl Objective<'_> {
                     converged: is_done,
                     escape,
                     hessian: Some(hessian),
+                    is_expected,
                 });
             };
             (coefficients, here) = next;

@@ -71,6 +71,8 @@ pub(crate) struct Optimum {
     pub(crate) escape: Option<Array2<f64>>,
     /// The factorised Hessian, if the optimiser had it.
     pub(crate) hessian: Option<Triangle>,
+    /// Whether that is the expected one.
+    pub(crate) is_expected: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -107,6 +107,7 @@ impl Objective<'_> {
             converged,
             escape,
             hessian: None,
+            is_expected: false,
         })
     }
 
