@@ -1,6 +1,7 @@
 """A small, seeded fit of every kind of model, with between them every part that a file can hold."""
 
 import numpy as np
+import pandas as pd
 import sapwood as sw
 from scipy import sparse
 from support import MODELS, USE_MISSING, mixed_problem
@@ -66,6 +67,21 @@ def fit_every_kind():
             gappy,
             values,
         ),
+        "negative_binomial": (
+            sw.GeneralizedLinearRegression(family="negative_binomial", exposure="years"),
+            X.assign(years=1.0 + np.arange(N_ROWS) % 3),
+            counts**2,
+        ),
+        "empty_cell": (
+            sw.GeneralizedLinearRegression(formula="colour * new", family="tweedie", link="sqrt"),
+            X.assign(new=X["new"] & (X["colour"] != "red")),
+            counts,
+        ),
+        "ridge_path": (
+            sw.LinearRegression(l2="path", penalty_factor={"size": 0}),
+            X,
+            values,
+        ),
         "lasso": (sw.LinearRegression(l1=3.0, standardize=True), X, values),
         "knn_imputing": (sw.KNeighborsRegressor(missing="impute", standardize=True), gappy, values),
         "knn_sparse": (sw.KNeighborsClassifier(metric="cosine"), sparse.csr_array(words), three),
@@ -75,6 +91,8 @@ def fit_every_kind():
     fits = {name: _plain(name) for name in MODELS}
     for name, (model, table, y) in cases.items():
         fits[name] = model.fit(table, y), words if sparse.issparse(table) else table
+    firms = {"size": rng.normal(size=330), "firm": [f"firm {row % 110}" for row in range(330)]}
+    fits["absorbed"] = sw.LinearRegression().fit(firms, rng.normal(size=330)), pd.DataFrame(firms)
     folds = sw.KFold(3, random_state=0)
     sigmoid = sw.calibrate(sw.NaiveBayes(), X, labels, cv=folds)
     fits["sigmoid_threshold"] = sigmoid.with_threshold(0.3, "yes"), X

@@ -50,7 +50,9 @@ fn use_family(model: &Model, x: &Features<'_>) {
         }
         Model::Neighbors(neighbors) => drop(neighbors.training_neighbors(1)),
         Model::Linear(linear) => drop((linear.report(), linear.predict_with_errors(x))),
-        Model::Glm(glm) => drop((glm.report(), glm.link_with_errors(x))),
+        Model::Glm(glm) => {
+            drop((glm.report(), glm.link_with_errors(x), glm.predictor().gaps_in(x)));
+        }
         Model::Logistic(logistic) => {
             drop((logistic.report(), logistic.coefficients()));
             drop((logistic.decision_function(x), logistic.log_odds_with_errors(x)));
