@@ -14,7 +14,8 @@ CAPTION = (
     "Fit, from a frame with categorical columns. `fremtpl2` is Dutang and Charpentier's 677,991 "
     "motor policies, read from the folder in `SAPWOOD_BENCH_RAW`; its loss is the mean deviance. "
     "A ridge has 40,000 rows, and scikit-learn is given its dummies ready made; its loss is the "
-    "objective for each row. A panel has 1,000,000 rows, 5 numbers and 100,000 firms, and its "
+    "objective for each row, which scikit-learn reaches to 7 digits with `tol=1e-6`. "
+    "A panel has 1,000,000 rows, 5 numbers and 100,000 firms, and its "
     "standard error is the first number's. The peer of `drop1` is 20 logistic fits."
 )
 
@@ -70,7 +71,8 @@ def measure_ridge(library: str, n_levels: int) -> Figures:
         from sklearn.preprocessing import OneHotEncoder
 
         dummies = OneHotEncoder(drop="first").fit_transform(X[["firm"]])
-        X, model = sparse.hstack([X.drop(columns="firm"), dummies], format="csr"), Ridge()
+        X = sparse.hstack([X.drop(columns="firm"), dummies], format="csr")
+        model = Ridge() if "default" in library else Ridge(tol=1e-6)
     model.fit(X, y)
     figures, model = clock(lambda: model.fit(X, y))
     objective = np.sum((y - model.predict(X)) ** 2) + np.sum(model.coef_**2)
@@ -120,7 +122,10 @@ def races() -> dict[str, Race]:
         "Tweedie, fremtpl2": race(measure_policies, "glum", 1.5),
     }
     for n_levels in (1_000, 6_000, 50_000):
-        found[f"ridge, {n_levels:,} levels"] = race(measure_ridge, "scikit-learn", n_levels)
+        found[f"ridge, {n_levels:,} levels"] = {
+            name: Entry(measure_ridge, (name, n_levels))
+            for name in ("sapwood", "scikit-learn", "scikit-learn, default tolerance")
+        }
     for clusters in ("firm", "50 regions"):
         found[f"panel, clustered by {clusters}"] = race(measure_panel, "pyfixest", clusters)
     found["drop1, 50,000 rows by 200 columns"] = {

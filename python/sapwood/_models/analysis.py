@@ -76,6 +76,10 @@ class Analysable(Estimator):
         """The parameters that it was fitted with, and what is quick to know of the fit."""
         return self._model.describe()[1] | _core.linear_facts(self._model)
 
+    @on_snapshot
+    def _report(self) -> dict[str, Any]:
+        return self._facts() | _core.linear_report(self._model)
+
     def _complete(self) -> None:
         """Computes any standard errors that were deferred."""
 

@@ -19,11 +19,11 @@ RATIOS = {"log": "ratio", "logit": "odds_ratio", "cloglog": "ratio"}
 
 
 class WithEstimates(Analysable):
-    def _estimates(self) -> Estimates:
+    def _estimates(self, report: dict[str, Any]) -> Estimates:
         """The rows of `coefficients_`."""
         raise NotImplementedError
 
-    def _row_names(self) -> dict[str, Any]:
+    def _row_names(self, report: dict[str, Any]) -> dict[str, Any]:
         """The columns that name them: `term`, after `class` if there are several equations."""
         raise NotImplementedError
 
@@ -81,10 +81,12 @@ class WithEstimates(Analysable):
         method = p.checked("method", method, p.one_of("wald", "profile"))
         if p.checked("ratios", ratios, p.BOOLEAN) and not self._has_ratios():
             raise ValueError(f"under the {self._link()} link, no coefficient stands for a ratio")
-        estimates = self._estimates()
+        self._complete()
         _core.linear_check_tests(self._model)
+        report = self._report()
+        estimates = self._estimates(report)
         limits = estimates.limits(level)
-        is_exact = self._kind == "Linear" and self._facts()["covariance"] == "classical"
+        is_exact = self._kind == "Linear" and report["covariance"] == "classical"
         if method == "profile" and not is_exact:
             if X is None:
                 raise ValueError('method="profile" needs the training rows again: give X and y')
@@ -93,7 +95,8 @@ class WithEstimates(Analysable):
         with np.errstate(over="ignore"):
             numbers = (np.exp if ratios else np.asarray)([estimates.values, *limits])
         return Table(
-            self._row_names() | dict(zip(("estimate", "lower", "upper"), numbers, strict=True))
+            self._row_names(report)
+            | dict(zip(("estimate", "lower", "upper"), numbers, strict=True))
         )
 
     def _has_ratios(self) -> bool:
@@ -130,7 +133,8 @@ class WithEstimates(Analysable):
         if not texts:
             raise TypeError("contrast needs a hypothesis, such as 'a - b'")
         self._complete()
-        names = [":".join(map(str, row)) for row in zip(*self._row_names().values(), strict=True)]
+        parts = self._row_names(self._report()).values()
+        names = [":".join(map(str, row)) for row in zip(*parts, strict=True)]
         forms = np.array([parse_hypothesis(text, names) for text in texts])
         weights, constants = forms[:, :-1], forms[:, -1]
         if p.checked("joint", joint, p.BOOLEAN):

@@ -183,12 +183,7 @@ class LinearModel(WithEstimates):
             _input.warn_user(message, _input.CategoryWarning)
         return outputs
 
-    @on_snapshot
-    def _report(self) -> dict[str, Any]:
-        return self._facts() | _core.linear_report(self._model)
-
-    def _estimates(self) -> Estimates:
-        report = self._report()
+    def _estimates(self, report: dict[str, Any]) -> Estimates:
         return self._with_tails([report["estimates"]], [report["std_errors"]], report["aliased"])
 
     def _with_tails(self, estimates: Any, std_errors: Any, aliased: list[int]) -> Estimates:
@@ -201,13 +196,15 @@ class LinearModel(WithEstimates):
             tails = np.tile([np.inf, 1.0], (values.size, 1))
         return Estimates(values.ravel(), np.ravel(std_errors), *tails.T)
 
-    def _row_names(self) -> dict[str, Any]:
-        return {"term": self._report()["terms"]}
+    def _row_names(self, report: dict[str, Any]) -> dict[str, Any]:
+        return {"term": report["terms"]}
 
     @on_snapshot
     def _coefficient_table(self) -> Table:
-        estimates, usual_df = self._estimates(), self._facts()["test_df"] or np.inf
-        columns = self._row_names() | estimates.columns()
+        self._complete()
+        report = self._report()
+        estimates, usual_df = self._estimates(report), report["test_df"] or np.inf
+        columns = self._row_names(report) | estimates.columns()
         if (estimates.df < usual_df).any() or (estimates.stretch > 1).any():
             columns["df"] = estimates.df
         if ratio := RATIOS.get(self._link()):
@@ -278,7 +275,7 @@ class LinearModel(WithEstimates):
             notes.append(f"Aliased (determined by earlier terms, so not estimated): {aliased}")
         troubles = [message for _, message in self._troubles()]
         closing = [*ending, *linear_notes.inference(report)]
-        closing += linear_notes.weak_errors(report, self._estimates(), labels)
+        closing += linear_notes.weak_errors(report, self._estimates(report), labels)
         return Report.of(
             heading, *troubles, shown, "\n".join(notes), "\n".join(filter(None, closing))
         )

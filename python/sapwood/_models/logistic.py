@@ -123,7 +123,8 @@ class LogisticRegression(LinearModel, Classifier):
         It has the columns of `LinearRegression.coefficients_`, with z tests, and `odds_ratio`.
         """
         table = self._coefficient_table()
-        return Table({name: table[name] for name in table} | {"class": self._row_classes()})
+        classes = self._row_classes(self._report())
+        return Table({name: table[name] for name in table} | {"class": classes})
 
     def decision_function(self, X: Data) -> Floats:
         """Each class's linear score.
@@ -204,21 +205,19 @@ class LogisticRegression(LinearModel, Classifier):
         heading = self._heading("Logistic regression", linear_notes.sizes(report))
         return self._summary(f"{heading}\nLog odds of {whose} against {rival}", table, lines)
 
-    def _estimates(self) -> Estimates:
-        self._complete()
-        report = self._report()
+    def _estimates(self, report: dict[str, Any]) -> Estimates:
         columns = ([one[key] for one in report["equations"]] for key in ("estimates", "std_errors"))
         return self._with_tails(next(columns), next(columns), report["aliased"])
 
-    def _row_classes(self) -> Array:
-        report = self._report()
+    def _row_classes(self, report: dict[str, Any]) -> Array:
         classes = self.classes_[[equation["class"] for equation in report["equations"]]]
         return np.repeat(classes, len(report["terms"]))
 
-    def _row_names(self) -> dict[str, Any]:
-        report = self._report()
+    def _row_names(self, report: dict[str, Any]) -> dict[str, Any]:
         terms = {"term": report["terms"] * len(report["equations"])}
-        return {"class": self._row_classes()} | terms if len(report["equations"]) > 1 else terms
+        return (
+            {"class": self._row_classes(report)} | terms if len(report["equations"]) > 1 else terms
+        )
 
     def _link(self) -> str:
         return "logit"
