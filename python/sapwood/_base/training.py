@@ -46,6 +46,10 @@ class Trainable(WithModel):
         params |= self._role_params(X, note) | self._fold_params(X, observed, groups)
         with numbered_as(observed.rows), self._job("Fitting") as job:
             model = _core.fit(self._kind, params, training, job.handle)
+        return self._keep(model, note)
+
+    def _keep(self, model: _core.Model, note: Note) -> Self:
+        """Takes a model that has just been fitted, and gives its warnings."""
         # On a copy, so that a warning raised as an error leaves this estimator as it was.
         fitted = self._snapshot()._adopt(model, note)
         for category, message in fitted._troubles():

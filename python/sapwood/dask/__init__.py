@@ -1,7 +1,7 @@
-"""Forests and prediction on a Dask cluster. It needs the extra: `pip install "sapwood[dask]"`."""
+"""Fits and prediction on a Dask cluster. It needs the extra: `pip install "sapwood[dask]"`."""
 
 from .._docstrings import describe_shared_parameters
-from ._forest import fit
+from ._fit import fit
 from ._prediction import predict
 
 __all__ = ["fit", "predict"]

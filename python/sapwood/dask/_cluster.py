@@ -11,6 +11,8 @@ from .._base.warnings import Caught, give_again, recording
 
 Result = TypeVar("Result")
 
+#: Each task takes one of a worker's slots, so it uses one thread.
+ONE_THREAD = (1, None)
 _ATTEMPTS = 4
 
 

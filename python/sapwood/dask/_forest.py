@@ -6,77 +6,30 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import _core
-from .. import _parameters as p
 from .._base.runtime import Job
 from .._models.forest import Forest
 from .._types import Data, Vector
 from . import _partitions, _shares
-from ._cluster import is_collection, map_shared, worker_threads
+from ._cluster import ONE_THREAD, is_collection, map_shared, worker_threads
 
 AnyForest = TypeVar("AnyForest", bound=Forest)
 
-#: Each task takes one of a worker's slots, so it uses one thread.
-_ONE_THREAD = (1, None)
+
 #: Each task ranks the columns again, but an adaptive cluster grows only if tasks are waiting.
 _MAX_TREES_IN_TASK = 50
 
 
-def fit(
+def fit_forest(
     forest: AnyForest,
     X: Data,
     y: Vector,
-    sample_weight: Vector = None,
-    *,
-    client: Any = None,
-    shuffle: bool = True,
-    n_shares: int | None = None,
+    sample_weight: Vector,
+    client: Any,
+    shuffle: bool,
+    n_shares: int | None,
 ) -> AnyForest:
-    """Fits a random forest on a Dask cluster.
-
-    Data in memory go to each worker once, and the result is that of `forest.fit`, bit for bit.
-    The rows of a Dask array or frame are dealt into shares. Each tree then sees one share, and
-    there are no out-of-bag results.
-
-    Parameters
-    ----------
-    forest : RandomForestClassifier or RandomForestRegressor
-        The forest, which is fitted in place.
-    X : table, or Dask array or frame
-        The training rows.
-    y, sample_weight : vector, or Dask array or series
-        The target and the optional weight of each row. They are Dask collections if `X` is one,
-        and the three are then computed together, once.
-    client : distributed.Client, optional
-        The cluster. By default, the current one.
-    shuffle : bool, default True
-        Whether rows are dealt at random. False keeps partitions whole, which suits only rows that
-        are in random order already.
-    n_shares : int, optional
-        The number of shares. By default there is one for each worker, or more if memory needs it.
-
-    Returns
-    -------
-    RandomForestClassifier or RandomForestRegressor
-        `forest` itself.
-
-    Examples
-    --------
-    >>> from distributed import Client
-    >>> X, y = sw.datasets.load_olive()
-    >>> forest = sw.RandomForestClassifier(20, random_state=1)
-    >>> with Client(processes=False, dashboard_address=None) as client:
-    ...     sw.dask.fit(forest, X, y, client=client).oob_score_ > 0.95
-    True
-    """
-    from distributed import get_client
-
-    if not isinstance(forest, Forest):
-        raise TypeError(
-            f"sapwood.dask.fit takes one of sapwood's forests, not {type(forest).__name__}"
-        )
-    client = client or get_client()
     params = forest._core_params()
-    n_shares = p.checked("n_shares", n_shares, p.integer(1), p.NONE)
+
     with forest._job("Fitting") as job:
         if is_collection(X):
             data = (X, y, sample_weight)
@@ -100,7 +53,7 @@ def _ranges(total: int, n_parts: int) -> list[range]:
 
 
 def _grow_shard(shared: tuple[dict[str, Any], Any], trees: range) -> bytes:
-    return _core.forest_grow_shard(*shared, trees.start, trees.stop, _ONE_THREAD)
+    return _core.forest_grow_shard(*shared, trees.start, trees.stop, ONE_THREAD)
 
 
 def _fit_on_shares(
@@ -156,4 +109,4 @@ def _fit_on_shares(
 
 
 def _fit_part(params: dict[str, Any], share: Any) -> _core.Model:
-    return _core.fit("Forest", params, share, _ONE_THREAD)
+    return _core.fit("Forest", params, share, ONE_THREAD)

@@ -1,4 +1,4 @@
-"""Pairs the partitions of X, y and the weights, so that their rows stay together."""
+"""Pairs the partitions of X, y, the weights and the groups, so that their rows stay together."""
 
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ class Partition(NamedTuple):
     X: Any
     y: Any
     weights: Any
+    groups: Any
 
 
 def whole_rows(X: Any) -> Any:
@@ -30,19 +31,17 @@ def _delayed_parts(collection: Any) -> list[Any]:
     return list(parts.ravel() if _is_array(collection) else parts)
 
 
-def persist(X: Any, y: Any, weights: Any, client: Any) -> list[Any]:
+def persist(X: Any, y: Any, weights: Any, client: Any, groups: Any = None) -> list[Any]:
     """A future `Partition` for each of X's, all from one computation."""
     from dask import delayed
 
     X = whole_rows(X)
     tables = _delayed_parts(X)
-    targets = _matching_parts(y, "y", X, len(tables))
-    weightings = (
-        [None] * len(tables)
-        if weights is None
-        else _matching_parts(weights, "sample_weight", X, len(tables))
-    )
-    parts = zip(tables, targets, weightings, strict=True)
+    vectors = [
+        [None] * len(tables) if vector is None else _matching_parts(vector, name, X, len(tables))
+        for name, vector in (("y", y), ("sample_weight", weights), ("groups", groups))
+    ]
+    parts = zip(tables, *vectors, strict=True)
     return list(client.compute([delayed(_pair)(*part) for part in parts]))
 
 
@@ -61,13 +60,13 @@ def _matching_parts(vector: Any, name: str, X: Any, n_parts: int) -> list[Any]:
     return parts
 
 
-def _pair(X: Any, y: Any, weights: Any) -> Partition:
+def _pair(X: Any, y: Any, weights: Any, groups: Any) -> Partition:
     n_rows = _input.count_rows(X)
-    for name, vector in (("y", y), ("sample_weight", weights)):
+    for name, vector in (("y", y), ("sample_weight", weights), ("groups", groups)):
         if vector is not None and len(vector) != n_rows:
             raise ValueError(
                 f"a partition of X has {n_rows} rows, but that of {name} has {len(vector)}: take "
                 "both from one frame"
             )
-    _input.check_alignment(X=X, y=y, sample_weight=weights)
-    return Partition(X, y, weights)
+    _input.check_alignment(X=X, y=y, sample_weight=weights, groups=groups)
+    return Partition(X, y, weights, groups)

@@ -149,7 +149,7 @@ def deal(parts: list[Any], survey: Survey, n_shares: int, seed: int | None) -> l
 
 
 def _encode(partition: Partition, schema: _input.Schema) -> tuple[Any, Any, Any]:
-    X, y, weights = partition
+    X, y, weights, _ = partition
     matrix = _input.encode(X, schema, "the forest")
     if schema.classes:
         classes, codes = _input.read_labels(y)

@@ -1,6 +1,7 @@
 //! What only linear, logistic and generalised linear models can do.
 
 mod analysis;
+mod shares;
 
 use numpy::ndarray::Array2;
 use numpy::{IntoPyArray, PyReadonlyArray2};
@@ -166,6 +167,7 @@ fn logistic_scores<'py>(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     analysis::register(module)?;
+    shares::register(module)?;
     crate::functions!(module: linear_check_tests, linear_tails, linear_path_spreads, linear_has_gaps, linear_gaps, glm_means)?;
     crate::functions!(module: linear_report, linear_facts, linear_labels, linear_coefficients,
         linear_covariances, linear_errors, logistic_complete, logistic_coefficients, logistic_scores)

@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use ndarray::Array2;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::block::Block;
 use super::cross_products::CrossProducts;
@@ -49,6 +51,7 @@ struct Plan<'a> {
 }
 
 /// What a task hands on.
+#[derive(Serialize, Deserialize)]
 struct Sums {
     dense: Vec<Array2<f64>>,
     sparse: Vec<Vec<f64>>,
@@ -57,7 +60,7 @@ struct Sums {
 impl DesignMatrix<'_> {
     /// The cross products of each group. `part(rows, products)` adds those rows, and may return
     /// other sums, which `add` combines.
-    pub(crate) fn cross_products<T: Send>(
+    pub(crate) fn cross_products<T: Send + Serialize + DeserializeOwned>(
         &self,
         n_groups: usize,
         part: impl Fn(Range<usize>, &mut BlockProducts<'_>) -> Result<T> + Sync,
@@ -81,7 +84,8 @@ impl DesignMatrix<'_> {
         let (n_rows, task_rows) = (self.n_rows(), self.task_rows(overhead));
         let n_tasks = n_rows.div_ceil(task_rows).next_power_of_two();
         let at_once = CrossProducts::reserve(n_groups, self.width(), n_tasks)?;
-        let (sums, other) = sum_rows_within(at_once, 0..n_rows, task_rows, &part, &add)?;
+        let own = || sum_rows_within(at_once, 0..n_rows, task_rows, &part, &add);
+        let (sums, other) = self.control.across(own, add)?;
         let assemble = |(dense, sparse): (Array2<f64>, Vec<f64>)| plan.assemble(dense, &sparse);
         Ok((sums.dense.into_iter().zip(sums.sparse).map(assemble).collect(), other))
     }

@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::block::Block;
 use super::column_placer::{self, Cells};
@@ -125,6 +127,17 @@ impl<'a> DesignMatrix<'a> {
 
     pub(crate) fn n_rows(&self) -> usize {
         self.x.n_rows()
+    }
+
+    /// With those of any other shares. Only this may decide how a fit goes.
+    pub(crate) fn n_all_rows(&self) -> usize {
+        self.control.n_all_rows(self.n_rows())
+    }
+
+    pub(crate) fn total_weight(&self, weights: Option<&[f64]>) -> Result<f64> {
+        weights.map_or(Ok(self.n_all_rows() as f64), |weights| {
+            self.control.total(|| weights.iter().sum())
+        })
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -277,13 +290,14 @@ impl<'a> DesignMatrix<'a> {
 
     /// Adds up `part(rows)` over all rows, in parallel. Each result is about as dear to make and
     /// add as `overhead` rows are.
-    pub(crate) fn sum<T: Send>(
+    pub(crate) fn sum<T: Send + Serialize + DeserializeOwned>(
         &self,
         overhead: usize,
         part: impl Fn(Range<usize>) -> Result<T> + Sync,
         add: impl Fn(&mut T, T) + Sync,
     ) -> Result<T> {
-        parallel::sum_rows(0..self.n_rows(), self.task_rows(overhead), &part, &add)
+        let own = || parallel::sum_rows(0..self.n_rows(), self.task_rows(overhead), &part, &add);
+        self.control.across(own, &add)
     }
 
     pub(super) fn task_rows(&self, overhead: usize) -> usize {
@@ -309,7 +323,7 @@ impl<'a> DesignMatrix<'a> {
     }
 
     pub(crate) fn moments(&self, weights: Option<&[f64]>) -> Result<Moments> {
-        let total = weights.map_or(self.n_rows() as f64, |weights| weights.iter().sum());
+        let total = self.total_weight(weights)?;
         let sums = self.column_sums(2, |rows, block, _, sums| {
             let sums = sums.as_chunks_mut::<2>().0;
             for (index, row) in rows.enumerate() {

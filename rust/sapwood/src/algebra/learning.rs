@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use rayon::prelude::*;
-
 use super::design::{Design, MAX_WIDTH};
 use super::design_matrix::DesignMatrix;
 use super::product::{Dummies, Multiplier, Product};
@@ -11,7 +9,7 @@ use super::terms::{Coding, Part, Terms};
 use crate::data::MissingValues;
 use crate::error::ensure;
 use crate::numeric::normaliser;
-use crate::runtime::memory;
+use crate::runtime::{memory, parallel};
 use crate::{Control, Dataset, Result};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -80,10 +78,12 @@ impl Learner<'_> {
             terms.terms.iter().flat_map(|term| &term.parts).filter_map(factor).collect();
         factors.sort_unstable();
         factors.dedup();
-        let totals: HashMap<usize, Vec<f64>> = factors
-            .into_par_iter()
-            .map(|column| Ok((column, self.level_totals(column)?)))
-            .collect::<Result<_>>()?;
+        let own = || parallel::map(&factors, |&column| self.level_totals(column));
+        let add = |all: &mut Vec<Vec<f64>>, part: Vec<Vec<f64>>| {
+            all.iter_mut().zip(&part).for_each(|(all, part)| parallel::add_to(all, part));
+        };
+        let totals: HashMap<usize, Vec<f64>> =
+            factors.iter().copied().zip(self.control.across(own, add)?).collect();
 
         let multiplier = |part: &Part| match *part {
             Part::Numbers(ref columns) => Ok(Multiplier::Numbers(columns.clone())),
@@ -147,8 +147,24 @@ impl Learner<'_> {
     }
 
     fn normalised(&self, design: Design, shifting: Shifting) -> Result<Design> {
+        // Any shifts and scales give the same fit, so those of the largest share serve all.
+        let own = || Ok((self.data.n_live_rows(), self.shifts_and_scales(&design, shifting)?));
+        let larger = |best: &mut (usize, _), other: (usize, _)| {
+            if other.0 > best.0 {
+                *best = other;
+            }
+        };
+        let (shifts, scales) = self.control.across(own, larger)?.1;
+        Ok(design.normalised(shifts, scales))
+    }
+
+    fn shifts_and_scales(
+        &self,
+        design: &Design,
+        shifting: Shifting,
+    ) -> Result<(Vec<f64>, Vec<f64>)> {
         let matrix =
-            DesignMatrix::new(&design, &self.data.features, &self.data.schema, self.control)?;
+            DesignMatrix::new(design, &self.data.features, &self.data.schema, self.control)?;
         let sample = self.sample(matrix.row_size());
         let mut block = matrix.block();
         matrix.read_listed(&sample, &mut block)?;
@@ -185,7 +201,7 @@ impl Learner<'_> {
                 scales[columns].fill(normaliser(values));
             }
         }
-        Ok(design.normalised(shifts, scales))
+        Ok((shifts, scales))
     }
 }
 

@@ -9,7 +9,7 @@ use super::cholesky::Triangle;
 use super::design::Design;
 use super::design_matrix::{Basis, DesignMatrix, task_rows};
 use super::factor::{Factor, Method};
-use super::matrix::{by_rows, cells};
+use super::matrix::{by_rows, cells, view};
 use super::qr;
 use crate::error::ensure;
 use crate::numeric::dot;
@@ -85,8 +85,8 @@ impl<'a> WeightedRows<'a> {
     /// `penalties` is added to the diagonal of the cross products.
     pub(crate) fn factorise(&self, penalties: &[f64]) -> Result<Factor> {
         let (design, width) = (self.design, self.width());
-        let total_weight =
-            self.weights.map_or(self.data.n_rows() as f64, |weights| weights.iter().sum());
+        let matrix = self.matrix()?;
+        let total_weight = matrix.total_weight(self.weights)?;
         // Values are rounded at their own size, which the shift hides.
         let noise = |column: usize, length: f64| {
             let hidden =
@@ -98,7 +98,7 @@ impl<'a> WeightedRows<'a> {
                 None => 2.0 * f64::EPSILON * (hidden() + length),
             }
         };
-        if width < self.data.n_rows()
+        if width < matrix.n_all_rows()
             && let Some(factor) = self.by_cholesky(penalties, noise)?
         {
             return Ok(factor);
@@ -124,8 +124,8 @@ impl<'a> WeightedRows<'a> {
             self.normal_equations(|n_rows| self.control.advance(n_rows))?;
         products.diag_mut().scaled_add(1.0, &ArrayView1::from(penalties));
         let squares = products.diag();
-        let is_qr_dear =
-            matrix.is_mostly_zero() && matrix.n_rows() as f64 * (width as f64).powi(2) > DEAR_QR;
+        let is_qr_dear = matrix.is_mostly_zero()
+            && matrix.n_all_rows() as f64 * (width as f64).powi(2) > DEAR_QR;
         let min_share = if is_qr_dear { DOUBTFUL } else { 1.0 / MOST_INFLATION };
         let floor =
             |column: usize| (squares[column] * min_share).max((8.0 * noise(column, 0.0)).powi(2));
@@ -260,9 +260,16 @@ impl<'a> WeightedRows<'a> {
             }
             Ok(matrix)
         };
-        let matrix = self.sum(at_once, part, |matrix, other| {
+        let stack = |matrix: &mut Mat<f64>, other: Mat<f64>| {
             *matrix = qr::stack(matrix.as_ref(), other.as_ref())
-        })?;
+        };
+        let by_row = |matrix: Mat<f64>| Array2::from_shape_fn(matrix.shape(), |at| matrix[at]);
+        let add = |all: &mut Array2<f64>, part: Array2<f64>| {
+            *all = by_row(qr::stack(view(all), view(&part)))
+        };
+        let matrix =
+            view(&self.control.across(|| self.sum(at_once, part, stack).map(by_row), add)?)
+                .to_owned();
         let fits = (0..width).all(|column| {
             dot(matrix.col_as_slice(column), matrix.col_as_slice(column)).is_finite()
         });

@@ -205,7 +205,10 @@ impl<'a> Dataset<'a> {
 
     /// The weight of each class, for a model that needs two or more with weight.
     pub(crate) fn check_classes(&self, weights: Option<&[f64]>, model: &str) -> Result<Vec<f64>> {
-        let totals = self.class_totals(weights);
+        Self::check_class_totals(self.class_totals(weights), model)
+    }
+
+    pub(crate) fn check_class_totals(totals: Vec<f64>, model: &str) -> Result<Vec<f64>> {
         let with_weight = if totals.len() < 2 { "" } else { " with weight" };
         ensure!(
             totals.iter().filter(|&&total| total > 0.0).count() >= 2,

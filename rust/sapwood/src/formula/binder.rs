@@ -137,7 +137,9 @@ impl<'a> Binder<'a> {
                         values.iter().copied().filter(|value| value.is_finite()).collect()
                     }
                     None => {
-                        self.training_values((operand, expression), rows, x, weights, control)?
+                        let own =
+                            self.training_values((operand, expression), rows, x, weights, control)?;
+                        control.across(|| Ok(own), Vec::extend)?
                     }
                 };
                 if values.is_empty() {

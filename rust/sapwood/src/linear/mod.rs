@@ -17,6 +17,7 @@ mod inference;
 mod models;
 mod solvers;
 
+pub use crate::runtime::{Round, Step};
 pub(crate) use families::Theta;
 pub use families::{Family, Link};
 pub(crate) use inference::reliability::Reliability;

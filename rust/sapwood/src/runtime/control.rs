@@ -2,6 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::InstructionSet;
+use super::exchange::Exchange;
 use crate::{Error, Result};
 
 type ProgressHook = Box<dyn Fn(u64, u64) + Send + Sync>;
@@ -25,6 +26,7 @@ pub struct Control {
     total: AtomicU64,
     hook: Option<ProgressHook>,
     instruction_set: InstructionSet,
+    exchange: Option<Arc<Exchange>>,
 }
 
 impl Control {
@@ -63,6 +65,14 @@ impl Control {
     pub(crate) fn silent(&self) -> Self {
         let cancelled = Arc::clone(&self.cancelled);
         Self { cancelled, instruction_set: self.instruction_set, ..Self::default() }
+    }
+
+    pub(super) fn in_exchange(&self, exchange: Arc<Exchange>) -> Self {
+        Self { exchange: Some(exchange), ..self.silent() }
+    }
+
+    pub(super) fn exchange(&self) -> Option<&Exchange> {
+        self.exchange.as_deref()
     }
 
     pub(crate) fn begin(&self, steps: usize) {

@@ -4,6 +4,7 @@
 
 mod container;
 mod control;
+mod exchange;
 pub(crate) mod exponential;
 pub(crate) mod memory;
 pub(crate) mod parallel;
@@ -13,5 +14,6 @@ pub(crate) mod simd;
 pub(crate) mod vector;
 
 pub use control::Control;
+pub use exchange::{Round, Step};
 pub use replace::replace_file;
 pub use simd::InstructionSet;

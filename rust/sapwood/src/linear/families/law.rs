@@ -8,7 +8,7 @@ use super::family::Family;
 use super::gaussian::Gaussian;
 use super::link::Link;
 use crate::error::ensure;
-use crate::{Error, InstructionSet, Result};
+use crate::{Control, Error, InstructionSet, Result};
 
 /// How a target varies, given its linear predictor.
 #[derive(Clone, Debug)]
@@ -57,19 +57,18 @@ impl Law {
 
     /// The targets, if the distribution can hold them. A row of no weight may hold anything, and
     /// is given 1.
-    pub(crate) fn checked(&self, sample: Sample<'_>) -> Result<Vec<f64>> {
+    pub(crate) fn checked(&self, sample: Sample<'_>, control: &Control) -> Result<Vec<f64>> {
         let (range, rule) = self.distribution.support();
         let is_live = |row: usize| sample.weights.is_none_or(|weights| weights[row] > 0.0);
         let live = || sample.targets.iter().enumerate().filter(|pair| is_live(pair.0));
         if let Some((row, value)) = live().find(|pair| !range.contains(pair.1)) {
             return Err(Error::Data(format!("y is {value} in row {row}, but {rule}")));
         }
-        for bound in [*range.start(), *range.end()] {
-            ensure!(
-                live().any(|pair| *pair.1 != bound),
-                Data,
-                "y is {bound} in every row, so no finite estimate exists"
-            );
+        let bounds = [*range.start(), *range.end()];
+        let n_off =
+            control.totals(|| bounds.map(|bound| live().any(|pair| *pair.1 != bound).into()))?;
+        for (bound, n_off) in bounds.into_iter().zip(n_off) {
+            ensure!(n_off > 0.0, Data, "y is {bound} in every row, so no finite estimate exists");
         }
         Ok(sample.targets.iter().map(|y| if range.contains(y) { *y } else { 1.0 }).collect())
     }

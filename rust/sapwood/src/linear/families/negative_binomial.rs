@@ -115,9 +115,8 @@ pub(crate) fn estimate_theta(
             }
             Ok(sums)
         };
-        parallel::sum_rows(0..means.len(), 1 << 14, &part, &|sums: &mut [f64; 2], other| {
-            parallel::add_to(sums, &other)
-        })
+        let add = |sums: &mut [f64; 2], other: [f64; 2]| parallel::add_to(sums, &other);
+        control.across(|| parallel::sum_rows(0..means.len(), 1 << 14, &part, &add), add)
     };
     let poisson = Theta { estimate: f64::INFINITY, std_error: f64::NAN };
     let [overdispersion, squares] =
@@ -125,7 +124,7 @@ pub(crate) fn estimate_theta(
     if overdispersion <= 0.0 {
         return Ok(poisson);
     }
-    let ceiling = MAX_THETA * sample.targets.iter().fold(1.0, |max: f64, count| max.max(*count));
+    let ceiling = MAX_THETA * control.max(|| sample.targets.iter().copied().fold(1.0, f64::max))?;
     let mut theta = if start.is_finite() { start } else { (squares / overdispersion).min(ceiling) };
     // Newton's method on the logarithm, kept within a bracket of the root.
     let (mut low, mut high, mut information) = (0.0, f64::INFINITY, f64::NAN);

@@ -41,35 +41,37 @@ impl Response {
                 for (row, &class) in classes.iter().enumerate() {
                     totals[class as usize] += weights.map_or(1.0, |weights| weights[row]);
                 }
+                let totals =
+                    control.across(|| Ok(totals), |all, part| parallel::add_to(all, &part))?;
                 Ok(of_classes(&totals, has_intercept))
             }
-            Self::Single(single) if has_intercept => rows.minimise(rows.start(single)),
+            Self::Single(single) if has_intercept => rows.minimise(rows.start(single)?),
             Self::Single(_) => Ok(NullFit { intercepts: vec![0.0], loss: rows.sums(0.0)?[0] }),
         }
     }
 }
 
 impl Rows<'_> {
-    fn mean(&self, value: impl Fn(usize) -> f64) -> f64 {
-        self.response.total(self.weights, value) / self.response.total(self.weights, |_| 1.0)
-    }
-
     /// With no offset, this is the optimum.
-    fn start(&self, single: &Single) -> f64 {
+    fn start(&self, single: &Single) -> Result<f64> {
+        let mean =
+            |value: &dyn Fn(usize) -> f64| self.response.mean(self.weights, value, self.control);
         let link = single.law.link;
-        let intercept = link.function().predictor(self.mean(|row| single.targets[row]));
+        let intercept = link.function().predictor(mean(&|row| single.targets[row])?);
         let shift = match self.offsets {
             None => 0.0,
-            Some(offsets) if link == Link::Log => self.mean(|row| exp(offsets[row])).ln(),
-            Some(offsets) => self.mean(|row| offsets[row]),
+            Some(offsets) if link == Link::Log => mean(&|row| exp(offsets[row]))?.ln(),
+            Some(offsets) => mean(&|row| offsets[row])?,
         };
-        (if intercept.is_infinite() { NEXT_TO_NONE.copysign(intercept) } else { intercept }) - shift
+        Ok(if intercept.is_infinite() { NEXT_TO_NONE.copysign(intercept) } else { intercept }
+            - shift)
     }
 
     /// Newton's method, with steps halved until the loss does not rise.
     fn minimise(&self, mut intercept: f64) -> Result<NullFit> {
         let mut here = self.sums(intercept)?;
-        let shape = self.offsets.map(|_| self.response.shape(self.weights));
+        let shape =
+            self.offsets.map(|_| self.response.shape(self.weights, self.control)).transpose()?;
         if let Some(shape) = shape.filter(|shape| shape.scale > 0.0) {
             'steps: for _ in 0..200 {
                 let mut step = here[1] / here[2].max(f64::MIN_POSITIVE);
@@ -117,9 +119,8 @@ impl Rows<'_> {
             }
             Ok(sums)
         };
-        parallel::sum_rows(0..response.n_rows(), 1 << 15, &part, &|sums: &mut [f64; 3], other| {
-            parallel::add_to(sums, &other)
-        })
+        let add = |sums: &mut [f64; 3], other: [f64; 3]| parallel::add_to(sums, &other);
+        control.across(|| parallel::sum_rows(0..response.n_rows(), 1 << 15, &part, &add), add)
     }
 }
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::distribution::{Batch, Curvatures, Derivatives, Sample};
 use super::law::Law;
 use super::multinomial;
-use crate::InstructionSet;
 use crate::runtime::simd::dispatch;
+use crate::{Control, InstructionSet, Result};
 
 pub(crate) enum Response {
     /// One linear predictor for each row.
@@ -140,8 +140,8 @@ impl Response {
         }
     }
 
-    pub(crate) fn shape(&self, weights: Option<&[f64]>) -> LossShape {
-        let total_weight = self.total(weights, |_| 1.0);
+    pub(crate) fn shape(&self, weights: Option<&[f64]>, control: &Control) -> Result<LossShape> {
+        let total_weight = control.total(|| self.total(weights, |_| 1.0))?;
         let plain = LossShape {
             n_outputs: self.n_outputs(),
             scale: total_weight,
@@ -152,18 +152,18 @@ impl Response {
         };
         let Self::Single(Single { law, targets, bounds, is_least_squares: false, .. }) = self
         else {
-            return plain;
+            return Ok(plain);
         };
-        let size = self.total(weights, |row| targets[row].abs()) / total_weight;
+        let size = control.total(|| self.total(weights, |row| targets[row].abs()))? / total_weight;
         let scale = if size > 0.0 { total_weight * law.distribution.scale(size) } else { 0.0 };
-        LossShape {
+        Ok(LossShape {
             scale,
             noise: law.distribution.cancellation() * scale,
             is_unbounded: bounds.iter().any(Option::is_some),
             is_exact: law.has_kernel() || law.is_canonical(),
             is_expected: !law.has_kernel() || law.is_canonical(),
             ..plain
-        }
+        })
     }
 
     /// The loss of a perfect fit.
@@ -177,7 +177,19 @@ impl Response {
         }
     }
 
-    /// The weighted sum of `value(row)`.
+    /// The weighted mean of `value(row)`, over all shares of the rows.
+    pub(crate) fn mean(
+        &self,
+        weights: Option<&[f64]>,
+        value: impl Fn(usize) -> f64,
+        control: &Control,
+    ) -> Result<f64> {
+        let [sum, weight] =
+            control.totals(|| [self.total(weights, value), self.total(weights, |_| 1.0)])?;
+        Ok(sum / weight)
+    }
+
+    /// The weighted sum of `value(row)`, over this share.
     pub(crate) fn total(&self, weights: Option<&[f64]>, value: impl Fn(usize) -> f64) -> f64 {
         let Some(weights) = weights else { return (0..self.n_rows()).map(value).sum() };
         let live = weights.iter().enumerate().filter(|pair| *pair.1 > 0.0);
@@ -237,17 +249,17 @@ impl Response {
     }
 
     /// Linear predictors near each target, at which every mean is one that the family can have.
-    pub(crate) fn rough_predictors(&self, weights: Option<&[f64]>) -> Option<Vec<f64>> {
-        let Self::Single(Single { law, targets, .. }) = self else { return None };
-        let mean = self.total(weights, |row| targets[row]) / self.total(weights, |_| 1.0);
+    pub(crate) fn rough_predictors(
+        &self,
+        weights: Option<&[f64]>,
+        control: &Control,
+    ) -> Result<Option<Vec<f64>>> {
+        let Self::Single(Single { law, targets, .. }) = self else { return Ok(None) };
+        let mean = self.mean(weights, |row| targets[row], control)?;
         let link = law.link.function();
         let near =
             |target: &f64| Some(link.predictor(target.midpoint(mean))).filter(|x| x.is_finite());
-        Some(
-            targets
-                .iter()
-                .map(|target| near(target).unwrap_or_else(|| link.predictor(mean)))
-                .collect(),
-        )
+        let or_central = |target| near(target).unwrap_or_else(|| link.predictor(mean));
+        Ok(Some(targets.iter().map(or_central).collect()))
     }
 }

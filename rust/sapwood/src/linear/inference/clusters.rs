@@ -53,6 +53,7 @@ impl Clusters {
         Self { rows, starts }
     }
 
+    /// In this share of the rows.
     pub(super) fn len(&self) -> usize {
         self.starts.len() - 1
     }

@@ -22,7 +22,7 @@ impl Problem<'_> {
     /// Where weights are read as counts of observations, any that are not whole cannot be that, so the
     /// likelihood says nothing of what the rows tell.
     pub(crate) fn distrust_fractional_weights(&mut self) {
-        if self.options.covariance == Covariance::Auto && !self.has_whole_weights() {
+        if self.options.covariance == Covariance::Auto && !self.has_whole_weights {
             self.distrust_likelihood();
         }
     }
@@ -33,11 +33,6 @@ impl Problem<'_> {
         }
     }
 
-    fn has_whole_weights(&self) -> bool {
-        let is_whole = |weight: &f64| (weight - weight.round()).abs() <= 1e-9 * weight;
-        self.data.weights.iter().flatten().all(is_whole)
-    }
-
     /// `None` for the classical covariance.
     fn meat(&self, dispersion: f64) -> Option<Meat<'_>> {
         match self.covariance {
@@ -45,7 +40,7 @@ impl Problem<'_> {
             Covariance::Hc1 => {
                 // Where only class weights brought the sandwich, the rows' own still count observations.
                 let are_counts =
-                    self.options.covariance != Covariance::Hc1 && self.has_whole_weights();
+                    self.options.covariance != Covariance::Hc1 && self.has_whole_weights;
                 Some(Meat::Hc1 { repeats: self.data.weights.as_deref().filter(|_| are_counts) })
             }
             Covariance::Hc3 => Some(Meat::Hc3 { dispersion }),

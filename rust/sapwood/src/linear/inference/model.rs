@@ -214,7 +214,7 @@ impl<'a> Analysis<'a> {
     fn fingerprint(self, purpose: &str) -> Result<Fingerprint> {
         self.check_estimates(purpose)?;
         self.predictor().fingerprint.ok_or_else(|| {
-            Error::Data(format!("{purpose} needs to know the model's rows, which a file of format 1 does not record: fit it again"))
+            Error::Data(format!("{purpose} needs to know the model's rows, which neither a fit on a cluster nor a file of format 1 records: fit it again here"))
         })
     }
 

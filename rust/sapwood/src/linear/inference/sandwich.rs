@@ -66,16 +66,22 @@ impl Sandwich<'_> {
         let live = (0..matrix.n_rows()).filter(|&row| self.likelihood.weight(row) > 0.0);
         let groups = if let Meat::Clusters(groups) = self.meat { Some(groups) } else { None };
         let clusters = Clusters::new(live.collect(), groups);
-        if clusters.len() < 2 {
+        let sizes @ [_, n_clusters] =
+            control.totals(|| [clusters.rows.len() as f64, clusters.len() as f64])?;
+        if n_clusters < 2.0 {
             return Ok(None);
         }
         let Sums { meat, by_level, influential } = self.sum(&clusters)?;
+        let add = |all: &mut [Array2<f64>; 2], part: [Array2<f64>; 2]| {
+            all.iter_mut().zip(&part).for_each(|(all, part)| *all += part)
+        };
+        let [meat, by_level] = control.across(|| Ok([meat, by_level]), add)?;
         let bread = self.bread.map_or_else(|| Cow::Owned(Array2::eye(meat.nrows())), Cow::Borrowed);
         let half = large_product(view(&meat), view(&bread), control)?;
         let mut middle = large_product(view(&bread).transpose(), view(&half), control)?;
         // Each equation has residuals of its own.
         let rank = bread.ncols() / response.equations().len();
-        let correction = self.correction(&clusters, rank + by_level.nrows());
+        let correction = self.correction(sizes, rank + by_level.nrows());
         middle *= correction;
         // With fewer clusters than terms it is singular, and rounding could make a pivot negative.
         middle.diag_mut().mapv_inplace(|square| square.max(0.0) * (1.0 + 1e-12));
@@ -90,7 +96,7 @@ impl Sandwich<'_> {
             large_product(view(&bread), view(&root), control)?
         };
         // Tests on a few clusters would reject too often on the rows' degrees of freedom.
-        let df = groups.map_or(df, |_| df.min(clusters.len() as f64 - 1.0));
+        let df = groups.map_or(df, |_| df.min(n_clusters - 1.0));
         let mut found = Uncertainty::new(by_design(&matrix, root), 1.0, df);
 
         if let Some(absorbed) = self.absorbed {
@@ -119,15 +125,14 @@ impl Sandwich<'_> {
             bread: &bread,
             clusters: &clusters,
             influential: &influential,
-            correction: self.correction(&clusters, rank),
+            correction: self.correction(sizes, rank),
             leaves_out: matches!(self.meat, Meat::Hc3 { .. }),
             absorbed: self.absorbed.map(|absorbed| (absorbed, by_level.slice(s![.., rank..]))),
         };
         Ok(Some(found.with_reliabilities(assessment.reliabilities()?)))
     }
 
-    fn correction(&self, clusters: &Clusters, rank: usize) -> f64 {
-        let (n_rows, n_clusters) = (clusters.rows.len() as f64, clusters.len() as f64);
+    fn correction(&self, [n_rows, n_clusters]: [f64; 2], rank: usize) -> f64 {
         let for_clusters = n_clusters / (n_clusters - 1.0);
         match self.meat {
             Meat::Hc1 { .. } => n_rows / (n_rows - rank as f64),

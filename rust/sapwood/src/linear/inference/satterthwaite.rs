@@ -12,7 +12,7 @@
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2, Axis};
-use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::clusters::{Clusters, Influential};
 use super::reliability::Reliability;
@@ -46,10 +46,10 @@ pub(super) struct Assessment<'a> {
 }
 
 /// One cluster's part in one coefficient.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Part {
-    /// In `influential`.
-    cluster: usize,
+    /// Its share of the rows, if they are in several, and its place in that one's `influential`.
+    cluster: (Option<u32>, usize),
     share: f64,
     /// The squared length of `b_g`.
     absorbed: f64,
@@ -58,7 +58,7 @@ struct Part {
 }
 
 /// One coefficient's sums over some clusters.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Tally {
     share: f64,
     trace: f64,
@@ -96,7 +96,9 @@ impl Tally {
 impl Assessment<'_> {
     /// See [`Uncertainty::reliabilities`](super::uncertainty::Uncertainty::reliabilities).
     pub(super) fn reliabilities(&self) -> Result<Vec<Reliability>> {
-        if self.influential.is_empty() && self.absorbed.is_none() {
+        if self.matrix.control.total(|| self.influential.len() as f64)? == 0.0
+            && self.absorbed.is_none()
+        {
             return Ok(Vec::new());
         }
         let (design, control) = (self.matrix.design, self.matrix.control);
@@ -120,8 +122,8 @@ impl Assessment<'_> {
             all.iter_mut().zip(part).for_each(|(all, part)| all.add(part));
         };
         let n_clusters = self.influential.len();
-        let mut tallies =
-            parallel::sum_rows(0..n_clusters, n_clusters.div_ceil(16).max(4), &part, &add)?;
+        let own = || parallel::sum_rows(0..n_clusters, n_clusters.div_ceil(16).max(4), &part, &add);
+        let mut tallies = control.across(own, add)?;
         let corrections = self.refine(&directions, &mut tallies)?;
         let reliability = |((tally, correction), variance): ((&Tally, f64), f64)| {
             let trace = tally.trace + (1.0 - tally.share).max(0.0);
@@ -215,7 +217,12 @@ impl Assessment<'_> {
                 let of_mean = sum * sum / total;
                 let absorbed =
                     (share * share).max(of_mean * mean_leverage + (share - of_mean).powi(2));
-                let part = Part { cluster: index, share, absorbed, inflation };
+                let part = Part {
+                    cluster: (self.matrix.control.share(), index),
+                    share,
+                    absorbed,
+                    inflation,
+                };
                 tally.count(&part, 1.0);
                 if share > LEADING_SHARE {
                     tally.leaders.push(part);
@@ -239,31 +246,36 @@ impl Assessment<'_> {
         pairs.sort_unstable();
         let mut pulls = memory::matrix::<f64>(pairs.len(), width)?;
         let mut rest = cells_mut(&mut pulls);
-        let with_room = |pairs: &'_ [(usize, usize)]| {
+        let with_room = |pairs: &'_ [((Option<u32>, usize), usize)]| {
             (
                 pairs.to_vec(),
                 rest.split_off_mut(..pairs.len() * width).expect("each pair has a row"),
             )
         };
-        let by_cluster: Vec<_> = pairs.chunk_by(|a, b| a.0 == b.0).map(with_room).collect();
-        by_cluster.into_par_iter().try_for_each(|(pairs, pulls)| {
-            let n_pairs = pairs.len();
-            let own = |at: usize| directions[[at / n_pairs, pairs[at % n_pairs].1]];
-            let own: Vec<f64> = (0..width * n_pairs).map(own).collect();
-            let (mut parts, mut sums) = (Vec::new(), vec![0.0; own.len()]);
-            self.read(&self.influential[pairs[0].0], |block, weights| {
-                block.multiply(&own, n_pairs, &mut parts);
-                for (parts, weight) in parts.chunks_exact_mut(n_pairs).zip(weights) {
-                    parts.iter_mut().for_each(|part| *part *= weight);
-                }
-                block.add_transposed(&parts, n_pairs, &mut sums);
-            })?;
-            sums.iter()
-                .enumerate()
-                .for_each(|(at, sum)| pulls[at % n_pairs * width + at / n_pairs] = *sum);
-            Ok::<_, crate::Error>(())
-        })?;
-        let absorbed = large_product(view(&pulls), view(self.bread), self.matrix.control)?;
+        let control = self.matrix.control;
+        let by_cluster = pairs.chunk_by(|a, b| a.0 == b.0).map(with_room);
+        parallel::map(
+            by_cluster.filter(|(pairs, _)| pairs[0].0.0 == control.share()),
+            |(pairs, pulls)| {
+                let n_pairs = pairs.len();
+                let own = |at: usize| directions[[at / n_pairs, pairs[at % n_pairs].1]];
+                let own: Vec<f64> = (0..width * n_pairs).map(own).collect();
+                let (mut parts, mut sums) = (Vec::new(), vec![0.0; own.len()]);
+                self.read(&self.influential[pairs[0].0.1], |block, weights| {
+                    block.multiply(&own, n_pairs, &mut parts);
+                    for (parts, weight) in parts.chunks_exact_mut(n_pairs).zip(weights) {
+                        parts.iter_mut().for_each(|part| *part *= weight);
+                    }
+                    block.add_transposed(&parts, n_pairs, &mut sums);
+                })?;
+                sums.iter()
+                    .enumerate()
+                    .for_each(|(at, sum)| pulls[at % n_pairs * width + at / n_pairs] = *sum);
+                Ok(())
+            },
+        )?;
+        let pulls = control.across(|| Ok(pulls), |all, part| *all += &part)?;
+        let absorbed = large_product(view(&pulls), view(self.bread), control)?;
 
         let refined = |(estimate, tally): (usize, &mut Tally)| {
             let vector = |part: &Part| {

@@ -100,7 +100,7 @@ impl<'a> Analysis<'a> {
         let (matrix, weights) = (self.matrix(frame, control)?, weights.as_deref());
         explore(&Neighbourhood {
             likelihood: Likelihood { matrix, response: &response, weights, offsets: frame.offsets },
-            shape: response.shape(weights),
+            shape: response.shape(weights, control)?,
             centre: &self.scaled_coefficients(),
             whitener: &whitener,
             unit: self.dispersion().unwrap_or(1.0),

@@ -30,6 +30,7 @@ impl LogisticParams {
         let Problem { data, control, .. } = *problem;
         let shape = (data.n_rows(), data.features.n_columns());
         let is_worthwhile = self.defer_errors
+            && control.share().is_none()
             && self.standard_errors.is_none()
             && self.multi_class == MultiClass::Multinomial
             && problem.covariance == Covariance::Classical

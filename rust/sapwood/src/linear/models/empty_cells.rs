@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use ndarray::{Array2, ArrayView1, s};
+use ndarray::{Array2, s};
 use rustc_hash::FxHashSet;
 
 use super::inputs::Frame;
@@ -29,17 +29,17 @@ impl LinearPredictor {
             return Ok(());
         }
         let data = frame.data;
-        let occupied = |crossing: Crossing| {
+        let mut occupied = Vec::new();
+        for crossing in
+            self.design.crossings().filter(|one| one.factors.len() > 1 && !one.span.is_empty())
+        {
             let live = (0..data.n_rows()).filter(|&row| data.weight(row) > 0.0);
-            let cells: FxHashSet<u64> =
-                live.map(|row| crossing.cell(|column| data.features.get(row, column))).collect();
-            let mut cells = Vec::from_iter(cells);
-            cells.sort_unstable();
-            (cells.len() < self.n_cells(&crossing)).then_some(Occupied { crossing, cells })
-        };
-        let interactions =
-            self.design.crossings().filter(|one| one.factors.len() > 1 && !one.span.is_empty());
-        let occupied: Vec<Occupied> = interactions.filter_map(occupied).collect();
+            let cells = live.map(|row| crossing.cell(|column| data.features.get(row, column)));
+            let cells = control.union(|| Vec::from_iter(FxHashSet::from_iter(cells)))?;
+            if cells.len() < self.n_cells(&crossing) {
+                occupied.push(Occupied { crossing, cells });
+            }
+        }
         if !occupied.is_empty() {
             self.in_empty_cells = Some(self.without(&occupied, frame, control)?);
             self.design.occupied = occupied;
@@ -107,10 +107,12 @@ impl LinearPredictor {
         let whole = interactions.iter().map(|one| &one.crossing).find(is_whole);
         if let Some(whole) = whole.filter(|_| !terms.has_intercept) {
             let left = predictors - evaluate(&found)?;
-            let means = (0..n_outputs).map(|output| data.mean_of(|row| left[[row, output]]));
-            found
-                .slice_mut(s![whole.span.clone(), ..])
-                .assign(&ArrayView1::from(&Vec::from_iter(means)));
+            let total_weight = matrix.total_weight(data.weights.as_deref())?;
+            for (output, left) in left.columns().into_iter().enumerate() {
+                let live = (0..data.n_rows()).filter(|&row| data.weight(row) > 0.0);
+                let total = control.total(|| live.map(|row| data.weight(row) * left[row]).sum())?;
+                found.slice_mut(s![whole.span.clone(), output]).fill(total / total_weight);
+            }
         }
         Ok(found)
     }

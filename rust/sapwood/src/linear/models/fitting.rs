@@ -1,9 +1,11 @@
 //! The steps from the user's table to the terms of a fit, which all three models share.
 
 use super::inputs::{Frame, Inputs};
+use super::options::Options;
 use super::predictor::{LinearPredictor, Solution};
 use crate::algebra::DesignMatrix;
 use crate::data::{Fingerprint, Offset};
+use crate::error::ensure;
 use crate::linear::inference::sketch::Sketch;
 use crate::{Control, Dataset, Missing, Result};
 
@@ -33,7 +35,7 @@ pub(crate) fn fit_table<P: FitTerms>(
     let mut model = inputs.with_frame(data, fit_intercept, control, |frame| {
         let mut model = params.fit_terms(frame, control)?;
         let predictor = model.as_mut();
-        if predictor.solution == Solution::Unique {
+        if predictor.solution == Solution::Unique && control.share().is_none() {
             let Dataset { features, schema, .. } = frame.data;
             let matrix = DesignMatrix::new(&predictor.design, features, schema, control)?;
             predictor.sketch = Sketch::new(&matrix, frame)?;
@@ -46,4 +48,24 @@ pub(crate) fn fit_table<P: FitTerms>(
     predictor.is_imputed = inputs.has_filled();
     predictor.inputs = inputs;
     Ok(model)
+}
+
+/// Refuses what needs more of the rows than their sums.
+pub(crate) fn check_shareable(
+    options: Options<'_>,
+    missing: Missing,
+    data: &Dataset<'_>,
+) -> Result<()> {
+    ensure!(
+        !options.descends(),
+        Parameter,
+        "the lasso and paths of penalties need the rows in one place: set l1 to 0, and l2 to a number"
+    );
+    ensure!(
+        missing != Missing::Impute,
+        Parameter,
+        "imputation needs the rows in one place: fill the missing values first, or drop their rows"
+    );
+    ensure!(data.features.sparse().is_none(), Data, "a sparse table must be fitted in one place");
+    Ok(())
 }

@@ -53,7 +53,8 @@ impl FitTerms for GlmParams {
     fn fit_terms(&self, frame: Frame<'_>, control: &Control) -> Result<Glm> {
         let effort = self.effort(true)?;
         let law = self.law(None)?;
-        let (targets, weights) = (self.targets(&law, frame.data)?, frame.data.weights.as_deref());
+        let (targets, weights) =
+            (self.targets(&law, frame.data, control)?, frame.data.weights.as_deref());
         let sample = Sample { targets: &targets, weights };
         let mut problem = Problem::new(frame, weights, self.options(), control)?;
         if self.family == Family::Binomial {
@@ -81,7 +82,11 @@ impl FitTerms for GlmParams {
             return Ok(model);
         };
         if self.family.has_likelihood() {
-            model.log_likelihood = model.law.log_likelihood(sample, model.outcome.deviance);
+            // It adds up over shares, if each takes its weight's part of the deviance.
+            let per_weight = model.outcome.deviance / problem.matrix()?.total_weight(weights)?;
+            let own =
+                || model.law.log_likelihood(sample, per_weight * response.total(weights, |_| 1.0));
+            model.log_likelihood = control.total(own)?;
         }
         let Some(information) = information else {
             model.pearson = pearson_sums(problem, &response, &model.predictor.coefficients)?[0];
@@ -142,9 +147,9 @@ impl GlmParams {
         effort.check().map(|()| effort)
     }
 
-    fn targets(&self, law: &Law, data: &Dataset<'_>) -> Result<Vec<f64>> {
+    fn targets(&self, law: &Law, data: &Dataset<'_>, control: &Control) -> Result<Vec<f64>> {
         let targets = data.values("a generalised linear model")?;
-        law.checked(Sample { targets, weights: data.weights.as_deref() })
+        law.checked(Sample { targets, weights: data.weights.as_deref() }, control)
     }
 
     /// Only how well an unpenalised fit under a given `law` does.
@@ -155,7 +160,7 @@ impl GlmParams {
             super::options::Options::PLAIN,
             control,
         )?;
-        let response = Response::new(law.clone(), self.targets(law, frame.data)?);
+        let response = Response::new(law.clone(), self.targets(law, frame.data, control)?);
         Ok(Maximiser::new(&problem, self.effort(false)?)?.maximise(&response, None)?.outcome)
     }
 
@@ -170,6 +175,8 @@ impl GlmParams {
         let has_path = problem.options.has_path();
         let mut theta = Theta { estimate: f64::INFINITY, std_error: f64::NAN };
         let mut n_iterations = solved.outcome.n_iterations;
+        let typical =
+            solved.response.mean(problem.weights, |row| sample.targets[row], problem.control)?;
         for _ in 0..if has_path { PATH_THETA_ROUNDS } else { MAX_THETA_ROUNDS } {
             let predictors = problem.matrix()?.map_rows(1, |block, spare, outputs| {
                 block.multiply(cells(&solved.predictor.coefficients), 1, spare);
@@ -181,7 +188,7 @@ impl GlmParams {
             let means: Vec<f64> = predictors.iter().enumerate().map(mean).collect();
             let next = estimate_theta(sample, &means, theta.estimate, problem.control)?;
             // What it changes a variance by matters, and that is little if theta is large.
-            let typical = sample.targets.iter().sum::<f64>() / means.len() as f64;
+
             let change = (1.0 / next.estimate - 1.0 / theta.estimate).abs();
             if change <= 1e-9 * (1.0 / next.estimate + 1.0 / typical) {
                 return Ok((solved, Theta { std_error: next.std_error, ..theta }));
@@ -262,7 +269,7 @@ fn pearson_sums(
     coefficients: &Array2<f64>,
 ) -> Result<[f64; 2]> {
     let likelihood = problem.likelihood(response)?;
-    let nothing = 1e-24 * response.shape(problem.weights).scale;
+    let nothing = 1e-24 * response.shape(problem.weights, problem.control)?.scale;
     let part = |part| {
         let mut sums = [0.0; 2];
         let (mut found, mut predictors) = (Derivatives::default(), Vec::new());

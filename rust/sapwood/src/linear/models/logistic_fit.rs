@@ -12,8 +12,8 @@ use crate::linear::families::Response;
 use crate::linear::solvers::lasso;
 use crate::linear::solvers::maximum::{Effort, Maximiser, Outcome};
 use crate::linear::solvers::problem::Problem;
-use crate::runtime::memory;
-use crate::{Control, Dataset, Error, Fit, Result};
+use crate::runtime::{memory, parallel};
+use crate::{ClassWeight, Control, Dataset, Error, Fit, Result};
 
 /// How the classes are divided among likelihoods and their outputs.
 struct Classes {
@@ -50,8 +50,15 @@ impl FitTerms for LogisticParams {
         };
         effort.check()?;
         let codes = data.codes("a logistic regression")?;
+        ensure!(
+            control.share().is_none() || self.class_weight != Some(ClassWeight::Balanced),
+            Parameter,
+            "balanced class weights need the rows in one place: give each class's weight"
+        );
         let weights = data.weights_with(self.class_weight.as_ref())?;
-        let totals = data.check_classes(weights.as_deref(), "a logistic regression")?;
+        let own = || Ok(data.class_totals(weights.as_deref()));
+        let totals = control.across(own, |all, part| parallel::add_to(all, &part))?;
+        let totals = Dataset::check_class_totals(totals, "a logistic regression")?;
         let classes = self.classes(data, &totals)?;
         let n_classes = classes.n_classes;
         ensure!(

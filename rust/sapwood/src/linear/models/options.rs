@@ -210,6 +210,18 @@ macro_rules! linear_params {
                 penalty_factor: $crate::linear::PenaltyFactor,
             }
 
+            /// One run of a fit whose rows lie in several shares, on the share `data`. Each share has the
+            /// same schema and some weight, and each group lies in one. See [`Round`]($crate::linear::Round).
+            pub fn fit_share(
+                &self,
+                data: &$crate::Dataset<'_>,
+                round: $crate::linear::Round,
+                control: &$crate::Control,
+            ) -> $crate::Result<$crate::linear::Step<<Self as $crate::Fit>::Model>> {
+                super::fitting::check_shareable(self.options(), self.missing, data)?;
+                round.run(control, |control| $crate::Fit::fit_with(self, data, control))
+            }
+
             pub(crate) fn specification(&self) -> super::fitting::Specification<'_> {
                 let Self { missing, fit_intercept, .. } = *self;
                 let (formula, offset) = (self.formula.as_deref(), Default::default());

@@ -41,7 +41,8 @@ impl FitTerms for LinearParams {
         let value = |row: usize| values[row] - offsets.map_or(0.0, |offsets| offsets[row]);
         // About one of its own values, the target keeps its digits whatever its origin.
         let shift = if terms.has_intercept {
-            value(weights.map_or(0, crate::model::first_maximum))
+            control
+                .across(|| Ok(value(weights.map_or(0, crate::model::first_maximum))), |_, _| ())?
         } else {
             0.0
         };
@@ -53,7 +54,9 @@ impl FitTerms for LinearParams {
             );
         }
         let live = (0..values.len()).filter(|&row| data.weight(row) > 0.0);
-        let scale = normaliser(&[live.map(|row| value(row).abs()).fold(0.0, f64::max)]);
+        let scale =
+            normaliser(&[control.max(|| live.map(|row| value(row).abs()).fold(0.0, f64::max))?]);
+        let live_weights = weights.unwrap_or(&[]).iter().filter(|&&weight| weight > 0.0);
         let target = |row: usize| value(row) * scale - shift * scale;
         let found = least_squares::solve(&problem, &problem.rows(&target))?;
 
@@ -68,12 +71,7 @@ impl FitTerms for LinearParams {
             predictor,
             residual_norm: found.residual.sqrt() / scale,
             unexplained: found.residual / found.total,
-            log_weights: weights
-                .unwrap_or(&[])
-                .iter()
-                .filter(|&&weight| weight > 0.0)
-                .map(|weight| weight.ln())
-                .sum(),
+            log_weights: control.total(|| live_weights.map(|weight| weight.ln()).sum())?,
             wald: None,
             converged: found.converged,
         };

@@ -41,6 +41,7 @@ pub(crate) struct Absorbed {
 }
 
 /// Weighted sums over each level's rows.
+#[derive(serde::Serialize, serde::Deserialize)]
 struct LevelSums {
     /// By level: of each other column, of the target, and of the weight.
     by_level: Array2<f64>,
@@ -155,7 +156,7 @@ impl Absorbed {
             aliased: within.aliased.iter().map(|&other| self.other_column(other)).collect(),
             whitener: within.whitener.map(|own| product(view(&basis.combinations), view(&own))),
             residual: residual.max(0.0),
-            total: super::least_squares::about_the_mean(rows).1,
+            total: super::least_squares::about_the_mean(rows)?.1,
             converged: true,
             absorbed: Some(self),
         })

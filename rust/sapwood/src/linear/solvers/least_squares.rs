@@ -53,7 +53,7 @@ pub(crate) fn solve(problem: &Problem<'_>, rows: &WeightedRows<'_>) -> Result<Le
     } else if is_wide {
         return by_singular_values(problem, rows);
     }
-    let n_entries = (matrix.n_rows() * matrix.row_size()) as f64;
+    let n_entries = (matrix.n_all_rows() * matrix.row_size()) as f64;
     if problem.solution == Solution::Penalised
         && is_too_big_to_expand
         && (width as f64).powi(3) > CONJUGATE_COST * n_entries
@@ -67,14 +67,14 @@ pub(crate) fn solve(problem: &Problem<'_>, rows: &WeightedRows<'_>) -> Result<Le
 }
 
 /// The target's mean if there is an intercept, or else zero, and the sum of squares about that.
-pub(super) fn about_the_mean(rows: &WeightedRows<'_>) -> (f64, f64) {
+pub(super) fn about_the_mean(rows: &WeightedRows<'_>) -> Result<(f64, f64)> {
     let sum = |term: &dyn Fn(f64) -> f64| -> f64 {
         let live = (0..rows.data.n_rows()).filter(|&row| rows.weight(row) > 0.0);
         live.map(|row| rows.weight(row) * term((rows.target)(row))).sum()
     };
-    let mean =
-        if rows.design.has_intercept() { sum(&|target| target) / sum(&|_| 1.0) } else { 0.0 };
-    (mean, sum(&|target| (target - mean).powi(2)))
+    let [total, weight] = rows.control.totals(|| [sum(&|target| target), sum(&|_| 1.0)])?;
+    let mean = if rows.design.has_intercept() { total / weight } else { 0.0 };
+    Ok((mean, rows.control.total(|| sum(&|target| (target - mean).powi(2)))?))
 }
 
 /// The residuals' products with each column, and then their sum of squares.
@@ -192,9 +192,9 @@ fn by_conjugate_gradients(problem: &Problem<'_>, rows: &WeightedRows<'_>) -> Res
     let (matrix, width) = (rows.matrix()?, problem.design.width());
     let penalties = problem.ridge_penalties()?;
     let units = StandardUnits::new(&matrix, rows.weights)?;
-    let total_weight = rows.weights.map_or(matrix.n_rows() as f64, |weights| weights.iter().sum());
+    let total_weight = matrix.total_weight(rows.weights)?;
     let mut coefficients = vec![0.0; width];
-    coefficients[0] = about_the_mean(rows).0;
+    coefficients[0] = about_the_mean(rows)?.0;
     let sums = residual_sums(rows, &coefficients)?;
     let total = sums[width];
     let mut pulls = ArrayView1::from(&sums[..width]).insert_axis(ndarray::Axis(1)).to_owned();

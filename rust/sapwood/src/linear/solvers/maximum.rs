@@ -128,8 +128,7 @@ impl<'a> Maximiser<'a> {
         );
         maximiser.aliased = factor.triangle.skipped();
         if factor.method == Method::Qr {
-            let total_weight =
-                problem.weights.map_or(problem.n_rows as f64, |weights| weights.iter().sum());
+            let total_weight = problem.matrix()?.total_weight(problem.weights)?;
             maximiser.basis = Some(Basis::new(factor.whitener * total_weight.sqrt()));
         }
         Ok(maximiser)
@@ -152,7 +151,7 @@ impl<'a> Maximiser<'a> {
         let matrix = likelihood.matrix;
         let objective = Objective {
             sums: &likelihood,
-            shape: response.shape(*weights),
+            shape: response.shape(*weights, control)?,
             width: matrix.width(),
             penalties: &self.penalties,
             aliased: if self.basis.is_some() { &[] } else { &self.aliased },
@@ -177,7 +176,7 @@ impl<'a> Maximiser<'a> {
         );
 
         let penalty = objective.penalise(&coefficients, &mut Array2::zeros(coefficients.dim()));
-        let saturated = response.saturated_loss(*weights);
+        let saturated = control.total(|| response.saturated_loss(*weights))?;
         let mut separated_by = escape.as_ref().map(|direction| {
             separation::leading_terms(&matrix.by_column(direction.view()), design.has_intercept())
         });
@@ -233,7 +232,11 @@ impl<'a> Maximiser<'a> {
         }
         let is_stuck =
             !null.loss.is_finite() || !(design.has_intercept() || objective.shape.is_unbounded);
-        let Some(rough) = is_stuck.then(|| response.rough_predictors(weights)).flatten() else {
+        let Some(rough) = is_stuck
+            .then(|| response.rough_predictors(weights, self.problem.control))
+            .transpose()?
+            .flatten()
+        else {
             return Ok(start);
         };
         // As R starts: from least squares on the link of the targets.
@@ -282,7 +285,7 @@ impl<'a> Maximiser<'a> {
             // square. R's glm stops there too.
             let if_regular = tol.unwrap_or(if tolerance < 1e-6 { tolerance } else { 1e-4 });
             let n_parameters = objective.width * objective.n_equations();
-            let warm = if is_near || rows.matrix.n_rows() < (1000 * n_parameters).max(50_000) {
+            let warm = if is_near || rows.matrix.n_all_rows() < (1000 * n_parameters).max(50_000) {
                 Warm::No
             } else {
                 let sample = Likelihood { matrix: rows.matrix.thinned(16), ..*rows };
@@ -348,7 +351,7 @@ fn is_narrow(objective: &Objective<'_>) -> bool {
 fn step_cost(matrix: &DesignMatrix<'_>, n_equations: usize) -> f64 {
     let n_pairs = (n_equations * (n_equations + 1) / 2) as f64;
     let per_row = n_pairs * ((matrix.row_size() as f64).powi(2) + 100.0);
-    matrix.n_rows() as f64 * per_row + ((matrix.width() * n_equations) as f64).powi(3)
+    matrix.n_all_rows() as f64 * per_row + ((matrix.width() * n_equations) as f64).powi(3)
 }
 
 /// Whether standard errors would be computed by default, and take most of the time.

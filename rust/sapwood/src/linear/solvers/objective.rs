@@ -44,6 +44,7 @@ pub(crate) enum Curvature {
     Plain,
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct Evaluation {
     pub(crate) loss: f64,
     pub(crate) gradient: Array2<f64>,

@@ -23,6 +23,9 @@ pub(crate) struct Problem<'a> {
     pub(crate) offsets: Option<&'a [f64]>,
     /// Of positive weight.
     pub(crate) n_rows: usize,
+    /// Of the rows' own weights, without any class weights.
+    total_weight: Option<f64>,
+    pub(crate) has_whole_weights: bool,
     pub(crate) options: Options<'a>,
     pub(crate) solution: Solution,
     /// Never [`Covariance::Auto`].
@@ -71,12 +74,20 @@ impl<'a> Problem<'a> {
         let factors =
             options.penalty_factor.map(|given| given.by_column(&design, terms, &data.schema));
         let is_live = |weight: &&f64| **weight > 0.0;
+        let own = || data.weights.iter().flatten();
+        let is_fraction = |weight: &&f64| (*weight - weight.round()).abs() > 1e-9 * *weight;
+        let [n_rows, total_weight, n_fractions] = control.totals(|| {
+            let n_rows = weights.map_or(data.n_rows(), |all| all.iter().filter(is_live).count());
+            [n_rows as f64, own().sum(), own().find(is_fraction).is_some().into()]
+        })?;
         let mut problem = Self {
             data,
             design,
             weights,
             offsets,
-            n_rows: weights.map_or(data.n_rows(), |weights| weights.iter().filter(is_live).count()),
+            n_rows: n_rows as usize,
+            total_weight: data.weights.is_some().then_some(total_weight),
+            has_whole_weights: n_fractions == 0.0,
             options,
             solution: Solution::Unique,
             covariance,
@@ -178,7 +189,7 @@ impl<'a> Problem<'a> {
             offset_sign: 1.0,
             aliased: Vec::new(),
             n_rows: self.n_rows,
-            total_weight: self.data.weights.as_ref().map(|weights| weights.iter().sum()),
+            total_weight: self.total_weight,
             has_groups: self.data.groups().is_some(),
             is_imputed: false,
             solution: self.solution,

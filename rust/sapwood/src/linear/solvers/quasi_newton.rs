@@ -37,7 +37,7 @@ impl Objective<'_> {
         rows: &Likelihood<'_>,
         start: &Array2<f64>,
     ) -> Result<Preconditioner> {
-        let (n_rows, width) = (rows.matrix.n_rows() as f64, self.width as f64);
+        let (n_rows, width) = (rows.matrix.n_all_rows() as f64, self.width as f64);
         let fit_in_memory = width * width * self.shape.n_outputs as f64 <= 4e7;
         let solve_quickly = width * width <= 2.0 * n_rows * rows.matrix.row_size() as f64;
         let are_worthwhile = fit_in_memory && solve_quickly;
@@ -45,7 +45,7 @@ impl Objective<'_> {
             return StandardUnits::new(&rows.matrix, rows.weights).map(Preconditioner::Diagonal);
         }
         let here = self.evaluate(start, Curvature::Plain)?;
-        let total_weight = rows.response.total(rows.weights, |_| 1.0);
+        let total_weight = rows.matrix.total_weight(rows.weights)?;
         let blocks = self.factorise_blocks(here.products, here.total_curvature / total_weight)?;
         Ok(Preconditioner::Blocks(Blocks(blocks)))
     }

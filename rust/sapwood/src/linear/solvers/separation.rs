@@ -104,15 +104,20 @@ pub(super) fn causes(
             continue;
         }
         let cell = |row: usize| crossing.cell(|column| data.features.get(row, column));
-        let mut seen = FxHashSet::default();
-        for row in problem.live_rows() {
-            response.outcomes(row, |outcome| _ = seen.insert((cell(row), outcome)));
-        }
-        let lacks = |cell: u64| (0..n_outcomes).any(|outcome| !seen.contains(&(cell, outcome)));
+        let seen = problem.control.union(|| {
+            let mut seen = FxHashSet::default();
+            for row in problem.live_rows() {
+                response.outcomes(row, |outcome| _ = seen.insert((cell(row), outcome)));
+            }
+            Vec::from_iter(seen)
+        })?;
+        let lacks = |cell: u64| {
+            (0..n_outcomes).any(|outcome| seen.binary_search(&(cell, outcome)).is_err())
+        };
         // The rows of a level that has been named do not name its cells too.
-        let mut cells: Vec<u64> = rows.extract_if(.., |row| lacks(cell(*row))).map(cell).collect();
-        cells.sort_unstable();
-        cells.dedup();
+        let cells: FxHashSet<u64> =
+            rows.extract_if(.., |row| lacks(cell(*row))).map(cell).collect();
+        let cells = problem.control.union(|| Vec::from_iter(cells))?;
         causes.extend(cells.iter().map(|&cell| crossing.label(cell, &data.schema)));
         if seen.iter().any(|pair| lacks(pair.0)) {
             explained.extend(crossings.iter().filter(|one| one.is_within(crossing)).cloned());

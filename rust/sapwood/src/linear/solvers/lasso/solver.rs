@@ -69,7 +69,7 @@ impl<'a> Solver<'a> {
             l1: 0.0,
             trend: Vec::new(),
             l2: 0.0,
-            shape: response.shape(training.weights),
+            shape: response.shape(training.weights, problem.control)?,
             saturated_loss,
             null_deviance: 2.0 * (null.loss - saturated_loss).max(0.0),
             n_iterations: 0,

@@ -82,14 +82,19 @@ impl<'a> Source<'a> {
         let compressed = to_compress.map(|values| self.compress(values, weights)).transpose()?;
         let spread = |values: &[f64]| {
             let target = |row: usize| values[row];
-            let squares = about_the_mean(&WeightedRows { weights, ..self.problem.rows(&target) }).1;
-            (squares / self.total_weight(weights)).sqrt()
+            let squares =
+                about_the_mean(&WeightedRows { weights, ..self.problem.rows(&target) })?.1;
+            Ok::<_, crate::Error>((squares / self.total_weight(weights)).sqrt())
         };
         Ok(Training {
             source: self,
             weights,
             units: self.problem.penalty_units(weights)?,
-            target_spread: values.map(spread).filter(|&spread| spread > 0.0).unwrap_or(1.0),
+            target_spread: values
+                .map(spread)
+                .transpose()?
+                .filter(|&spread| spread > 0.0)
+                .unwrap_or(1.0),
             share: self.total_weight(weights) / self.total_weight(self.problem.weights),
             compressed,
         })
