@@ -1,6 +1,7 @@
 import copy
 import json
 import pickle
+import re
 import struct
 import sys
 import zlib
@@ -93,7 +94,12 @@ def test_released_files_still_load(path):
         sw.load(path),
     )
     assert_allclose(outputs(model, expected["X"]), expected["outputs"], rtol=1e-12)
-    assert repr(model) == expected["repr"] and model.summary()
+    # What a released file left at its default is now spelt out, where that default has changed.
+    then = {"standardize": False, "covariance": "classical", "family": "poisson"}
+    recorded = expected["repr"]
+    written = [f"{name}={value!r}" for name, value in then.items() if f"{name}=" not in recorded]
+    found, recorded = (set(re.split(r"[(,)] ?", text)) for text in (repr(model), recorded))
+    assert found - set(written) == recorded and model.summary()
     if "labels" in expected:
         assert model.predict(expected["X"]).tolist() == expected["labels"]
 

@@ -14,6 +14,7 @@ pub(crate) mod simd;
 pub(crate) mod vector;
 
 pub use control::Control;
+#[cfg(feature = "algebra")]
 pub use exchange::{Round, Step};
 pub use replace::replace_file;
 pub use simd::InstructionSet;
