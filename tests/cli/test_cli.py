@@ -13,8 +13,8 @@ import pytest
 import sapwood as sw
 from command_line import attempt, customers, error_of, sapwood
 from numpy.testing import assert_allclose, assert_array_equal
-from sapwood._cli import reading
 from sapwood._cli.models import FAMILIES
+from sapwood._cli.reading import csv_file
 from support import needs_linux
 
 FRAME = customers()
@@ -30,11 +30,11 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_fit_and_predict_give_the_librarys_answers(monkeypatch):
-    fitted = sapwood(f"{FIT} --seed 7 {FEW_TREES}")
+    fitted = sapwood(f"{FIT} -m forest --seed 7 {FEW_TREES} --no-validate")
     forest = sw.RandomForestClassifier(10, random_state=7).fit(X, FRAME["left"])
     assert fitted.out == forest.summary() + "\n"
     assert fitted.err.startswith("sapwood: classification: 'left' has 2 classes")
-    monkeypatch.setattr(reading, "_MAX_ROWS_IN_BATCH", 50)
+    monkeypatch.setattr(csv_file, "_BLOCK_BYTES", 200)
     printed = sapwood("predict m.sapwood data.csv --keep id --probabilities")
     assert printed.out.startswith("id,prediction,probability_no,probability_yes\n00000,")
     assert_array_equal(printed.table()["prediction"], forest.predict(X))
@@ -122,6 +122,17 @@ def test_a_formula_chooses_its_model_and_reads_only_its_columns():
     assert report["classes"] == [False, True]
 
 
+def test_successes_and_failures_make_a_binomial_model():
+    Path("data.csv").write_text("dose,dead,alive\n1,2,18\n2,9,21\n3,6,4\n4,35,5\n")
+    formula = "cbind(dead, alive) ~ dose"
+    sapwood(f"fit data.csv --formula '{formula}' -o m")
+    rows = pd.read_csv("data.csv")
+    expected = sw.GeneralizedLinearRegression(family="binomial", formula=formula).fit(rows)
+    assert_allclose(sw.load("m").predict(rows), expected.predict(rows))
+    scores = json.loads(sapwood("score m data.csv --json").out)["scores"]
+    assert scores["r2"] == pytest.approx(expected.score(rows))
+
+
 def test_costs_calibrate_and_set_the_threshold():
     outcome = sapwood(f"{FIT} -m naive-bayes --false-negative-cost 9 --json")
     assert "predicting 'yes' at a probability of 0.1 or more" in outcome.err
@@ -155,7 +166,7 @@ def test_compare_keeps_groups_together():
 
 def test_unseen_levels_get_one_warning_for_all_batches(monkeypatch):
     sapwood(f"{FIT} -m tree")
-    monkeypatch.setattr(reading, "_MAX_ROWS_IN_BATCH", 50)
+    monkeypatch.setattr(csv_file, "_BLOCK_BYTES", 200)
     FRAME.assign(city="Lima").to_csv("new.csv", index=False)
     (warning,) = sapwood("predict m.sapwood new.csv -p").err.splitlines()
     assert warning.endswith("'city' in 120 rows ('Lima')")
@@ -163,7 +174,7 @@ def test_unseen_levels_get_one_warning_for_all_batches(monkeypatch):
 
 def test_a_failure_leaves_every_file_as_it_was(monkeypatch):
     sapwood(f"{FIT} -m tree")
-    monkeypatch.setattr(reading, "_MAX_ROWS_IN_BATCH", 50)
+    monkeypatch.setattr(csv_file, "_BLOCK_BYTES", 200)
     FRAME.assign(spend=np.where(FRAME.index == 109, np.inf, 1)).to_csv("bad.csv", index=False)
     Path("out.csv").write_bytes(b"earlier")
     before = {path: path.read_bytes() for path in Path().iterdir()}
@@ -185,7 +196,10 @@ def test_a_failure_leaves_every_file_as_it_was(monkeypatch):
         (f"{FIT} --set depth=3", 1, "no parameter 'depth'"),
         (f"{FIT} --model linear", 1, "text such as 'no'"),
         (f"{FIT} --drop cty", 1, "no column 'cty'; it has 'id'"),
-        ("fit data.csv -t left -o m", 1, "'id'"),
+        ("predict m data.csv -o out.json", 1, "cannot write .json"),
+        (f"{FIT} --sheet A", 2, "workbook"),
+        (f"{FIT} --time joined --groups city", 2, "not both"),
+        ("fit data.csv -t visits -m tree --exposure spend", 1, "takes no --exposure"),
         ("fit data.csv -t left -o absent/m", 1, "folder"),
         ("fit absent.csv -t left -o m", 1, "absent.csv: No such file"),
         ("show data.csv", 1, "data.csv: "),
@@ -197,7 +211,7 @@ def test_an_error_is_one_line(command, code, message):
 
 def test_help_and_version():
     assert sapwood("--version").out == f"sapwood {sw.__version__}\n"
-    for command in ("", "fit", "predict", "compare", "show"):
+    for command in ("", "fit", "predict", "compare", "show", "score"):
         assert "Example" in sapwood(f"{command} --help").out
     assert "100%" in attempt(f"{FIT} {FEW_TREES} --progress").err
 

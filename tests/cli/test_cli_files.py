@@ -28,10 +28,12 @@ def grouped(thousands, decimal):
 
 
 def results(files, options=""):
-    """What a model fitted on the files predicts for them, and for the clean file."""
+    """What a model fitted on the files predicts for them, with the options and from its memory."""
     sapwood(f"fit {files} {FIT} {options}")
     own = sapwood(f"predict m.sapwood {files} {PREDICT} {options}").out
-    assert own.lower() == sapwood(f"predict m.sapwood clean.csv {PREDICT}").out.lower()
+    assert own == sapwood(f"predict m.sapwood {files} {PREDICT}").out
+    if not options:
+        assert own.lower() == sapwood(f"predict m.sapwood clean.csv {PREDICT}").out.lower()
     return own.lower()
 
 
@@ -65,6 +67,9 @@ ORDINARY = {
     "month first": written(date_format="%m/%d/%Y"),
     "day first": written(date_format="%d.%m.%Y"),
     "as R writes it": written(na_rep="NA", quoting=2),
+    "bars and carriage returns": written(sep="|").replace("\n", "\r"),
+    "a title that names the target": "Who, left\n" + CLEAN,
+    "thirty notes": "".join(f"Note {n}\n" for n in range(30)) + CLEAN,
     "trailing separator": CLEAN.replace("\n", ",\n"),
 }
 
@@ -83,15 +88,19 @@ UNCLEAR = {
     "--encoding windows-1252": CLEAN.encode("cp1252"),
     "--date-format '%d %b %Y'": written(date_format="%d %b %Y"),
     "--missing ?": written(na_rep="?"),
+    '--quote "\'"': written(quotechar="'"),
+    "--separator ::": written(sep="|").replace("|", "::"),
 }
 
 
 @pytest.mark.parametrize("option", UNCLEAR)
 def test_an_unclear_form_names_the_option_that_settles_it(option, expected):
     save(UNCLEAR[option])
-    assert results("data.csv", option) == expected
+    sapwood(f"fit clean.csv {FIT}")
     for command in (f"fit data.csv {FIT}", "predict m.sapwood data.csv"):
         assert option.split()[0] in error_of(command)
+    assert sapwood(f"predict m.sapwood data.csv {PREDICT} {option}").out.lower() == expected
+    assert results("data.csv", option) == expected
 
 
 @pytest.mark.parametrize("spelling", ["%m/%d/%Y", "%d-%m-%y", "%m/%d/%y", "%m/%d/%Y %H:%M"])
@@ -100,10 +109,8 @@ def test_dates_that_read_two_ways_are_refused(spelling):
     early = FRAME[FRAME["joined"].dt.day <= 12]
     save(early.to_csv(index=False, date_format=spelling))
     save(early.to_csv(index=False), "iso.csv")
-    # DuckDB finds no spelling for times without seconds, so there is none to offer.
-    offered = "" if "%H" in spelling else f"'{spelling}'"
     for command in (f"fit data.csv {FIT}", "predict m.sapwood data.csv"):
-        assert re.search(f"'joined'.*--date-format.*{offered}", error_of(command))
+        assert re.search("'joined'.*--date-format", error_of(command))
     settled = sapwood(f"predict m.sapwood data.csv -p --date-format '{spelling}'")
     assert settled.out == sapwood("predict m.sapwood iso.csv -p").out
 
@@ -128,11 +135,19 @@ def test_standard_input(monkeypatch, expected):
     [
         ("\n", "data.csv", "is empty"),
         (HEADER, "data.csv", "no records"),
-        (CLEAN + "1,2,3,4,5,6,7\n", "data.csv", "data.csv.*Line: 122.*Found: 7"),
-        (f"Title\n{HEADER}\n1,2\n{BODY}", "data.csv", "data.csv.*Line: 3.*Found: 2"),
+        (CLEAN + "1,2,3,4,5,6,7\n", "data.csv", "data.csv.*line 122 has 7 cells"),
+        (f"Title\n{HEADER}\n1,2\n{BODY}", "data.csv", "data.csv.*line 3 has 2 cells"),
         (gzip.compress(CLEAN.encode())[:-20], "data.csv.gz", "decompressed"),
         (CLEAN, "data.parquet", "data.parquet"),
-        (CLEAN, "data.xlsx", "not CSV"),
+        (CLEAN, "data.xlsx", "as a workbook"),
+        ("x,left,left\n1,2,2\n", "data.csv", "more than one column named 'left'"),
+        (CLEAN + CLEAN, "data.csv", "second header in line 122"),
+        ("id,spend\n" + "1,2\n" * 8 + CLEAN, "data.csv", "another table from line 1.*--skip 9"),
+        ("id,left\n" + "1,no\n" * 8 + CLEAN, "data.csv", "line 10 has 6 cells"),
+        (CLEAN + '1,,,,,"no\n2,,,,,no\n', "data.csv", "line 122 is never closed"),
+        (CLEAN + '1,,"a,,,no\n2,,b,,,no\n3,,c",,,no\n', "data.csv", "line 122 takes in 2 lines"),
+        (CLEAN + f"Total,,,{FRAME.spend.sum()},{FRAME.visits.sum()},no\n", "data.csv", "totals"),
+        (BODY, "data.csv", "--no-header"),
     ],
     ids=lambda value: str(value)[:12],
 )
@@ -158,7 +173,7 @@ def test_odd_names_and_values_stay_text():
 
 
 @pytest.mark.parametrize("first", ["a", '"a,b"'])
-def test_rows_past_the_sample_may_be_the_first_with_quotes_or_a_fault(first):
+def test_late_rows_may_be_the_first_with_quotes_or_a_fault(first):
     save("x,y\n1,1\n2,2\n")
     sapwood("fit data.csv -t y -m linear -o m.sapwood")
     sample = f"id,x\n{first},1\n" + "a,1\n" * 30_000
@@ -168,4 +183,4 @@ def test_rows_past_the_sample_may_be_the_first_with_quotes_or_a_fault(first):
         'c, "d"',
     ]
     save(sample + "b,2,3\n")
-    assert "Line: 30003" in error_of("predict m.sapwood data.csv -o out.csv")
+    assert "line 30,003" in error_of("predict m.sapwood data.csv -o out.csv")

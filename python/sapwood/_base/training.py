@@ -159,6 +159,7 @@ class Trainable(WithModel):
             "seen": rows_digest(training) if self._is_classifier() and not in_a_fold else None,
             "n_dropped": observed.n_dropped,
             "left_side": observed.target.scale,
+            "training": {"target": self._target_name(y), "rows": training.n_live_rows},
         }
         note |= {key: value for key, value in extras.items() if value} | self._rows_note(observed)
         if self.formula is not None and not self._has_terms():
@@ -195,6 +196,12 @@ class Trainable(WithModel):
             with numbered_as(observed.rows), self._job("Reading") as job:
                 training = _in_frame(training, transformation, job)
         return training, observed
+
+    def _target_name(self, y: Vector) -> str | None:
+        """The formula's left side, or the name of a Series."""
+        formula = self._parsed()
+        name = (formula and formula.response) or getattr(y, "name", None)
+        return name if isinstance(name, str) and name else None
 
     def _rows_note(self, observed: Observed) -> Note:
         """What else the model's note must say of the rows that are used."""

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from .messages import say
 
-_NEEDS = ("click", "duckdb", "pyarrow", "webencodings")
+_NEEDS = ("click", "pyarrow", "python_calamine", "webencodings")
 #: As in a shell, a signal's exit code is this plus its number.
 _SIGNALLED = 128
 _SIGPIPE = 13
@@ -18,6 +18,14 @@ _SIGPIPE = 13
 
 class _Stopped(BaseException):
     """A signal asked the program to end. It unwinds, so that no temporary file is left."""
+
+
+class _WithoutPandas:
+    """pyarrow imports pandas wherever it finds it, which takes longer than reading most files."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the command line does not use pandas", name=name)
 
 
 def main() -> NoReturn:
@@ -31,6 +39,7 @@ def main() -> NoReturn:
         signal.signal(number, stop)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    sys.meta_path.insert(0, _WithoutPandas())
     try:
         sys.exit(run(sys.argv[1:], received))
     except _Stopped:
@@ -38,7 +47,7 @@ def main() -> NoReturn:
 
 
 def run(arguments: list[str], signals: list[int] | None = None) -> int:
-    """The exit code: 0 for success, 1 for a failure, and 2 for a mistake in the arguments."""
+    """The exit code: 1 for a failure, 2 for wrong arguments, 3 for a missed limit."""
     if absent := [name for name in _NEEDS if importlib.util.find_spec(name) is None]:
         say(f'error: the command line needs {", ".join(absent)}: pip install "sapwood[cli]"')
         return 1
@@ -65,7 +74,7 @@ def run(arguments: list[str], signals: list[int] | None = None) -> int:
         return _SIGNALLED + _SIGPIPE
     except Exception as error:
         if signals:
-            # DuckDB turns an interruption into an error of its own.
+            # Arrow may turn an interruption into an error of its own.
             raise _Stopped from None
         say(f"error: {describe(error)}")
         return 1

@@ -17,6 +17,9 @@ _CURES = {
     "numbers and missing values": "name that with --missing",
     "amounts": "save it as plain numbers, with no symbol or unit, or --drop it",
     "ids": "leave it out with --drop",
+    "codes": "if they are numbers, use --numeric",
+    "ambiguous dates": "say which with --date-format, as '%d/%m/%Y' or '%m/%d/%Y'",
+    "two-digit years": "say the earliest that they can mean, as in --first-year 1930",
 }
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 #: A formula's error quotes it, and points at the place from the line below.
@@ -24,7 +27,7 @@ _POINTER = re.compile(r"\n.*\n *\^+$")
 _OPTIONS = {"sample_weight": "the --weights column", "categorical_features": "--categorical"}
 _ARGUMENT = re.compile(rf"(?<!')\b({'|'.join(_OPTIONS)})\b")
 #: The cures that the library gives as an argument, such as missing='impute'.
-_PARAMETER = re.compile(r"""\b(set )?(missing|quantiles)=['"]?(impute|True)['"]?""")
+_PARAMETER = re.compile(r"""\b(set )?(missing|quantiles)=['"]?(impute|drop|True)['"]?""")
 
 
 def say(message: str) -> None:
@@ -61,6 +64,6 @@ def describe(error: Exception) -> str:
     message = _ARGUMENT.sub(lambda found: _OPTIONS[found[0]], message)
     return (
         message
-        if isinstance(error, ValueError | TypeError)
+        if isinstance(error, ValueError | TypeError | ImportError)
         else f"{type(error).__name__}: {message}"
     )

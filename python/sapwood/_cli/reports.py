@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._reports.report import Report
-from .._reports.table import Table
+from .._reports.report import Report, count
+from .._reports.table import Table, format_cell
+from .saved_model import SavedModel
 
 #: The fitted attributes that a JSON report has, where the model has them.
 _FACTS = (
@@ -23,13 +24,50 @@ _FACTS = (
 )
 
 
-def describe_model(model: Any) -> Report:
-    """Its settings and columns, after its summary."""
-    return Report.of(model.summary().in_full(), repr(model), model.schema_, max_rows=None)
+def describe_fit(saved: SavedModel) -> Report:
+    """The summary, and the scores that took further fits."""
+    lines = describe_scores(saved.training.get("held_out"), saved.training.get("latest_rows"))
+    return Report.of(*saved.model.summary()._parts, "\n".join(lines))
 
 
-def model_as_json(model: Any) -> str:
-    return as_json(_facts(model) | {"summary": model.summary().in_full()})
+def describe_model(saved: SavedModel) -> Report:
+    """Its training, settings and columns, after its summary."""
+    model = saved.model
+    facts = {
+        "Target": saved.target,
+        "Training rows": saved.n_rows and f"{saved.n_rows:,}",
+        "Files are read with": saved.kept_settings.as_options(),
+    }
+    lines = [f"{name}: {fact}" for name, fact in facts.items() if fact]
+    lines += describe_scores(saved.held_out, saved.training.get("latest_rows"))
+    parts = (model.summary().in_full(), "\n".join(lines), repr(model), model.schema_)
+    return Report.of(*parts, max_rows=None)
+
+
+def describe_scores(held_out: dict[str, Any] | None, latest: dict[str, Any] | None) -> list[str]:
+    lines = []
+    if held_out:
+        score = format_cell(held_out["score"])
+        lines.append(f"Held-out {held_out['metric']}: {score} ({held_out['method']})")
+    if latest:
+        scores = (f"{name} {format_cell(value)}" for name, value in latest["scores"].items())
+        lines += [
+            f"The latest {count(latest['rows'], 'row')} by {latest['column']!r}, predicted from "
+            f"the earlier ones: {', '.join(scores)}",
+            "If the model is for later rows, expect that, and fit it with --time.",
+        ]
+    return lines
+
+
+def model_as_json(saved: SavedModel) -> str:
+    training = {
+        "target": saved.target,
+        "rows": saved.n_rows,
+        "held_out": saved.held_out,
+        "latest_rows": saved.training.get("latest_rows"),
+        "reading": saved.kept_settings.given(),
+    }
+    return as_json(_facts(saved.model) | training | {"summary": saved.model.summary().in_full()})
 
 
 def _facts(model: Any) -> dict[str, Any]:
