@@ -78,3 +78,16 @@ def test_two_columns_are_curves_or_a_heat_map():
     ax = plot.partial_dependence(model, X, ["day", "size"])
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("day", "size")
     assert_allclose(ax.collections[0].get_array().T.ravel(), table["prediction"])
+
+
+@pytest.mark.parametrize("params", [{"exposure": "years"}, {"formula": "~ x + offset(log(years))"}])
+def test_rows_are_drawn_at_the_curves_exposure(params):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.random(201), "years": rng.lognormal(2, 1.5, 201)})
+    y = rng.poisson(X["years"] * np.exp(X["x"]))
+    model = sw.GeneralizedLinearRegression(**params).fit(X, y)
+    ax = plot.fitted_curve(model, X, y, column="x")
+    assert_allclose(ax.collections[0].get_offsets()[:, 1], y / X["years"] * X["years"].median())
+    assert ax.get_ylabel().startswith("target at years = ")
+    along_exposure = plot.fitted_curve(model, X, y, column="years")
+    assert_allclose(along_exposure.collections[0].get_offsets()[:, 1], y)

@@ -7,7 +7,15 @@ import numpy as np
 from .. import _input
 from .. import _parameters as p
 from .._types import Array, Data, Floats, Label, Vector
-from ._models import classes_of, drawn_classes, having, output_name, target_and_name
+from ._models import (
+    classes_of,
+    drawn_classes,
+    has_log_link,
+    having,
+    offset_columns,
+    output_name,
+    target_and_name,
+)
 from ._slices import Slice, Variable
 from ._style import (
     GREY,
@@ -20,6 +28,7 @@ from ._style import (
     line_style,
     marker,
     name_columns,
+    text,
 )
 
 _N_POINTS = 400
@@ -44,7 +53,8 @@ def fitted_curve(
     """An effect plot: the prediction, or the probability of classes, over one column.
 
     The other columns are held at their median or commonest level. It is the table's own column
-    that varies, so a formula's squared term or spline draws a curve.
+    that varies, so a formula's squared term or spline draws a curve. The rows are drawn as they
+    would be at the curve's exposure or offset.
 
     Parameters
     ----------
@@ -97,10 +107,17 @@ def fitted_curve(
 
     note = view.note(1 if second is None else 2)
     y, output = (None, output_name(classes, drawn)) if classes else target_and_name(model, X, y)
+    target = None if y is None else _read_target(X, y, len(across.values))
+    varied_names = {across.name, second.name if second else None}
+    if offsets := [name for name in offset_columns(model, X) if name not in varied_names]:
+        held_offsets = view.choose(offsets, len(offsets), "offset")
+        output += " at " + ", ".join(
+            f"{one.name} = {text(one.held_value())}" for one in held_offsets
+        )
+        target = None if target is None else _at_held_offsets(model, view, held_offsets, target)
     ax = axes(ax, across.title + note, output, curves_size(len(curves), len(across.levels)))
-    if y is not None:
-        _input.check_alignment(X=X, y=y)
-        _scatter(ax, across, y, GREY if second else colour(0))
+    if target is not None:
+        _scatter(ax, across, target, GREY if second else colour(0))
     handles = []
     for index, (_, values, limits) in enumerate(curves):
         style = line_style(index if classes or second else _BESIDE_DOTS)
@@ -148,10 +165,26 @@ def _limits(model: Any, table: Data, level: float, kind: str | None, drawn: list
     return 1 - limits[:, ::-1] if drawn == [0] else limits
 
 
-def _scatter(ax: Axes, across: Variable, y: Vector, shade: str) -> None:
+def _read_target(X: Data, y: Vector, n_rows: int) -> Floats:
+    _input.check_alignment(X=X, y=y)
     target = _input.read_values(y)
-    if len(target) != len(across.values):
-        raise ValueError(f"X has {len(across.values)} rows, but y has {len(target)}")
+    if len(target) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but y has {len(target)}")
+    return target
+
+
+def _at_held_offsets(model: Any, view: Slice, offsets: list[Variable], target: Floats) -> Floats:
+    """Each row's target as it would be at the curve's exposure or offset, and not at its own."""
+    rows = np.flatnonzero(np.isfinite(sum(one.values for one in offsets)))
+    own = np.full(len(target), np.nan)
+    own[rows] = model.predict(view.table({one.name: one.at_rows(rows) for one in offsets}))
+    (held,) = model.predict(view.table({one.name: one.held(1) for one in offsets}))
+    if not has_log_link(model):
+        return np.asarray(target + held - own)
+    return np.asarray(target * held / np.where(own > 0, own, np.nan))
+
+
+def _scatter(ax: Axes, across: Variable, target: Floats, shade: str) -> None:
     x = across.values
     if across.levels:
         places = np.full(len(across.levels) + 1, np.nan)

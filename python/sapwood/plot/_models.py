@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .. import _input
-from .._base.internals import find_internals
+from .. import _core, _input
+from .._base.internals import find_internals, internals
 from .._reports.report import listing
 from .._types import Data, Label, Vector
 
@@ -54,3 +54,21 @@ def output_name(classes: list[Label], drawn: list[int]) -> str:
     if not classes:
         return "prediction"
     return f"probability of {classes[drawn[0]]}" if len(drawn) == 1 else "probability"
+
+
+def offset_columns(model: Any, X: Data) -> list[str]:
+    """Those that a regression adds on its link's scale, by a parameter or in its formula."""
+    inside = find_internals(model)
+    if inside is None or inside._schema.classes:
+        return []
+    formula = inside._parsed()
+    return list(
+        dict.fromkeys([*inside._roles(X).values(), *(formula.offset_names if formula else ())])
+    )
+
+
+def has_log_link(model: Any) -> bool:
+    inside = internals(model)
+    if hasattr(inside, "loss"):
+        return inside.loss in ("poisson", "gamma", "tweedie")
+    return _core.linear_facts(inside._model).get("link") == "log"

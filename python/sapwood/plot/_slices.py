@@ -77,11 +77,17 @@ class Variable:
         rows: Indices = np.argsort(self.values, kind="stable")[ranks]
         return rows
 
-    def held(self, n_rows: int) -> Any:
-        """A column that repeats the median, or the commonest level."""
+    def _typical_row(self) -> int:
+        """One that has the median, or the commonest level."""
         has_levels = self.levels and not np.isnan(self.values).all()
-        (row,) = self.level_rows(1) if has_levels else self.quantile_rows(0.5)
-        return self.at_rows(np.full(n_rows, row))
+        return int((self.level_rows(1) if has_levels else self.quantile_rows(0.5))[0])
+
+    def held(self, n_rows: int) -> Any:
+        """A column that repeats the typical value."""
+        return self.at_rows(np.full(n_rows, self._typical_row()))
+
+    def held_value(self) -> Any:
+        return self.shown(self._typical_row())
 
     def shown(self, row: int) -> Any:
         value = float(self.values[row])
