@@ -240,3 +240,16 @@ def test_ctrl_c_and_a_closed_pipe_end_it_quietly(code):
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", code)
     assert os.listdir("temporary") == []
+
+
+@needs_linux
+def test_a_signal_ends_the_wait_for_standard_input():
+    sapwood(f"{FIT} -m tree")
+    command = [sys.executable, "-m", "sapwood", "predict", "m.sapwood", "-", "-o", "out.csv"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        # More than the header is looked for in, so that Arrow has begun to read.
+        process.stdin.write(pd.concat([FRAME] * 700).to_csv(index=False).encode())
+        process.stdin.flush()
+        process.terminate()
+        assert process.wait(60) == 143
+    assert sorted(os.listdir()) == ["data.csv", "m.sapwood"]

@@ -9,6 +9,7 @@ import warnings
 from typing import NoReturn
 
 from .messages import say
+from .standard_input import wake_on_signals
 
 _NEEDS = ("click", "pyarrow", "python_calamine", "webencodings")
 #: As in a shell, a signal's exit code is this plus its number.
@@ -37,6 +38,7 @@ def main() -> NoReturn:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
+    wake_on_signals()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     sys.meta_path.insert(0, _WithoutPandas())

@@ -6,7 +6,6 @@ import gzip
 import io
 import lzma
 import re
-import sys
 import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any
 import pyarrow
 import webencodings
 
+from .. import standard_input
 from .files import STANDARD_STREAM, File
 
 WHITESPACE = "whitespace"
@@ -37,14 +37,12 @@ def read_text(file: File, encoding: str | None) -> Generator[str, None, None]:
     if ending == ".zip":
         raise ValueError(f"{file} is an archive: unpack it, or compress the table as .gz")
     with contextlib.ExitStack() as stack:
-        if file.path == STANDARD_STREAM:
-            stream = sys.stdin.buffer
-        elif ending in _OPENERS:
-            stream = stack.enter_context(_OPENERS[ending](file.path))
-        else:
-            stream = stack.enter_context(open(file.path, "rb"))
+        read = standard_input.read
+        if file.path != STANDARD_STREAM:
+            opener = _OPENERS.get(ending, io.FileIO)
+            read = stack.enter_context(opener(file.path)).read
         try:
-            chunks = iter(lambda: stream.read(_CHUNK_BYTES), b"")
+            chunks = iter(lambda: read(_CHUNK_BYTES), b"")
             texts, _ = webencodings.iter_decode(chunks, encoding or "utf-8", errors="strict")
             newlines = io.IncrementalNewlineDecoder(None, translate=True)
             yield from map(newlines.decode, texts)
