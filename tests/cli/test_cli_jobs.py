@@ -135,3 +135,11 @@ def test_score_follows_the_formula_and_the_weights_of_training():
     for option, weights in [("", rows["visits"]), ("--weights ''", None)]:
         expected = metrics.mean_absolute_error(truth, guess, sample_weight=weights)
         assert report(f"score m data.csv {option}")["scores"]["mae"] == pytest.approx(expected)
+
+
+def test_score_leaves_out_the_rows_that_training_would():
+    assert report("fit data.csv -t left -m logistic --set missing=drop -o m")["rows"] == 117
+    outcome = sapwood("score m new.csv --json")
+    assert "left out 3 rows with missing values" in outcome.err
+    accuracy = sw.load("m").score(NEW, NEW["left"])
+    assert json.loads(outcome.out)["scores"]["accuracy"] == pytest.approx(accuracy)

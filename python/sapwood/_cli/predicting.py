@@ -80,7 +80,8 @@ class Predictor:
 
     def _describe(self, error: CellError, n_before: int) -> str:
         advice = _ADVICE.get(self._kinds.get(error.column or "", ""), "")
-        return describe(error.with_row(n_before + error.row)) + advice
+        message = describe(error.with_row(n_before + error.row))
+        return message + (" (--set is an option of fit)" if "--set " in message else advice)
 
     def _result(self, X: FileTable, kept: pyarrow.Table) -> pyarrow.Table:
         inside = internals(self.model)

@@ -8,10 +8,10 @@ import numpy as np
 
 from .._base.formula import left_side
 from .._base.internals import internals
-from .._core import Formula
+from .._core import Formula, complete_rows
 from .._input import FileTable
 from .._input.column import ONE_THREAD
-from .._reports.report import listing
+from .._reports.report import count, listing
 from .._resampling.own_loss import shared_loss
 from .._resampling.predictions import predict
 from .._resampling.scoring import resolve
@@ -63,6 +63,11 @@ def read_labelled(
     table = FileTable(data, settings.notation, infer=has_text)
     refuse_totals(table, files, sizes)
     rows = labelled_rows(table, sources, may_skip)
+    if inside._reader()._drops_rows():
+        complete = complete_rows(inside._matrix(table), None, ONE_THREAD)
+        n_labelled, rows = len(rows), np.intersect1d(rows, complete)
+        if n_incomplete := n_labelled - len(rows):
+            say(f"left out {count(n_incomplete, 'row')} with missing values, as in training")
     table = table if len(rows) == len(table) else table.take(rows)
     with numbered_as(rows):
         sample_weight = table.numbers(weights) if weights else None

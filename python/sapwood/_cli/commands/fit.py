@@ -1,5 +1,6 @@
 """`sapwood fit`"""
 
+import contextlib
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -119,11 +120,13 @@ def fit(
     found = find_files(files)
     options.check_reading(reading, found)
     options.check_roles(roles)
-    output = output or _default_output(found[0], roles)
-    check_destination(output, [file.path for file in found])
+    check_destination(output or _default_output(found[0]), [file.path for file in found])
 
     model_task = FAMILIES[family or "boosting"].task_for({} if roles.formula else settings)
     problem = read_problem(found, reading, roles, model_task)
+    if output is None:
+        output = _default_output(found[0])
+        _refuse_to_replace_another(output, problem.target_name)
     model = make(family or default_family(problem, settings), problem, seed, settings)
     problem = without_ids(problem, [model])
     decision = fitting.Decision(calibrate, threshold, positive)
@@ -137,16 +140,16 @@ def fit(
     print(report)
 
 
-def _default_output(file: File, roles: Roles) -> str:
-    """It may replace an earlier model of the same target, and nothing else."""
+def _default_output(file: File) -> str:
     name = Path(file.path).name.partition(".")[0].strip("-") or "model"
-    path = f"{name}.sapwood"
-    if os.path.exists(path):
-        target = roles.left_side.response if roles.left_side else roles.target
-        try:
-            earlier = SavedModel.load(path).target
-        except ValueError:
-            earlier = None
-        if str(earlier).casefold() != str(target).casefold():
-            raise ValueError(f"{path} exists, and is no model of {target!r}: give --output")
-    return path
+    return f"{name}.sapwood"
+
+
+def _refuse_to_replace_another(path: str, target: str) -> None:
+    """A name that the user did not give may replace only an earlier model of the same target."""
+    if not os.path.exists(path):
+        return
+    with contextlib.suppress(ValueError):
+        if SavedModel.load(path).target == target:
+            return
+    raise ValueError(f"{path} exists, and is no model of {target!r}: give --output")
