@@ -1,0 +1,222 @@
+//! Computes one tree's gradients and Hessians, and draws its rows.
+
+use std::ops::Range;
+
+use super::binning::BLOCK_ROWS;
+use super::problem::Problem;
+use super::recipe::RowSampling;
+use super::sums::Magnitude;
+use crate::Result;
+use crate::error::ensure;
+use crate::numeric::{LANES, sum_lanes};
+use crate::runtime::random::RowDraw;
+use crate::runtime::simd::dispatch;
+use crate::runtime::{memory, parallel};
+
+/// When rows are drawn by their gradients, each has this much of the mean size added to its own.
+const EVEN_SHARE: f64 = 0.5;
+
+/// What a run knows of one part's rows, for one output.
+pub(super) struct PartScores<'a> {
+    pub(super) scores: &'a [f64],
+    /// With over two classes, the logarithm of the sum of the exponentials of a row's scores.
+    pub(super) normalisers: &'a [f64],
+    /// Zero for rows that the run holds out.
+    pub(super) weights: Option<&'a [f64]>,
+}
+
+/// One pass over the training rows.
+#[derive(Clone, Copy)]
+pub(super) struct GradientPass<'a> {
+    pub(super) problem: &'a Problem<'a>,
+    pub(super) parts: &'a [PartScores<'a>],
+    pub(super) output: usize,
+    pub(super) sampling: RowSampling,
+    pub(super) draw: RowDraw,
+    /// Of the last round's gradients, for each unit of weight. Zero in the first.
+    pub(super) mean_size: f64,
+    pub(super) mean_weight: f64,
+    pub(super) in_parallel: bool,
+}
+
+/// By training position, times the rows' weights. Both are zero for a row that is not drawn.
+#[derive(Default)]
+pub(super) struct Gradients {
+    pub(super) gradients: Vec<f64>,
+    pub(super) hessians: Vec<f64>,
+    pub(super) magnitudes: Magnitudes,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Magnitudes {
+    /// The sizes of the gradients.
+    pub(super) gradients: Magnitude,
+    pub(super) hessians: Magnitude,
+    /// The sum of the gradients' sizes, over the rows that were not drawn too.
+    pub(super) all_sizes: f64,
+    /// The sum of their squares.
+    pub(super) squares: f64,
+}
+
+impl Magnitudes {
+    fn with(self, other: Self) -> Self {
+        let both =
+            |a: Magnitude, b: Magnitude| Magnitude { sum: a.sum + b.sum, max: a.max.max(b.max) };
+        Self {
+            gradients: both(self.gradients, other.gradients),
+            hessians: both(self.hessians, other.hessians),
+            all_sizes: self.all_sizes + other.all_sizes,
+            squares: self.squares + other.squares,
+        }
+    }
+}
+
+impl GradientPass<'_> {
+    pub(super) fn run(self, found: &mut Gradients) -> Result<()> {
+        let (n_rows, part_rows) = (self.problem.training().len(), self.problem.parts[0].len());
+        for numbers in
+            [&mut found.gradients, &mut found.hessians].into_iter().filter(|own| own.is_empty())
+        {
+            *numbers = memory::matrix(n_rows, 1)?.into_raw_vec_and_offset().0;
+        }
+        let write_part = |(part, (gradients, hessians)): (usize, (&mut [f64], &mut [f64]))| {
+            let mut blocks = Vec::with_capacity(part_rows.div_ceil(BLOCK_ROWS));
+            for rows in parallel::blocks(0..gradients.len(), BLOCK_ROWS) {
+                let (gradients, hessians) =
+                    (&mut gradients[rows.clone()], &mut hessians[rows.clone()]);
+                let set = self.problem.control.instruction_set();
+                blocks.push(dispatch!(set, _ => self.write_block(part, rows, gradients, hessians)));
+            }
+            blocks
+        };
+        let parts = found.gradients.chunks_mut(part_rows).zip(found.hessians.chunks_mut(part_rows));
+        let blocks = parallel::map_if(self.in_parallel, parts.enumerate().collect(), write_part);
+        found.magnitudes =
+            blocks.into_iter().flatten().fold(Magnitudes::default(), Magnitudes::with);
+        let Magnitudes { gradients, hessians, squares, .. } = found.magnitudes;
+        ensure!(
+            (gradients.sum + hessians.sum + squares).is_finite(),
+            Data,
+            "the gradients overflow: scale down the target, the weights or the offset"
+        );
+        if hessians.sum == 0.0 && self.sampling != RowSampling::All {
+            return Self { sampling: RowSampling::All, ..self }.run(found);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn write_block(
+        &self,
+        part: usize,
+        rows: Range<usize>,
+        gradients: &mut [f64],
+        hessians: &mut [f64],
+    ) -> Magnitudes {
+        self.derive(part, rows.clone(), gradients, hessians);
+        if let Some(weights) = self.parts[part].weights {
+            multiply(gradients, hessians, &weights[rows.clone()]);
+        }
+        let mut sizes = magnitude(gradients, f64::abs);
+        let all_sizes = sizes.sum;
+        if self.sampling != RowSampling::All {
+            let mut factors = [1.0; BLOCK_ROWS];
+            let first = self.problem.parts[part].positions.start + rows.start;
+            self.draw_rows(first as u32, gradients, &mut factors);
+            multiply(gradients, hessians, &factors);
+            sizes = magnitude(gradients, f64::abs);
+        }
+        Magnitudes {
+            gradients: sizes,
+            hessians: magnitude(hessians, |hessian| hessian),
+            all_sizes,
+            squares: crate::numeric::dot(gradients, gradients),
+        }
+    }
+
+    #[inline(always)]
+    fn derive(&self, part: usize, rows: Range<usize>, gradients: &mut [f64], hessians: &mut [f64]) {
+        let (own, set) = (&self.parts[part], self.problem.control.instruction_set());
+        let targets = &self.problem.observed[part].targets[rows.clone()];
+        let scores = &own.scores[rows.clone()];
+        if own.normalisers.is_empty() {
+            return self.problem.loss.derive(
+                (targets, scores),
+                self.mean_size,
+                (gradients, hessians),
+                set,
+            );
+        }
+        let (mut is_class, mut logarithms) = ([0.0; BLOCK_ROWS], [0.0; BLOCK_ROWS]);
+        for (is_class, &code) in is_class.iter_mut().zip(targets) {
+            *is_class = if code == self.output as f64 { 1.0 } else { 0.0 };
+        }
+        for ((logarithm, score), normaliser) in
+            logarithms.iter_mut().zip(scores).zip(&own.normalisers[rows])
+        {
+            *logarithm = score - normaliser;
+        }
+        self.problem.loss.derive(
+            (&is_class, &logarithms),
+            self.mean_size,
+            (gradients, hessians),
+            set,
+        );
+    }
+
+    /// Writes what each row from `first` on is multiplied by, which is zero if it is left out.
+    #[inline(always)]
+    fn draw_rows(&self, first: u32, gradients: &[f64], factors: &mut [f64; BLOCK_ROWS]) {
+        let (draw, mean_size) = (self.draw, self.mean_size * self.mean_weight);
+        match self.sampling {
+            RowSampling::Uniform(chance) => {
+                for (row, factor) in factors.iter_mut().enumerate() {
+                    *factor =
+                        if draw.unit(first.wrapping_add(row as u32)) < chance { 1.0 } else { 0.0 };
+                }
+            }
+            // A row counts for more by as much as it is unlikely, so that sums stay unbiased.
+            RowSampling::ByGradient(share) if mean_size > 0.0 => {
+                let scale = share / ((1.0 + EVEN_SHARE) * mean_size);
+                for (row, (factor, gradient)) in factors.iter_mut().zip(gradients).enumerate() {
+                    let chance = scale * (gradient.abs() + EVEN_SHARE * mean_size);
+                    let raised = if chance < 1.0 { 1.0 / chance } else { 1.0 };
+                    *factor = if draw.unit(first.wrapping_add(row as u32)) < chance {
+                        raised
+                    } else {
+                        0.0
+                    };
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+#[inline(always)]
+fn multiply(gradients: &mut [f64], hessians: &mut [f64], factors: &[f64]) {
+    for ((gradient, hessian), factor) in gradients.iter_mut().zip(hessians).zip(factors) {
+        *gradient *= factor;
+        *hessian *= factor;
+    }
+}
+
+/// Of `size` of each number, in an order that vector code can follow.
+#[inline(always)]
+fn magnitude(numbers: &[f64], size: impl Fn(f64) -> f64) -> Magnitude {
+    let (groups, rest) = numbers.as_chunks::<LANES>();
+    let mut last = [0.0; LANES];
+    last.iter_mut().zip(rest).for_each(|(last, &number)| *last = size(number));
+    let (mut sums, mut maxima) = (last, last);
+    for group in groups {
+        for lane in 0..LANES {
+            let own = size(group[lane]);
+            sums[lane] += own;
+            maxima[lane] = if own > maxima[lane] { own } else { maxima[lane] };
+        }
+    }
+    Magnitude {
+        sum: sum_lanes(sums),
+        max: maxima.into_iter().fold(0.0, |max, own| if own > max { own } else { max }),
+    }
+}

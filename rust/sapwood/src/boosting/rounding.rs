@@ -1,0 +1,225 @@
+//! Rounds one tree's gradients to integers: compact ones if those lose nothing that matters.
+
+use super::accumulation::Addend;
+use super::binning::BLOCK_ROWS;
+use super::gradients::Gradients;
+use super::loss::LinkKind;
+use super::partition::PartRows;
+use super::problem::Problem;
+use super::sums::{CompactSums, Sums, Units};
+use crate::Result;
+use crate::runtime::simd::dispatch;
+use crate::runtime::{memory, parallel};
+
+/// In a smaller table, nodes have too few rows for compact sums to save time.
+const MIN_COMPACT_ROWS: usize = 12_000;
+/// Compact units must give the mean row at least so many.
+const MIN_GRADIENT_UNITS: f64 = 32.0;
+const MIN_HESSIAN_UNITS: f64 = 8.0;
+/// If more of the gradients round to zero, then outliers or heavy rows have set the unit.
+const MAX_LOST_SHARE: f64 = 0.02;
+/// The squared mean size of the gradients over their mean square. With less, a few outliers have
+/// given all other rows one large gradient, which hides their differences.
+const MIN_EVENNESS: f64 = 0.01;
+
+/// By training position.
+#[derive(Clone, Copy)]
+pub(super) enum RoundedRows<'a> {
+    Fine(&'a [Sums]),
+    Compact(&'a [CompactSums], Units),
+}
+
+impl RoundedRows<'_> {
+    #[inline(always)]
+    pub(super) fn get(self, position: usize) -> Sums {
+        match self {
+            Self::Fine(rows) => rows[position],
+            Self::Compact(rows, units) => units.widen(rows[position]),
+        }
+    }
+}
+
+/// The numbers that one tree's splits are chosen by.
+pub(super) struct Rounded<'a> {
+    pub(super) rows: RoundedRows<'a>,
+    pub(super) units: Units,
+    pub(super) total: Sums,
+    exact: &'a Gradients,
+    /// Makes integers of the squares of the gradients.
+    per_square: f64,
+}
+
+/// Room for either kind of rows.
+#[derive(Default)]
+pub(super) struct RoundingSpace {
+    fine: Vec<Sums>,
+    compact: Vec<CompactSums>,
+}
+
+pub(super) struct Rounder<'a> {
+    pub(super) problem: &'a Problem<'a>,
+    pub(super) exact: &'a Gradients,
+    pub(super) in_parallel: bool,
+}
+
+impl<'a> Rounder<'a> {
+    pub(super) fn fine_units(&self) -> Units {
+        let own = self.exact.magnitudes;
+        Units::fine(self.exact.gradients.len(), own.gradients, own.hessians)
+    }
+
+    /// Also starts the tree in each training part. `needs_fine_units` is set once compact ones have
+    /// lost too much.
+    pub(super) fn round<'b>(
+        &self,
+        space: &'b mut RoundingSpace,
+        parts: &mut [PartRows],
+        needs_fine_units: &mut bool,
+    ) -> Result<Rounded<'b>>
+    where
+        'a: 'b,
+    {
+        let (own, fine, n_rows) =
+            (self.exact.magnitudes, self.fine_units(), self.exact.gradients.len());
+        let per_square = libm::scalbn(1.0, (61 - libm::frexp(own.squares).1).min(1000));
+        let rounded =
+            |rows, units, total| Rounded { rows, units, total, exact: self.exact, per_square };
+        let units = fine.compact(own.gradients, own.hessians);
+        let is_enough = |sum: f64, per_one: f64, least: f64| {
+            per_one.is_finite() && sum * per_one >= least * n_rows as f64
+        };
+        // A class that is predicted with confidence has tiny gradients, and needs no more splits.
+        let may_lose = self.problem.loss.link() == LinkKind::LogOdds
+            && self.problem.observed[0].weights.is_none();
+        let evenness = own.gradients.sum / own.squares * own.gradients.sum / n_rows as f64;
+        if !*needs_fine_units
+            && (may_lose || evenness >= MIN_EVENNESS)
+            && n_rows >= MIN_COMPACT_ROWS
+            && is_enough(own.gradients.sum, units.per_gradient, MIN_GRADIENT_UNITS)
+            && is_enough(own.hessians.sum, units.per_hessian, MIN_HESSIAN_UNITS)
+        {
+            let (total, n_lost) = self.fill(&mut space.compact, parts, units, &|rows, gradients, hessians| {
+                dispatch!(self.problem.control.instruction_set(), _ => round_compact(units, rows, gradients, hessians))
+            })?;
+            *needs_fine_units =
+                !may_lose && n_lost as f64 > MAX_LOST_SHARE * units.count(total) as f64;
+            if !*needs_fine_units {
+                return Ok(rounded(RoundedRows::Compact(&space.compact, units), units, total));
+            }
+        }
+        let (total, _) = self.fill(&mut space.fine, parts, fine, &|rows, gradients, hessians| {
+            (dispatch!(self.problem.control.instruction_set(), _ => round_fine(fine, rows, gradients, hessians)), 0)
+        })?;
+        Ok(rounded(RoundedRows::Fine(&space.fine), fine, total))
+    }
+
+    /// Adds up what `round_part` gives: its total, and how many gradients it has lost.
+    fn fill<T: Clone + Default + Send>(
+        &self,
+        rows: &mut Vec<T>,
+        parts: &mut [PartRows],
+        units: Units,
+        round_part: &RoundPart<'_, T>,
+    ) -> Result<(Sums, u64)> {
+        if rows.is_empty() {
+            *rows = memory::matrix(self.exact.gradients.len(), 1)?.into_raw_vec_and_offset().0;
+        }
+        let described = self.problem.parts.iter().zip(parts);
+        let tasks = described.zip(rows.chunks_mut(self.problem.parts[0].len())).collect();
+        let results = parallel::map_if(self.in_parallel, tasks, |((part, state), rows)| {
+            let hessians = &self.exact.hessians[part.positions.clone()];
+            let (total, n_lost) =
+                round_part(rows, &self.exact.gradients[part.positions.clone()], hessians);
+            state.start(
+                part,
+                hessians,
+                units.count(total) as usize,
+                self.problem.control.instruction_set(),
+            );
+            (total, n_lost)
+        });
+        Ok(results
+            .into_iter()
+            .fold((Sums::default(), 0), |sum, own| (sum.0 + own.0, sum.1 + own.1)))
+    }
+
+    /// By node, the sums of each leaf's rows in `units`. Those that overflow mean nothing.
+    pub(super) fn leaf_sums(&self, units: Units, parts: &[PartRows], n_nodes: usize) -> Vec<Sums> {
+        let sum_part = |part: &PartRows| {
+            let (mut sums, mut rounded) =
+                (vec![Sums::default(); n_nodes], [Sums::default(); BLOCK_ROWS]);
+            for (first, leaves) in
+                (part.first..).step_by(BLOCK_ROWS).zip(part.leaves.chunks(BLOCK_ROWS))
+            {
+                let (gradients, hessians) =
+                    (&self.exact.gradients[first..], &self.exact.hessians[first..]);
+                dispatch!(self.problem.control.instruction_set(), _ => round_fine(units, &mut rounded, gradients, hessians));
+                leaves
+                    .iter()
+                    .zip(&rounded)
+                    .for_each(|(&leaf, &own)| own.add_to(&mut sums[leaf as usize]));
+            }
+            sums
+        };
+        let add = |mut sums: Vec<Sums>, other: Vec<Sums>| {
+            sums.iter_mut().zip(other).for_each(|(sum, own)| *sum += own);
+            sums
+        };
+        parallel::map_if(self.in_parallel, parts.iter().collect(), sum_part)
+            .into_iter()
+            .reduce(add)
+            .unwrap_or_default()
+    }
+}
+
+type RoundPart<'a, T> = dyn Fn(&mut [T], &[f64], &[f64]) -> (Sums, u64) + Sync + 'a;
+
+#[inline(always)]
+fn round_fine(units: Units, rows: &mut [Sums], gradients: &[f64], hessians: &[f64]) -> Sums {
+    let mut total = Sums::default();
+    for ((row, &gradient), &hessian) in rows.iter_mut().zip(gradients).zip(hessians) {
+        *row = units.round(gradient, hessian);
+        total += *row;
+    }
+    total
+}
+
+#[inline(always)]
+fn round_compact(
+    units: Units,
+    rows: &mut [CompactSums],
+    gradients: &[f64],
+    hessians: &[f64],
+) -> (Sums, u64) {
+    const ROWS: usize = 4096;
+    let (mut total, mut n_lost, half_unit) = (Sums::default(), 0, 0.5 / units.per_gradient);
+    for ((rows, gradients), hessians) in
+        rows.chunks_mut(ROWS).zip(gradients.chunks(ROWS)).zip(hessians.chunks(ROWS))
+    {
+        let mut sum = 0i64;
+        for ((row, &gradient), &hessian) in rows.iter_mut().zip(gradients).zip(hessians) {
+            *row = units.round_compact(gradient, hessian);
+            sum = sum.wrapping_add(row.0);
+            n_lost += u64::from((gradient != 0.0) & (gradient.abs() < half_unit));
+        }
+        total += units.widen(CompactSums(sum));
+    }
+    (total, n_lost)
+}
+
+impl Rounded<'_> {
+    /// The sum of the squared gradients of some rows of the part that begins at `first`, as an integer.
+    pub(super) fn squares(&self, first: usize, rows: &[u16]) -> i64 {
+        let gradients = &self.exact.gradients[first..];
+        let square = |&row: &u16| (gradients[usize::from(row)].powi(2) * self.per_square) as i64;
+        rows.iter().map(square).sum()
+    }
+
+    /// The squared deviations of a node's gradients from their mean, in these units, given its
+    /// [`Self::squares`].
+    pub(super) fn spread(&self, squares: i64, total: Sums) -> f64 {
+        let squares =
+            squares as f64 / self.per_square * self.units.per_gradient * self.units.per_gradient;
+        (squares - total.gradient().powi(2) / self.units.count(total) as f64).max(0.0)
+    }
+}
