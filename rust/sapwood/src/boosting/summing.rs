@@ -1,0 +1,84 @@
+//! Adds up a node's histogram over the parts. The grower sees rows through this alone.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use super::histogram::Histogram;
+use super::partition::PartRows;
+use super::rounding::RoundedRows;
+use super::sums::Sums;
+use super::tables::{Address, Tables};
+use crate::Control;
+
+/// Spare histograms, by the thread that used them last and so may have them in its cache.
+pub(super) struct HistogramPool(Vec<Mutex<Vec<Histogram>>>);
+
+impl HistogramPool {
+    pub(super) fn new() -> Self {
+        Self((0..rayon::current_num_threads()).map(|_| Mutex::default()).collect())
+    }
+
+    /// The spares of this thread, or of the one `step` after it.
+    fn spares(&self, step: usize) -> std::sync::MutexGuard<'_, Vec<Histogram>> {
+        let thread = (rayon::current_thread_index().unwrap_or(0) + step) % self.0.len();
+        self.0[thread].lock().expect("no holder of the lock panics")
+    }
+
+    fn take(&self) -> Histogram {
+        (0..self.0.len()).find_map(|step| self.spares(step).pop()).unwrap_or_default()
+    }
+
+    pub(super) fn give(&self, histograms: impl IntoIterator<Item = Histogram>) {
+        self.spares(0).extend(histograms);
+    }
+}
+
+pub(super) struct Summer<'a> {
+    pub(super) tables: Tables<'a>,
+    /// Those of the training rows.
+    pub(super) parts: &'a [PartRows],
+    pub(super) rounded: RoundedRows<'a>,
+    pub(super) pool: &'a HistogramPool,
+    pub(super) control: &'a Control,
+}
+
+impl Summer<'_> {
+    /// Up to `n_tasks` threads each sum some parts. After cancellation, it may lack some.
+    pub(super) fn histogram(
+        &self,
+        panel: Address,
+        node: usize,
+        total: Sums,
+        n_tasks: usize,
+    ) -> Histogram {
+        self.of_parts(0..self.parts.len(), panel, node, total, n_tasks)
+    }
+
+    fn of_parts(
+        &self,
+        parts: Range<usize>,
+        panel: Address,
+        node: usize,
+        total: Sums,
+        n_tasks: usize,
+    ) -> Histogram {
+        let (layout, set) = (self.tables.panel(panel), self.tables.set);
+        if n_tasks.min(parts.len()) < 2 {
+            let parts = self.parts[parts].iter().take_while(|_| self.control.check().is_ok());
+            let mut rows = parts.map(|part| (part.first as u32, part.rows(node)));
+            let mut histogram = self.pool.take();
+            histogram.build(layout, self.rounded, &mut rows, total, set);
+            return histogram;
+        }
+        let n_first = n_tasks / 2;
+        let middle = parts.start + (parts.len() * n_first / n_tasks).max(1);
+        let (mut first, second) = crate::runtime::parallel::join(
+            true,
+            || self.of_parts(parts.start..middle, panel, node, total, n_first),
+            || self.of_parts(middle..parts.end, panel, node, Sums::default(), n_tasks - n_first),
+        );
+        first.add(&second, layout, set);
+        self.pool.give([second]);
+        first
+    }
+}

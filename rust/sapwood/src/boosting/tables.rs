@@ -1,0 +1,47 @@
+//! The binned columns that one tree may split.
+
+use super::binning::{BinnedColumn, BinnedTable, ColumnBins, Panel};
+use crate::InstructionSet;
+
+/// The table that all trees share, and the orders of levels that belong to one run and output.
+#[derive(Clone, Copy)]
+pub(super) struct Tables<'a> {
+    pub(super) tables: [&'a BinnedTable; 2],
+    pub(super) set: InstructionSet,
+}
+
+/// A binned column, or a panel, in one of the two tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Address {
+    pub(super) table: usize,
+    pub(super) index: usize,
+}
+
+impl<'a> Tables<'a> {
+    pub(super) fn column(self, address: Address) -> &'a BinnedColumn {
+        &self.tables[address.table].columns[address.index]
+    }
+
+    pub(super) fn panel(self, address: Address) -> &'a Panel {
+        &self.tables[address.table].panels[address.index]
+    }
+
+    pub(super) fn panels(self) -> impl Iterator<Item = Address> {
+        let addresses = move |table: usize| {
+            (0..self.tables[table].panels.len()).map(move |index| Address { table, index })
+        };
+        (0..self.tables.len()).flat_map(addresses)
+    }
+
+    pub(super) fn bins<'b>(
+        self,
+        part: usize,
+        column: Address,
+        scratch: &'b mut Vec<u8>,
+    ) -> &'b ColumnBins
+    where
+        'a: 'b,
+    {
+        self.tables[column.table].bins(part, column.index, scratch)
+    }
+}
