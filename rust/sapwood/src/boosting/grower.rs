@@ -1,0 +1,366 @@
+//! Grows one tree: depth by depth, or best split first under a limit on leaves.
+//!
+//! Each step splits a batch of nodes. It partitions their rows, part by part, and then builds and
+//! searches their children's histograms, panel by panel. A node's draws are a hash of its path, so
+//! the order of the steps changes nothing.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::candidates::Candidates;
+use super::constraints::Constraints;
+use super::histogram::Histogram;
+use super::partition::PartRows;
+use super::recipe::Recipe;
+use super::rounding::Rounded;
+use super::shape::Shape;
+use super::splitting::{BinSplit, Bounds, Scorer, Search, better};
+use super::summing::{HistogramPool, Summer};
+use super::tables::{Address, Tables};
+use crate::runtime::parallel;
+use crate::runtime::random::derive;
+use crate::{Control, Result};
+
+/// The most memory in the histograms that wait for their nodes to be split.
+const MAX_KEPT_BYTES: usize = 48 << 20;
+/// So many histograms may wait whatever their size, which is enough for subtraction along one path.
+const MIN_KEPT: usize = 12;
+/// Histograms that outgrow the cache take several times as long to keep and subtract.
+const CACHED_BYTES: usize = 1 << 20;
+/// To keep a cell of a larger one and subtract from it costs as much as so many additions.
+const ADDITIONS_PER_UNCACHED_CELL: f64 = 3.0;
+/// Fewer additions are done sooner than they are handed to another thread.
+const MIN_SHARED_WORK: f64 = 30_000.0;
+
+/// What is fixed while one tree grows.
+pub(super) struct Grower<'a> {
+    pub(super) tables: Tables<'a>,
+    pub(super) recipe: &'a Recipe,
+    pub(super) constraints: &'a Constraints,
+    /// The columns that nodes draw from.
+    pub(super) predictors: &'a [u32],
+    pub(super) gradients: &'a Rounded<'a>,
+    pub(super) pool: &'a HistogramPool,
+    /// The threads that this tree can count on.
+    pub(super) n_threads: usize,
+    pub(super) control: &'a Control,
+}
+
+/// A leaf that may yet be split.
+struct Open {
+    node: usize,
+    depth: usize,
+    seed: u64,
+    bounds: Bounds,
+    /// The distinct columns on its path, if interactions are constrained.
+    path: Vec<u32>,
+    /// The sum of its rows' squared gradients, if there are levels to split.
+    squares: i64,
+    /// By panel, if they are kept for subtraction.
+    histograms: Vec<Histogram>,
+    best: Option<BinSplit>,
+}
+
+/// A node whose histograms are built from its rows, and perhaps a sibling that gets the rest of
+/// their parent's.
+struct Family {
+    built: Open,
+    sibling: Option<(Open, Vec<Histogram>)>,
+}
+
+/// What is to be done with one node's histograms.
+struct Job<'a> {
+    search: Option<Search<'a>>,
+    keeps: bool,
+}
+
+impl Grower<'_> {
+    pub(super) fn grow(&self, parts: &mut [PartRows], seed: u64) -> Result<Shape> {
+        let mut shape = Shape::new(self.gradients.total);
+        let root = Open {
+            node: 0,
+            depth: 0,
+            seed,
+            bounds: Bounds::NONE,
+            path: Vec::new(),
+            squares: self.squares(parts, &[0])[0],
+            histograms: Vec::new(),
+            best: None,
+        };
+        let max_kept = (MAX_KEPT_BYTES / self.histogram_bytes().max(1)).max(MIN_KEPT);
+        let mut frontier = Frontier::new(self.recipe.max_leaves.is_some());
+        let mut families = vec![Family { built: root, sibling: None }];
+        let mut splits_left = self.recipe.max_leaves.unwrap_or(usize::MAX) - 1;
+        loop {
+            let room = max_kept.saturating_sub(frontier.n_kept);
+            for open in self.search(parts, &shape, families, room) {
+                if open.best.is_some() {
+                    frontier.push(open)
+                } else {
+                    self.pool.give(open.histograms)
+                }
+            }
+            // Work that was cancelled leaves histograms that are not whole.
+            self.control.check()?;
+            let batch = frontier.take((max_kept / 4).min(splits_left));
+            if batch.is_empty() {
+                break;
+            }
+            splits_left -= batch.len();
+            families = self.split(parts, &mut shape, batch, splits_left > 0);
+        }
+        frontier.into_iter().for_each(|open| self.pool.give(open.histograms));
+        Ok(shape)
+    }
+
+    fn histogram_bytes(&self) -> usize {
+        16 * self.tables.panels().map(|panel| self.tables.panel(panel).n_cells()).sum::<usize>()
+    }
+
+    fn count(&self, shape: &Shape, node: usize) -> usize {
+        self.gradients.units.count(shape.nodes[node].total) as usize
+    }
+
+    fn may_split(&self, shape: &Shape, open: &Open) -> bool {
+        open.depth < self.recipe.max_depth
+            && self.count(shape, open.node) / 2 >= self.recipe.min_leaf
+    }
+
+    /// For each node, the sum of its rows' squared gradients. Only subsets of levels need them.
+    fn squares(&self, parts: &[PartRows], nodes: &[usize]) -> Vec<i64> {
+        let mut sums = vec![0; nodes.len()];
+        if self.tables.tables[0].has_levels {
+            let of_part = |part: &PartRows| -> Vec<i64> {
+                nodes
+                    .iter()
+                    .map(|&node| self.gradients.squares(part.first, part.rows(node)))
+                    .collect()
+            };
+            for own in parallel::map_if(self.n_threads > 1, parts.iter().collect(), of_part) {
+                sums.iter_mut().zip(own).for_each(|(sum, own)| *sum += own);
+            }
+        }
+        sums
+    }
+
+    /// Gives each node of the batch its children. Returns those that are to be searched.
+    fn split(
+        &self,
+        parts: &mut [PartRows],
+        shape: &mut Shape,
+        batch: Vec<Open>,
+        goes_on: bool,
+    ) -> Vec<Family> {
+        let mut pairs = Vec::new();
+        for mut parent in batch {
+            let mut children = self.children(shape, &mut parent);
+            children.sort_by_key(|child| self.count(shape, child.node));
+            if goes_on && self.may_split(shape, &children[1]) {
+                pairs.push((parent, children));
+            } else {
+                self.pool.give(parent.histograms);
+            }
+        }
+        let n_rows: usize = pairs.iter().map(|(parent, _)| self.count(shape, parent.node)).sum();
+        let in_parallel = self.n_threads > 1 && 4.0 * n_rows as f64 > MIN_SHARED_WORK;
+        let parents: Vec<usize> = pairs.iter().map(|(parent, _)| parent.node).collect();
+        parallel::map_if(in_parallel, parts.iter_mut().enumerate().collect(), |(index, part)| {
+            parents.iter().for_each(|&node| part.split(index, self.tables, shape, node));
+        });
+
+        let smaller: Vec<usize> = pairs.iter().map(|(_, [small, _])| small.node).collect();
+        let mut families = Vec::new();
+        for ((parent, [mut small, mut large]), squares) in
+            pairs.into_iter().zip(self.squares(parts, &smaller))
+        {
+            (small.squares, large.squares) = (squares, parent.squares - squares);
+            if !parent.histograms.is_empty() {
+                families.push(Family { built: small, sibling: Some((large, parent.histograms)) });
+                continue;
+            }
+            let alone = [small, large].into_iter().filter(|child| self.may_split(shape, child));
+            families.extend(alone.map(|built| Family { built, sibling: None }));
+        }
+        families
+    }
+
+    fn children(&self, shape: &mut Shape, parent: &mut Open) -> [Open; 2] {
+        let split = parent.best.take().expect("only nodes with a split are kept open");
+        let column = self.tables.column(split.column);
+        let left = shape.split(parent.node, split, column);
+        let steps = [left, left + 1].map(|node| {
+            let total = shape.nodes[node].total;
+            parent.bounds.step(total.gradient(), self.gradients.units.hessian(total))
+        });
+        let bounds = self.constraints.bounds_below(parent.bounds, column.column, steps);
+        [0, 1].map(|side| Open {
+            node: left + side,
+            depth: parent.depth + 1,
+            seed: derive(parent.seed, side as u64),
+            bounds: bounds[side],
+            path: self.constraints.path_below(&parent.path, column.column),
+            squares: 0,
+            histograms: Vec::new(),
+            best: None,
+        })
+    }
+
+    /// Finds the best split of every node in the families. At most `room` keep their histograms.
+    fn search(
+        &self,
+        parts: &[PartRows],
+        shape: &Shape,
+        mut families: Vec<Family>,
+        mut room: usize,
+    ) -> Vec<Open> {
+        let panels: Vec<Address> = self.tables.panels().collect();
+        let mut tasks = Vec::with_capacity(families.len() * panels.len());
+        let mut first_job = 0;
+        for Family { built, sibling } in &mut families {
+            let mut of_parent = sibling.iter_mut().flat_map(|(_, histograms)| histograms.drain(..));
+            tasks.extend(
+                panels.iter().map(|&panel| (first_job, built.node, panel, of_parent.next())),
+            );
+            drop(of_parent);
+            first_job += 1 + usize::from(sibling.is_some());
+        }
+        let members =
+            |family: Family| [family.built].into_iter().chain(family.sibling.map(|s| s.0));
+        let mut nodes: Vec<Open> = families.into_iter().flat_map(members).collect();
+        let candidates: Vec<Candidates> = nodes.iter().map(|open| self.candidates(open)).collect();
+        let min_rows_to_keep = self.min_rows_to_keep();
+        let job = |(open, candidates)| {
+            let search =
+                self.may_split(shape, open).then(|| self.search_of(shape, open, candidates));
+            let keeps = search.is_some()
+                && room > 0
+                && open.depth + 1 < self.recipe.max_depth
+                && self.count(shape, open.node) >= min_rows_to_keep;
+            room -= usize::from(keeps);
+            Job { search, keeps }
+        };
+        let jobs: Vec<Job<'_>> = nodes.iter().zip(&candidates).map(job).collect();
+
+        let additions = |node: usize, panel| {
+            self.count(shape, node) as f64 * self.tables.panel(panel).additions_per_row()
+        };
+        let work =
+            |node, panel| additions(node, panel) + 3.0 * self.tables.panel(panel).n_cells() as f64;
+        let all_work: f64 = tasks.iter().map(|&(_, node, panel, _)| work(node, panel)).sum();
+        let summer = Summer {
+            tables: self.tables,
+            parts,
+            rounded: self.gradients.rows,
+            pool: self.pool,
+            control: self.control,
+        };
+        let run = |(job, node, panel, of_parent): (usize, usize, Address, Option<Histogram>)| {
+            // A task that is a large share of the step is divided by rows.
+            let share = additions(node, panel) / all_work.max(2.0 * MIN_SHARED_WORK);
+            let n_tasks = ((1.6 * share * self.n_threads as f64).ceil() as usize)
+                .min((additions(node, panel) / MIN_SHARED_WORK) as usize)
+                .clamp(1, self.n_threads);
+            let built = summer.histogram(panel, node, shape.nodes[node].total, n_tasks);
+            let rest = of_parent.map(|mut rest| {
+                rest.subtract(&built, self.tables.panel(panel), self.tables.set);
+                self.finish(job + 1, &jobs[job + 1], panel, rest)
+            });
+            [Some(self.finish(job, &jobs[job], panel, built)), rest]
+        };
+        let results =
+            parallel::map_if(self.n_threads > 1 && all_work > MIN_SHARED_WORK, tasks, run);
+        for (job, split, histogram) in results.into_iter().flatten().flatten() {
+            let open = &mut nodes[job];
+            open.best = better(self.tables, open.best.take(), split);
+            open.histograms.extend(histogram);
+        }
+        nodes
+    }
+
+    fn finish(
+        &self,
+        index: usize,
+        job: &Job<'_>,
+        panel: Address,
+        histogram: Histogram,
+    ) -> (usize, Option<BinSplit>, Option<Histogram>) {
+        let split = job.search.as_ref().and_then(|search| search.in_panel(panel, &histogram));
+        if job.keeps {
+            return (index, split, Some(histogram));
+        }
+        self.pool.give([histogram]);
+        (index, split, None)
+    }
+
+    /// Below this, the larger child is summed from its rows sooner than by subtraction.
+    fn min_rows_to_keep(&self) -> usize {
+        let per_row: f64 =
+            self.tables.panels().map(|panel| self.tables.panel(panel).additions_per_row()).sum();
+        let bytes = self.histogram_bytes();
+        let additions_per_cell =
+            if bytes > CACHED_BYTES { ADDITIONS_PER_UNCACHED_CELL } else { 0.0 };
+        (additions_per_cell * (bytes / 16) as f64 / per_row.max(1.0)) as usize
+    }
+
+    fn candidates(&self, open: &Open) -> Candidates {
+        let allowed = self.constraints.allowed(&open.path, self.predictors);
+        Candidates::draw(self.predictors, allowed, self.recipe.n_drawn, open.seed)
+    }
+
+    fn search_of<'a>(
+        &'a self,
+        shape: &Shape,
+        open: &Open,
+        candidates: &'a Candidates,
+    ) -> Search<'a> {
+        let (units, total) = (self.gradients.units, shape.nodes[open.node].total);
+        Search {
+            tables: self.tables,
+            scorer: Scorer::new(units, total, self.recipe.min_leaf),
+            candidates,
+            bounds: open.bounds,
+            directions: &self.constraints.directions,
+            spread: self.gradients.spread(open.squares, total),
+        }
+    }
+}
+
+/// The nodes that have a split and wait for it.
+struct Frontier {
+    /// With gaps where nodes have been taken best first.
+    nodes: Vec<Option<Open>>,
+    /// The bits of each node's gain, and its place. Among equal gains the older node comes first.
+    by_gain: Option<BinaryHeap<(u64, Reverse<usize>)>>,
+    n_kept: usize,
+}
+
+impl Frontier {
+    fn new(best_first: bool) -> Self {
+        Self { nodes: Vec::new(), by_gain: best_first.then(BinaryHeap::new), n_kept: 0 }
+    }
+
+    fn push(&mut self, open: Open) {
+        if let (Some(heap), Some(split)) = (&mut self.by_gain, &open.best) {
+            heap.push((split.gain.to_bits(), Reverse(self.nodes.len())));
+        }
+        self.n_kept += usize::from(!open.histograms.is_empty());
+        self.nodes.push(Some(open));
+    }
+
+    /// The best node, or else up to `limit` of the newest, so that few histograms wait.
+    fn take(&mut self, limit: usize) -> Vec<Open> {
+        let batch: Vec<Open> = match &mut self.by_gain {
+            _ if limit == 0 => Vec::new(),
+            Some(heap) => {
+                Vec::from_iter(heap.pop().and_then(|(_, Reverse(at))| self.nodes[at].take()))
+            }
+            None => self.nodes.drain(self.nodes.len().saturating_sub(limit)..).flatten().collect(),
+        };
+        self.n_kept -= batch.iter().filter(|open| !open.histograms.is_empty()).count();
+        batch
+    }
+
+    fn into_iter(self) -> impl Iterator<Item = Open> {
+        self.nodes.into_iter().flatten()
+    }
+}
