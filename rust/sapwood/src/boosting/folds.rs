@@ -1,0 +1,85 @@
+//! Which rows the runs of an automatic fit train on, and which they hold out.
+
+use super::params::BoostingParams;
+use super::problem::Problem;
+use super::run::RunRows;
+use crate::Result;
+use crate::data::Folds;
+use crate::error::ensure;
+use crate::runtime::{memory, parallel};
+
+/// Folds beyond those that hold out so many rows cost more time than they are worth.
+const ENOUGH_HELD_OUT: usize = 20_000;
+const ENOUGH_FOR_TRIAL: usize = 2000;
+/// The most folds that are boosted in step, since each holds its own trees and scores.
+const MAX_FOLDS: usize = 100;
+
+pub(super) struct FoldRuns {
+    /// None, if there is only one row.
+    pub(super) rows: Vec<RunRows>,
+    /// Whether no row is favoured, so that the folds' runs can be part of the model. Folds that
+    /// follow time would leave it half blind to the latest rows.
+    pub(super) are_even: bool,
+}
+
+impl FoldRuns {
+    pub(super) const NONE: Self = Self { rows: Vec::new(), are_even: false };
+
+    /// A trial takes only the last few.
+    pub(super) fn new(
+        params: &BoostingParams,
+        problem: &Problem<'_>,
+        is_trial: bool,
+        seed: u64,
+    ) -> Result<Self> {
+        let source = problem.training();
+        let (data, n_live) = (source.data, source.len());
+        let weights: Vec<f64> =
+            source.weights.map_or_else(|| vec![1.0; data.n_rows()], <[f64]>::to_vec);
+        let division = params.cv.divide(data, &weights, seed)?;
+        let are_given = matches!(params.cv, Folds::Given(_));
+        let n_folds = match division.n_folds {
+            n_folds if are_given => n_folds,
+            _ if n_live == 1 => return Ok(Self::NONE),
+            n_folds => n_folds.min((ENOUGH_HELD_OUT * n_folds).div_ceil(n_live)),
+        };
+        ensure!(
+            n_folds <= MAX_FOLDS,
+            Parameter,
+            "cv has {n_folds} folds, and boosting takes at most {MAX_FOLDS}"
+        );
+        ensure!(
+            division.n_folds > 1 || are_given,
+            Data,
+            "all rows are in one group, so none can be held out: give n_estimators a number"
+        );
+        let for_trial = (ENOUGH_FOR_TRIAL * division.n_folds).div_ceil(n_live).max(2);
+        let n_used = if is_trial { n_folds.min(for_trial) } else { n_folds };
+        let bytes_per_row = 16 + problem.n_scores() * (8 + 2 * problem.many_levels.len());
+        memory::reserve((n_live * bytes_per_row) as f64 * (n_folds + 1) as f64, || {
+            format!("{n_folds} folds")
+        })?;
+        let rows = parallel::map_if(true, (n_folds - n_used..n_folds).collect(), |index| {
+            RunRows::new(problem, Some(&division.fold(index)))
+        });
+        let rows: Vec<RunRows> = rows.into_iter().collect::<Result<_>>()?;
+        ensure!(
+            rows.iter().any(|rows| rows.held_out_weight > 0.0),
+            Parameter,
+            "cv has no test rows of positive weight"
+        );
+        let are_even = match &params.cv {
+            Folds::Given(pairs) => pairs.len() > 1 && train_alike(pairs, &weights),
+            _ => true,
+        };
+        Ok(Self { rows, are_even })
+    }
+}
+
+/// Whether every row of positive weight trains equally many of the folds.
+fn train_alike(folds: &[(Vec<usize>, Vec<usize>)], weights: &[f64]) -> bool {
+    let mut counts = vec![0; weights.len()];
+    folds.iter().flat_map(|(train, _)| train).for_each(|&row| counts[row] += 1);
+    let mut counts = counts.into_iter().zip(weights).filter(|row| *row.1 > 0.0).map(|row| row.0);
+    counts.next().is_some_and(|first| counts.all(|count| count == first))
+}

@@ -1,0 +1,288 @@
+//! One run of boosting on one set of rows: the whole table, or the training rows of a fold.
+
+use super::binning::BLOCK_ROWS;
+use super::gradients::PartScores;
+use super::level_orders;
+use super::loss::Observation;
+use super::problem::Problem;
+use super::recipe::Recipe;
+use super::step::{Output, Round, Step};
+use crate::Result;
+use crate::data::Fold;
+use crate::error::ensure;
+use crate::runtime::exponential::{exp, ln};
+use crate::runtime::parallel;
+use crate::runtime::random::derive;
+use crate::runtime::simd::dispatch;
+
+/// The independent random streams of one run.
+enum Purpose {
+    Levels,
+    Rounds,
+}
+
+/// What a run does with each row.
+#[derive(Clone)]
+pub(super) struct RunRows {
+    /// By part.
+    parts: Vec<RunPart>,
+    pub(super) n_training: usize,
+    pub(super) training_weight: f64,
+    pub(super) held_out_weight: f64,
+}
+
+#[derive(Clone, Default)]
+struct RunPart {
+    /// For training, unless they are the table's own.
+    weights: Option<Vec<f64>>,
+    /// Rising. A given fold may list a row several times.
+    held_out: Vec<u16>,
+    /// See [`PartScores::normalisers`].
+    normalisers: Vec<f64>,
+}
+
+/// Weighted sums over the held-out rows.
+#[derive(Clone, Copy, Default)]
+pub(super) struct HeldOutLoss {
+    pub(super) whole: f64,
+    /// With no row's loss above the run's cap.
+    pub(super) capped: f64,
+}
+
+pub(super) struct Run {
+    seed: u64,
+    pub(super) recipe: Recipe,
+    pub(super) rows: RunRows,
+    pub(super) outputs: Vec<Output>,
+    pub(super) loss_cap: f64,
+    /// After each round.
+    pub(super) losses: Vec<HeldOutLoss>,
+}
+
+impl RunRows {
+    /// With no fold, it trains on all the training rows, and holds out any validation rows.
+    pub(super) fn new(problem: &Problem<'_>, fold: Option<&Fold>) -> Result<Self> {
+        let mut parts = vec![RunPart::default(); problem.parts.len()];
+        let weight = |part: usize, row: usize| {
+            problem.observed[part].weights.as_ref().map_or(1.0, |w| w[row])
+        };
+        let locate = |&row: &usize| Some(problem.locate(problem.training().position(row)?));
+        for (own, part) in parts.iter_mut().zip(&problem.parts) {
+            if !part.is_training() {
+                own.held_out = (0..part.len()).map(|row| row as u16).collect();
+            } else if fold.is_some() {
+                own.weights = Some(vec![0.0; part.len()]);
+            }
+        }
+        for (part, row) in fold.iter().flat_map(|fold| &fold.train).filter_map(locate) {
+            parts[part].weights.as_mut().expect("a fold has weights")[row] += weight(part, row);
+        }
+        for (part, row) in fold.iter().flat_map(|fold| &fold.test).filter_map(locate) {
+            parts[part].held_out.push(row as u16);
+        }
+        parts.iter_mut().for_each(|part| part.held_out.sort_unstable());
+        let held_out = parts
+            .iter()
+            .enumerate()
+            .flat_map(|(part, own)| own.held_out.iter().map(move |&row| weight(part, row.into())));
+        let held_out_weight = held_out.sum();
+        let mut rows = Self { parts, n_training: 0, training_weight: 0.0, held_out_weight };
+        let (mut n_training, mut training_weight) = (0, 0.0);
+        rows.visit(problem, 0, &mut |row| {
+            (n_training, training_weight) = (n_training + 1, training_weight + row.weight)
+        });
+        ensure!(n_training > 0, Parameter, "a fold of cv has no training rows of positive weight");
+        (rows.n_training, rows.training_weight) = (n_training, training_weight);
+        Ok(rows)
+    }
+
+    /// A training row as the loss of one output sees it, if the run trains on it.
+    pub(super) fn row(
+        &self,
+        problem: &Problem<'_>,
+        output: usize,
+        part: usize,
+        row: usize,
+    ) -> Option<Observation> {
+        let class = (problem.n_scores() > 1).then_some(output);
+        problem.observed[part].row(row, self.parts[part].weights.as_deref(), class)
+    }
+
+    /// Visits all those rows.
+    pub(super) fn visit(
+        &self,
+        problem: &Problem<'_>,
+        output: usize,
+        visit: &mut dyn FnMut(Observation),
+    ) {
+        let class = (problem.n_scores() > 1).then_some(output);
+        for (observed, own) in
+            problem.observed.iter().zip(&self.parts).take(problem.n_training_parts)
+        {
+            observed.visit(own.weights.as_deref(), class, visit);
+        }
+    }
+
+    pub(super) fn scores<'a>(
+        &'a self,
+        problem: &'a Problem<'_>,
+        part: usize,
+        scores: &'a [f64],
+    ) -> PartScores<'a> {
+        let own = &self.parts[part];
+        let weights = own.weights.as_deref().or(problem.observed[part].weights.as_deref());
+        PartScores { scores, normalisers: &own.normalisers, weights }
+    }
+
+    /// The part and the row in it of each held-out row.
+    pub(super) fn held_out(&self) -> impl Iterator<Item = (usize, usize)> {
+        let parts = self.parts.iter().enumerate();
+        parts.flat_map(|(part, own)| own.held_out.iter().map(move |&row| (part, row.into())))
+    }
+}
+
+impl Run {
+    pub(super) fn new(
+        problem: &Problem<'_>,
+        rows: RunRows,
+        recipe: Recipe,
+        seed: u64,
+    ) -> Result<Self> {
+        let start = |index: usize| {
+            problem.control.check()?;
+            let baseline = problem.loss.baseline(&|visit| rows.visit(problem, index, visit));
+            let start_part = |observed: &super::problem::Observed| match &observed.offsets {
+                Some(offsets) => offsets.iter().map(|offset| baseline + offset).collect(),
+                None => vec![baseline; observed.targets.len()],
+            };
+            let levels_seed = derive(derive(seed, Purpose::Levels as u64), index as u64);
+            Ok(Output {
+                index,
+                baseline,
+                orders: level_orders::fit(problem, &rows, index, baseline, levels_seed)?,
+                steps: Vec::new(),
+                scores: problem.observed.iter().map(start_part).collect(),
+                needs_fine_units: false,
+                mean_size: 0.0,
+            })
+        };
+        let outputs = parallel::map_if(true, (0..problem.n_scores()).collect(), start);
+        let outputs = outputs.into_iter().collect::<Result<_>>()?;
+        let mut run =
+            Self { seed, recipe, rows, outputs, loss_cap: f64::INFINITY, losses: Vec::new() };
+        run.review(problem, false);
+        Ok(run)
+    }
+
+    pub(super) fn n_rounds(&self) -> usize {
+        self.losses.len()
+    }
+
+    /// The room that the last round's trees take.
+    pub(super) fn bytes_per_round(&self) -> usize {
+        let last_steps = self.outputs.iter().filter_map(|output| output.steps.last());
+        last_steps.map(|step| size_of::<Step>() + step.tree.bytes() + 16 * step.gains.len()).sum()
+    }
+
+    /// Adds a tree to each output. The run can count on `n_threads`.
+    pub(super) fn add_round(&mut self, problem: &Problem<'_>, n_threads: usize) -> Result<()> {
+        let n_trees = self.outputs.len();
+        // Trees side by side are the most efficient, if they keep all the threads busy.
+        let is_even = n_trees.is_multiple_of(n_threads) || n_trees >= 4 * n_threads;
+        let round = Round {
+            problem,
+            recipe: &self.recipe,
+            rows: &self.rows,
+            seed: derive(derive(self.seed, Purpose::Rounds as u64), self.losses.len() as u64),
+            n_threads: if is_even { 1 } else { n_threads.div_ceil(n_trees).max(2) },
+        };
+        let added = parallel::map_if(n_threads > 1, self.outputs.iter_mut().collect(), |output| {
+            round.add_tree(output)
+        });
+        added.into_iter().collect::<Result<()>>()?;
+        let loss = self.review(problem, n_threads > 1);
+        self.losses.push(loss);
+        problem.control.advance(1)
+    }
+
+    /// Brings the normalisers up to date with the scores, and sums the held-out loss.
+    fn review(&mut self, problem: &Problem<'_>, in_parallel: bool) -> HeldOutLoss {
+        let (outputs, cap) = (&self.outputs, self.loss_cap);
+        if outputs.len() == 1 && self.rows.held_out_weight == 0.0 {
+            return HeldOutLoss::default();
+        }
+        let review_part = |(index, part): (usize, &mut RunPart)| {
+            if outputs.len() > 1 {
+                let scores: Vec<&[f64]> =
+                    outputs.iter().map(|output| &output.scores[index][..]).collect();
+                dispatch!(problem.control.instruction_set(), _ => normalise(&scores, &mut part.normalisers));
+            }
+            part.losses(problem, index, outputs, cap)
+        };
+        let by_part = parallel::map_if(
+            in_parallel,
+            self.rows.parts.iter_mut().enumerate().collect(),
+            review_part,
+        );
+        by_part.into_iter().flatten().fold(HeldOutLoss::default(), |sum, own| HeldOutLoss {
+            whole: sum.whole + own.whole,
+            capped: sum.capped + own.capped,
+        })
+    }
+}
+
+impl RunPart {
+    /// For each block of rows that has some held out.
+    fn losses(
+        &self,
+        problem: &Problem<'_>,
+        part: usize,
+        outputs: &[Output],
+        cap: f64,
+    ) -> Vec<HeldOutLoss> {
+        let observed = &problem.observed[part];
+        let rows = || self.held_out.iter().map(|&row| usize::from(row));
+        let targets: Vec<f64> = rows().map(|row| observed.targets[row]).collect();
+        let mut losses: Vec<f64> = match outputs {
+            [only] => rows().map(|row| only.scores[part][row]).collect(),
+            _ => {
+                let own_class = |row: usize| &outputs[observed.targets[row] as usize].scores[part];
+                rows().map(|row| own_class(row)[row] - self.normalisers[row]).collect()
+            }
+        };
+        problem.loss.evaluate(&targets, &mut losses, problem.control.instruction_set());
+        let mut losses = losses.into_iter();
+        let sum_block = |block: &[u16]| {
+            let mut sum = HeldOutLoss::default();
+            for (&row, loss) in block.iter().zip(&mut losses) {
+                let weight =
+                    observed.weights.as_ref().map_or(1.0, |weights| weights[usize::from(row)]);
+                sum.whole += weight * loss;
+                sum.capped += weight * if loss > cap { cap } else { loss };
+            }
+            sum
+        };
+        let block_of = |&row: &u16| usize::from(row) / BLOCK_ROWS;
+        self.held_out.chunk_by(|a, b| block_of(a) == block_of(b)).map(sum_block).collect()
+    }
+}
+
+/// Writes the logarithm of the sum of the exponentials of each row's scores.
+#[inline(always)]
+fn normalise(scores: &[&[f64]], normalisers: &mut Vec<f64>) {
+    scores[0].clone_into(normalisers);
+    for scores in &scores[1..] {
+        for (max, &score) in normalisers.iter_mut().zip(*scores) {
+            *max = if score > *max { score } else { *max };
+        }
+    }
+    let mut sums = vec![0.0; normalisers.len()];
+    for scores in scores {
+        for ((sum, score), max) in sums.iter_mut().zip(*scores).zip(&*normalisers) {
+            *sum += exp(score - max);
+        }
+    }
+    for (max, sum) in normalisers.iter_mut().zip(sums) {
+        *max += ln(sum);
+    }
+}

@@ -1,0 +1,242 @@
+//! Grows one tree of one round, fits its leaves, and adds it to the scores.
+
+use super::binning::BinnedTable;
+use super::gradients::{GradientPass, Gradients, PartScores};
+use super::grower::Grower;
+use super::loss::weighted_quantile;
+use super::partition::PartRows;
+use super::problem::Problem;
+use super::recipe::Recipe;
+use super::rounding::{Rounder, RoundingSpace};
+use super::run::RunRows;
+use super::shape::{Branch, Shape};
+use super::sums::Units;
+use super::tables::Tables;
+use crate::Result;
+use crate::predictor::Tree;
+use crate::runtime::parallel;
+use crate::runtime::random::{RowDraw, derive};
+
+/// A leaf whose rows have fewer units of Hessian each is summed again, in finer ones.
+const MIN_UNITS_PER_ROW: f64 = 256.0;
+
+/// A tree whose leaves hold changes in score.
+pub(super) struct Step {
+    pub(super) tree: Tree,
+    /// The column and the gain of each split.
+    pub(super) gains: Vec<(u32, f64)>,
+}
+
+/// The trees of one run for one score.
+pub(super) struct Output {
+    pub(super) index: usize,
+    pub(super) baseline: f64,
+    /// Columns of many levels, in the order of this output's target.
+    pub(super) orders: BinnedTable,
+    pub(super) steps: Vec<Step>,
+    /// By part and row.
+    pub(super) scores: Vec<Vec<f64>>,
+    /// See [`Rounder::round`].
+    pub(super) needs_fine_units: bool,
+    /// Of the last round's gradients, for each unit of weight.
+    pub(super) mean_size: f64,
+}
+
+/// The room that one tree needs while it grows.
+#[derive(Default)]
+pub(super) struct Workspace {
+    exact: Gradients,
+    rounding: RoundingSpace,
+    parts: Vec<PartRows>,
+}
+
+/// What the trees of one round of one run share.
+pub(super) struct Round<'a> {
+    pub(super) problem: &'a Problem<'a>,
+    pub(super) recipe: &'a Recipe,
+    pub(super) rows: &'a RunRows,
+    pub(super) seed: u64,
+    /// The threads that each tree can count on.
+    pub(super) n_threads: usize,
+}
+
+impl Round<'_> {
+    pub(super) fn add_tree(&self, output: &mut Output) -> Result<()> {
+        let problem = self.problem;
+        let spare = || problem.workspaces.lock().expect("no holder of the lock panics");
+        let mut workspace = spare().pop().unwrap_or_default();
+        let Workspace { exact, rounding, parts } = &mut workspace;
+        parts.resize_with(problem.parts.len(), PartRows::default);
+        let tables = Tables {
+            tables: [&problem.table, &output.orders],
+            set: problem.control.instruction_set(),
+        };
+        let scores: Vec<PartScores<'_>> = (0..problem.n_training_parts)
+            .map(|part| self.rows.scores(problem, part, &output.scores[part]))
+            .collect();
+        let pass = GradientPass {
+            problem,
+            parts: &scores,
+            output: output.index,
+            sampling: self.recipe.sampling,
+            draw: RowDraw::new(self.seed),
+            mean_size: output.mean_size,
+            mean_weight: self.rows.training_weight / self.rows.n_training as f64,
+            in_parallel: self.n_threads > 1,
+        };
+        pass.run(exact)?;
+        let (training, validation) = parts.split_at_mut(problem.n_training_parts);
+        let rounder = Rounder { problem, exact, in_parallel: self.n_threads > 1 };
+        let gradients = rounder.round(rounding, training, &mut output.needs_fine_units)?;
+        for (rows, part) in validation.iter_mut().zip(&problem.parts[problem.n_training_parts..]) {
+            rows.start(part, &[], 0, tables.set);
+        }
+        let grower = Grower {
+            tables,
+            recipe: self.recipe,
+            constraints: &problem.constraints,
+            predictors: &problem.predictors,
+            gradients: &gradients,
+            pool: &problem.histograms,
+            n_threads: self.n_threads,
+            control: problem.control,
+        };
+        let shape = grower.grow(training, derive(self.seed, 2 + output.index as u64))?;
+        let weights = self.find_leaves(tables, &shape, parts);
+        let values = self.leaf_values(&pass, &rounder, tables, &shape, parts);
+        let step = Step {
+            tree: shape.to_tree(tables, &values, &weights)?,
+            gains: gains(tables, &shape, gradients.units),
+        };
+
+        let pairs = output.scores.iter_mut().zip(&*parts).collect();
+        parallel::map_if(
+            self.n_threads > 1,
+            pairs,
+            |(scores, rows): (&mut Vec<f64>, &PartRows)| {
+                scores
+                    .iter_mut()
+                    .zip(&rows.leaves)
+                    .for_each(|(score, &leaf)| *score += values[leaf as usize]);
+            },
+        );
+        output.steps.push(step);
+        output.mean_size = exact.magnitudes.all_sizes / self.rows.training_weight;
+        spare().push(workspace);
+        Ok(())
+    }
+
+    /// Sends every row to its leaf. Returns the weight of the training table in each, by node.
+    fn find_leaves(&self, tables: Tables<'_>, shape: &Shape, parts: &mut [PartRows]) -> Vec<f64> {
+        let problem = self.problem;
+        // Weights are at most 1, so these integers cannot overflow, and their sum has no order.
+        let per_weight = libm::scalbn(1.0, 62 - problem.training().len().ilog2() as i32);
+        let find = |(index, rows): (usize, &mut PartRows)| {
+            let counts = rows.find_leaves(index, tables, shape);
+            let Some(weights) = &problem.observed[index].weights else { return counts };
+            let mut sums = vec![0; counts.len()];
+            for (&leaf, weight) in rows.leaves.iter().zip(weights) {
+                sums[leaf as usize] += ((weight * per_weight) as i64).max(1) as u64;
+            }
+            sums
+        };
+        let by_part =
+            parallel::map_if(self.n_threads > 1, parts.iter_mut().enumerate().collect(), find);
+        let unit = match problem.observed[0].weights {
+            Some(_) => 1.0 / per_weight / problem.targets.weight_scale,
+            None => 1.0,
+        };
+        let sum = |node: usize| {
+            by_part[..problem.n_training_parts].iter().map(|own| own[node]).sum::<u64>()
+        };
+        (0..shape.nodes.len())
+            .map(|node| (sum(node) as f64 * unit).max(f64::MIN_POSITIVE))
+            .collect()
+    }
+
+    /// The change in score for each node that is a leaf.
+    fn leaf_values(
+        &self,
+        pass: &GradientPass<'_>,
+        rounder: &Rounder<'_>,
+        tables: Tables<'_>,
+        shape: &Shape,
+        parts: &[PartRows],
+    ) -> Vec<f64> {
+        let Problem { loss, constraints, n_training_parts, .. } = self.problem;
+        let parts = &parts[..*n_training_parts];
+        let (gradients, hessians) = leaf_totals(rounder, parts, shape.nodes.len());
+        let newton_step = |node: usize| -gradients[node] / hessians[node];
+        let mut values = match loss.quantile() {
+            Some(level) => self.residual_quantiles(pass, parts, shape.nodes.len(), level),
+            None => (0..shape.nodes.len()).map(newton_step).collect(),
+        };
+        for (value, hessian) in values.iter_mut().zip(&hessians) {
+            let shrunk = *value * (hessian / (hessian + self.recipe.l2));
+            *value = self.recipe.learning_rate * loss.limit(shrunk);
+        }
+        if !constraints.directions.is_empty() {
+            let column_of = |branch: &Branch| tables.column(branch.split.column).column;
+            constraints.enforce(shape, column_of, &hessians, &mut values);
+        }
+        values
+    }
+
+    fn residual_quantiles(
+        &self,
+        pass: &GradientPass<'_>,
+        parts: &[PartRows],
+        n_nodes: usize,
+        level: f64,
+    ) -> Vec<f64> {
+        let by_leaf = |(index, rows): (usize, &PartRows)| {
+            let (own, targets) = (&pass.parts[index], &self.problem.observed[index].targets);
+            let mut residuals = vec![Vec::new(); n_nodes];
+            for (row, leaf) in rows.drawn() {
+                let weight = own.weights.map_or(1.0, |weights| weights[row]);
+                residuals[leaf].push((targets[row] - own.scores[row], weight));
+            }
+            residuals
+        };
+        let by_part =
+            parallel::map_if(self.n_threads > 1, parts.iter().enumerate().collect(), by_leaf);
+        parallel::map_if(self.n_threads > 1, (0..n_nodes).collect(), |node| {
+            let mut residuals: Vec<_> =
+                by_part.iter().flat_map(|part| &part[node]).copied().collect();
+            if residuals.is_empty() { 0.0 } else { weighted_quantile(&mut residuals, level) }
+        })
+    }
+}
+
+/// By node, the gradient and the Hessian of each leaf, as exact as floats would be.
+fn leaf_totals(rounder: &Rounder<'_>, parts: &[PartRows], n_nodes: usize) -> (Vec<f64>, Vec<f64>) {
+    let mut units = rounder.fine_units();
+    let sums = rounder.leaf_sums(units, parts, n_nodes);
+    let gradients = sums.iter().map(|own| own.gradient() / units.per_gradient).collect();
+    let mut hessians: Vec<f64> =
+        sums.iter().map(|&own| units.hessian(own) / units.per_hessian).collect();
+    // Beside rows a trillion times heavier, those of a leaf can be too light for these units.
+    let is_coarse = |&node: &usize| {
+        units.hessian(sums[node]) < MIN_UNITS_PER_ROW * units.count(sums[node]) as f64
+    };
+    let coarse: Vec<usize> = (0..n_nodes).filter(is_coarse).collect();
+    let heaviest = coarse.iter().map(|&node| hessians[node]).fold(0.0, f64::max);
+    let room = rounder.exact.magnitudes.hessians.sum / heaviest;
+    if !coarse.is_empty() && room >= 4.0 {
+        units.per_hessian *= libm::scalbn(1.0, libm::frexp(room).1 - 1);
+        let finer = rounder.leaf_sums(units, parts, n_nodes);
+        coarse
+            .into_iter()
+            .for_each(|node| hessians[node] = units.hessian(finer[node]) / units.per_hessian);
+    }
+    (gradients, hessians)
+}
+
+fn gains(tables: Tables<'_>, shape: &Shape, units: Units) -> Vec<(u32, f64)> {
+    let Units { per_gradient, per_hessian, .. } = units;
+    let gain = |branch: &Branch| {
+        let gain = branch.split.gain / per_gradient * per_hessian / per_gradient;
+        (tables.column(branch.split.column).column as u32, gain)
+    };
+    shape.branches().map(gain).collect()
+}
