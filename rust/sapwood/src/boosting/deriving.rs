@@ -1,0 +1,223 @@
+//! Decides which columns a fit derives: always those of dates and words, and crosses where a trial
+//! shows a gain.
+
+use super::constraints;
+use super::params::{BoostingParams, Directions, Interactions};
+use super::runs::Fitting;
+use super::tuning::Trial;
+use super::word_scores;
+use crate::input::derived::{DatePart, Derivation, Derived, Operation, counts_of, pair_of};
+use crate::{ColumnKind, ColumnRef, Dataset, Result};
+
+/// The columns of each kind, by their gain in a first trial, that are crossed with each other.
+const N_LEADING: usize = 5;
+/// A column with a smaller share of the gain does not lead.
+const MIN_GAIN_SHARE: f64 = 0.005;
+/// With fewer rows, a trial cannot tell a gain from chance.
+const MIN_ROWS: usize = 3000;
+/// Of each kind, the crosses with the most gain are kept, unless all do clearly better.
+const MAX_KEPT: usize = 8;
+/// The share of the held-out loss that they must save.
+const MIN_SAVING: f64 = 0.015;
+/// The count of a level says little in a column with fewer.
+const MIN_COUNTED_LEVELS: usize = 20;
+
+/// Derived columns, with their values in the training rows and in any validation rows.
+#[derive(Clone)]
+pub(super) struct Extension {
+    pub(super) derivation: Derivation,
+    pub(super) training: Vec<Vec<f64>>,
+    validation: Vec<Vec<f64>>,
+}
+
+impl Extension {
+    /// With the parts of dates and the scores of words.
+    pub(super) fn new(fitting: Fitting<'_>) -> Result<Self> {
+        let Fitting { params, data, .. } = fitting;
+        let derivation = Derivation { schema: data.schema.clone(), derived: Vec::new() };
+        let mut own = Self { derivation, training: Vec::new(), validation: Vec::new() };
+        let directions = constraints::directions(params, &data.schema)?;
+        for (column, described) in data.schema.columns.iter().enumerate() {
+            // No part of a date rises with it for long.
+            if described.kind == ColumnKind::Date
+                && directions.get(column).is_none_or(|&own| own == 0.0)
+            {
+                for part in DatePart::ALL {
+                    own.add_if_it_varies(fitting, Derived::Calendar { column, part })?;
+                }
+            }
+        }
+        own.derivation.schema.columns.iter_mut().for_each(|column| column.keeps_text = false);
+        for (derived, values) in word_scores::fit(fitting)? {
+            let column = &mut own.derivation.schema.columns[derived.sources()[0]];
+            column.keeps_text = column.is_categorical();
+            own.add(fitting, derived, values)?;
+        }
+        Ok(own)
+    }
+
+    fn add(&mut self, fitting: Fitting<'_>, derived: Derived, values: Vec<Vec<f64>>) -> Result<()> {
+        if let Some(rows) = fitting.validation {
+            self.validation.extend(derived.compute(&rows.features, &fitting.data.schema)?);
+        }
+        self.training.extend(values);
+        self.derivation.derived.push(derived);
+        Ok(())
+    }
+
+    fn add_if_it_varies(&mut self, fitting: Fitting<'_>, derived: Derived) -> Result<()> {
+        let values = derived.compute(&fitting.data.features, &fitting.data.schema)?;
+        let is_live = |&(row, value): &(usize, &f64)| fitting.weight(row) > 0.0 && !value.is_nan();
+        let mut live = values[0].iter().enumerate().filter(is_live).map(|(_, value)| value);
+        let varies = live.next().is_some_and(|first| live.any(|value| value != first));
+        if varies { self.add(fitting, derived, values) } else { Ok(()) }
+    }
+
+    /// Calls `work` with a fit of the user's columns and these.
+    pub(super) fn with<T>(
+        &self,
+        fitting: Fitting<'_>,
+        work: impl FnOnce(Fitting<'_>) -> Result<T>,
+    ) -> Result<T> {
+        if self.training.is_empty() {
+            return work(fitting);
+        }
+        let columns = self.derivation.extended_schema().columns;
+        let (mut own_copies, mut other_copies) = (Vec::new(), Vec::new());
+        let mut data = fitting.data.clone();
+        data.features = fitting.data.features.extended(&self.training, &mut own_copies)?;
+        data.schema.columns.clone_from(&columns);
+        let mut validation: Option<Dataset<'_>> = fitting.validation.cloned();
+        if let Some((extended, given)) = validation.as_mut().zip(fitting.validation) {
+            extended.features = given.features.extended(&self.validation, &mut other_copies)?;
+            extended.schema.columns = columns;
+        }
+        work(Fitting {
+            params: &self.params(fitting.params)?,
+            data: &data,
+            validation: validation.as_ref(),
+            ..fitting
+        })
+    }
+
+    /// The constraints, for the extended table. A column's parts go wherever it may.
+    fn params(&self, given: &BoostingParams) -> Result<BoostingParams> {
+        let (mut params, schema) = (given.clone(), &self.derivation.schema);
+        if let Some(Directions::InOrder(directions)) = &mut params.monotonic_cst {
+            directions.extend(self.training.iter().map(|_| 0));
+        }
+        if let Some(Interactions::Groups(groups)) = &mut params.interaction_cst {
+            for group in groups {
+                let listed: Vec<usize> = group
+                    .iter()
+                    .map(|own| own.find(schema, "interaction_cst"))
+                    .collect::<Result<_>>()?;
+                let parts = (schema.columns.len()..).zip(self.derivation.sources());
+                group.extend(
+                    parts
+                        .filter(|(_, sources)| listed.contains(&sources[0]))
+                        .map(|part| ColumnRef::from(part.0)),
+                );
+            }
+        }
+        Ok(params)
+    }
+
+    /// Adds the crosses that lower the loss of a `trial`, and returns the trial with them.
+    pub(super) fn add_crosses(&mut self, fitting: Fitting<'_>, mut trial: Trial) -> Result<Trial> {
+        // A cross is an interaction, and a sparse table would become dense.
+        let is_barred =
+            fitting.params.interaction_cst.is_some() || fitting.data.features.sparse().is_some();
+        if is_barred || fitting.n_live_rows() < MIN_ROWS {
+            return Ok(trial);
+        }
+        let candidates =
+            [pairs_and_counts(fitting, &trial.gains)?, arithmetic(fitting, &trial.gains)?];
+        for candidates in candidates.into_iter().filter(|own| !own.is_empty()) {
+            let mut extended = self.clone();
+            candidates
+                .into_iter()
+                .try_for_each(|derived| extended.add_if_it_varies(fitting, derived))?;
+            let mut found = extended.with(fitting, |fitting| fitting.trial(trial.style))?;
+            let n_new = extended.training.len() - self.training.len();
+            if found.loss < trial.loss && n_new > MAX_KEPT {
+                let mut fewer = extended.clone();
+                fewer.keep_best(&found.gains[found.gains.len() - n_new..]);
+                let with_fewer = fewer.with(fitting, |fitting| fitting.trial(trial.style))?;
+                if found.loss > (1.0 - MIN_SAVING) * with_fewer.loss {
+                    (extended, found) = (fewer, with_fewer);
+                }
+            }
+            if found.loss < (1.0 - MIN_SAVING) * trial.loss {
+                (*self, trial) = (extended, found);
+            }
+        }
+        Ok(trial)
+    }
+
+    /// Of the last columns, which have these `gains` and a recipe each.
+    fn keep_best(&mut self, gains: &[f64]) {
+        let kept = leading(gains, 0..gains.len(), MAX_KEPT);
+        fn keep<T>(items: &mut Vec<T>, n_last: usize, kept: &[usize]) {
+            let last = items.split_off(items.len().saturating_sub(n_last));
+            items.extend(
+                last.into_iter()
+                    .enumerate()
+                    .filter(|item| kept.contains(&item.0))
+                    .map(|item| item.1),
+            );
+        }
+        keep(&mut self.derivation.derived, gains.len(), &kept);
+        keep(&mut self.training, gains.len(), &kept);
+        keep(&mut self.validation, gains.len(), &kept);
+    }
+}
+
+/// Up to `n_kept` of some columns, by falling gain.
+fn leading(gains: &[f64], columns: impl Iterator<Item = usize>, n_kept: usize) -> Vec<usize> {
+    let mut columns: Vec<usize> = columns.collect();
+    columns.sort_by(|&a, &b| gains[b].total_cmp(&gains[a]));
+    columns.truncate(n_kept);
+    columns
+}
+
+/// The user's leading columns of some kinds, among those that are free of constraints.
+fn leaders(fitting: Fitting<'_>, gains: &[f64], kinds: &[ColumnKind]) -> Result<Vec<usize>> {
+    let (schema, total) = (&fitting.data.schema, gains.iter().sum::<f64>());
+    let directions = constraints::directions(fitting.params, schema)?;
+    let may_lead = |&column: &usize| {
+        kinds.contains(&schema.columns[column].kind)
+            && gains[column] > MIN_GAIN_SHARE * total
+            && directions.get(column).is_none_or(|&direction| direction == 0.0)
+    };
+    Ok(leading(gains, (0..schema.columns.len()).filter(may_lead), N_LEADING))
+}
+
+fn each_pair(columns: &[usize]) -> impl Iterator<Item = [usize; 2]> {
+    (1..columns.len()).flat_map(move |second| {
+        columns[..second].iter().map(move |&first| [first, columns[second]])
+    })
+}
+
+fn pairs_and_counts(fitting: Fitting<'_>, gains: &[f64]) -> Result<Vec<Derived>> {
+    let (data, columns) = (fitting.data, leaders(fitting, gains, &[ColumnKind::Category])?);
+    let n_levels = |column: usize| data.schema.columns[column].levels.len();
+    // Two splits already tell apart the pairs of a few levels.
+    let pairs =
+        each_pair(&columns).filter(|&[a, b]| n_levels(a).max(n_levels(b)) >= MIN_COUNTED_LEVELS);
+    let counted = columns.iter().filter(|&&column| n_levels(column) >= MIN_COUNTED_LEVELS);
+    Ok(pairs
+        .map(|pair| pair_of(data, pair))
+        .chain(counted.map(|&column| counts_of(data, column)))
+        .collect())
+}
+
+fn arithmetic(fitting: Fitting<'_>, gains: &[f64]) -> Result<Vec<Derived>> {
+    let numbers = leaders(fitting, gains, &[ColumnKind::Number, ColumnKind::Duration])?;
+    let crosses = each_pair(&numbers)
+        .flat_map(|columns| Operation::ALL.map(|operation| Derived::Cross { columns, operation }));
+    let dates = leaders(fitting, gains, &[ColumnKind::Date])?;
+    let durations = each_pair(&dates)
+        .map(|columns| Derived::Cross { columns, operation: Operation::Difference });
+    Ok(crosses.chain(durations).collect())
+}
