@@ -1,0 +1,117 @@
+//! Gives the scores of words their targets and their folds.
+
+use super::loss::LinkKind;
+use super::runs::Fitting;
+use crate::data::{Fold, Folds, Target};
+use crate::input::derived::{Derived, WordTargets, fit_words};
+use crate::runtime::parallel;
+use crate::runtime::random::derive;
+use crate::{ColumnKind, Result};
+
+/// With the fit to all rows, they fill one pass of the solver.
+const N_FOLDS: usize = 7;
+/// With more classes, only the commonest get a score.
+const MAX_SCORES: usize = 12;
+/// A category with fewer levels has no spellings to learn from.
+const MIN_LEVELS: usize = 30;
+/// So many of the targets are clipped at each end, so that no outlier decides a word's score.
+const CLIPPED_SHARE: f64 = 0.005;
+
+type LabelledTarget = (String, Vec<f64>);
+
+/// For each column whose words predict the target: the recipe, and its columns for the training rows.
+pub(super) fn fit(fitting: Fitting<'_>) -> Result<Vec<(Derived, Vec<Vec<f64>>)>> {
+    let data = fitting.data;
+    let has_words = |(_, own): &(usize, &crate::Column)| {
+        own.kind == ColumnKind::Text || (own.keeps_text && own.levels.len() >= MIN_LEVELS)
+    };
+    let columns: Vec<_> = data.schema.columns.iter().enumerate().filter(has_words).collect();
+    if columns.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (targets, weights) = targets(fitting)?;
+    let given =
+        WordTargets { targets: &targets, weights: &weights, folds: &folds(fitting, &weights)? };
+    let fits = parallel::map(columns, |(position, column)| {
+        fit_words((&data.features, position, column), &given, fitting.control)
+    })?;
+    Ok(fits.into_iter().flatten().collect())
+}
+
+/// As [`WordTargets`] has them.
+fn targets(fitting: Fitting<'_>) -> Result<(Vec<LabelledTarget>, Vec<f64>)> {
+    let Fitting { params, data, .. } = fitting;
+    let mut weights: Vec<f64> = (0..data.n_rows()).map(|row| fitting.weight(row)).collect();
+    let mut targets = match &data.target {
+        Target::Classes(codes) => {
+            let totals = data.class_totals(Some(&weights));
+            let mut classes: Vec<usize> =
+                (0..totals.len()).filter(|&class| totals[class] > 0.0).collect();
+            classes.sort_by(|&a, &b| totals[b].total_cmp(&totals[a]));
+            classes.truncate(MAX_SCORES);
+            classes.sort_unstable();
+            let is_binary = classes.len() == 2;
+            let score = |&class: &usize| {
+                let label = if is_binary {
+                    String::new()
+                } else {
+                    format!(" for {}", data.schema.classes[class])
+                };
+                (label, codes.iter().map(|&code| f64::from(code as usize == class)).collect())
+            };
+            classes[usize::from(is_binary)..].iter().map(score).collect()
+        }
+        Target::Values(values) => {
+            let offsets = params.offset_in(&data.schema)?.of_training(data)?;
+            let is_rate = params.loss_function(1).link() == LinkKind::Log;
+            let mut values = values.clone();
+            for ((value, weight), offset) in values.iter_mut().zip(&mut weights).zip(offsets) {
+                let exposure = libm::exp(offset);
+                (*value, *weight) = if is_rate {
+                    (*value / exposure, *weight * exposure)
+                } else {
+                    (*value - offset, *weight)
+                };
+            }
+            clip(&mut values, &weights);
+            vec![(String::new(), values)]
+        }
+    };
+    let mean_weight = weights.iter().sum::<f64>() / fitting.n_live_rows() as f64;
+    weights.iter_mut().for_each(|weight| *weight /= mean_weight);
+    for (_, values) in &mut targets {
+        let mean = crate::numeric::dot(values, &weights) / fitting.n_live_rows() as f64;
+        values.iter_mut().for_each(|value| *value -= mean);
+    }
+    Ok((targets, weights))
+}
+
+/// Also scales the values to about 1.
+fn clip(values: &mut [f64], weights: &[f64]) {
+    let mut live: Vec<f64> =
+        values.iter().zip(weights).filter(|row| *row.1 > 0.0).map(|row| *row.0).collect();
+    live.sort_unstable_by(f64::total_cmp);
+    let n_clipped = (CLIPPED_SHARE * live.len() as f64) as usize;
+    let [low, high] = [live[n_clipped], live[live.len() - 1 - n_clipped]];
+    // A target that is nearly always one value has nothing but its outliers.
+    let [low, high] = if low < high { [low, high] } else { [live[0], live[live.len() - 1]] };
+    let scale = crate::numeric::normaliser(&[low, high]);
+    values.iter_mut().for_each(|value| *value = value.clamp(low, high) * scale);
+}
+
+/// Given folds keep their groups and their order in time. The rows that none of them holds out,
+/// such as the earliest, are cross-fitted among themselves.
+fn folds(fitting: Fitting<'_>, weights: &[f64]) -> Result<Vec<Fold>> {
+    let (mut folds, mut left_over) = (Vec::new(), weights.to_vec());
+    let seed = derive(fitting.seed, u64::MAX - 2);
+    if matches!(fitting.params.cv, Folds::Given(_)) {
+        let division = fitting.params.cv.divide(fitting.data, weights, seed)?;
+        folds.extend((0..division.n_folds).map(|index| division.fold(index)));
+        folds.iter().flat_map(|fold| &fold.test).for_each(|&row| left_over[row] = 0.0);
+    }
+    if left_over.iter().any(|&weight| weight > 0.0) {
+        let division = Folds::Count(N_FOLDS).divide(fitting.data, &left_over, seed)?;
+        folds.extend((0..division.n_folds).map(|index| division.fold(index)));
+    }
+    Ok(folds)
+}
