@@ -6,7 +6,8 @@ from .. import _core, _input
 
 #: What only Python needs of a model, and keeps in its file. `params` comes first, and then
 #: `label_type`. Where they apply it has `cv`, if that is no number; `seen`, a classifier's digest
-#: of its rows; `n_dropped`; `left_side`, the scale of a formula's target; and `calibration`.
+#: of its rows; `n_dropped`; `left_side`, the scale of a formula's target; `validated`; and
+#: `calibration`.
 Note: TypeAlias = dict[str, Any]
 
 

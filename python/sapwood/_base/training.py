@@ -4,6 +4,8 @@ import zlib
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from .. import _core, _input
 from .._parameters import N_JOBS, PROGRESS, Rule, checked, is_integer, plain
 from .._splitters import among_rows, lists_folds, row_pairs, saved_form
@@ -36,16 +38,28 @@ class Trainable(WithModel):
     #: Parameters of the core that this class does not let users set.
     _fixed: ClassVar[dict[str, Any]] = {}
 
-    def _fit(self, X: Data, y: Vector, sample_weight: Vector = None, groups: Vector = None) -> Self:
+    def _fit(
+        self,
+        X: Data,
+        y: Vector,
+        sample_weight: Vector = None,
+        groups: Vector = None,
+        validation: tuple[Data, Vector, Vector] | None = None,
+    ) -> Self:
         """The body of every public `fit`, whichever of these arguments that one takes."""
         params = self._core_params()
         X = _input.as_table(X)
-        training, note, observed = self._read(X, y, sample_weight, groups)
+        training, note, observed, schema = self._read(X, y, sample_weight, groups)
         params = self._sized(params, training.n_live_rows)
         params = self._for_classes(params, lambda: _class_order(observed, training))
         params |= self._role_params(X, note) | self._fold_params(X, observed, groups)
+        held_out = validation and self._read_beside(training, schema, note, *validation)
         with numbered_as(observed.rows), self._job("Fitting") as job:
-            model = _core.fit(self._kind, params, training, job.handle)
+            if held_out:
+                model = self._fit_validated(params, training, held_out, job)
+                note["validated"] = True
+            else:
+                model = _core.fit(self._kind, params, training, job.handle)
         return self._keep(model, note)
 
     def _keep(self, model: _core.Model, note: Note) -> Self:
@@ -56,6 +70,30 @@ class Trainable(WithModel):
             _input.warn_user(message, category)
         vars(self)["_fitted"] = fitted._fitted
         return self
+
+    def _read_beside(
+        self,
+        training: _input.Training,
+        schema: _input.Schema,
+        note: Note,
+        X: Data,
+        y: Vector,
+        sample_weight: Vector,
+    ) -> _input.Training:
+        """Validation rows, read by the `schema` and with the classes of the training rows."""
+        step, X = note.get("transformation"), _input.as_table(X)
+        _input.check_alignment(X_val=X, y_val=y, sample_weight_val=sample_weight)
+        predictors = Predictors(schema, self._encode(X, schema), None)
+        observed = self._observed(X, y, sample_weight, predictors, note.get("left_side"))
+        rows = _in_classes(self._with_target(predictors, observed, None)[0], training)
+        with self._job("Reading") as job:
+            return _in_frame(rows, step, job) if step else rows
+
+    def _fit_validated(
+        self, params: dict[str, Any], training: _input.Training, rows: _input.Training, job: Job
+    ) -> _core.Model:
+        """For the models whose `fit` takes validation rows."""
+        raise NotImplementedError
 
     def _troubles(self) -> list[tuple[type[Warning], str]]:
         """The warnings that `fit` gives about the model that it has found."""
@@ -145,7 +183,7 @@ class Trainable(WithModel):
 
     def _read(
         self, X: Data, y: Vector, sample_weight: Vector, groups: Vector
-    ) -> tuple[_input.Training, Note, Observed]:
+    ) -> tuple[_input.Training, Note, Observed, _input.Schema]:
         note: Note = {"params": self._host_params()}
         _input.check_alignment(X=X, y=y, sample_weight=sample_weight, groups=groups)
         predictors = self._predictors(X)
@@ -168,7 +206,7 @@ class Trainable(WithModel):
             with numbered_as(observed.rows), self._job("Reading") as job:
                 note["transformation"] = formula.learn(training, job.handle)
                 training = _in_frame(training, note["transformation"], job)
-        return training, note, observed
+        return training, note, observed, predictors.schema
 
     @on_snapshot
     def _training_again(
@@ -242,6 +280,18 @@ def _class_order(observed: Observed, training: _input.Training) -> list[Label]:
     declared = observed.target.levels or _input.declared_classes(observed.target.values)
     present = set(training.schema["classes"])
     return [label for label in declared if label in present]
+
+
+def _in_classes(rows: _input.Training, training: _input.Training) -> _input.Training:
+    """Validation rows with the codes that their classes have in training."""
+    classes, own = training.schema["classes"], rows.schema["classes"]
+    if not classes:
+        return rows
+    codes = {label: code for code, label in enumerate(classes)}
+    if new := [label for label in own if label not in codes]:
+        raise ValueError(f"y_val has the class {new[0]!r}, which y does not")
+    recoded = np.array([codes[label] for label in own], np.uint32)[rows.target]
+    return rows._replace(target=recoded, schema=rows.schema | {"classes": classes})
 
 
 def _in_frame(training: _input.Training, step: _core.Transformation, job: Job) -> _input.Training:

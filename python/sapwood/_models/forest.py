@@ -12,6 +12,7 @@ from .._base.estimator import Classifier, Regressor, on_snapshot
 from .._reports.report import Report, count
 from .._reports.table import Table, format_cell
 from .._types import Array, Data, Floats, Label, Seed, Vector
+from .node_table import node_table
 from .tree_based import AMOUNT, SHARE_OF_ROWS, TreeBased
 
 _Amount = int | float | Literal["sqrt", "log2"] | None
@@ -112,6 +113,16 @@ class Forest(TreeBased):
                 self._out_of_bag(_core.forest_oob_first(self._model, data, n, job.handle))
                 for n in values
             ]
+
+    @on_snapshot
+    def nodes(self) -> Table:
+        """Every node of every tree. A prediction is the mean `value` of a row's leaves.
+
+        With two classes that is the share of the second, and with more each has a column. At a
+        split, numbers below the `threshold` go to the node `left`. Unseen levels go left if
+        `unseen_left`, and so do all others but the listed `levels`, which go the other way.
+        """
+        return node_table(self._model, self._frame_schema.columns, {})
 
     def apply(self, X: Data) -> Array:
         """The leaf that each row reaches in each tree, with shape (rows, trees).

@@ -63,8 +63,11 @@ class TreeBased(Estimator):
         It is the mean over the leaves, each with its training weight. Class weights count in that,
         so with them it is not the mean prediction for the training rows.
         """
-        expected = self._apply(_core.shap_values, np.empty((0, self.n_features_in_)))[1]
+        expected = self._expected()
         return np.array(expected) if self._is_classifier() else expected[0]
+
+    def _expected(self) -> list[float]:
+        return list(self._apply(_core.shap_values, np.empty((0, self.n_features_in_)))[1])
 
 
 class CrossValidated(TreeBased):

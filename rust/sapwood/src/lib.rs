@@ -5,6 +5,7 @@
 
 #[cfg(feature = "algebra")]
 mod algebra;
+mod amount;
 mod any_model;
 pub mod boosting;
 mod builder;
@@ -16,6 +17,7 @@ pub mod formula;
 pub mod generative;
 mod growing;
 pub mod input;
+mod level_means;
 #[cfg(feature = "algebra")]
 pub mod linear;
 mod model;
@@ -43,4 +45,5 @@ pub use error::{CellError, Error, FalseCategory, Fault, FormulaError, Holds, Pla
 pub use input::{Cell, Missing, RecordReader};
 pub use model::{Fit, Predict, Prediction};
 pub use model_file::FORMAT_VERSION;
+pub use predictor::NodeTable;
 pub use runtime::{Control, InstructionSet, replace_file};

@@ -49,7 +49,11 @@ pub(crate) fn softmax(scores: &mut [f64]) -> f64 {
     let (highest, mut rest) = (scores[top], 0.0);
     for (index, score) in scores.iter_mut().enumerate() {
         // Equal scores are tested for, since two infinite ones have no difference.
-        *score = if *score == highest { 1.0 } else { (*score - highest).exp() };
+        *score = if *score == highest {
+            1.0
+        } else {
+            crate::runtime::exponential::exp(*score - highest)
+        };
         rest += if index == top { 0.0 } else { *score };
     }
     scores.iter_mut().for_each(|score| *score /= 1.0 + rest);

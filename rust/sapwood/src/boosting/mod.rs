@@ -1,4 +1,4 @@
-//! Gradient boosting with exact splits, which finds its own length by cross-validation.
+//! Gradient boosting on histograms, which finds its own length by cross-validation.
 //!
 //! ```
 //! use sapwood::boosting::BoostingParams;
@@ -13,20 +13,51 @@
 //! # Ok::<(), sapwood::Error>(())
 //! ```
 
-mod booster;
+mod accumulation;
+mod binning;
+mod candidates;
+mod constraints;
+mod dependence;
+mod deriving;
+mod explanation;
 mod fit;
-mod live_classes;
+mod folds;
+mod gradients;
+mod grower;
+mod histogram;
+mod intervals;
+mod level_orders;
 mod loss;
 mod model;
 mod params;
-mod round;
-mod routing;
+mod partition;
+mod problem;
+mod quantile_correction;
+mod recipe;
+mod residuals;
+mod rounding;
+mod run;
+mod runs;
 mod schedule;
 mod scores;
+mod shape;
+mod splitting;
+mod step;
+mod summing;
+mod sums;
+mod tables;
+mod targets;
+#[cfg(test)]
+mod tests;
+mod tuning;
+mod word_scores;
 
+pub(crate) use intervals::Intervals;
 pub use model::Boosting;
 pub(crate) use model::Chain;
-pub use params::{BoostingParams, Loss, MAX_ROUNDS, Rounds};
+pub use params::{BoostingParams, Directions, Interactions, Loss, MAX_ROUNDS, Rounds, Setting};
+pub use recipe::Chosen;
 
+pub use crate::amount::Amount;
 pub use crate::data::Folds;
-pub use crate::growing::Amount;
+pub use crate::input::derived::{DatePart, Derived, Operation, WordScores};

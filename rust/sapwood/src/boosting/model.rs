@@ -1,14 +1,20 @@
 //! A fitted boosted model.
 
-use ndarray::{Array2, Axis, concatenate};
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use ndarray::{Array2, Array3};
 use rayon::prelude::*;
 
-use super::loss::{exp, logistic};
+use super::intervals::Intervals;
+use super::loss::LossFunction;
 use super::params::{BoostingParams, Loss};
+use super::recipe::Chosen;
+use super::scores::convert_rows;
 use crate::error::{ensure, sound};
-use crate::numeric::shares;
-use crate::predictor::shap::{self, Explanation};
-use crate::predictor::{LevelOrder, Tree, walk};
+use crate::input::derived::{Derivation, Derived};
+use crate::predictor::masks::MaskedTrees;
+use crate::predictor::{LevelOrder, NodeTable, Tree, walk};
 use crate::{Control, Features, Predict, Result, Schema};
 
 /// The trees that one run of boosting gave one output, in the order of their rounds.
@@ -26,17 +32,32 @@ pub(crate) struct Chain {
 #[derive(Clone, Debug)]
 pub struct Boosting {
     pub(crate) params: BoostingParams,
+    /// See [`Self::tree_schema`].
     pub(crate) schema: Schema,
+    pub(crate) derivation: Option<Box<Derivation>>,
     pub(crate) baselines: Vec<f64>,
-    /// By run, and within that by output. The leaves are already divided by the number of runs.
+    /// By run, and within that by output. The leaves are already multiplied by their run's share.
     pub(crate) chains: Vec<Chain>,
+    /// So many of the last chains belong to no round, but correct a quantile.
+    pub(crate) n_corrections: usize,
     pub(crate) gains: Vec<f64>,
     pub(crate) cv_error_curve: Vec<f64>,
+    pub(crate) chosen: Option<Chosen>,
+    pub(crate) intervals: Option<Box<Intervals>>,
+    pub(crate) prepared: Prepared,
+}
+
+/// What is worked out from the trees once.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Prepared {
+    pub(super) masked: OnceLock<Option<MaskedTrees>>,
+    /// By score, the mean of the trees' sum.
+    pub(super) tree_means: OnceLock<Vec<f64>>,
 }
 
 impl Predict for Boosting {
     fn schema(&self) -> &Schema {
-        &self.schema
+        self.derivation.as_ref().map_or(&self.schema, |own| &own.schema)
     }
 
     fn predict_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
@@ -57,7 +78,7 @@ impl Boosting {
 
     /// The runs of boosting whose scores are averaged: one for each fold, or one on all the rows.
     pub fn n_runs(&self) -> usize {
-        self.chains.len() / self.baselines.len()
+        (self.chains.len() - self.n_corrections) / self.baselines.len()
     }
 
     /// The mean held-out loss after 1, 2, ... rounds, past the chosen number. Empty for a plain fit.
@@ -65,25 +86,57 @@ impl Boosting {
         &self.cv_error_curve
     }
 
-    fn trees(&self) -> impl Iterator<Item = &Tree> {
+    /// What an automatic fit chose. `None` for a plain fit, and in files of format 2.
+    pub fn chosen(&self) -> Option<&Chosen> {
+        self.chosen.as_ref()
+    }
+
+    /// Each score before any tree.
+    pub fn baselines(&self) -> &[f64] {
+        &self.baselines
+    }
+
+    pub(super) fn loss(&self) -> Box<dyn LossFunction> {
+        self.params.loss_function(self.baselines.len())
+    }
+
+    pub(super) fn trees(&self) -> impl Iterator<Item = &Tree> {
         self.chains.iter().flat_map(|chain| &chain.trees)
     }
 
-    /// The number of leaves in each tree: by run, then by output, then by round.
+    /// The number of leaves in each tree: by run, then by output, then by round. The trees that
+    /// correct a quantile come last.
     pub fn leaf_counts(&self) -> Vec<usize> {
         self.trees().map(Tree::n_leaves).collect()
     }
 
-    /// Each column's share of the total gain.
-    pub fn feature_importances(&self) -> Vec<f64> {
-        shares(&self.gains)
+    /// Every node, with the trees in the order of [`Self::leaf_counts`]. A row's scores are the
+    /// [`Self::baselines`] plus the values of its leaves.
+    pub fn nodes(&self) -> Result<NodeTable> {
+        NodeTable::new(&Vec::from_iter(self.trees()), 1)
     }
 
-    /// How many splits use each column.
-    pub fn split_counts(&self) -> Vec<usize> {
-        let mut counts = vec![0; self.schema.columns.len()];
-        self.trees().flat_map(Tree::nodes).for_each(|node| counts[node.column()] += 1);
-        counts
+    /// The recipes of the columns that follow the user's in [`Self::tree_schema`].
+    pub fn derived(&self) -> &[Derived] {
+        self.derivation.as_ref().map_or(&[], |own| &own.derived)
+    }
+
+    /// The columns that the trees split: the user's, and then the derived ones.
+    pub fn tree_schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// Calls `work` with the table that the trees see.
+    pub(super) fn with_derived<T>(
+        &self,
+        x: &Features<'_>,
+        control: &Control,
+        work: impl FnOnce(&Features<'_>) -> Result<T>,
+    ) -> Result<T> {
+        match self.derivation.as_ref().filter(|own| !own.derived.is_empty()) {
+            Some(own) => work(&x.extended(&own.compute(x, control)?, &mut Vec::new())?),
+            None => work(x),
+        }
     }
 
     /// The leaf that each row reaches in each tree, in the order of [`Self::leaf_counts`].
@@ -93,8 +146,9 @@ impl Boosting {
 
     /// As [`Self::apply`], with progress and cancellation.
     pub fn apply_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<u32>> {
-        walk::by_tree(&Vec::from_iter(self.trees()), &self.schema, x, control, |_, leaf| {
-            leaf as u32
+        let trees = Vec::from_iter(self.trees());
+        self.with_derived(x, control, |x| {
+            walk::by_tree(&trees, &self.schema, x, control, |_, leaf| leaf as u32)
         })
     }
 
@@ -105,7 +159,7 @@ impl Boosting {
 
     /// As [`Self::scores`], with progress and cancellation.
     pub fn scores_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
-        self.map_scores(x, self.n_rounds(), self.baselines.len(), control, |scores, cells| {
+        self.map_scores(x, self.n_rounds(), self.baselines.len(), control, &|scores, cells| {
             cells.copy_from_slice(scores)
         })
     }
@@ -133,42 +187,68 @@ impl Boosting {
             Parameter,
             "the model has {n_all} rounds, not {n_rounds}"
         );
-        self.map_scores(x, n_rounds, self.schema.n_outputs(), control, |scores, outputs| {
-            match (self.params.loss, scores) {
-                (Loss::SquaredError | Loss::Quantile, _) => outputs[0] = scores[0],
-                (Loss::Poisson, _) => outputs[0] = exp(scores[0]),
-                (Loss::LogLoss, &[log_odds]) => outputs.copy_from_slice(&logistic(log_odds)),
-                (Loss::LogLoss, _) => softmax(scores, outputs),
+        let loss = self.loss();
+        let predict = |scores: &[f64], outputs: &mut [f64]| loss.predict(scores, outputs);
+        self.map_scores(x, n_rounds, self.schema.n_outputs(), control, &predict)
+    }
+
+    /// The outputs after each of some rounds, which count from zero: by row, round and output.
+    pub fn predict_stages<'a>(
+        &self,
+        x: impl Into<Features<'a>>,
+        rounds: Range<usize>,
+    ) -> Result<Array3<f64>> {
+        self.predict_stages_with(&x.into(), rounds, &Control::new())
+    }
+
+    /// As [`Self::predict_stages`], with progress and cancellation.
+    pub fn predict_stages_with(
+        &self,
+        x: &Features<'_>,
+        rounds: Range<usize>,
+        control: &Control,
+    ) -> Result<Array3<f64>> {
+        let (n_all, n_outputs, loss) = (self.n_rounds(), self.schema.n_outputs(), self.loss());
+        ensure!(
+            !rounds.is_empty() && rounds.end <= n_all,
+            Parameter,
+            "the model has {n_all} rounds, not {rounds:?}"
+        );
+        let width = rounds.len() * n_outputs;
+        let stages = self.for_blocks(x, width, control, &|mut block, cells| {
+            let (mut scores, mut n_added) = (block.start(&self.baselines)?, 0);
+            for (stage, round) in rounds.clone().enumerate() {
+                block.add_rounds(
+                    std::mem::replace(&mut n_added, round + 1)..round + 1,
+                    &mut scores,
+                )?;
+                let rows = cells
+                    .chunks_exact_mut(width)
+                    .map(|row| &mut row[stage * n_outputs..][..n_outputs]);
+                convert_rows(&scores, rows, &|scores, outputs| loss.predict(scores, outputs));
             }
+            Ok(())
+        })?;
+        Ok(stages
+            .into_shape_with_order((x.n_rows(), rounds.len(), n_outputs))
+            .expect("the sizes agree"))
+    }
+
+    /// The predictions of a regression, as if every offset were zero.
+    pub(super) fn predict_ignoring_offset(
+        &self,
+        x: &Features<'_>,
+        control: &Control,
+    ) -> Result<Array2<f64>> {
+        let loss = self.loss();
+        self.for_blocks(x, 1, control, &|mut block, cells| {
+            let mut scores = [vec![self.baselines[0]; cells.len()]];
+            block.add_rounds(0..self.n_rounds(), &mut scores)?;
+            convert_rows(&scores, cells.chunks_exact_mut(1), &|scores, outputs| {
+                loss.predict(scores, outputs)
+            });
+            Ok(())
         })
-    }
-
-    /// Exact path-dependent SHAP values of the scores. Each of two classes has its own log odds.
-    pub fn shap_values<'a>(&self, x: impl Into<Features<'a>>) -> Result<Explanation> {
-        self.shap_values_with(&x.into(), &Control::new())
-    }
-
-    /// As [`Self::shap_values`], with progress and cancellation.
-    pub fn shap_values_with(&self, x: &Features<'_>, control: &Control) -> Result<Explanation> {
-        let n_scores = self.baselines.len();
-        let sum = |(output, &baseline): (usize, &f64)| {
-            (
-                baseline,
-                self.chains[output..]
-                    .iter()
-                    .step_by(n_scores)
-                    .flat_map(|chain| &chain.trees)
-                    .collect(),
-            )
-        };
-        let sums = self.baselines.iter().enumerate().map(sum).collect();
-        let Explanation { values, expected } = shap::explain_sums(sums, &self.schema, x, control)?;
-        if n_scores == self.schema.n_outputs() {
-            return Ok(Explanation { values, expected });
-        }
-        crate::runtime::memory::reserve(32.0 * values.len() as f64, || "SHAP values".to_owned())?;
-        let values = concatenate![Axis(2), -&values, values].as_standard_layout().into_owned();
-        Ok(Explanation { values, expected: vec![-expected[0], expected[0]] })
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
@@ -178,22 +258,21 @@ impl Boosting {
             if self.params.loss == Loss::LogLoss { n_classes >= 2 } else { n_classes == 0 };
         let is_sized = self.baselines.len() == n_scores
             && self.gains.len() == self.schema.columns.len()
-            && !self.chains.is_empty()
+            && self.chains.len() > self.n_corrections
             && self.chains.len().is_multiple_of(n_scores)
-            && self.chains.iter().all(|chain| chain.trees.len() == self.n_rounds().max(1));
+            && self
+                .chains
+                .iter()
+                .rev()
+                .skip(self.n_corrections)
+                .all(|chain| chain.trees.len() == self.n_rounds().max(1));
+        let is_for_regression = self.n_corrections > 0 || self.intervals.is_some();
+        let are_params_sound = self.params.check().is_ok() && self.offset().is_ok();
         let is_finite = self.baselines.iter().all(|baseline| baseline.is_finite());
-        sound(suits_target && is_sized && is_finite && self.params.check().is_ok(), "boosting")?;
+        let suits_target = suits_target && !(is_for_regression && n_classes > 0);
+        sound(suits_target && is_sized && is_finite && are_params_sound, "boosting")?;
+        self.intervals.as_deref().map_or(Ok(()), Intervals::validate)?;
         let trees = self.chains.par_iter().flat_map(|chain| &chain.trees);
         trees.try_for_each(|tree| tree.validate(&self.schema, 0))
     }
-}
-
-fn softmax(scores: &[f64], probabilities: &mut [f64]) {
-    let max = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    probabilities
-        .iter_mut()
-        .zip(scores)
-        .for_each(|(probability, score)| *probability = exp(score - max));
-    let total: f64 = probabilities.iter().sum();
-    probabilities.iter_mut().for_each(|probability| *probability /= total);
 }

@@ -3,13 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
-use rayon::prelude::*;
-
-use super::booster::Booster;
-use super::loss::LossFunction;
-use super::round::Context;
+use super::loss::LinkKind;
+use super::problem::Problem;
+use super::run::Run;
 use crate::Result;
-use crate::runtime::memory;
+use crate::runtime::{memory, parallel};
 
 /// The search gives up after this sum of learning rates has brought no progress.
 const PATIENCE: f64 = 2.5;
@@ -21,64 +19,100 @@ const MAX_LENGTH: f64 = 150.0;
 const MAX_AUTO_ROUNDS: usize = 20_000;
 /// A thread keeps one run for so many rounds, while its rows are in the cache.
 const ROUNDS_PER_TURN: usize = 4;
+/// Up to one row in so many are outliers, if they have [`OUTLYING_SHARE`] of the baseline's loss.
+const ROWS_PER_OUTLIER: usize = 500;
+const OUTLYING_SHARE: f64 = 0.9;
 
 /// Brings every run to `n_rounds`. Threads take turns at them, so that all finish together.
-pub(super) fn advance<L: LossFunction>(
-    context: &Context<'_, L>,
-    boosters: &mut [Booster<'_>],
-    n_rounds: usize,
-) -> Result<()> {
-    let control = context.training.control;
-    let n_boosters = boosters.len();
-    control.begin(n_rounds * n_boosters);
-    control.advance(boosters.iter().map(Booster::n_rounds).sum())?;
-    let boosters = boosters.iter_mut().filter(|booster| booster.n_rounds() < n_rounds);
-    let queue = Mutex::new(VecDeque::from_iter(boosters));
+pub(super) fn advance(problem: &Problem<'_>, runs: &mut [Run], n_rounds: usize) -> Result<()> {
+    let (n_runs, n_threads) = (runs.len(), rayon::current_num_threads());
+    problem.control.begin(n_rounds * n_runs);
+    problem.control.advance(runs.iter().map(|run| run.n_rounds().min(n_rounds)).sum())?;
+    let queue = VecDeque::from_iter(runs.iter_mut().filter(|run| run.n_rounds() < n_rounds));
+    let n_takers = queue.len().min(n_threads);
+    let queue = Mutex::new(queue);
     let waiting = || queue.lock().expect("no holder of the lock panics");
     let take_turns = |_| loop {
-        let Some(booster) = waiting().pop_front() else { return Ok(()) };
-        for _ in booster.n_rounds()..n_rounds.min(booster.n_rounds() + ROUNDS_PER_TURN) {
-            booster.add_round(context)?;
+        let Some(run) = waiting().pop_front() else { return Ok(()) };
+        for _ in run.n_rounds()..n_rounds.min(run.n_rounds() + ROUNDS_PER_TURN) {
+            run.add_round(problem, n_threads.div_ceil(n_takers))?;
         }
-        let rounds_to_come = (n_rounds - booster.n_rounds()) * n_boosters;
-        let bytes = booster.bytes_per_round() as f64 * rounds_to_come as f64;
+        let bytes = run.bytes_per_round() as f64 * ((n_rounds - run.n_rounds()) * n_runs) as f64;
         memory::reserve(bytes, || format!("{n_rounds} rounds of boosting"))?;
-        if booster.n_rounds() < n_rounds {
-            waiting().push_back(booster);
+        if run.n_rounds() < n_rounds {
+            waiting().push_back(run);
         }
     };
-    (0..n_boosters.min(rayon::current_num_threads()))
-        .into_par_iter()
-        .with_max_len(1)
-        .try_for_each(take_turns)
+    parallel::map_if(true, (0..n_takers).collect(), take_turns).into_iter().collect()
 }
 
-/// The held-out loss after each round, and the number of rounds at which it is least.
-pub(super) fn search<L: LossFunction>(
-    context: &Context<'_, L>,
-    boosters: &mut [Booster<'_>],
-) -> Result<(Vec<f64>, usize)> {
-    let rounds_for =
-        |length: f64| ((length / context.learning_rate).ceil() as usize).min(MAX_AUTO_ROUNDS);
-    let patience = rounds_for(PATIENCE).max(10);
-    let test_weight: f64 = boosters.iter().map(Booster::test_weight).sum();
-    let mut curve: Vec<f64> = Vec::new();
+/// The mean held-out loss after each round, in the units of the fit.
+pub(super) struct Curve {
+    pub(super) losses: Vec<f64>,
+    /// The same, with no row's loss above the runs' cap.
+    pub(super) capped: Vec<f64>,
+}
+
+impl Curve {
+    /// The number of rounds with the least capped loss.
+    pub(super) fn best(&self) -> usize {
+        (0..self.capped.len())
+            .min_by(|&a, &b| self.capped[a].total_cmp(&self.capped[b]))
+            .unwrap_or(0)
+            + 1
+    }
+}
+
+/// Boosts until the loss has stopped falling, or for `max_rounds`.
+pub(super) fn search(
+    problem: &Problem<'_>,
+    runs: &mut [Run],
+    learning_rate: f64,
+    max_rounds: Option<usize>,
+) -> Result<Curve> {
+    let rounds_for = |length: f64| ((length / learning_rate).ceil() as usize).min(MAX_AUTO_ROUNDS);
+    let (patience, max_rounds) =
+        (rounds_for(PATIENCE).max(10), max_rounds.unwrap_or(rounds_for(MAX_LENGTH)));
+    let weight: f64 = runs.iter().map(|run| run.rows.held_out_weight).sum();
+    let mut curve = Curve { losses: Vec::new(), capped: Vec::new() };
     let mut last_progress = 0;
     loop {
-        let horizon = (last_progress + 1 + patience).min(rounds_for(MAX_LENGTH));
-        if horizon <= curve.len() {
-            break;
+        let horizon = (last_progress + 1 + patience).min(max_rounds);
+        if horizon <= curve.losses.len() {
+            return Ok(curve);
         }
-        advance(context, boosters, horizon)?;
-        for round in curve.len()..horizon {
-            curve.push(
-                boosters.iter().map(|booster| booster.losses[round]).sum::<f64>() / test_weight,
-            );
-            if curve[round] < curve[last_progress] * (1.0 - MIN_PROGRESS) {
+        advance(problem, runs, horizon)?;
+        for round in curve.losses.len()..horizon {
+            curve.losses.push(runs.iter().map(|run| run.losses[round].whole).sum::<f64>() / weight);
+            curve
+                .capped
+                .push(runs.iter().map(|run| run.losses[round].capped).sum::<f64>() / weight);
+            if curve.capped[round] < curve.capped[last_progress] * (1.0 - MIN_PROGRESS) {
                 last_progress = round;
             }
         }
     }
-    let best = (0..curve.len()).min_by(|&a, &b| curve[a].total_cmp(&curve[b])).unwrap_or(0);
-    Ok((curve.into_iter().map(|mean| context.loss.unscaled(mean)).collect(), best + 1))
+}
+
+/// The most that one row's loss counts for in a search. It is infinite unless a few outliers have
+/// nearly all of the loss, and so would hide what happens to the other rows.
+pub(super) fn loss_cap(problem: &Problem<'_>) -> f64 {
+    if problem.loss.link() != LinkKind::Identity {
+        return f64::INFINITY;
+    }
+    let mut targets: Vec<f64> =
+        problem.observed.iter().flat_map(|part| &part.targets).copied().collect();
+    let n_rows = targets.len();
+    let median = *targets.select_nth_unstable_by(n_rows / 2, f64::total_cmp).1;
+    let mut losses: Vec<f64> =
+        targets.into_iter().map(|target| problem.loss.value(target, median)).collect();
+    let n_outliers = n_rows.div_ceil(ROWS_PER_OUTLIER).min(n_rows - 1);
+    let (outliers, &mut next, rest) =
+        losses.select_nth_unstable_by(n_outliers, |a, b| b.total_cmp(a));
+    let (outlying, others) = (outliers.iter().sum::<f64>(), next + rest.iter().sum::<f64>());
+    if others > 0.0 && outlying > OUTLYING_SHARE * (outlying + others) {
+        next
+    } else {
+        f64::INFINITY
+    }
 }

@@ -225,6 +225,15 @@ impl<'a> Dataset<'a> {
         }
     }
 
+    /// The power of two that brings a numeric target near 1, in the rows of positive weight.
+    pub(crate) fn value_scale(&self, values: &[f64]) -> Result<f64> {
+        let live = (0..values.len()).filter(|&row| self.weight(row) > 0.0).map(|row| &values[row]);
+        // The sum of a million trees' predictions must be finite.
+        let sums_fit = live.clone().all(|value| value.abs() < 1e300);
+        ensure!(sums_fit, Data, "y has values beyond 1e300: scale it down");
+        Ok(crate::numeric::normaliser(live))
+    }
+
     pub(crate) fn codes(&self, model: &str) -> Result<&[u32]> {
         match &self.target {
             Target::Classes(codes) => Ok(codes),

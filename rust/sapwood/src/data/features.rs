@@ -172,6 +172,31 @@ impl<'a> Features<'a> {
         Ok(Self(Source::Picked(Box::new(Picked { table, span: 0..rows.len(), rows })), texts))
     }
 
+    /// The same numbers with further columns. Those that are not `f64` are copied into `copies`.
+    pub(crate) fn extended<'b>(
+        &'b self,
+        more: &'b [Vec<f64>],
+        copies: &'b mut Vec<Vec<f64>>,
+    ) -> Result<Features<'b>> {
+        let mut columns: Vec<ArrayView1<'b, f64>> = match &self.0 {
+            Source::Columns(columns) => columns.iter().map(|column| column.view()).collect(),
+            Source::F64(matrix) => matrix.columns().into_iter().collect(),
+            _ => {
+                let (n_rows, n_columns) = self.shape();
+                crate::runtime::memory::reserve(8.0 * n_rows as f64 * n_columns as f64, || {
+                    "a copy of X".to_owned()
+                })?;
+                copies.extend(
+                    (0..n_columns)
+                        .map(|column| (0..n_rows).map(|row| self.get(row, column)).collect()),
+                );
+                copies.iter().map(ArrayView1::from).collect()
+            }
+        };
+        columns.extend(more.iter().map(ArrayView1::from));
+        Features::from_columns(columns)
+    }
+
     /// The stored entries, if the table is sparse. The other ways of reading it write out its zeros.
     pub(crate) fn sparse(&self) -> Option<&Sparse<'a>> {
         match &self.0 {

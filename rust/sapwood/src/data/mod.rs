@@ -2,6 +2,7 @@
 
 mod check;
 mod compressed;
+mod copies;
 mod dataset;
 mod features;
 mod fingerprint;

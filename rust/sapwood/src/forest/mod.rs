@@ -36,8 +36,8 @@ pub use self::params::{ColumnCounts, ForestParams, MAX_TREES, Voting};
 pub use self::permutation::Importance;
 pub(crate) use self::quantiles::Distributions;
 pub(crate) use self::replay::Replay;
+pub use crate::amount::Amount;
 use crate::error::{ensure, sound};
-pub use crate::growing::Amount;
 use crate::numeric::shares;
 use crate::predictor::shap::{self, Explanation};
 use crate::predictor::{Tree, walk};
@@ -77,6 +77,12 @@ impl Forest {
     /// The out-of-bag results, if they were asked for and any row was left out.
     pub fn out_of_bag(&self) -> Option<&OutOfBag> {
         self.out_of_bag.as_ref()
+    }
+
+    /// Every node of every tree. With two classes, a value is the share of the second.
+    pub fn nodes(&self) -> Result<crate::NodeTable> {
+        let channels = crate::predictor::channels(self.schema.n_outputs());
+        crate::NodeTable::new(&Vec::from_iter(&self.trees), channels)
     }
 
     /// The number of leaves in each tree.

@@ -14,7 +14,6 @@ use crate::error::sound;
 use crate::predictor::walk::Block;
 use crate::predictor::{Tree, channels};
 use crate::runtime::{memory, parallel};
-use crate::training::value_scale;
 use crate::{Control, Dataset, Result, Schema};
 
 /// A forest's estimate of its own error, if the rows are independent. They count by their sample weights.
@@ -101,7 +100,7 @@ impl OutOfBag {
         let score = match &data.target {
             Target::Values(values) => r_squared(
                 rows.map(|(row, _, predicted)| (values[row], predicted, data.weight(row))),
-                value_scale(data, values).unwrap_or(1.0),
+                data.value_scale(values).unwrap_or(1.0),
             ),
             Target::Classes(codes) => {
                 let mut cells = BTreeMap::new();

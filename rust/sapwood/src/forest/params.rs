@@ -1,8 +1,9 @@
 use serde::{Deserialize, Serialize};
 
+use crate::amount::Amount;
 use crate::builder::setters;
 use crate::error::ensure;
-use crate::growing::{Amount, Limits};
+use crate::growing::Limits;
 use crate::training::Criterion;
 use crate::{ClassWeight, Result};
 

@@ -86,11 +86,3 @@ pub(super) fn missing_left(missing: Missing, heavier_left: bool) -> bool {
         Missing::Lowest => true,
     }
 }
-
-/// Midway, with `low < threshold <= high`.
-#[inline(always)]
-pub(super) fn threshold([low, high]: [f64; 2]) -> f64 {
-    let middle = low.midpoint(high);
-    // Between neighbouring floats, the midpoint rounds to one of them.
-    if middle > low { middle } else { high }
-}

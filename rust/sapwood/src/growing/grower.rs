@@ -7,7 +7,6 @@ use fearless_simd::Simd;
 
 use super::applied::AppliedSplit;
 use super::node_splitter::NodeSplitter;
-use super::on_responses::ResponseScratch;
 use super::plan::Plan;
 use super::record::TreeRecord;
 use crate::Result;
@@ -65,7 +64,6 @@ pub(super) enum Leaf {
 pub(crate) struct Grower {
     pub(super) splitter: NodeSplitter,
     pub(super) runs: Vec<ClassRun>,
-    pub(super) responses: ResponseScratch,
     pub(super) peeler: Peeler,
     /// For subtrees on other threads.
     helpers: Vec<Self>,

@@ -1,7 +1,7 @@
 //! What all nodes of one tree share.
 
 use super::limits::Limits;
-use crate::splitting::{ColumnOrder, Reorder, Settings};
+use crate::splitting::{ColumnOrder, Settings};
 use crate::training::{MostlyZero, Training};
 
 /// What is fixed for the whole of one tree.
@@ -18,7 +18,6 @@ pub(crate) struct Plan<'a> {
     pub(crate) reports: bool,
     /// Sorted by column. A categorical column with none is ordered anew in every node.
     pub(crate) orders: &'a [ColumnOrder],
-    pub(crate) reorder: Reorder,
     /// For a tree that reports no progress and is not to be pruned.
     pub(crate) mostly_zero: Option<&'a MostlyZero>,
 }
@@ -38,14 +37,13 @@ impl<'a> Plan<'a> {
             forks: false,
             reports: false,
             orders: &[],
-            reorder: Reorder::InLargeNodes,
             mostly_zero: None,
         }
     }
 
     #[inline(always)]
     pub(super) fn settings(&self) -> Settings<'_> {
-        let Self { orders, reorder, root_size, .. } = *self;
-        Settings { min_leaf: self.limits.min_leaf, orders, reorder, root_size }
+        let Self { orders, root_size, .. } = *self;
+        Settings { min_leaf: self.limits.min_leaf, orders, root_size }
     }
 }

@@ -1,8 +1,8 @@
 //! The record of a tree while it grows.
 
-use super::applied::{AppliedSplit, Question, threshold};
+use super::applied::{AppliedSplit, Question};
 use super::plan::Plan;
-use crate::predictor::{ByNode, NodeStream, Rule, Split, Tree};
+use crate::predictor::{ByNode, NodeStream, Rule, Split, Tree, threshold_between};
 use crate::splitting::NodeView;
 use crate::{Features, Result};
 
@@ -39,13 +39,6 @@ impl TreeRecord {
         self.leaf_rows.push(node.samples.len as u32);
     }
 
-    /// A leaf whose value and weight the caller will set.
-    pub(super) fn push_blank_leaf(&mut self, n_rows: usize) {
-        self.stream.push_leaf().push_scalar(n_rows as f64, 0.0);
-        self.impurities.leaves.push(0.0);
-        self.leaf_rows.push(n_rows as u32);
-    }
-
     /// `levels` completes a [`Question::Levels`].
     #[inline(always)]
     pub(super) fn push_split(
@@ -56,7 +49,7 @@ impl TreeRecord {
     ) {
         let AppliedSplit { column, missing_left, heavier_left, .. } = *applied;
         let (rule, low) = match applied.question {
-            Question::Values(values) => (Rule::Below(threshold(values)), values[0]),
+            Question::Values(values) => (Rule::Below(threshold_between(values)), values[0]),
             Question::Rows(rows) => {
                 if self.unread.len() >= MAX_UNREAD {
                     self.read_thresholds(features);
@@ -78,7 +71,7 @@ impl TreeRecord {
         for (split, rows) in self.unread.drain(..) {
             let column = self.stream.columns[split] as usize;
             let values = rows.map(|row| features.get(row as usize, column));
-            self.stream.cuts[split] = threshold(values);
+            self.stream.cuts[split] = threshold_between(values);
             self.lows[split] = values[0];
         }
     }

@@ -49,6 +49,9 @@ mod record;
 // What stands in for a missing value.
 mod fills;
 
+// Columns that models make from those.
+pub(crate) mod derived;
+
 pub use cell::{Cell, days_from_parts};
 pub use chunk::{Chunk, Meaning, Numbers};
 pub use encoding::{Encoded, EncodedColumn, UnseenLevel};

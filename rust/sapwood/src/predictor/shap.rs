@@ -10,16 +10,15 @@ use ndarray::{Array3, Axis};
 
 use super::leaves::{average_into, channels};
 use super::link::Link;
-use super::split::{Rule, Split};
 use super::tree::Tree;
 use crate::data::MissingValues;
 use crate::runtime::simd::dispatch;
 use crate::runtime::{memory, parallel};
 use crate::{Control, Features, Result, Schema};
 
-const ROWS: usize = 32;
-/// One number for each row of a block.
-type PerRow = [f64; ROWS];
+/// The rows that walk a tree together. Up to [`FEW_ROWS`] rows take a narrower walk.
+const BLOCK_ROWS: usize = 64;
+const FEW_ROWS: usize = 4;
 
 /// Each prediction as a sum of one part for each column.
 #[derive(Clone, Debug)]
@@ -44,25 +43,23 @@ pub(crate) fn explain(
     let divisors = if n_outputs == 2 { vec![-n_trees, n_trees] } else { vec![n_trees; n_outputs] };
     let group = Group { trees: trees.iter().collect(), channels: channels(n_outputs), divisors };
     let mut expected = vec![0.0; n_outputs];
-    average_into(&mut expected, &group.expected_sums(), n_trees);
-    Ok(Explanation { values: values(&[group], schema, x, control)?, expected })
+    average_into(&mut expected, &expected_sums(&group.trees, group.channels), n_trees);
+    Ok(Explanation {
+        values: values(&[group], (schema, &Vec::from_iter(0..schema.columns.len())), x, control)?,
+        expected,
+    })
 }
 
-/// Explains outputs that are each a baseline plus a sum of scalar trees.
+/// The values of outputs that are each a sum of scalar trees. `players` gives each column the one
+/// that it is credited to. Columns with one player are present or absent together.
 pub(crate) fn explain_sums(
-    outputs: Vec<(f64, Vec<&Tree>)>,
-    schema: &Schema,
+    outputs: Vec<Vec<&Tree>>,
+    columns: (&Schema, &[usize]),
     x: &Features<'_>,
     control: &Control,
-) -> Result<Explanation> {
-    let mut groups = Vec::new();
-    let mut expected = Vec::new();
-    for (baseline, trees) in outputs {
-        let group = Group { trees, channels: 1, divisors: vec![1.0] };
-        expected.push(baseline + group.expected_sums()[0]);
-        groups.push(group);
-    }
-    Ok(Explanation { values: values(&groups, schema, x, control)?, expected })
+) -> Result<Array3<f64>> {
+    let group = |trees| Group { trees, channels: 1, divisors: vec![1.0] };
+    values(&Vec::from_iter(outputs.into_iter().map(group)), columns, x, control)
 }
 
 /// Trees whose leaves are summed, to give one or more consecutive outputs.
@@ -73,23 +70,36 @@ struct Group<'a> {
     divisors: Vec<f64>,
 }
 
-impl Group<'_> {
-    fn expected_sums(&self) -> Vec<f64> {
-        let mut sums = vec![0.0; self.channels];
-        for leaves in self.trees.iter().map(|tree| &tree.leaves) {
-            let total: f64 = leaves.weights().sum();
-            for (leaf, weight) in leaves.weights().enumerate() {
-                leaves.for_each(leaf, |channel, value| sums[channel] += weight / total * value);
-            }
+/// The sum of the trees' means over their leaves, by the training weights.
+pub(crate) fn expected_sums(trees: &[&Tree], channels: usize) -> Vec<f64> {
+    let mut sums = vec![0.0; channels];
+    for leaves in trees.iter().map(|tree| &tree.leaves) {
+        let total: f64 = leaves.weights().sum();
+        for (leaf, weight) in leaves.weights().enumerate() {
+            leaves.for_each(leaf, |channel, value| sums[channel] += weight / total * value);
         }
-        sums
     }
+    sums
 }
 
 /// The groups have the same number of channels.
 fn values(
     groups: &[Group<'_>],
-    schema: &Schema,
+    columns: (&Schema, &[usize]),
+    x: &Features<'_>,
+    control: &Control,
+) -> Result<Array3<f64>> {
+    let in_blocks = if x.n_rows() <= FEW_ROWS {
+        values_in_blocks::<FEW_ROWS>
+    } else {
+        values_in_blocks::<BLOCK_ROWS>
+    };
+    in_blocks(groups, columns, x, control)
+}
+
+fn values_in_blocks<const ROWS: usize>(
+    groups: &[Group<'_>],
+    (schema, players): (&Schema, &[usize]),
     x: &Features<'_>,
     control: &Control,
 ) -> Result<Array3<f64>> {
@@ -97,17 +107,16 @@ fn values(
     let n_columns = schema.columns.len();
     let n_outputs: usize = groups.iter().map(|group| group.divisors.len()).sum();
     let channels = groups[0].channels;
-    let nodes =
-        groups.iter().flat_map(|group| &group.trees).flat_map(|tree| tree.preorder(|_| true));
-    let depth = nodes.map(|(_, depth)| depth).max().unwrap_or(0);
+    let depth =
+        groups.iter().flat_map(|group| &group.trees).map(|tree| tree.depth()).max().unwrap_or(0);
     let points = gauss_legendre(depth.min(n_columns).div_ceil(2).max(1));
     let n_arrays = ((depth + 1) * points.len() + n_columns) as f64 * (channels + 1) as f64;
-    let bytes = n_arrays * (size_of::<PerRow>() * rayon::current_num_threads()) as f64;
+    let bytes = n_arrays * (size_of::<[f64; ROWS]>() * rayon::current_num_threads()) as f64;
     memory::reserve(bytes, || "SHAP values".to_owned())?;
     let fill = |buffer: &mut Vec<f64>, rows: std::ops::Range<usize>, cells: &mut [f64]| {
         let block = x.rows(rows.clone(), buffer);
         schema.check_rows(block, rows.start, MissingValues::Used)?;
-        let mut walk = Walk::new(block, n_columns, channels, depth, &points);
+        let mut walk = Walk::<ROWS>::new(block, players, channels, depth, &points);
         let mut output = 0;
         for group in groups {
             walk.values.fill([0.0; ROWS]);
@@ -134,38 +143,40 @@ fn values(
 
 /// The edge into one node on the current path.
 #[derive(Clone, Copy)]
-struct Edge {
+struct Edge<const ROWS: usize> {
     column: usize,
     /// `z` and `s` for the column, from the root to here.
     share: f64,
-    passes: PerRow,
+    passes: [f64; ROWS],
     /// The depth of the column's last edge above this one, or 0 for none.
     previous: usize,
 }
 
-struct Walk<'a> {
-    columns: Vec<PerRow>,
+struct Walk<'a, const ROWS: usize> {
+    columns: Vec<[f64; ROWS]>,
+    players: &'a [usize],
     points: &'a [(f64, f64)],
     channels: usize,
     /// By depth. The root's has `z = s = 1`, like a column that no split has used.
-    edges: Vec<Edge>,
+    edges: Vec<Edge<ROWS>>,
     /// By depth and point: the product of every column's `f`.
-    products: Vec<PerRow>,
+    products: Vec<[f64; ROWS]>,
     /// By depth, channel and point: the sum of value times product over the leaves below.
-    sums: Vec<PerRow>,
+    sums: Vec<[f64; ROWS]>,
     last_edge: Vec<usize>,
     /// By column and channel.
-    values: Vec<PerRow>,
+    values: Vec<[f64; ROWS]>,
 }
 
-impl<'a> Walk<'a> {
+impl<'a, const ROWS: usize> Walk<'a, ROWS> {
     fn new(
         block: &[f64],
-        n_columns: usize,
+        players: &'a [usize],
         channels: usize,
         depth: usize,
         points: &'a [(f64, f64)],
     ) -> Self {
+        let n_columns = players.len();
         let cell = |row: usize, column: usize| {
             block.get(row * n_columns + column).copied().unwrap_or(f64::NAN)
         };
@@ -173,6 +184,7 @@ impl<'a> Walk<'a> {
             columns: (0..n_columns)
                 .map(|column| std::array::from_fn(|row| cell(row, column)))
                 .collect(),
+            players,
             points,
             channels,
             edges: vec![
@@ -223,36 +235,30 @@ impl<'a> Walk<'a> {
 
     #[inline(always)]
     fn descend(&mut self, tree: &Tree, split: usize, is_left: bool, depth: usize, share: f64) {
-        let column = tree.nodes()[split].column();
+        let read = tree.nodes()[split].column();
+        let column = self.players[read];
         let previous = std::mem::replace(&mut self.last_edge[column], depth);
-        let before = self.edges[previous];
-        let values = &self.columns[column];
-        let mut passes = before.passes;
-        if let Split { rule: Rule::Below(cut), missing_left, .. } = tree.split(split) {
-            for (passes, &value) in passes.iter_mut().zip(values) {
-                *passes = if ((value < cut) | (value.is_nan() & missing_left)) == is_left {
-                    *passes
-                } else {
-                    0.0
-                };
+        let (above, below) = self.edges.split_at_mut(depth);
+        let (before, edge) = (&above[previous], &mut below[0]);
+        (edge.column, edge.share, edge.previous) = (column, before.share * share, previous);
+        if is_left {
+            let sides = tree.go_left(split, &self.columns[read]);
+            for ((passes, before), is_left) in edge.passes.iter_mut().zip(before.passes).zip(sides)
+            {
+                *passes = if is_left { before } else { 0.0 };
             }
         } else {
-            (0..ROWS).for_each(|row| {
-                passes[row] *= f64::from(tree.goes_left(split, values[row]) == is_left)
-            });
+            // The edge still describes the left sibling.
+            (0..ROWS).for_each(|row| edge.passes[row] = before.passes[row] - edge.passes[row]);
         }
-        self.edges[depth] = Edge { column, share: before.share * share, passes, previous };
         let (above, here) =
             self.products[(depth - 1) * self.points.len()..].split_at_mut(self.points.len());
         for ((above, here), &(t, _)) in above.iter().zip(here).zip(self.points) {
             // The column's new factor over its old one, for each way that `s` can go.
             let old = 1.0 / (before.share * (1.0 - t) + t);
-            let blocked = before.share * share * (1.0 - t);
-            let (stays, falls) = ((blocked + t) * old, blocked * old);
-            for row in 0..ROWS {
-                let fallen = if before.passes[row] > 0.0 { falls } else { share };
-                here[row] = above[row] * if passes[row] > 0.0 { stays } else { fallen };
-            }
+            let blocked = edge.share * (1.0 - t);
+            let factors = [share, blocked * old, (blocked + t) * old];
+            multiply(here, above, [&before.passes, &edge.passes], factors);
         }
     }
 
@@ -272,13 +278,41 @@ impl<'a> Walk<'a> {
                 let index = channel * self.points.len() + point;
                 let (above, here) = (&mut above[index], &mut here[index]);
                 let values = &mut self.values[edge.column * self.channels + channel];
-                for row in 0..ROWS {
-                    values[row] += here[row]
-                        * if edge.passes[row] > 0.0 { stays } else { falls * before.passes[row] };
-                    above[row] += std::mem::take(&mut here[row]);
-                }
+                credit_rows(values, here, above, [&before.passes, &edge.passes], [falls, stays]);
             }
         }
+    }
+}
+
+// The loops over rows are functions, so that the compiler knows their arrays not to overlap.
+
+/// The `factors` are for rows that the column had blocked already, that it blocks now, and that pass.
+#[inline(always)]
+fn multiply<const ROWS: usize>(
+    here: &mut [f64; ROWS],
+    above: &[f64; ROWS],
+    [passed, passes]: [&[f64; ROWS]; 2],
+    [blocked, falls, stays]: [f64; 3],
+) {
+    for row in 0..ROWS {
+        let fallen = if passed[row] > 0.0 { falls } else { blocked };
+        here[row] = above[row] * if passes[row] > 0.0 { stays } else { fallen };
+    }
+}
+
+/// Adds a share of the sums `here` to the column's `values`, and moves them to the node above.
+#[inline(always)]
+fn credit_rows<const ROWS: usize>(
+    values: &mut [f64; ROWS],
+    here: &mut [f64; ROWS],
+    above: &mut [f64; ROWS],
+    [passed, passes]: [&[f64; ROWS]; 2],
+    [falls, stays]: [f64; 2],
+) {
+    for row in 0..ROWS {
+        let fallen = falls * passed[row];
+        values[row] += here[row] * if passes[row] > 0.0 { stays } else { fallen };
+        above[row] += std::mem::take(&mut here[row]);
     }
 }
 

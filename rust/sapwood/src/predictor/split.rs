@@ -57,3 +57,11 @@ impl LevelOrder {
         Some(&found.positions)
     }
 }
+
+/// Midway, with `low < threshold <= high`.
+#[inline(always)]
+pub(crate) fn threshold_between([low, high]: [f64; 2]) -> f64 {
+    let middle = low.midpoint(high);
+    // Between neighbouring floats, the midpoint rounds to one of them.
+    if middle > low { middle } else { high }
+}

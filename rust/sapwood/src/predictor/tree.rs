@@ -83,24 +83,48 @@ impl Tree {
     /// The definition of a split; every faster path agrees with it.
     #[inline]
     pub(crate) fn goes_left(&self, index: usize, value: f64) -> bool {
-        let split = self.split(index);
-        match split.rule {
-            _ if value.is_nan() => split.missing_left,
-            Rule::Below(threshold) => value < threshold,
-            _ if value == UNSEEN => split.heavier_left,
-            Rule::BelowLevel(threshold) => value < threshold,
-            Rule::Among(levels) => {
-                levels.binary_search(&(value as u32)).is_ok() != split.heavier_left
+        self.go_left(index, &[value])[0]
+    }
+
+    /// The same for several values.
+    #[inline(always)]
+    pub(crate) fn go_left<const N: usize>(&self, index: usize, values: &[f64; N]) -> [bool; N] {
+        let Split { column, rule, missing_left, heavier_left } = self.split(index);
+        let mut sides = [false; N];
+        macro_rules! decide {
+            ($value:ident => $goes_left:expr) => {
+                for (side, &$value) in sides.iter_mut().zip(values) {
+                    *side = if $value.is_nan() { missing_left } else { $goes_left };
+                }
+            };
+        }
+        match rule {
+            Rule::Below(threshold) => decide!(value => value < threshold),
+            Rule::BelowLevel(cut) => {
+                decide!(value => if value == UNSEEN { heavier_left } else { value < cut });
             }
-            Rule::Before { order, cut } => {
-                match LevelOrder::find(&self.orders, split.column, order)
-                    .and_then(|positions| positions.get(value as usize))
-                {
-                    None | Some(0) => split.heavier_left,
-                    Some(&position) => f64::from(position) < cut,
+            // A comparison with each of a few levels is vector code.
+            Rule::Among(levels) if N > 1 && levels.len() <= N => {
+                let mut is_listed = [false; N];
+                for &level in levels {
+                    (0..N).for_each(|lane| is_listed[lane] |= values[lane] == f64::from(level));
+                }
+                for ((side, value), is_listed) in sides.iter_mut().zip(values).zip(is_listed) {
+                    *side = if value.is_nan() { missing_left } else { is_listed != heavier_left };
                 }
             }
+            Rule::Among(levels) => decide!(value => {
+                (value != UNSEEN && levels.binary_search(&(value as u32)).is_ok()) != heavier_left
+            }),
+            Rule::Before { order, cut } => {
+                let positions = LevelOrder::find(&self.orders, column, order).unwrap_or_default();
+                decide!(value => match positions.get(value as usize).filter(|_| value != UNSEEN) {
+                    None | Some(0) => heavier_left,
+                    Some(&position) => f64::from(position) < cut,
+                });
+            }
         }
+        sides
     }
 
     /// The child of a split that a row goes to, given the row's value in each column.
@@ -146,6 +170,11 @@ impl Tree {
             values.splits[index] = merge(index, &values[left], &values[right]);
         }
         values
+    }
+
+    /// The most splits on a path.
+    pub(crate) fn depth(&self) -> usize {
+        self.bottom_up(vec![0; self.n_leaves()], |_, left, right| 1 + left.max(right))[self.root()]
     }
 
     /// The training weight that reached each node.

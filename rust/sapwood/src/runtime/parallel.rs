@@ -65,6 +65,32 @@ pub(crate) fn map<Item: Send, T: Send>(
     Ok(slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect())
 }
 
+/// As [`map`] for work that cannot fail, and on this thread alone unless `in_parallel`. Any item
+/// may go to another thread, which suits a few tasks of uneven sizes.
+pub(crate) fn map_if<Item: Send, T: Send>(
+    in_parallel: bool,
+    items: Vec<Item>,
+    task: impl Fn(Item) -> T + Sync,
+) -> Vec<T> {
+    fn halve(tasks: Range<usize>, work: &(dyn Fn(usize) + Sync)) {
+        match tasks.start + tasks.len() / 2 {
+            middle if middle == tasks.start => tasks.for_each(work),
+            middle => run_both(&mut || halve(tasks.start..middle, work), &mut || {
+                halve(middle..tasks.end, work)
+            }),
+        }
+    }
+    if !in_parallel {
+        return items.into_iter().map(task).collect();
+    }
+    let slots: Vec<_> = items.into_iter().map(|item| Mutex::new((Some(item), None))).collect();
+    halve(0..slots.len(), &|index| {
+        let (item, result) = &mut *slots[index].lock().expect("one task takes each slot");
+        *result = item.take().map(&task);
+    });
+    slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect()
+}
+
 /// Cuts `0..n_tasks` into runs as threads fall idle. Gives the error of the earliest run that has
 /// one, so that a message names the first bad row. A single task runs on the calling thread.
 fn for_each_run(n_tasks: usize, work: &(dyn Fn(Range<usize>) -> Result<()> + Sync)) -> Result<()> {

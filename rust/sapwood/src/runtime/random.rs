@@ -58,3 +58,23 @@ impl<R: Rng> Stream<R> {
         }
     }
 }
+
+/// A draw for each row that is a hash of the row, so that any thread can make it. Loops over rows
+/// become vector code.
+#[derive(Clone, Copy)]
+pub(crate) struct RowDraw([u32; 2]);
+
+impl RowDraw {
+    pub(crate) fn new(seed: u64) -> Self {
+        Self([0, 1].map(|index| derive(seed, index) as u32))
+    }
+
+    /// Uniform on `[0, 1)`, in steps of 2^-31.
+    #[inline(always)]
+    pub(crate) fn unit(self, row: u32) -> f64 {
+        let mut bits = (row ^ self.0[0]).wrapping_mul(0x9e37_79b1);
+        bits = (bits ^ bits >> 16).wrapping_add(self.0[1]).wrapping_mul(0x85eb_ca6b);
+        bits = (bits ^ bits >> 13).wrapping_mul(0xc2b2_ae35);
+        f64::from(((bits ^ bits >> 16) >> 1) as i32) * (1.0 / 2_147_483_648.0)
+    }
+}

@@ -21,7 +21,7 @@ pub(crate) fn store<S: Simd>(vector: i32x8<S>, values: &mut [i32], at: usize) {
 pub(crate) struct Picks<S: Simd>(i32x8<S>);
 
 /// For each mask, its lanes in order and then the others in order.
-static PICKED_LANES: [[i32; WIDTH]; 256] = {
+pub(crate) static PICKED_LANES: [[i32; WIDTH]; 256] = {
     let (mut table, mut index) = ([[0; WIDTH]; 256], 0);
     while index < 256 * WIDTH {
         let (mask, lane) = (index / WIDTH, index % WIDTH);

@@ -1,67 +1,26 @@
-//! Orders a column of many levels by means that leave out each row's own target.
-//!
-//! A level with few rows has a mean that is mostly those rows' noise. Ordered by it, any such column
-//! seems to predict, and takes the splits that belong to others. So the sample is cut into random
-//! folds, and a row's position comes from its level's rows in the other folds, shrunk towards the
-//! overall mean. If the levels show no sign of differing, their order is random. Either way a column
-//! of noise is as harmless as numeric noise.
+//! Gives a tree an order for a column of many levels, by [`LevelMeans`]. If the levels show no sign
+//! of differing, their order is random. Either way a column of noise is as harmless as numeric noise.
 
 use super::node::{NodeTarget, NodeView};
 use super::orders::{ColumnOrder, ROWS_PER_LEVEL};
 use crate::ColumnKind;
+use crate::level_means::{LevelMeans, LevelRow, MIN_EVIDENCE, N_FOLDS};
 use crate::predictor::LevelOrder;
 use crate::runtime::random::Stream;
 use crate::training::Training;
 
 /// An order of this many levels has no more freedom than a numeric threshold.
 const FEW_LEVELS: usize = 10;
-const N_FOLDS: usize = 8;
 /// Positions run from 1 to this. Their steps are far finer than the error of any level's mean.
 const MAX_POSITION: u16 = 1 << 12;
-/// Limits on the rows of the overall mean that are added to each level. The upper one keeps
-/// the means apart.
-const MIN_SHRINKAGE: f64 = 0.1;
-const MAX_SHRINKAGE: f64 = 100.0;
-
-/// What a level's mean needs, to serve its own rows whole.
-const MIN_SIGNAL_TO_NOISE: f64 = 4.0;
-const MIN_RELIABLE_ROWS: f64 = 3.5;
 /// The most orders of one column in a tree.
 const MAX_CONTRASTS: usize = 16;
-/// That the levels differ, in standard errors. With less, their means are not used.
-const MIN_EVIDENCE: f64 = 2.5;
 
 /// The columns that have too few rows in each level for an order to be fitted in sample.
 pub(crate) struct ManyLevels<'a> {
     /// Sorted by column, each with the levels that have a training row.
     columns: Vec<(u32, Vec<bool>)>,
     weights: Option<&'a [f64]>,
-}
-
-/// One sample's part in the means.
-struct Observation {
-    row: usize,
-    level: usize,
-    weight: f64,
-    residual: f64,
-}
-
-/// A weighted sum of residuals.
-#[derive(Clone, Copy, Default)]
-struct Total {
-    weight: f64,
-    sum: f64,
-}
-
-impl Total {
-    fn add(&mut self, observation: &Observation) {
-        self.weight += observation.weight;
-        self.sum += observation.weight * observation.residual;
-    }
-
-    fn shrunk_mean(self, shrinkage: f64) -> f64 {
-        self.sum / (self.weight + shrinkage)
-    }
 }
 
 impl<'a> ManyLevels<'a> {
@@ -102,32 +61,31 @@ impl<'a> ManyLevels<'a> {
         let has_rows = &self.columns[found].1;
         let mut stream = Stream::new(seed);
         let analyse = |contrast: Vec<f64>| {
-            Analysis::new(self.observe(root, column, &contrast), has_rows.len())
+            LevelMeans::new(self.observe(root, column, &contrast), has_rows.len())
         };
-        let analyses: Vec<Analysis> =
+        let analyses: Vec<LevelMeans> =
             contrasts(root, &mut stream).into_iter().map(analyse).collect();
         let evidence = analyses.iter().map(|analysis| analysis.evidence).sum::<f64>()
             / (analyses.len() as f64).sqrt();
         if evidence < MIN_EVIDENCE {
             return Some(vec![random_order(column, has_rows, &mut stream)]);
         }
-        let folds: Vec<usize> =
-            analyses[0].observations.iter().map(|_| stream.below(N_FOLDS)).collect();
+        let folds: Vec<usize> = analyses[0].rows.iter().map(|_| stream.below(N_FOLDS)).collect();
         let n_rows = root.training.features.n_rows();
         // One order that keeps a level's rows together lets splits isolate it. Scattering them in
         // the others smooths the probabilities of many classes.
-        let order = |(index, analysis): (usize, &Analysis)| {
+        let order = |(index, analysis): (usize, &LevelMeans)| {
             let whole_from = if index == 0 { analysis.reliable_weight() } else { f64::INFINITY };
             let means = analysis.row_means(&folds, whole_from);
-            analysis.order(column, means, has_rows, n_rows)
+            order_by(analysis, column, means, has_rows, n_rows)
         };
         Some(analyses.iter().enumerate().map(order).collect())
     }
 
-    /// The samples that have a level, with weights whose mean is 1 and residuals whose mean is 0.
+    /// The samples that have a level.
     ///
     /// Bootstrap counts are left out, since they would only add noise to the means.
-    fn observe(&self, root: &NodeView<'_>, column: u32, contrast: &[f64]) -> Vec<Observation> {
+    fn observe(&self, root: &NodeView<'_>, column: u32, contrast: &[f64]) -> Vec<LevelRow> {
         let ranked = root.training.ranks.column(column as usize);
         let observation = |(sample, &row): (usize, &i32)| {
             let row = row as usize;
@@ -136,19 +94,10 @@ impl<'a> ManyLevels<'a> {
                 _ => contrast[root.samples.classes()[sample] as usize],
             };
             let weight = self.weights.map_or(1.0, |weights| weights[row]);
-            Observation { row, level: ranked.rank(row) as usize, weight, residual }
+            LevelRow { row, level: ranked.rank(row) as usize, weight, residual }
         };
         let samples = root.samples.rows()[..root.samples.len].iter().enumerate();
-        let mut observations: Vec<Observation> =
-            samples.map(observation).filter(|one| one.level < ranked.n_levels).collect();
-        let mut total = Total::default();
-        observations.iter().for_each(|one| total.add(one));
-        let n_observations = observations.len() as f64;
-        for one in &mut observations {
-            one.weight = one.weight / total.weight * n_observations;
-            one.residual -= total.sum / total.weight;
-        }
-        observations
+        samples.map(observation).filter(|one| one.level < ranked.n_levels).collect()
     }
 }
 
@@ -176,83 +125,25 @@ fn contrasts(root: &NodeView<'_>, stream: &mut Stream) -> Vec<Vec<f64>> {
     }
 }
 
-/// A one-way analysis of variance, by the method of moments.
-struct Analysis {
-    observations: Vec<Observation>,
-    /// By level.
-    totals: Vec<Total>,
-    /// The variance within levels over that between them.
-    shrinkage: f64,
-    /// That the levels differ, in standard errors.
-    evidence: f64,
-}
-
-impl Analysis {
-    fn new(observations: Vec<Observation>, n_levels: usize) -> Self {
-        let mut totals = vec![Total::default(); n_levels];
-        observations.iter().for_each(|one| totals[one.level].add(one));
-        let present = || totals.iter().filter(|total| total.weight > 0.0);
-        let n_rows = observations.len() as f64;
-        let df_between = present().count() as f64 - 1.0;
-        let df_within = n_rows - df_between - 1.0;
-        let squares: f64 = observations.iter().map(|one| one.weight * one.residual.powi(2)).sum();
-        let between: f64 = present().map(|total| total.sum * total.sum / total.weight).sum();
-        if df_between < 1.0 || df_within < 1.0 || squares == 0.0 {
-            return Self { observations, totals, shrinkage: MAX_SHRINKAGE, evidence: 0.0 };
-        }
-        let within = (squares - between).max(0.0) / df_within;
-        let concentration: f64 = present().map(|total| total.weight * total.weight).sum();
-        let effects = (between - df_between * within) / (n_rows - concentration / n_rows);
-        let shrinkage = if effects > 0.0 {
-            (within / effects).clamp(MIN_SHRINKAGE, MAX_SHRINKAGE)
-        } else {
-            MAX_SHRINKAGE
-        };
-        let std_error = squares / (n_rows - 1.0) * (2.0 / df_between + 2.0 / df_within).sqrt();
-        let evidence = (between / df_between - within) / std_error;
-        Self { observations, totals, shrinkage, evidence }
-    }
-
-    /// The mean of a level of this weight is nearly all signal, and leaks little.
-    fn reliable_weight(&self) -> f64 {
-        (MIN_SIGNAL_TO_NOISE * self.shrinkage).max(MIN_RELIABLE_ROWS)
-    }
-
-    /// For each observation, its level's mean outside its fold, or the whole mean if the level
-    /// weighs at least `whole_from`. `folds` are beside the observations.
-    fn row_means(&self, folds: &[usize], whole_from: f64) -> Vec<f64> {
-        let observations = || self.observations.iter().zip(folds);
-        let mut by_fold = vec![[Total::default(); N_FOLDS]; self.totals.len()];
-        observations().for_each(|(one, &fold)| by_fold[one.level][fold].add(one));
-        let mean = |(one, &fold): (&Observation, &usize)| {
-            let all = self.totals[one.level];
-            if all.weight >= whole_from {
-                return all.shrunk_mean(self.shrinkage);
-            }
-            let own = by_fold[one.level][fold];
-            Total { weight: all.weight - own.weight, sum: all.sum - own.sum }
-                .shrunk_mean(self.shrinkage)
-        };
-        observations().map(mean).collect()
-    }
-
-    /// `means` are beside the observations.
-    fn order(&self, column: u32, means: Vec<f64>, has_rows: &[bool], n_rows: usize) -> ColumnOrder {
-        let position = positions_over(&means);
-        let level_position = |(total, &has_rows): (&Total, &bool)| {
-            if has_rows { position(total.shrunk_mean(self.shrinkage)).into() } else { 0 }
-        };
-        let positions = self.totals.iter().zip(has_rows).map(level_position).collect();
-        let mut by_row = vec![0; n_rows];
-        self.observations
-            .iter()
-            .zip(means)
-            .for_each(|(one, mean)| by_row[one.row] = position(mean));
-        ColumnOrder {
-            levels: LevelOrder { column, positions },
-            cross_fitted: Some(by_row),
-            missing_key: i32::from(MAX_POSITION) + 1,
-        }
+/// `means` are beside the analysis's rows.
+fn order_by(
+    analysis: &LevelMeans,
+    column: u32,
+    means: Vec<f64>,
+    has_rows: &[bool],
+    n_rows: usize,
+) -> ColumnOrder {
+    let position = positions_over(&means);
+    let level_position = |(level, &has_rows): (usize, &bool)| {
+        if has_rows { position(analysis.mean(level)).into() } else { 0 }
+    };
+    let positions = has_rows.iter().enumerate().map(level_position).collect();
+    let mut by_row = vec![0; n_rows];
+    analysis.rows.iter().zip(means).for_each(|(one, mean)| by_row[one.row] = position(mean));
+    ColumnOrder {
+        levels: LevelOrder { column, positions },
+        cross_fitted: Some(by_row),
+        missing_key: i32::from(MAX_POSITION) + 1,
     }
 }
 

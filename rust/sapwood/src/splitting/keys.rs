@@ -8,7 +8,7 @@ use fearless_simd::{Simd, i32x8, prelude::*};
 
 use super::levels::LevelSorter;
 use super::node::NodeView;
-use super::orders::{ColumnOrder, ROWS_PER_LEVEL, Reorder};
+use super::orders::{ColumnOrder, ROWS_PER_LEVEL};
 use crate::ColumnKind;
 use crate::runtime::simd::dispatch;
 use crate::runtime::vector::WIDTH;
@@ -19,7 +19,6 @@ pub(crate) struct Settings<'a> {
     pub(crate) min_leaf: usize,
     /// The tree's own orders of levels. A column with none is ordered anew in every node.
     pub(crate) orders: &'a [ColumnOrder],
-    pub(crate) reorder: Reorder,
     pub(crate) root_size: usize,
 }
 
@@ -29,8 +28,7 @@ impl Settings<'_> {
     fn orders(&self, column: u32, n_samples: usize, n_levels: usize) -> &[ColumnOrder] {
         let orders = ColumnOrder::find(self.orders, column);
         let is_large = n_samples == self.root_size || n_samples >= ROWS_PER_LEVEL * n_levels;
-        let may_reorder = self.reorder == Reorder::InLargeNodes
-            && orders.iter().all(|order| order.cross_fitted.is_none());
+        let may_reorder = orders.iter().all(|order| order.cross_fitted.is_none());
         if is_large && may_reorder { &[] } else { orders }
     }
 }

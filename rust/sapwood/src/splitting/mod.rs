@@ -6,7 +6,6 @@
 
 mod cross_fitting;
 mod finalists;
-mod inherited;
 mod keys;
 mod levels;
 mod node;
@@ -21,12 +20,9 @@ mod sweep;
 
 pub(crate) use cross_fitting::ManyLevels;
 pub(crate) use finalists::{Choice, Finalists};
-pub(crate) use inherited::{
-    CodedColumns, Cut, Filler, InheritedSearch, Keys, MISSING_KEY, SpareCells, Tables, gather_keys,
-};
 pub(crate) use keys::{KeyKind, Missing, Settings, position};
 pub(crate) use node::{ClassRun, NodeView};
-pub(crate) use orders::{ColumnOrder, Reorder};
+pub(crate) use orders::ColumnOrder;
 pub(crate) use peeling::{IN_CORE, Peel, Peeler};
 pub(crate) use screen::max_count;
 pub(crate) use search::{Rivals, Search};

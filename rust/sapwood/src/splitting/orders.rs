@@ -12,13 +12,6 @@ use crate::training::{Samples, Training};
 /// With this many rows for each level, a node's own means order the levels reliably.
 pub(super) const ROWS_PER_LEVEL: usize = 256;
 
-/// Whether a node may put aside the tree's order of a column for its own.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Reorder {
-    InLargeNodes,
-    Never,
-}
-
 /// How a tree orders the levels of one categorical column.
 pub(crate) struct ColumnOrder {
     /// The positions by which new rows are predicted.

@@ -14,7 +14,7 @@ use self::ranks::Ranks;
 pub(crate) use self::samples::{MAX_COUNT, Samples, Span};
 pub(crate) use self::sparse::{Places, SparseRanks};
 pub use self::target::Criterion;
-pub(crate) use self::target::{Response, Target, entropy_term, value_scale};
+pub(crate) use self::target::{Target, entropy_term};
 use crate::numeric::normaliser;
 use crate::runtime::simd::dispatch;
 use crate::{Control, Dataset, Features, Result, Schema};
@@ -25,7 +25,7 @@ pub(crate) struct Training<'a> {
     pub(crate) schema: &'a Schema,
     pub(crate) ranks: Ranks,
     pub(crate) target: Target,
-    /// Every row with a count of 1, in the order that nodes keep. Empty if trees bring their own target.
+    /// Every row with a count of 1, in the order that nodes keep.
     all_samples: Samples,
     pub(crate) control: &'a Control,
 }
@@ -44,20 +44,6 @@ impl<'a> Training<'a> {
         let mut ranks = Ranks::new(features, schema, control)?;
         ranks.lay_out_for_deep_trees(n_searched, &mut all_samples)?;
         Ok(Self { features, schema, ranks, target, all_samples, control })
-    }
-
-    /// For regression trees that each bring their own target to [`Samples::respond`].
-    pub(crate) fn for_responses(data: &'a Dataset<'a>, control: &'a Control) -> Result<Self> {
-        let Dataset { features, schema, .. } = data;
-        let ranks = Ranks::new(features, schema, control)?;
-        Ok(Self {
-            features,
-            schema,
-            ranks,
-            target: Target::NUMBERS,
-            all_samples: Samples::default(),
-            control,
-        })
     }
 
     /// `None` unless every column is mostly zeros.

@@ -41,13 +41,6 @@ impl RankedColumn {
     pub(crate) fn rank(&self, row: usize) -> u32 {
         unpack!(&self.ranks, ranks => widen(&ranks[row]))
     }
-
-    /// Writes the rank of each of `rows`.
-    pub(crate) fn gather(&self, rows: &[u32], keys: &mut [i32]) {
-        unpack!(&self.ranks, ranks => for (key, &row) in keys.iter_mut().zip(rows) {
-            *key = widen(&ranks[row as usize]) as i32;
-        })
-    }
 }
 
 #[inline(always)]

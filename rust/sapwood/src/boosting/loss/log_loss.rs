@@ -1,109 +1,107 @@
-use super::{Leaf, LossFunction, Rows, WeightedRows, exp, logistic};
-use crate::training::Response;
+use super::{LinkKind, LossFunction, Observations, weighted_sums};
+use crate::numeric::softmax;
+use crate::runtime::exponential::{exp, ln_1p, logistic};
 
-/// Keeps the response of a row whose probability is near 0 or 1 within a million.
+/// Keeps the Newton step of a row whose probability is near 0 or 1 within a million.
 const MIN_HESSIAN: f64 = 1e-6;
 /// Newton's step for rows that are confidently wrong would overshoot without limit.
 const MAX_STEP: f64 = 20.0;
+/// Steps of at most 1 in log odds, towards the baseline under an offset.
+const MAX_BASELINE_STEPS: usize = 100;
 
-/// The share of a class. One that these rows happen to lack counts as half a row.
-fn share(codes: &[u32], class: usize, rows: WeightedRows<'_>) -> f64 {
-    let share = rows.mean(|row| f64::from(codes[row] as usize == class));
-    if share > 0.0 { share } else { 0.5 / rows.rows.len() as f64 }
+/// The weights of the other classes and of the one. A side that these rows happen to lack counts as
+/// half a row.
+fn class_weights(rows: Observations<'_>) -> [f64; 2] {
+    let [others, own, n_rows] =
+        weighted_sums(rows, |row| [1.0 - row.target, row.target, 1.0 / row.weight]);
+    [others, own].map(|weight| if weight > 0.0 { weight } else { 0.5 * (others + own) / n_rows })
 }
 
 /// `others` is the probability of all other classes, which is more exact than `1 - own`.
 #[inline(always)]
-fn response(is_own_class: bool, own: f64, others: f64) -> Response {
-    let hessian = (own * others).max(MIN_HESSIAN);
-    Response { value: if is_own_class { others } else { -own } / hessian, weight: hessian }
+fn derivatives(target: f64, own: f64, others: f64) -> [f64; 2] {
+    let hessian = own * others;
+    [
+        if target > 0.0 { -others } else { own },
+        if hessian > MIN_HESSIAN { hessian } else { MIN_HESSIAN },
+    ]
 }
 
 /// The one score is the log odds of the second class.
-pub(crate) struct BinaryLogLoss<'a> {
-    pub(crate) codes: &'a [u32],
-}
+pub(super) struct BinaryLogLoss;
 
-impl LossFunction for BinaryLogLoss<'_> {
-    fn baseline(&self, _: usize, rows: WeightedRows<'_>) -> f64 {
-        libm::log(share(self.codes, 1, rows) / share(self.codes, 0, rows))
+impl LossFunction for BinaryLogLoss {
+    fn link(&self) -> LinkKind {
+        LinkKind::LogOdds
     }
 
-    fn target(&self, _: usize, row: usize) -> f64 {
-        self.codes[row].into()
+    fn predict(&self, scores: &[f64], outputs: &mut [f64]) {
+        outputs.copy_from_slice(&logistic(scores[0]));
     }
 
-    #[inline(always)]
-    fn respond(&self, _: usize, Rows { first, scores, .. }: Rows<'_>, responses: &mut [Response]) {
-        for ((own, &code), &score) in responses.iter_mut().zip(&self.codes[first..]).zip(scores) {
-            let [of_first, of_second] = logistic(score);
-            *own = response(code == 1, of_second, of_first);
-        }
-    }
-
-    fn step(&self, leaf: &Leaf<'_>) -> f64 {
-        leaf.newton_step.clamp(-MAX_STEP, MAX_STEP)
-    }
-
-    fn value(&self, row: usize, scores: &[Vec<f64>], _: &[f64]) -> f64 {
-        let against = if self.codes[row] == 1 { -scores[0][row] } else { scores[0][row] };
-        against.max(0.0) + libm::log1p(exp(-against.abs()))
-    }
-}
-
-/// Each class has a score. What they share is the logarithm of the sum of their exponentials.
-pub(crate) struct MultinomialLogLoss<'a> {
-    pub(crate) codes: &'a [u32],
-    pub(crate) n_classes: usize,
-}
-
-impl LossFunction for MultinomialLogLoss<'_> {
-    fn n_outputs(&self) -> usize {
-        self.n_classes
-    }
-
-    fn baseline(&self, class: usize, rows: WeightedRows<'_>) -> f64 {
-        libm::log(share(self.codes, class, rows))
-    }
-
-    fn target(&self, class: usize, row: usize) -> f64 {
-        f64::from(self.codes[row] as usize == class)
-    }
-
-    #[inline(always)]
-    fn share(&self, scores: &[Vec<f64>], shared: &mut Vec<f64>) {
-        shared.clone_from(&scores[0]);
-        for scores in &scores[1..] {
-            shared.iter_mut().zip(scores).for_each(|(max, &score)| *max = max.max(score));
-        }
-        let mut sums = vec![0.0; shared.len()];
-        for scores in scores {
-            for ((sum, score), max) in sums.iter_mut().zip(scores).zip(&*shared) {
-                *sum += exp(score - max);
+    fn baseline(&self, rows: Observations<'_>) -> f64 {
+        let [others, own] = class_weights(rows);
+        let [offsets, sizes] = weighted_sums(rows, |row| [row.offset, row.offset.abs()]);
+        let mut baseline = libm::log(own / others) - offsets / (others + own);
+        for _ in (0..MAX_BASELINE_STEPS).take_while(|_| sizes > 0.0) {
+            let [gradient, hessian] =
+                weighted_sums(rows, |row| self.derivatives(row.target, baseline + row.offset, 0.0));
+            baseline -= (gradient / hessian).clamp(-1.0, 1.0);
+            if gradient.abs() < 1e-10 * hessian {
+                break;
             }
         }
-        shared.iter_mut().zip(sums).for_each(|(max, sum)| *max += libm::log(sum));
+        baseline
     }
 
     #[inline(always)]
-    fn respond(
-        &self,
-        class: usize,
-        Rows { first, scores, shared }: Rows<'_>,
-        responses: &mut [Response],
-    ) {
-        let rows = responses.iter_mut().zip(&self.codes[first..]).zip(scores.iter().zip(shared));
-        for ((own, &code), (score, log_sum)) in rows {
-            let probability = exp(score - log_sum);
-            *own = response(code as usize == class, probability, 1.0 - probability);
-        }
+    fn derivatives(&self, target: f64, score: f64, _: f64) -> [f64; 2] {
+        let [of_first, of_second] = logistic(score);
+        derivatives(target, of_second, of_first)
     }
 
-    fn step(&self, leaf: &Leaf<'_>) -> f64 {
-        leaf.newton_step.clamp(-MAX_STEP, MAX_STEP)
+    #[inline(always)]
+    fn value(&self, target: f64, score: f64) -> f64 {
+        let against = if target > 0.0 { -score } else { score };
+        ln_1p(exp(-against.abs())) + if against > 0.0 { against } else { 0.0 }
     }
 
-    fn value(&self, row: usize, scores: &[Vec<f64>], shared: &[f64]) -> f64 {
-        shared[row] - scores[self.codes[row] as usize][row]
+    fn limit(&self, step: f64) -> f64 {
+        step.clamp(-MAX_STEP, MAX_STEP)
+    }
+}
+
+/// Each class has a score.
+pub(super) struct MultinomialLogLoss;
+
+impl LossFunction for MultinomialLogLoss {
+    fn link(&self) -> LinkKind {
+        LinkKind::LogOdds
+    }
+
+    fn predict(&self, scores: &[f64], outputs: &mut [f64]) {
+        outputs.copy_from_slice(scores);
+        softmax(outputs);
+    }
+
+    fn baseline(&self, rows: Observations<'_>) -> f64 {
+        let [others, own] = class_weights(rows);
+        libm::log(own / (others + own))
+    }
+
+    #[inline(always)]
+    fn derivatives(&self, target: f64, score: f64, _: f64) -> [f64; 2] {
+        let probability = exp(score);
+        derivatives(target, probability, 1.0 - probability)
+    }
+
+    /// For the score of the row's own class.
+    #[inline(always)]
+    fn value(&self, _: f64, score: f64) -> f64 {
+        -score
+    }
+
+    fn limit(&self, step: f64) -> f64 {
+        step.clamp(-MAX_STEP, MAX_STEP)
     }
 }

@@ -1,100 +1,160 @@
-//! The losses. Each is one small type, and the grower sees only the responses that it gives.
+//! The losses. Each is one small type that owns its link.
 
-mod exponential;
+mod huber;
+mod log_link;
 mod log_loss;
-mod poisson;
 mod quantile;
 mod squared_error;
 
-pub(super) use self::exponential::{exp, logistic};
-pub(super) use self::log_loss::{BinaryLogLoss, MultinomialLogLoss};
-pub(super) use self::poisson::Poisson;
-pub(super) use self::quantile::Quantile;
-pub(super) use self::squared_error::SquaredError;
-use crate::training::Response;
+use self::huber::Huber;
+use self::log_link::{Gamma, Poisson, Tweedie};
+use self::log_loss::{BinaryLogLoss, MultinomialLogLoss};
+use self::quantile::Quantile;
+pub(super) use self::quantile::weighted_quantile;
+use self::squared_error::SquaredError;
+use super::params::{BoostingParams, Loss};
+use crate::runtime::simd::dispatch;
+use crate::{InstructionSet, Result};
 
-/// Some training rows, with weights that are indexed by row.
+/// How a score becomes a prediction.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum LinkKind {
+    Identity,
+    Log,
+    LogOdds,
+}
+
+/// One row, as a loss sees it before any tree.
 #[derive(Clone, Copy)]
-pub(super) struct WeightedRows<'a> {
-    pub(super) rows: &'a [u32],
-    pub(super) weights: Option<&'a [f64]>,
+pub(super) struct Observation {
+    pub(super) target: f64,
+    /// Above zero.
+    pub(super) weight: f64,
+    pub(super) offset: f64,
 }
 
-impl<'a> WeightedRows<'a> {
-    pub(super) fn iter(self) -> impl Iterator<Item = (usize, f64)> + Clone + 'a {
-        self.rows.iter().map(move |&row| {
-            (row as usize, self.weights.map_or(1.0, |weights| weights[row as usize]))
-        })
-    }
+/// Some rows, which can be gone through many times.
+pub(super) type Observations<'a> = &'a dyn Fn(&mut dyn FnMut(Observation));
 
-    pub(super) fn total(self) -> f64 {
-        self.weights.map_or(self.rows.len() as f64, |_| self.iter().map(|(_, weight)| weight).sum())
-    }
-
-    fn mean(self, value: impl Fn(usize) -> f64) -> f64 {
-        let total = self.total();
-        self.iter().map(|(row, weight)| weight / total * value(row)).sum()
-    }
+/// Sums some numbers of each row, times its weight.
+pub(super) fn weighted_sums<const N: usize>(
+    rows: Observations<'_>,
+    numbers: impl Fn(Observation) -> [f64; N],
+) -> [f64; N] {
+    let mut sums = [0.0; N];
+    rows(&mut |row| {
+        sums.iter_mut().zip(numbers(row)).for_each(|(sum, own)| *sum += row.weight * own)
+    });
+    sums
 }
 
-/// Consecutive rows of the table, with their scores for one output.
-pub(super) struct Rows<'a> {
-    pub(super) first: usize,
-    pub(super) scores: &'a [f64],
-    /// See [`LossFunction::share`].
-    pub(super) shared: &'a [f64],
-}
+/// A loss of one *score*: a baseline plus a sum of trees.
+///
+/// With over two classes, it is asked about one class at a time. The target is then 1 for the row's
+/// own class and otherwise 0, and the score is the logarithm of the class's probability.
+pub(super) trait LossFunction: Send + Sync {
+    fn link(&self) -> LinkKind;
 
-/// A leaf's rows, as they were before its tree was added.
-pub(super) struct Leaf<'a> {
-    pub(super) rows: WeightedRows<'a>,
-    /// Indexed by row.
-    pub(super) scores: &'a [f64],
-    pub(super) newton_step: f64,
-}
-
-/// A loss of the *scores*, which are the sums of the trees. `scores` are by output and then by row.
-pub(super) trait LossFunction: Sync {
-    /// Whether the folds' runs may be part of the model.
-    const MAY_BLEND: bool = true;
-
-    /// The trees in one round.
-    fn n_outputs(&self) -> usize {
-        1
+    /// Writes a row's prediction or probabilities.
+    fn predict(&self, scores: &[f64], outputs: &mut [f64]) {
+        outputs[0] = scores[0];
     }
 
-    /// What the target was multiplied by. Scores have the same scale.
-    fn scale(&self) -> f64 {
-        1.0
+    /// Refuses a target that it cannot fit.
+    fn check(&self, _rows: Observations<'_>) -> Result<()> {
+        Ok(())
     }
+
+    /// Takes from the training rows whatever defines it.
+    fn adapt(&mut self, _rows: Observations<'_>) {}
 
     /// The best constant score.
-    fn baseline(&self, output: usize, rows: WeightedRows<'_>) -> f64;
+    fn baseline(&self, rows: Observations<'_>) -> f64;
 
-    /// The number that stands for a row's target when levels are ordered.
-    fn target(&self, output: usize, row: usize) -> f64;
-
-    /// Fills `shared` with what all outputs need to know of each row, if anything.
-    fn share(&self, _scores: &[Vec<f64>], _shared: &mut Vec<f64>) {}
-
-    /// Writes each row's Newton step and Hessian.
-    fn respond(&self, output: usize, rows: Rows<'_>, responses: &mut [Response]);
-
-    /// The change in score that is best for a leaf, before any shrinkage.
-    fn step(&self, leaf: &Leaf<'_>) -> f64 {
-        leaf.newton_step
-    }
-
-    /// What to add to every score, judging by rows that were held out.
-    fn correction(&self, _held_out: WeightedRows<'_>, _scores: impl FnOnce() -> Vec<f64>) -> f64 {
-        0.0
-    }
+    /// The gradient and the Hessian. `mean_size` is that of the last round's gradients, or zero.
+    fn derivatives(&self, target: f64, score: f64, mean_size: f64) -> [f64; 2];
 
     /// One row's loss, as it is reported.
-    fn value(&self, row: usize, scores: &[Vec<f64>], shared: &[f64]) -> f64;
+    fn value(&self, target: f64, score: f64) -> f64;
 
-    /// The mean of [`Self::value`] in the units of the user's target.
-    fn unscaled(&self, mean: f64) -> f64 {
-        mean
+    /// The power of the target's unit in [`Self::value`], where targets are rescaled.
+    fn degree(&self) -> i32 {
+        0
+    }
+
+    /// Keeps a leaf's Newton step from overshooting.
+    fn limit(&self, step: f64) -> f64 {
+        step
+    }
+
+    /// Set for a loss with no curvature, whose leaves take this quantile of their residuals.
+    fn quantile(&self) -> Option<f64> {
+        None
+    }
+
+    /// Whether Hessians grow with the target's unit, so that a default penalty must too.
+    fn has_dispersion(&self) -> bool {
+        false
+    }
+
+    /// [`Self::derivatives`] for many rows, in vector code.
+    fn derive(
+        &self,
+        (targets, scores): (&[f64], &[f64]),
+        mean_size: f64,
+        (gradients, hessians): (&mut [f64], &mut [f64]),
+        set: InstructionSet,
+    ) {
+        dispatch!(set, _ => {
+            let rows = targets.iter().zip(scores);
+            for ((gradient, hessian), (&target, &score)) in gradients.iter_mut().zip(hessians).zip(rows) {
+                [*gradient, *hessian] = self.derivatives(target, score, mean_size);
+            }
+        });
+    }
+
+    /// Replaces each score by its [`Self::value`], in vector code.
+    fn evaluate(&self, targets: &[f64], scores: &mut [f64], set: InstructionSet) {
+        dispatch!(set, _ => {
+            for (score, &target) in scores.iter_mut().zip(targets) {
+                *score = self.value(target, *score);
+            }
+        });
+    }
+}
+
+impl BoostingParams {
+    pub(super) fn loss_function(&self, n_scores: usize) -> Box<dyn LossFunction> {
+        match self.loss {
+            Loss::SquaredError => Box::new(SquaredError),
+            Loss::AbsoluteError => Box::new(Quantile::ABSOLUTE_ERROR),
+            Loss::Huber => Box::new(Huber::default()),
+            Loss::Quantile => Box::new(Quantile::new(self.quantile)),
+            Loss::Poisson => Box::new(Poisson),
+            Loss::Gamma => Box::new(Gamma),
+            Loss::Tweedie => Box::new(Tweedie { power: self.power }),
+            Loss::LogLoss if n_scores == 1 => Box::new(BinaryLogLoss),
+            Loss::LogLoss => Box::new(MultinomialLogLoss),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_gradient_is_the_slope_of_its_loss() {
+        // Deviances and the squared error are twice the loss whose derivatives are taken.
+        let cases = [(Loss::SquaredError, 2.0), (Loss::Poisson, 2.0), (Loss::Gamma, 2.0)];
+        let more = [(Loss::Tweedie, 2.0), (Loss::Quantile, 1.0), (Loss::LogLoss, 1.0)];
+        for (kind, factor) in cases.into_iter().chain(more).chain([(Loss::Huber, 1.0)]) {
+            let loss = BoostingParams::regressor().loss(kind).loss_function(1);
+            for score in [-2.0, 0.3, 1.7] {
+                let slope = (loss.value(1.0, score + 1e-6) - loss.value(1.0, score - 1e-6)) / 2e-6;
+                let [gradient, hessian] = loss.derivatives(1.0, score, 0.0);
+                assert!((factor * gradient - slope).abs() < 1e-6 && hessian > 0.0, "{kind:?}");
+            }
+        }
     }
 }

@@ -1,94 +1,86 @@
-use super::{Leaf, LossFunction, Rows, WeightedRows};
-use crate::training::{Response, value_scale};
-use crate::{Dataset, Result};
+use super::{LinkKind, LossFunction, Observations};
 
 /// The pinball loss. It has no curvature, so splits follow the gradient, and each leaf takes the
 /// quantile of its own residuals.
-pub(crate) struct Quantile<'a> {
-    values: &'a [f64],
-    scale: f64,
+pub(super) struct Quantile {
     level: f64,
+    /// What the reported loss is multiplied by.
+    factor: f64,
 }
 
-impl<'a> Quantile<'a> {
-    pub(crate) fn new(data: &'a Dataset<'_>, level: f64) -> Result<Self> {
-        let values = data.values("the quantile loss")?;
-        Ok(Self { values, scale: value_scale(data, values)?, level })
-    }
+impl Quantile {
+    pub(super) const ABSOLUTE_ERROR: Self = Self { level: 0.5, factor: 2.0 };
 
-    /// The value that minimises the loss of `rows`; the middle one, if a whole interval does.
-    fn best_constant(&self, rows: WeightedRows<'_>, value: impl Fn(usize) -> f64) -> f64 {
-        let mut weighted: Vec<(f64, f64)> =
-            rows.iter().map(|(row, weight)| (value(row), weight)).collect();
-        let needed = self.level * rows.total();
-        // The margin is for the rounding of summed weights.
-        let margin = 1e-12 * needed;
-        select(&mut weighted, needed - margin).midpoint(select(&mut weighted, needed + margin))
+    pub(super) fn new(level: f64) -> Self {
+        Self { level, factor: 1.0 }
     }
 }
 
-/// The least value at which the running weight reaches `needed`, in linear time.
-fn select(mut weighted: &mut [(f64, f64)], mut needed: f64) -> f64 {
-    while weighted.len() > 1 {
-        let middle = weighted.len() / 2;
-        weighted.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0));
-        let (lower, upper) = weighted.split_at_mut(middle);
-        let lower_weight: f64 = lower.iter().map(|(_, weight)| weight).sum();
-        if lower_weight >= needed {
-            weighted = lower;
+/// The value that minimises the pinball loss of pairs of a value and a weight; the middle one, if
+/// a whole interval does.
+pub(in crate::boosting) fn weighted_quantile(weighted: &mut [(f64, f64)], level: f64) -> f64 {
+    let needed = level * weighted.iter().map(|&(_, weight)| weight).sum::<f64>();
+    // The margin is for the rounding of summed weights.
+    let margin = 1e-12 * needed;
+    let (place, reached) = select(weighted, needed - margin);
+    let low = weighted[place].0;
+    if reached >= needed + margin {
+        return low;
+    }
+    let higher = weighted[place + 1..].iter().map(|&(value, _)| value).reduce(f64::min);
+    low.midpoint(higher.unwrap_or(low))
+}
+
+/// Puts the least value at which the running weight reaches `needed` in its sorted place, in linear
+/// time. Returns the place and that running weight.
+fn select(weighted: &mut [(f64, f64)], needed: f64) -> (usize, f64) {
+    let (mut span, mut below) = (0..weighted.len(), 0.0);
+    while span.len() > 1 {
+        let middle = span.start + span.len() / 2;
+        weighted[span.clone()].select_nth_unstable_by(span.len() / 2, |a, b| a.0.total_cmp(&b.0));
+        let lower: f64 = weighted[span.start..middle].iter().map(|(_, weight)| weight).sum();
+        if below + lower >= needed {
+            span.end = middle;
         } else {
-            weighted = upper;
-            needed -= lower_weight;
+            (span.start, below) = (middle, below + lower);
         }
     }
-    weighted[0].0
+    (span.start, below + weighted[span.start].1)
 }
 
-impl LossFunction for Quantile<'_> {
-    /// The correction suits the errors of one run. A blend's are smaller, so it would cover too much.
-    const MAY_BLEND: bool = false;
+/// A quantile of a number that each row gives.
+pub(super) fn quantile_of(rows: Observations<'_>, level: f64, number: impl Fn(f64) -> f64) -> f64 {
+    let mut weighted = Vec::new();
+    rows(&mut |row| weighted.push((number(row.target), row.weight)));
+    weighted_quantile(&mut weighted, level)
+}
 
-    fn scale(&self) -> f64 {
-        self.scale
+impl LossFunction for Quantile {
+    fn link(&self) -> LinkKind {
+        LinkKind::Identity
     }
 
-    fn baseline(&self, _: usize, rows: WeightedRows<'_>) -> f64 {
-        self.best_constant(rows, |row| self.target(0, row))
-    }
-
-    fn target(&self, _: usize, row: usize) -> f64 {
-        self.values[row] * self.scale
+    fn baseline(&self, rows: Observations<'_>) -> f64 {
+        quantile_of(rows, self.level, |target| target)
     }
 
     #[inline(always)]
-    fn respond(&self, _: usize, Rows { first, scores, .. }: Rows<'_>, responses: &mut [Response]) {
-        for ((response, value), &score) in
-            responses.iter_mut().zip(&self.values[first..]).zip(scores)
-        {
-            let value = value * self.scale;
-            // A row that is fitted exactly pulls neither way, which sets it apart from both sides.
-            let pull = f64::from(value > score) * self.level
-                - f64::from(value < score) * (1.0 - self.level);
-            *response = Response { value: pull, weight: 1.0 };
-        }
+    fn derivatives(&self, target: f64, score: f64, _: f64) -> [f64; 2] {
+        // A row that is fitted exactly pulls neither way, which sets it apart from both sides.
+        let above = if target > score { self.level } else { 0.0 };
+        [if target < score { 1.0 - self.level } else { -above }, 1.0]
     }
 
-    fn step(&self, leaf: &Leaf<'_>) -> f64 {
-        self.best_constant(leaf.rows, |row| self.target(0, row) - leaf.scores[row])
+    #[inline(always)]
+    fn value(&self, target: f64, score: f64) -> f64 {
+        self.factor * (score - target) * self.derivatives(target, score, 0.0)[0]
     }
 
-    /// A quantile that covers its level on the training rows lies too near the middle for new ones.
-    fn correction(&self, held_out: WeightedRows<'_>, scores: impl FnOnce() -> Vec<f64>) -> f64 {
-        let scores = scores();
-        self.best_constant(held_out, |row| self.target(0, row) - scores[row])
+    fn degree(&self) -> i32 {
+        1
     }
 
-    fn value(&self, row: usize, scores: &[Vec<f64>], _: &[f64]) -> f64 {
-        let residual = self.target(0, row) - scores[0][row];
-        (self.level * residual).max((self.level - 1.0) * residual)
-    }
-
-    fn unscaled(&self, mean: f64) -> f64 {
-        mean / self.scale
+    fn quantile(&self) -> Option<f64> {
+        Some(self.level)
     }
 }

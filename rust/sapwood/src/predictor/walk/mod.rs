@@ -2,12 +2,11 @@
 //!
 //! Where many rows meet a split, [`descent`] partitions them in vectors. Small groups go on
 //! [`interleaved`], a level at a time. Both compare rounded values, and settle ties in float64.
-//! Boosting's [`shallow`] trees and [`sparse`] tables each have a walk of their own.
+//! [`sparse`] tables have a walk of their own.
 
 mod block;
 mod descent;
 mod interleaved;
-mod shallow;
 mod sparse;
 
 use std::borrow::Borrow;
@@ -16,7 +15,6 @@ use ndarray::Array2;
 
 pub(crate) use self::block::Block;
 pub use self::block::FEW_ROWS;
-pub(crate) use self::shallow::{Cells, ShallowWalk};
 use super::leaves::{average_into, channels};
 use super::tree::Tree;
 use crate::runtime::parallel;

@@ -10,8 +10,6 @@ mod span;
 use fearless_simd::{Simd, i32x8, mask32x8, prelude::*};
 
 pub(crate) use self::span::Span;
-use super::target::Response;
-use crate::numeric::normaliser;
 use crate::runtime::vector::{self, Picks};
 
 /// Sums of counts must fit in an `i32`.
@@ -107,19 +105,6 @@ impl Samples {
                 );
             }
             self.len += drawn.count_ones() as usize;
-        }
-    }
-
-    /// Becomes these rows with a new target, which is indexed by row. They carry no ranks.
-    pub(crate) fn respond(&mut self, rows: &[u32], responses: &[Response]) {
-        self.reset(rows.len(), TARGET + 2);
-        for (index, &row) in rows.iter().enumerate() {
-            self.write(index, ROWS, [row as i32, 1]);
-            self.write(index, TARGET, target_words(responses[row as usize].value));
-        }
-        let weights = rows.iter().map(|&row| &responses[row as usize].weight);
-        if weights.clone().any(|&weight| weight != 1.0) {
-            self.set_real_weights(|row| responses[row].weight, normaliser(weights));
         }
     }
 
