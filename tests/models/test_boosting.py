@@ -1,8 +1,11 @@
+import warnings
+
 import naive_boosting
 import numpy as np
 import pandas as pd
 import pytest
 import sapwood as sw
+from boosting_cases import EXHAUSTIVE, LOG_LINKS, LOSSES, Classifier, Regressor, problem
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 from sklearn.metrics import make_scorer, mean_pinball_loss
@@ -10,35 +13,14 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from support import mixed_problem, needs_linux, outputs, run_python
 
-Classifier, Regressor = sw.GradientBoostingClassifier, sw.GradientBoostingRegressor
-LOSSES = ["squared_error", "poisson", "quantile", "two classes", "three classes"]
-EXHAUSTIVE = {"max_features": None, "subsample": 1.0}
-
-
-def problem(loss, n=150, seed=0):
-    """Columns of the shapes that trouble a fast search, and a model for the loss."""
-    rng = np.random.default_rng(seed)
-    X = np.column_stack(
-        [
-            rng.normal(size=n),
-            rng.integers(0, 4, n),
-            np.where(rng.random(n) < 0.2, np.nan, rng.normal(size=n)),
-            rng.exponential(size=n) * (rng.random(n) < 0.3),
-            1.7e9 + rng.integers(0, n // 3, n),
-        ]
-    )
-    signal = X[:, 0] * (X[:, 1] - 1) / 2 + np.nan_to_num(X[:, 2], nan=1) + rng.normal(size=n)
-    if "classes" in loss:
-        return X, np.digitize(signal, [0] if loss == "two classes" else [-0.5, 1]), Classifier()
-    y = rng.poisson(np.exp(signal / 3)) if loss == "poisson" else signal
-    return X, y, Regressor(loss=loss, quantile=0.8 if loss == "quantile" else 0.5)
-
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("loss", LOSSES)
 def test_it_is_a_naive_newton_booster(loss, weighted):
     X, y, model = problem(loss)
-    weights = 1 + 2 * np.random.default_rng(1).random(len(y)) * weighted
+    # With equal weights, gradients that are only signs would tie many splits.
+    spread = 2 if weighted else 0.01 * (loss == "absolute_error")
+    weights = 1 + spread * np.random.default_rng(1).random(len(y))
     settings = {"learning_rate": 0.3, "max_depth": 3, "min_samples_leaf": 4, "l2": 1.5}
     model.set_params(n_estimators=4, **settings, **EXHAUSTIVE).fit(X, y, weights)
     name = "log_loss" if "classes" in loss else loss
@@ -51,8 +33,7 @@ def test_it_is_a_naive_newton_booster(loss, weighted):
 
 @pytest.mark.parametrize("n", [700, 40_000])
 @pytest.mark.parametrize("loss", LOSSES)
-def test_inherited_totals_find_the_splits_of_the_usual_search(loss, n):
-    """A limit on leaves that never binds sends every node through the search that forests use."""
+def test_best_first_growth_with_no_binding_limit_is_depth_wise_growth(loss, n):
     X, y, model = problem(loss, n, seed=n)
     many = np.random.default_rng(0).integers(0, [5, n // 10], (n, 2))
     X = np.column_stack([X, np.where(X[:, [2, 2]] > 1, np.nan, many)])
@@ -83,6 +64,8 @@ def test_threads_change_no_bit(loss):
 
 def test_the_error_curve_is_that_of_plain_fits_to_the_folds():
     X, y, _ = problem("squared_error", 300)
+    # Every fold has all of these few values, and so the bins of the whole table.
+    X = np.clip(np.round(X[:, :4]), -1, 1)
     folds = list(sw.KFold(3, random_state=0).split(X))
     settings = {"learning_rate": 0.2, "min_samples_leaf": 5, **EXHAUSTIVE}
     model = Regressor(cv=folds, **settings).fit(X, y)
@@ -98,7 +81,7 @@ def test_the_error_curve_is_that_of_plain_fits_to_the_folds():
 
 @pytest.mark.parametrize("n", [200, 5000])
 def test_held_out_rows_reach_the_leaves_that_prediction_finds(n):
-    """They are routed by ranks, and the larger table has too many values for a list of them."""
+    """They are routed by bins, and the larger table has more values than bins."""
     X, y, _ = problem("squared_error", n)
     codes = np.where(X[:, [2, 2]] > 1, -1, np.random.default_rng(0).integers(0, 6, (n, 2)))
     train, test = np.arange(n // 2), np.arange(n // 2, n)
@@ -108,10 +91,14 @@ def test_held_out_rows_reach_the_leaves_that_prediction_finds(n):
         X[name] = pd.Categorical.from_codes(own, list("abcdefg"), ordered)
         y = y + own % 3
     settings = {"learning_rate": 0.3, "min_samples_leaf": 5, **EXHAUSTIVE}
-    model = Regressor(cv=[(train, test)], **settings).fit(X, y)
-    is_trained = 1.0 * np.isin(np.arange(n), train)
-    plain = Regressor(model.n_estimators_, **settings).fit(X, y, is_trained)
-    assert_allclose(model.cv_error_curve_.min(), np.mean((plain.predict(X) - y)[test] ** 2))
+    X["shop"] = np.random.default_rng(1).integers(0, n // 8, n)
+    y = y + X["shop"].to_numpy() % 5
+    model = Regressor(categorical_features=["shop"], **settings)
+    with warnings.catch_warnings(action="ignore", category=sw.CategoryWarning):
+        model.fit(X.iloc[train], y[train], X_val=X.iloc[test], y_val=y[test])
+        errors = [np.mean((stage - y[test]) ** 2) for stage in model.staged_predict(X.iloc[test])]
+    assert_allclose(model.cv_error_curve_[: len(errors)], errors)
+    assert len(errors) == model.n_estimators_ == model.cv_error_curve_.argmin() + 1
 
 
 @needs_linux
@@ -159,7 +146,8 @@ def test_shap_values_sum_to_the_scores(loss):
     X, y, model = problem(loss)
     model.set_params(learning_rate=0.3, random_state=0).fit(X, y)
     scores = model.shap_values(X).sum(axis=1) + model.expected_value_
-    link = {"poisson": np.exp, "two classes": expit, "three classes": lambda s: softmax(s, axis=1)}
+    link = {"two classes": expit, "three classes": lambda scores: softmax(scores, axis=1)}
+    link |= dict.fromkeys(LOG_LINKS, np.exp)
     assert_allclose(link.get(loss, np.positive)(scores), outputs(model, X), atol=1e-12)
 
 
@@ -206,7 +194,11 @@ def test_weights_are_repeats_and_shares_are_weights():
     [
         (Regressor(loss="poisson"), [1, -2, 3], "holds -2"),
         (Regressor(loss="poisson"), [0, 0, 0], "zero in every row"),
+        (Regressor(loss="gamma"), [0, 1, 2], "takes zeros"),
         (Regressor(quantile=0.9), [1, 2, 3], "only the loss"),
+        (Regressor(power=1.2), [1, 2, 3], "only the loss"),
+        (Regressor(loss="tweedie", power=2), [1, 2, 3], "between 1 and 2"),
+        (Regressor(max_bins=256), [1, 2, 3], "max_bins must be from 2 to 255"),
         (Regressor(learning_rate=0), [1, 2, 3], "learning_rate"),
         (Regressor(cv=[([0], [5])]), [1, 2, 3], "row 5"),
         (Classifier(), [1, 1, 1], "only 1 class"),
@@ -223,3 +215,49 @@ def test_a_huge_target_of_no_weight_changes_nothing(kind):
     expected = kind(random_state=0).fit(X[1:], y[1:]).feature_importances_
     model = kind(random_state=0).fit(X, np.r_[1e200, y[1:]], np.arange(len(y)) > 0)
     assert_allclose(model.feature_importances_, expected)
+
+
+@pytest.mark.parametrize("n", [2000, 30_000])
+def test_an_outlier_of_a_billion_leaves_the_other_rows_their_splits(n):
+    X = np.random.default_rng(0).random((n, 2))
+    y = 1.0 * (X[:, 1] > 0.5)
+    X[0], y[0] = -1, 1e9
+    settings = {"learning_rate": 1.0, "l2": 0.0, "min_samples_leaf": 1, "max_depth": 3}
+    model = Regressor(1, random_state=0, **settings, **EXHAUSTIVE).fit(X, y)
+    assert np.mean(np.abs(model.predict(X) - y)[1:] < 0.05) > 0.99
+
+
+@pytest.mark.parametrize("n", [2000, 30_000])
+@pytest.mark.parametrize("kind", [Regressor, Classifier])
+def test_rows_that_are_a_trillion_times_lighter_are_learnt_too(kind, n):
+    X = np.random.default_rng(0).integers(0, 2, (n, 2))
+    y = np.where(X[:, 0] == 1, 1, X[:, 1])
+    model = kind(40, learning_rate=0.3, random_state=0, **EXHAUSTIVE)
+    fitted = outputs(model.fit(X, y, np.where(X[:, 0] == 1, 1e12, 1.0)), X).reshape(n, -1)[:, -1]
+    assert_allclose(fitted, y, atol=0.02)
+
+
+def test_a_class_of_one_row_in_a_large_table_is_learnt():
+    X = np.random.default_rng(0).integers(0, 50, (40_000, 3))
+    y = X[:, 0] // 25
+    X[0], y[0] = 99, 2
+    model = Classifier(30, learning_rate=0.5, min_samples_leaf=1, l2=0.0, **EXHAUSTIVE).fit(X, y)
+    assert_array_equal(model.predict(X), y)
+
+
+def test_leaves_are_exact_where_splits_come_from_compact_sums():
+    X, y, _ = problem("squared_error", 30_000)
+    model = Regressor(1, learning_rate=1.0, l2=0.0, random_state=0, **EXHAUSTIVE).fit(X, y)
+    leaves = model.apply(X)[:, 0]
+    assert_allclose(model.predict(X), pd.Series(y).groupby(leaves).transform("mean"), atol=1e-12)
+    assert np.bincount(leaves).min() >= 10
+
+
+def test_max_bins_limits_the_thresholds_and_few_values_are_split_exactly():
+    X = np.random.default_rng(0).normal(size=(3000, 2))
+    X[:, 1] = np.round(X[:, 1]) ** 3
+    model = Regressor(50, max_bins=16, random_state=0).fit(X, X.sum(axis=1))
+    nodes, distinct = model.nodes().to_pandas(), np.unique(X[:, 1])
+    thresholds = nodes.groupby("feature")["threshold"].unique()
+    assert 12 <= len(thresholds["x0"]) <= 15
+    assert set(thresholds["x1"]) <= set((distinct[1:] + distinct[:-1]) / 2)
