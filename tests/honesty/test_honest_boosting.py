@@ -58,3 +58,35 @@ def test_a_quantile_covers_its_level_where_the_fit_errs_more_than_the_noise():
         return np.mean(y[1000:] <= model.fit(X[:1000], y[:1000]).predict(X[1000:]))
 
     assert simulate(trial, 8).mean() == pytest.approx(0.9, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("noise", "scale"), [("normal", 1.0), ("exponential", 1.0), ("normal", 0.03)]
+)
+def test_intervals_cover_their_level_overall_and_in_calm_and_wild_rows(noise, scale):
+    def trial(rng):
+        X = rng.random((8000, 4))
+        spread = scale * (0.2 + 2 * X[:, 1])
+        y = 5 * np.sin(3 * X[:, 0]) + X[:, 2] + spread * getattr(rng, noise)(size=8000)
+        model = Regressor(quantiles=True, learning_rate=0.1, max_depth=4, random_state=0)
+        low, high = model.fit(X[:2000], y[:2000]).predict_interval(X[2000:], 0.9).T
+        covers, third = (low <= y[2000:]) & (y[2000:] <= high), (X[2000:, 1] * 3).astype(int)
+        return covers.mean(), covers[third == 0].mean(), covers[third == 2].mean()
+
+    overall, calm, wild = simulate(trial, 4).mean(axis=0)
+    assert overall == pytest.approx(0.9, abs=0.02)
+    assert [calm, wild] == pytest.approx([0.9, 0.9], abs=0.05)
+
+
+@pytest.mark.parametrize("settings", [{"n_estimators": 40}, {"loss": "poisson"}])
+def test_quantiles_never_cross_and_are_saved(settings, tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 3))
+    model = Regressor(quantiles=True, random_state=0, **settings)
+    model.fit(X, rng.poisson(np.exp(X[:, 0]))).save(tmp_path / "model")
+    levels = np.linspace(0, 1, 41)
+    found = model.predict_quantiles(3 * X, levels)
+    assert np.diff(found).min() >= 0 and found.min() >= 0
+    assert np.array_equal(sw.load(tmp_path / "model").predict_quantiles(3 * X, levels), found)
+    with pytest.raises(ValueError, match="quantiles=True"):
+        Regressor(2).fit(X, X[:, 0]).predict_interval(X)
