@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 
 from .. import _parameters as p
-from .._models.boosting import LOSS_NAMES
+from .._models.boosting_rules import LOSS_NAMES
 from .._reports.report import count
 from ._models import having
 from ._style import BLUE, GREY, ORANGE, Axes, axes, colour, legend, shortened, text
