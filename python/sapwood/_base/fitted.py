@@ -28,6 +28,9 @@ class Fitted:
             self.frame_schema = _input.Schema(**self.transformation.schema())
         self.classes = _input.typed_labels(self.schema.classes, note.get("label_type"))
 
+    def __sizeof__(self) -> int:
+        return self.model.__sizeof__()
+
     def __deepcopy__(self, memo: object) -> Self:
         return self
 

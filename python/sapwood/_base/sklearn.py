@@ -93,6 +93,10 @@ class Compatible(Parameterised):
             vars(self)[name] = value.value if isinstance(value, _Unstored) else value
         self._fold = self._fold or NO_FOLD
 
+    def __sizeof__(self) -> int:
+        # Dask places and spills data by this, so it counts any fitted model inside.
+        return object.__sizeof__(self) + sum(map(sys.getsizeof, vars(self).values()))
+
     def __sklearn_tags__(self) -> Any:
         from sklearn import utils
 

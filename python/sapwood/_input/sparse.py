@@ -34,6 +34,10 @@ class Compressed:
             np.require(matrix.data, np.float64, ["C", "A"]),
         )
 
+    def __sizeof__(self) -> int:
+        # Dask places and spills data by this.
+        return self.indptr.nbytes + self.indices.nbytes + self.data.nbytes
+
     def to_scipy(self) -> Any:
         from scipy import sparse
 

@@ -84,6 +84,11 @@ class _Predictor:
             distributed.warn(message, category)
         return np.asarray(predicted)
 
+    def __sizeof__(self) -> int:
+        from dask.sizeof import sizeof
+
+        return int(sizeof(self._model))
+
     def labelled(self, predicted: Array, index: Any) -> Any:
         import pandas
 

@@ -246,6 +246,11 @@ impl Model {
             .map_err(|error| Failure::with_path(py, error, &path))
     }
 
+    /// The size of its file, which is what Dask moves between workers.
+    fn __sizeof__(&self, py: Python<'_>) -> Result<usize> {
+        Ok(Job::DEFAULT.run(py, |control| self.0.to_bytes_with("", control))?.len())
+    }
+
     fn __reduce__<'py>(
         &self,
         py: Python<'py>,
