@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 import sapwood as sw
+from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.model_selection import PredefinedSplit
@@ -132,3 +133,12 @@ def test_fixed_folds_keep_their_rows():
     for cv in (halves(GAPPY), list(halves(GAPPY).split())):
         assert_allclose(sw.cross_validate(linear(), GAPPY, cv=cv)["rmse"], expected)
         assert_allclose(linear(l1="cv", cv=cv).fit(GAPPY).path_["cv_error"], path)
+
+
+def test_effects_are_those_of_the_complete_rows():
+    model = linear().fit(GAPPY)
+    found, expected = (model.partial_dependence(X, "age") for X in (GAPPY, COMPLETE))
+    assert_allclose(found["prediction"], expected["prediction"])
+    ax = sw.plot.fitted_curve(model, GAPPY, column="age")
+    assert len(ax.collections[0].get_offsets()) == len(COMPLETE)
+    pyplot.close("all")

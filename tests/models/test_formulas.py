@@ -139,7 +139,8 @@ def test_a_level_with_no_rows_gets_the_average_effect():
     found = []
     for levels in (["new", "other", "south"], ["south", "other", "new"]):
         X = WAGES.assign(region=pd.Categorical(WAGES["region"], levels))
-        found.append(fit("wage ~ region * age", X).predict(WAGES[:5].assign(region="new")))
+        with pytest.warns(sw.CategoryWarning, match="no training rows"):
+            found.append(fit("wage ~ region * age", X).predict(WAGES[:5].assign(region="new")))
     model = fit("wage ~ region * age")
     shares = WAGES["region"].value_counts(normalize=True)
     average = sum(model.predict(WAGES[:5].assign(region=key)) * shares[key] for key in shares.index)
@@ -152,6 +153,7 @@ def test_partial_dependence_varies_the_raw_column():
     assert_allclose(np.polyfit(curve["value"], curve["prediction"], 2)[1::-1], model.coef_)
 
 
+@pytest.mark.filterwarnings("ignore:There were no training rows")
 def test_resampling_learns_bases_in_each_fold_and_keeps_rare_levels():
     formula = "log(wage) ~ ns(age, 4) + factor(education)"
     folds = list(sw.KFold(4, shuffle=False).split(WAGES))

@@ -80,6 +80,7 @@ class Estimator(Trainable):
             Each `value`, with its `prediction`, or with `probability_<label>` for each class. A
             pair has `value_1` and `value_2`, and the second changes faster.
         """
+        X, _, sample_weight = self._usable(X, None, sample_weight)
         return partial_dependence(self, X, column, n_points, sample_weight)
 
     @on_snapshot
@@ -149,6 +150,15 @@ class Estimator(Trainable):
     def _reader(self) -> "Estimator":
         """The estimator whose parameters say how a table is read."""
         return self
+
+    def _usable(self, X: Data, y: Vector, weights: Vector = None) -> tuple[Data, Vector, Vector]:
+        """The arguments, without the rows that `missing="drop"` would leave out of a fit."""
+        if not (reader := self._reader())._drops_rows():
+            return X, y, weights
+        X = _input.as_table(X)
+        _input.check_alignment(X=X, y=y, sample_weight=weights)
+        rows = reader._complete_rows(X, y, weights, reader._known_predictors(X))
+        return in_rows(X, rows), in_rows(y, rows), in_rows(weights, rows)
 
     def predict(self, X: Data) -> Array:
         raise NotImplementedError

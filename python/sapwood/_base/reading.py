@@ -13,7 +13,7 @@ from .._types import Array, Data, Floats, Indices, Vector
 from .formula import FORMULA, Target, are_same, left_side, used_columns
 from .runtime import Job
 from .sklearn import Compatible
-from .subset import Subset
+from .subset import SharedTable, Subset
 
 _COLUMNS = p.Form(
     "a list of column names or positions, a boolean mask",
@@ -95,26 +95,28 @@ class Reading(Compatible):
 
     def _predictors(self, X: Data) -> Predictors:
         """Learns what the columns are that the model reads."""
-        categorical = p.checked("categorical_features", self.categorical_features, *CATEGORICAL)
-        kept = tuple(self._roles(X).values()) if self.formula is not None else ()
-        formula = self._parsed(kept)
+        if isinstance(X, Subset):
+            whole = self._shared_predictors(X.table)
+            return whole._replace(matrix=_input.Picked.of(whole.matrix, X.rows))
+        declared = p.checked("categorical_features", self.categorical_features, *CATEGORICAL)
+        used = None
+        if (formula := self._with_roles(X)) is not None:
+            source = _input.open_table(X)
+            X, declared, used = used_columns(formula, source, declared, self._has_terms())
+        read = _input.learn(X, declared, self._fold.table, self._text_use(), self._threads())
+        return Predictors(*read, used)
 
-        def learn(X: Data) -> Predictors:
-            table, declared, used = X, categorical, None
-            if formula is not None:
-                source = _input.open_table(X)
-                table, declared, used = used_columns(formula, source, declared, self._has_terms())
-            read = _input.learn(
-                table, declared, self._fold.table, self._text_use(), self._threads()
-            )
-            return Predictors(*read, used)
+    def _shared_predictors(self, table: SharedTable) -> Predictors:
+        """Those of a whole table, which all estimators that read it alike get from the first."""
+        declared = p.checked("categorical_features", self.categorical_features, *CATEGORICAL)
+        key: tuple[Any, ...] = (repr(declared), self._text_use())
+        if self.formula is not None:
+            key += (repr(self.formula), self._has_terms(), *self._roles(table.X).values())
+        return table.once(key, self._predictors)
 
-        if not isinstance(X, Subset):
-            return learn(X)
-        order = formula is not None and self._has_terms()
-        key = (self.formula, kept, order, repr(categorical), self._text_use())
-        whole = X.table.once(key, learn)
-        return whole._replace(matrix=_input.Picked.of(whole.matrix, X.rows))
+    def _with_roles(self, X: Data) -> _core.Formula | None:
+        """The formula, which also keeps the columns of `offset` and `exposure`."""
+        return None if self.formula is None else self._parsed(list(self._roles(X).values()))
 
     def _observed(
         self,

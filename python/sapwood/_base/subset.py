@@ -5,7 +5,12 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from .._types import Data, Indices
+import numpy as np
+
+from .._input import type_name
+from .._input.training import Target
+from .._types import Array, Data, Indices
+from .warnings import recording, relay
 
 Result = TypeVar("Result")
 
@@ -22,11 +27,14 @@ class SharedTable:
         return SharedTable, (self.X,)
 
     def once(self, key: Hashable, read: Callable[[Data], Result]) -> Result:
-        """What `read` gave the first time for this key. Other folds wait for that."""
+        """What `read` gave the first time for this key, with its warnings. Others wait for it."""
         with self._lock:
             if key not in self._known:
-                self._known[key] = read(self.X)
-            found: Result = self._known[key]
+                with recording() as caught:
+                    self._known[key] = read(self.X), caught
+            found: Result = self._known[key][0]
+        for warning in self._known[key][1]:
+            relay(warning)
         return found
 
 
@@ -36,3 +44,17 @@ class Subset:
 
     table: SharedTable
     rows: Indices
+
+
+@dataclass(frozen=True)
+class CodedLabels:
+    """What a classifier is given as `y` beside a `Subset`, so that no fold reads labels again."""
+
+    classes: Array
+    codes: Array
+
+    def as_target(self) -> Target:
+        """With only the classes that occur."""
+        occurs = np.bincount(self.codes, minlength=len(self.classes)) > 0
+        codes = self.codes if occurs.all() else (np.cumsum(occurs, dtype=np.uint32) - 1)[self.codes]
+        return Target(codes, self.classes[occurs].tolist(), type_name(self.classes))

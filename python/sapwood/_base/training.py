@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core, _input
 from .._parameters import N_JOBS, PROGRESS, Rule, checked, is_integer, plain
-from .._splitters import among_rows, lists_folds, row_pairs, saved_form
+from .._splitters import among_rows, ignores_order, lists_folds, row_pairs, saved_form
 from .._types import Data, Label, Vector
 from .fitted import Note
 from .formula import frame_of
@@ -22,7 +22,7 @@ from .reading import (
 )
 from .runtime import Job
 from .state import WithModel, on_snapshot
-from .subset import Subset
+from .subset import CodedLabels, Subset
 
 #: Parameters that only Python uses. A model file keeps them in its note.
 HOST_RULES: dict[str, Rule] = {
@@ -52,7 +52,7 @@ class Trainable(WithModel):
         training, note, observed, schema = self._read(X, y, sample_weight, groups)
         params = self._sized(params, training.n_live_rows)
         params = self._for_classes(params, lambda: _class_order(observed, training))
-        params |= self._role_params(X, note) | self._fold_params(X, observed, groups)
+        params |= self._role_params(X, note) | self._fold_params(X, training, observed, groups)
         held_out = validation and self._read_beside(training, schema, note, *validation)
         with numbered_as(observed.rows), self._job("Fitting") as job:
             if held_out:
@@ -135,7 +135,9 @@ class Trainable(WithModel):
         """Whether this fit uses its parameter `cv`. If not, the core must take None for it."""
         return True
 
-    def _fold_params(self, X: Data, observed: Observed, groups: Vector) -> dict[str, Any]:
+    def _fold_params(
+        self, X: Data, training: _input.Training, observed: Observed, groups: Vector
+    ) -> dict[str, Any]:
         """The rows of each fold, where `cv` is a splitter or row pairs."""
         cv = getattr(self, "cv", None)
         if "cv" not in self._rules or not lists_folds(cv):
@@ -144,12 +146,19 @@ class Trainable(WithModel):
             return {"cv": None}
         if isinstance(X, Subset):
             X = _input.take_rows(X.table.X, X.rows)
+        y = observed.target.values
+        copies = (
+            _core.copies(training, self._threads())
+            if groups is None and ignores_order(cv)
+            else None
+        )
         pairs = row_pairs(
             among_rows(cv, observed.rows, _input.count_rows(X)),
             in_rows(X, observed.rows),
-            observed.target.values,
+            y.classes[y.codes] if isinstance(y, CodedLabels) else y,
             in_rows(groups, observed.rows),
             random_state=getattr(self, "random_state", None),
+            copies=copies,
         )
         return {"cv": {"given": [(train.tolist(), test.tolist()) for train, test in pairs]}}
 
@@ -200,9 +209,7 @@ class Trainable(WithModel):
             "training": {"target": self._target_name(y), "rows": training.n_live_rows},
         }
         note |= {key: value for key, value in extras.items() if value} | self._rows_note(observed)
-        if self.formula is not None and not self._has_terms():
-            formula = self._parsed(list(self._roles(X).values()))
-            assert formula is not None
+        if not self._has_terms() and (formula := self._with_roles(X)) is not None:
             with numbered_as(observed.rows), self._job("Reading") as job:
                 note["transformation"] = formula.learn(training, job.handle)
                 training = _in_frame(training, note["transformation"], job)
@@ -262,7 +269,9 @@ class Trainable(WithModel):
             if n_groups != n_rows:
                 raise ValueError(f"X has {n_rows} rows, but groups has {n_groups}")
         with numbered_as(rows):
-            target = _input.read_target(observed.target.values, self._is_classifier())
+            y = observed.target.values
+            is_coded = isinstance(y, CodedLabels)
+            target = y.as_target() if is_coded else _input.read_target(y, self._is_classifier())
             training = _input.Training(
                 matrix=predictors.matrix
                 if rows is None

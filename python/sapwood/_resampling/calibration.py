@@ -139,7 +139,7 @@ class CalibratedClassifier(Classifier):
         )
         estimator = estimator if self.random_state is None else study.seeded(estimator)
         if out_of_bag.is_requested(self.cv):
-            problem = out_of_bag.independent_rows(estimator, problem, self._fold)
+            problem = out_of_bag.independent_rows(estimator, study, self._fold)
             fitted = fitting.fit(estimator, problem.X, problem.y, problem.weights, None, self._fold)
             (held_out,) = out_of_bag.outputs_for_each(fitted, problem, [estimator.n_estimators])
         else:

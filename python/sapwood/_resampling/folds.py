@@ -10,7 +10,8 @@ from .. import _input
 from .._base.fold import FoldContext
 from .._base.reading import numbered_as
 from .._base.runtime import Share
-from .._types import Indices
+from .._base.subset import CodedLabels, Subset
+from .._types import Indices, Vector
 from ..metrics._common import Coded
 from .fitting import fit
 from .predictions import Needs, Prediction, predict, predict_for_each
@@ -27,7 +28,11 @@ class Fold:
     train: Indices | None
 
     def training_rows(self, n_rows: int) -> Indices:
-        return np.delete(np.arange(n_rows), self.test) if self.train is None else self.train
+        if self.train is not None:
+            return self.train
+        is_training = np.ones(n_rows, bool)
+        is_training[self.test] = False
+        return np.flatnonzero(is_training)
 
 
 @dataclass
@@ -79,13 +84,21 @@ def fit_all_rows(estimator: Any, problem: Problem, context: FoldContext) -> Any:
 
 def _fit_rows(problem: Problem, estimator: Any, rows: Indices, share: Share) -> Any:
     X = problem.rows_for(estimator, rows)
-    whole = (problem.y, problem.weights, problem.groups)
-    y, weights, groups = (_input.take_rows(part, rows) for part in whole)
+    weights, groups = (_input.take_rows(part, rows) for part in (problem.weights, problem.groups))
+    y: Vector
+    if isinstance(X, Subset) and problem.classes is not None:
+        y = CodedLabels(problem.classes, problem.codes[rows])
+    else:
+        y = problem.y[rows]
     # A copy of a row on each side of an inner split would reward a model for remembering it.
-    groups_are_copies = groups is None and bool(np.bincount(rows).max() > 1)
+    groups_are_copies = groups is None and _has_repeats(rows)
     context = FoldContext(problem.table, share, groups_are_copies, has_left_side(estimator))
     with numbered_as(problem.as_given(rows)):
         return fit(estimator, X, y, weights, rows if groups_are_copies else groups, context)
+
+
+def _has_repeats(rows: Indices) -> bool:
+    return not (rows[1:] > rows[:-1]).all() and bool(np.bincount(rows).max() > 1)
 
 
 def _run_fold(problem: Problem, family: Family, fold: Fold, share: Share) -> list[Outcome]:

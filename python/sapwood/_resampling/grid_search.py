@@ -126,7 +126,7 @@ class GridSearch(Compatible):
         return self
 
     def _out_of_bag(self, study: Study, families: list[Family]) -> list[list[Outcome]]:
-        problem = out_of_bag.independent_rows(self.estimator, study.problem, self._fold)
+        problem = out_of_bag.independent_rows(self.estimator, study, self._fold)
         if self.rule == "one_se":
             raise ValueError("rule='one_se' needs folds, so it cannot go with cv='oob'")
         results = run_tasks(

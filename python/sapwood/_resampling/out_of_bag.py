@@ -17,23 +17,26 @@ from .folds import Family, Outcome
 from .predictions import Needs, from_outputs
 from .problem import Problem
 from .readers import has_left_side
+from .study import Study
 
 
 def is_requested(cv: Any) -> bool:
     return isinstance(cv, str) and cv == "oob"
 
 
-def independent_rows(estimator: Any, problem: Problem, context: FoldContext) -> Problem:
+def independent_rows(estimator: Any, study: Study, context: FoldContext) -> Problem:
     """The problem with any copies of a row merged, or an error if it needs folds."""
+    problem = study.problem
     if not isinstance(estimator, Forest) or Needs.ESTIMATOR in problem.needs:
         raise ValueError("cv='oob' needs one of sapwood's forests, and a metric of predictions")
-    if problem.groups is None:
-        return problem
-    if not context.groups_are_copies:
+    if problem.groups is not None and not context.groups_are_copies:
         raise ValueError(
             "groups cannot go with cv='oob', since trees leave out single rows: use folds, as cv=5"
         )
-    _, first, units = np.unique(problem.groups, return_index=True, return_inverse=True)
+    originals = study.find_copies() if problem.groups is None else problem.groups
+    if originals is None:
+        return problem
+    _, first, units = np.unique(originals, return_index=True, return_inverse=True)
     return replace(
         problem,
         X=_input.take_rows(problem.X, first),

@@ -52,6 +52,8 @@ class Problem:
     kept: Indices | None
     #: The columns of `X` that a formula's left side reads. No other model may see them.
     target_columns: list[str]
+    #: The estimators that read `X`, where None is another library's.
+    readers: list[Estimator | None]
     keeps_predictions: bool = False
     _tables: dict[bool, SharedTable] = field(default_factory=dict, init=False)
 
@@ -62,6 +64,19 @@ class Problem:
     @property
     def n_dropped(self) -> int:
         return 0 if self.kept is None else _input.count_rows(self.given.X) - len(self.kept)
+
+    @cached_property
+    def codes(self) -> Array:
+        """For a classification, each row's position in `classes`."""
+        assert self.classes is not None
+        return np.searchsorted(self.classes, self.y).astype(np.uint32)
+
+    def __sizeof__(self) -> int:
+        # Only Dask asks, to place and spill data.
+        from dask.sizeof import sizeof
+
+        tables = [self.X] if self.kept is None else [self.X, self.given.X]
+        return sum(map(sizeof, [*tables, self.y, self.weights, self.groups]))
 
     def as_given(self, rows: Indices) -> Indices:
         """The numbers that the user knows these rows by."""
@@ -124,6 +139,7 @@ def read_problem(
         given=given,
         kept=kept,
         target_columns=_target_columns(ours, X),
+        readers=readers,
     )
 
 

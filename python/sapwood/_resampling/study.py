@@ -7,10 +7,11 @@ import numpy as np
 
 from .. import _input
 from .. import _parameters as p
-from .._base.runtime import Share
+from .._base.runtime import Share, thread_count
 from .._base.sklearn import clone
-from .._splitters import among_rows, row_pairs
+from .._splitters import among_rows, ignores_order, row_pairs
 from .._types import Floats, Indices, Progress, Seed
+from .copies import count_copies, find_copies
 from .folds import Family, Fold, Outcome, run_fold
 from .predictions import Needs, Prediction
 from .problem import Problem
@@ -65,11 +66,17 @@ class Study:
         self.problem = problem
         self.seed = int(p.checked("random_state", random_state, *p.RANDOM_STATE))
         self.folds: list[Fold] = []
+        #: The rows that repeat another, and that the folds keep with it.
+        self.n_copies = 0
+        self._n_threads = thread_count(p.checked("n_jobs", n_jobs, *p.N_JOBS), outer)
         #: The arguments of `run_tasks` that say where.
         self.place = {"n_jobs": n_jobs, "progress": progress, "client": client, "outer": outer}
         # Until there are folds, there is one score: that of the out-of-bag rows.
         self._fold_weights = np.ones(1)
         self._test_ratio = 0.0
+
+    def find_copies(self) -> Indices | None:
+        return find_copies(self.problem, self._n_threads)
 
     def divide(self, cv: Any, tests_all_rows: bool = False) -> None:
         """Makes the folds. Unless `tests_all_rows`, a number of them skips rows of no weight."""
@@ -77,6 +84,8 @@ class Study:
         n_rows = len(problem.y)
         weights = np.ones(n_rows) if problem.weights is None else problem.weights
         is_used = np.zeros(n_rows, bool)
+        copies = self.find_copies() if ignores_order(cv) else None
+        self.n_copies = 0 if copies is None else count_copies(copies)
         for train, test in row_pairs(
             among_rows(cv, problem.kept, n_rows + problem.n_dropped),
             problem.X,
@@ -84,11 +93,12 @@ class Study:
             problem.groups,
             random_state=self.seed,
             weights=None if tests_all_rows else problem.weights,
+            copies=copies,
         ):
             fold = Fold(f"fold {len(self.folds) + 1}", test, None)
             fold.train = None if np.array_equal(train, fold.training_rows(n_rows)) else train
             self.folds.append(fold)
-            is_used[train] = True
+            is_used[slice(None) if fold.train is None else train] = True
             is_used[test] = True
         self._fold_weights = np.array([weights[fold.test].sum() for fold in self.folds])
         n_tested = float(np.mean([len(fold.test) for fold in self.folds]))

@@ -42,6 +42,8 @@ class CrossValidation:
     estimate_632_plus: dict[str, float] | None = None
     #: The rows that `missing="drop"` left out of every fold.
     n_dropped: int = 0
+    #: The rows that repeat another, and that no fold parts from it.
+    n_copies: int = 0
 
     def __getitem__(self, metric: str) -> Floats:
         return self.folds[metric]
@@ -63,6 +65,8 @@ class CrossValidation:
             if n
         ]
         notes.append(dropped_note(self.n_dropped))
+        if self.n_copies:
+            notes.append(f"Kept with the row that they repeat: {count(self.n_copies, 'row')}")
         return Report.of(
             f"Cross-validation on {count(len(self.folds), 'fold')}",
             table,
@@ -110,7 +114,7 @@ def cross_validate(
         are dicts by metric: `mean`, in which each fold counts by its weight; `std_error`, which
         allows for the rows that the fits share; `n_undefined` and `reasons`; and for
         `BootstrapSplit`, `estimate_632` and `estimate_632_plus`. `n_dropped` counts the rows that
-        `missing="drop"` left out.
+        `missing="drop"` left out, and `n_copies` those that were kept with the row they repeat.
 
     Examples
     --------
@@ -148,6 +152,7 @@ def cross_validate(
         n_undefined={name: one.n_undefined for name, one in scores.items()},
         reasons={name: one.reason for name, one in scores.items()},
         n_dropped=problem.n_dropped,
+        n_copies=study.n_copies,
     )
     if isinstance(cv, BootstrapSplit):
         _add_632_estimates(result, study, family)

@@ -8,8 +8,8 @@ import numpy as np
 
 from .. import _input
 from .. import _parameters as p
-from .._types import Data, Floats, Indices, Seed, Vector
-from .splitters import KFold, Splitter
+from .._types import Array, Data, Floats, Indices, Seed, Vector
+from .splitters import BootstrapSplit, KFold, LeaveOneOut, Splitter
 from .splitters import Split as Split
 from .units import by_first_row, first_rows, read_units
 
@@ -42,6 +42,12 @@ FOLDS: p.Rule = (
 )
 
 
+def ignores_order(cv: Any) -> bool:
+    """Whether it is a number or one of our splitters, and takes the rows to be independent."""
+    is_shuffled = isinstance(cv, KFold) and bool(cv.shuffle)
+    return p.is_integer(cv) or is_shuffled or isinstance(cv, BootstrapSplit | LeaveOneOut)
+
+
 def among_rows(cv: Any, rows: Indices | None, n_rows: int) -> Any:
     """`cv` for a table of only these `rows`. Folds that are fixed beforehand lose the others."""
     # scikit-learn's `PredefinedSplit` has `test_fold`.
@@ -67,13 +73,17 @@ def row_pairs(
     random_state: Seed = None,
     weights: Floats | None = None,
     may_use_fewer: bool = False,
+    copies: Array | None = None,
 ) -> Iterator[Split]:
     """The checked row numbers of each split, where `cv` is a number, a splitter or row pairs.
 
     A number stands for shuffled, stratified folds of the rows whose weight is positive, which
     `may_use_fewer` lets be as few as the rows or groups are. `random_state` seeds them, and any
-    splitter of ours that has no seed.
+    splitter of ours that has no seed. `copies` gives each row's original, if `cv` `ignores_order`
+    and there are no groups; no row is then tested while a copy of it is among the training rows.
     """
+    if copies is not None and not isinstance(cv, LeaveOneOut):
+        groups = copies
     n_rows = _input.count_rows(X)
     pairs: Iterable[Any]
     if p.is_integer(cv):
@@ -96,6 +106,9 @@ def row_pairs(
         pairs = _seeded(cv, random_state).split(X, y, groups)
     else:
         pairs = cv
+    if copies is not None and groups is None:
+        # The rows stay single, so that they can still be scored together.
+        pairs = ((train[copies[train] != copies[test[0]]], test) for train, test in pairs)
     return _checked_pairs(pairs, n_rows)
 
 
@@ -141,7 +154,8 @@ def _checked_rows(given: Any, n_rows: int, name: str) -> Indices:
         raise ValueError(f"{name} are empty")
     if rows.ndim != 1 or rows.dtype.kind not in "iu":
         raise ValueError(f"{name} must be row numbers, or a mask with an entry for each row")
-    for row in (int(rows.min()), int(rows.max())):
+    least = int(rows.min())
+    for row in (least, int(rows.max())):
         if not -n_rows <= row < n_rows:
             raise ValueError(f"{name} include row {row}, but X has {n_rows} rows")
-    return rows.astype(np.intp) % n_rows
+    return rows.astype(np.intp) % n_rows if least < 0 else rows.astype(np.intp)

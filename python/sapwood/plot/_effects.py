@@ -15,6 +15,7 @@ from ._models import (
     offset_columns,
     output_name,
     target_and_name,
+    usable_rows,
 )
 from ._slices import Slice, Variable
 from ._style import (
@@ -82,6 +83,7 @@ def fitted_curve(
     >>> X, y = sw.datasets.load_polls_2008()
     >>> ax = sw.plot.fitted_curve(sw.LinearRegression().fit(X, y), X, y, level=0.9)
     """
+    X, y = usable_rows(model, X, y)
     view = Slice(model, X)
     (across,) = view.choose(column, 1, "column")
     second = None if by is None else view.choose([across.name, by], 2, "by")[1]

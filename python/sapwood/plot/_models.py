@@ -41,6 +41,12 @@ def drawn_classes(classes: list[Label], label: Label | None) -> list[int]:
     return [1] if len(classes) == 2 else list(range(len(classes)))
 
 
+def usable_rows(model: Any, X: Data, y: Vector) -> tuple[Data, Vector]:
+    """Without the rows that the model drops for their missing values."""
+    inside = find_internals(model)
+    return (X, y) if inside is None else inside._usable(X, y)[:2]
+
+
 def target_and_name(model: Any, X: Data, y: Vector) -> tuple[Vector, str]:
     """What a regression predicts: for a formula, its left side, if `X` has the columns of that."""
     inside = find_internals(model)

@@ -4,7 +4,9 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use crate::array::Aligned;
+use crate::data::Training;
 use crate::error::Result;
+use crate::job::Job;
 
 type Parts<'py> = Bound<'py, PyArray1<u32>>;
 
@@ -35,4 +37,11 @@ impl Dealer {
         let groups = groups.slice()?;
         Ok(py.detach(|| self.0.groups(groups, &shares))?.into_pyarray(py))
     }
+}
+
+/// For each row, the first of which it is a copy. None if there are hardly any copies.
+#[pyfunction]
+pub fn copies<'py>(py: Python<'py>, data: Training<'py>, job: Job) -> Result<Option<Parts<'py>>> {
+    let data = data.dataset()?;
+    Ok(job.run(py, |_| Ok(data.copies()))?.map(|originals| originals.into_pyarray(py)))
 }

@@ -317,14 +317,20 @@ impl<'a> Features<'a> {
     }
 
     /// As [`Self::block`], for listed rows of a dense table.
-    fn gather(&self, rows: &[u32], columns: Range<usize>, buffer: &mut [f64]) {
+    fn gather(&self, listed: &[u32], columns: Range<usize>, buffer: &mut [f64]) {
         let (width, n_columns) = (columns.len().max(1), self.n_columns());
-        let rows = || rows.iter().map(|&row| row as usize);
+        let rows = || listed.iter().map(|&row| row as usize);
         if let Source::F64(matrix) = &self.0
             && let Some(all) = matrix.as_slice()
         {
-            for (row, cells) in rows().zip(buffer.chunks_exact_mut(width)) {
-                cells.copy_from_slice(&all[row * n_columns..][columns.clone()]);
+            // Whole rows that follow each other are one copy.
+            let mut rest = buffer;
+            for run in listed.chunk_by(|&a, &b| width == n_columns && a + 1 == b) {
+                let (cells, later) = rest.split_at_mut(run.len() * columns.len());
+                cells.copy_from_slice(
+                    &all[run[0] as usize * n_columns + columns.start..][..cells.len()],
+                );
+                rest = later;
             }
             return;
         }

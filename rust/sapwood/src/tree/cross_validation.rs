@@ -36,8 +36,11 @@ pub(super) struct CrossValidation<'a> {
 
 impl CrossValidation<'_> {
     pub(super) fn errors(&self, folds: &Folds, subtrees: &[Subtree]) -> Result<Vec<CvError>> {
-        let division =
-            folds.divide(self.data, self.weights, seed_or_entropy(self.params.random_state))?;
+        let division = folds.divide(
+            &self.data.grouped_by_copies(),
+            self.weights,
+            seed_or_entropy(self.params.random_state),
+        )?;
         if let Folds::Count(n_folds) = *folds {
             let units = if self.data.groups().is_some() { "group(s)" } else { "sample(s)" };
             let n_units = division.n_folds;

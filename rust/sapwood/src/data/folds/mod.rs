@@ -5,6 +5,8 @@ mod draws;
 mod groups;
 mod strata;
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 pub use self::dealer::Dealer;
@@ -91,6 +93,16 @@ impl Folds {
         let mut fold_of = vec![0; n_rows];
         rows.into_iter().zip(dealt).for_each(|(row, fold)| fold_of[row] = fold);
         Ok(Division { n_folds, weights, source: Source::Dealt(fold_of) })
+    }
+}
+
+impl Dataset<'_> {
+    /// For random folds: with the copies of each row as a group, unless there are groups already.
+    pub(crate) fn grouped_by_copies(&self) -> Cow<'_, Self> {
+        match self.groups.is_none().then(|| self.copies()).flatten() {
+            Some(originals) => Cow::Owned(Self { groups: Some(originals), ..self.clone() }),
+            None => Cow::Borrowed(self),
+        }
     }
 }
 

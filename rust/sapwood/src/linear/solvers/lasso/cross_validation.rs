@@ -46,8 +46,11 @@ impl<'a> CrossValidation<'a> {
 
         let folds = problem.options.cv.unwrap_or(&Folds::Count(10));
         folds.check()?;
-        let division =
-            folds.divide(problem.data, weights, seed_or_entropy(problem.options.random_state))?;
+        let division = folds.divide(
+            &problem.data.grouped_by_copies(),
+            weights,
+            seed_or_entropy(problem.options.random_state),
+        )?;
         let reached = vec![Vec::new(); division.n_folds];
         let at_once = memory::affordable_tasks(division.n_folds, 0.0, bytes);
         Ok(Self { source, weights, division, reached, at_once, tolerance })
