@@ -1,6 +1,7 @@
 """`formula=` on the models that have no terms: they take the columns that it lists or computes."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import sapwood as sw
 from matplotlib import pyplot
@@ -123,3 +124,49 @@ def test_a_matrix_has_columns_x0_and_on():
     for table in (X, sparse.csr_array(X)):
         model = sw.DecisionTreeRegressor(formula="x0 ~ x2 + x1").fit(table)
         assert_allclose(model.predict(table), expected)
+
+
+def claims(n=400):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.uniform(18, 80, n), "years": rng.uniform(0.2, 3, n)})
+    return X.assign(n=rng.poisson(X["years"] * X["age"] / 40))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda **k: sw.GradientBoostingRegressor(10, loss="poisson", random_state=0, **k),
+        sw.GeneralizedLinearRegression,
+    ],
+    ids=["boosting", "glm"],
+)
+def test_an_exposure_is_the_same_however_it_is_given(make, tmp_path):
+    table = claims()
+    X, y = table[["age", "years"]], table["n"]
+    options = {"cv": 3, "random_state": 0}
+    expected = make(exposure="years").fit(X, y).predict(X)
+    scores = sw.cross_validate(make(exposure="years"), X, y, **options)["poisson_deviance"]
+    for params in (
+        {"formula": "n ~ age + offset(log(years))"},
+        {"formula": "n ~ age", "exposure": "years"},
+        {"formula": "n ~ .", "exposure": 1},
+    ):
+        make(**params).fit(table).save(tmp_path / "model")
+        model = sw.load(tmp_path / "model")
+        assert (model.offset, model.exposure) == (None, params.get("exposure"))
+        assert_allclose(model.predict(X), expected)
+        assert_allclose(sw.cross_validate(model, table, **options)["poisson_deviance"], scores)
+
+
+def test_words_reach_boosting_through_a_frame_and_a_fold():
+    rng = np.random.default_rng(0)
+    moods = rng.choice(["good", "bad"], 400)
+    notes = [f"a {mood} day, number {row}" for row, mood in enumerate(moods)]
+    table = pd.DataFrame({"size": rng.random(400), "note": notes, "y": moods == "good"})
+    model = sw.GradientBoostingClassifier(20, formula="y ~ scale(size) + note", random_state=0)
+    assert sw.cross_validate(model, table, cv=2, random_state=0).mean["accuracy"] > 0.95
+    new = {"size": [0.5, 0.5], "note": ["so good", "so bad"]}
+    assert model.fit(table).predict(new).tolist() == [True, False]
+    assert np.abs(model.shap_values(new)[:, 1]).min() > 0.1
+    with pytest.raises(ValueError, match="read as words"):
+        model.set_params(formula="y ~ I(note == 'a')").fit(table)
