@@ -54,6 +54,10 @@ def measure_folds(library: str, solver: str) -> Figures:
             theirs, X, y, cv=folds, scoring="neg_log_loss", n_jobs=THREADS
         )
 
+    if library != "sapwood":
+        # Its worker processes take longer to start than the folds take, and are then reused.
+        warm_up = linear_model.LogisticRegression()
+        model_selection.cross_val_score(warm_up, X[:500], y[:500], n_jobs=THREADS)
     figures, found = clock(losses)
     return {"seconds": figures["seconds"], "score": float(np.mean(found))}
 
