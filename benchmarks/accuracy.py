@@ -8,6 +8,7 @@ import pandas as pd
 import tables
 from harness import THREADS, Entry, Figures, Race, cached, clock, effort
 from layout import Results, Section, figure, geometric_mean, lead, mean_lead
+from scipy import stats
 
 TITLE = "Accuracy at the defaults"
 TABLES = tables.CLASSIFICATION | tables.REGRESSION
@@ -22,18 +23,24 @@ MODELS = {
     "XGBoost": ("xgboost.XGB", {"n_jobs": THREADS, "enable_categorical": True}),
     "sapwood forest": ("sapwood.RandomForest", {"n_jobs": THREADS}),
 }
+#: Those that race only at equal work.
+OTHER_MODELS = {
+    "hessboost": ("hessboost.sklearn.Hessboost", {"n_jobs": THREADS}),
+    "scikit-learn": ("sklearn.ensemble.HistGradientBoosting", {}),
+}
 
 
 def model(library: str, classifies: bool, **changes: Any) -> Any:
-    path, settings = MODELS[library]
-    module, _, prefix = path.partition(".")
+    path, settings = (MODELS | OTHER_MODELS)[library]
+    module, _, prefix = path.rpartition(".")
     name = prefix + ("Classifier" if classifies else "Regressor")
     return getattr(importlib.import_module(module), name)(random_state=0, **settings | changes)
 
 
 def warm_up(library: str) -> None:
     X = np.random.default_rng(0).random((200, 3))
-    model(library, False, n_estimators=2).fit(X, X[:, 0])
+    rounds = "max_iter" if library == "scikit-learn" else "n_estimators"
+    model(library, False, **{rounds: 2}).fit(X, X[:, 0])
 
 
 def _as_needed(library: str, X: pd.DataFrame, text: list[str]) -> pd.DataFrame:
@@ -82,10 +89,28 @@ def _relative(jobs: dict[str, Results], figure_name: str, form: str) -> list[dic
         row = {"table": name, "rows": f"{results['CatBoost']['rows']:,.0f}"}
         row["CatBoost"] = figure(base)
         rows.append(row | {library: format(ratios[library][-1], form) for library in others})
-    for name, summary in (("geometric mean", geometric_mean), ("worst", max)):
-        summaries = {library: f"**{summary(ratios[library]):{form}}**" for library in others}
-        rows.append({"table": name} | summaries)
-    return rows
+    return rows + summaries(ratios)
+
+
+def _interval(values: list[float]) -> str:
+    """Student's, for the geometric mean over tables like these."""
+    logs = np.log(values)
+    low, high = np.exp(stats.ttest_1samp(logs, 0).confidence_interval(0.95))
+    return f"{low:.3f} to {high:.3f}"
+
+
+def summaries(ratios: dict[str, list[float]]) -> list[dict[str, str]]:
+    """Rows that sum up each column of ratios."""
+    kinds = {
+        "geometric mean": lambda values: f"**{geometric_mean(values):.3f}**",
+        "its 95% interval": _interval,
+        "median": lambda values: f"{np.median(values):.3f}",
+        "worst": lambda values: f"{max(values):.3f}",
+    }
+    return [
+        {"table": name} | {column: summary(values) for column, values in ratios.items()}
+        for name, summary in kinds.items()
+    ]
 
 
 def report(jobs: dict[str, Results]) -> Section:

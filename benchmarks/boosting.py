@@ -1,148 +1,176 @@
-"""Boosting at equal work, beside LightGBM and XGBoost."""
+"""Boosting at equal work, beside hessboost, LightGBM, XGBoost and scikit-learn."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+import raw_tables
 from accuracy import model, warm_up
-from forests import mean_leaves
-from harness import Entry, Figures, Race, clock, effort, load, scaled
+from harness import Entry, Figures, Race, cached, clock, effort, load
 from layout import Results, Section, cells, factor, figure, lead_over_fastest, mean_lead, times
+from sklearn import metrics
 
 TITLE = "Boosting at equal work"
-LIBRARIES = ("sapwood", "LightGBM", "XGBoost")
-WORKLOADS = ("diamonds", "flights", "continuous", "friedman")
-#: What the number of columns is divided by, to give those that each split tries.
-DIVISORS = {"a third of the columns": 3, "all columns": 1}
-SIZES = {"100,000 rows": 100_000, "1,000,000 rows": 1_000_000}
-N_ROUNDS = 100
+LIBRARIES = ("sapwood", "hessboost", "LightGBM", "XGBoost", "scikit-learn")
 DEPTH = 6
 LEAF_ROWS = 20
 
 
-def booster(library: str, X: Any, y: Any, n_rounds: int, divisor: int) -> Any:
+class Job(NamedTuple):
+    #: A function of `workloads`, and its arguments.
+    workload: tuple[Any, ...]
+    n_rounds: int = 100
+    #: Trees of so many leaves are grown best split first, to any depth.
+    n_leaves: int | None = None
+    is_poisson: bool = False
+
+
+_MAIN = ("diamonds", "flights", "continuous", "friedman")
+BY_DEPTH = {name: Job((name,)) for name in _MAIN} | {
+    "1,000,000 rows": Job(("continuous", 1_000_000), 50)
+}
+BY_LEAVES = {f"{name}, 31 leaves": Job((name,), n_leaves=31) for name in _MAIN}
+JOBS = (BY_DEPTH | BY_LEAVES) | {
+    "fremtpl2, Poisson": Job(("fremtpl2",), 50, is_poisson=True),
+    "fashion, 10 classes": Job(("fashion",), 5),
+    "words, sparse": Job(("words",), 20),
+    "10,000 x 1,000": Job(("continuous", 10_000, 1000), 30),
+    "100,000 rows": Job(("continuous",), 50),
+}
+
+
+def rows_of(workload: tuple[Any, ...]) -> list[Any]:
+    if workload == ("fremtpl2",):
+        return [part[: effort().max_rows] for part in cached(raw_tables.fremtpl2)()]
+    return load(*workload)
+
+
+def held_out_loss(fitted: Any, X: Any, y: Any, is_poisson: bool) -> float:
+    if y.dtype.kind != "f":
+        return metrics.log_loss(y, fitted.predict_proba(X))
+    loss = metrics.mean_poisson_deviance if is_poisson else metrics.root_mean_squared_error
+    return loss(y, fitted.predict(X))
+
+
+def booster(library: str, job: Job, y: Any) -> Any:
     """The same trees in every library, as nearly as their parameters allow.
 
     There is no penalty, since the peers would let it forbid splits, and so do less work.
     """
-    classifies = y.dtype.kind != "f"
-    n_tried = X.shape[1] // divisor
-    # One peer rounds its share of the columns and the other truncates it. This suits both.
-    share = min((n_tried + 0.25) / X.shape[1], 1.0)
-    settings = {
-        "sapwood": {
-            "max_features": n_tried,
-            "max_leaf_nodes": None,
-            "min_samples_leaf": LEAF_ROWS,
-            "l2": 0.0,
-        },
-        "LightGBM": {
-            "feature_fraction_bynode": share,
-            "num_leaves": 2**DEPTH,
-            "min_child_samples": LEAF_ROWS,
-            "reg_lambda": 0.0,
-        },
-        "XGBoost": {
-            "colsample_bynode": share,
-            # It has no count of rows, so this is their Hessian in the first round.
-            "min_child_weight": LEAF_ROWS * (y.var() if classifies else 1),
-            "reg_lambda": 0.0,
-        },
-    }[library]
-    shared = {"n_estimators": n_rounds, "learning_rate": 0.1, "max_depth": DEPTH, "subsample": 1.0}
-    return model(library, classifies, **shared | settings)
-
-
-def _mean_leaves(library: str, fitted: Any, X: Any) -> float:
+    classifies, depth = y.dtype.kind != "f", None if job.n_leaves else DEPTH
+    shared = {"n_estimators": job.n_rounds, "learning_rate": 0.1}
+    like_scikit_learn = {
+        "max_depth": depth,
+        "max_leaf_nodes": job.n_leaves,
+        "min_samples_leaf": LEAF_ROWS,
+    } | ({"loss": "poisson"} if job.is_poisson else {})
     if library == "sapwood":
-        return mean_leaves(fitted, X)
-    if library == "LightGBM":
-        counts = [tree["num_leaves"] for tree in fitted.booster_.dump_model()["tree_info"]]
+        settings = shared | like_scikit_learn | {"max_features": None, "subsample": 1.0, "l2": 0.0}
+    elif library == "scikit-learn":
+        settings = like_scikit_learn | {
+            "max_iter": job.n_rounds,
+            "learning_rate": 0.1,
+            "early_stopping": False,
+        }
+    elif library == "LightGBM":
+        settings = shared | {
+            "max_depth": depth or -1,
+            "num_leaves": job.n_leaves or 2**DEPTH,
+            "min_child_samples": LEAF_ROWS,
+            "objective": "poisson" if job.is_poisson else None,
+        }
     else:
-        counts = [tree.count("leaf=") for tree in fitted.get_booster().get_dump()]
-    return sum(counts) / len(counts)
+        share = 1 / len(np.unique(y)) if classifies else None
+        row_hessian = share * (1 - share) if share else y.mean() if job.is_poisson else 1
+        # These have no count of rows, so a leaf's least size is their Hessian in the first round.
+        settings = shared | {"min_child_weight": LEAF_ROWS * row_hessian, "reg_lambda": 0.0}
+        settings |= {"max_depth": depth or 0}
+        if job.n_leaves:
+            settings |= {"max_leaves": job.n_leaves, "grow_policy": "lossguide"}
+        if job.is_poisson:
+            settings |= {"objective": "count:poisson"}
+    return model(library, classifies, **settings)
 
 
-def measure(library: str, workload: str, divisor: int) -> Figures:
-    X, y, X_test, y_test = load(workload)
-    n_rounds = scaled(N_ROUNDS) if effort().max_rows else N_ROUNDS
+def _converted_batch_seconds(fitted: Any, X: Any) -> Figures:
+    """oneDAL predicts from a converted LightGBM model sooner than LightGBM does."""
+    if not isinstance(X, np.ndarray):
+        return {}
+    from daal4py.mb import convert_model
+
+    converted = convert_model(fitted.booster_)
+    return {"converted": clock(lambda: converted.predict(X))[0]["seconds"]}
+
+
+def measure(library: str, name: str) -> Figures:
+    job = JOBS[name]
+    X, y, X_test, y_test = rows_of(job.workload)
     warm_up(library)
-    figures, fitted = clock(lambda: booster(library, X, y, n_rounds, divisor).fit(X, y))
-    return figures | {
-        "batch": clock(lambda: fitted.predict(X_test))[0]["seconds"],
-        "score": fitted.score(X_test, y_test),
-        "leaves": _mean_leaves(library, fitted, X),
-    }
-
-
-def measure_size(library: str, n_rows: int) -> Figures:
-    X, y, *_ = load("continuous", n_rows)
-    n_rounds = scaled(N_ROUNDS)
-    warm_up(library)
-    figures = clock(lambda: booster(library, X, y, n_rounds, 3).fit(X, y))[0]
-    return figures | {"rounds": n_rounds}
+    figures, fitted = clock(lambda: booster(library, job, y).fit(X, y))
+    figures["batch"] = clock(lambda: fitted.predict(X_test))[0]["seconds"]
+    if library == "LightGBM":
+        figures |= _converted_batch_seconds(fitted, X_test)
+    return figures | {"loss": held_out_loss(fitted, X_test, y_test, job.is_poisson)}
 
 
 def races() -> dict[str, Race]:
-    jobs = {
-        f"{workload}, {columns}": {
-            library: Entry(measure, (library, workload, divisor)) for library in LIBRARIES
-        }
-        for columns, divisor in DIVISORS.items()
-        for workload in WORKLOADS
+    def takes_part(library: str, job: Job) -> bool:
+        # It takes no sparse table.
+        return library != "scikit-learn" or job.workload != ("words",)
+
+    return {
+        name: {one: Entry(measure, (one, name)) for one in LIBRARIES if takes_part(one, job)}
+        for name, job in JOBS.items()
     }
-    for name, n_rows in SIZES.items():
-        jobs[name] = {library: Entry(measure_size, (library, n_rows)) for library in LIBRARIES}
-    return jobs
+
+
+def _predictors(results: Results) -> Results:
+    batches = {library: result.only("batch") for library, result in results.items()}
+    return batches | {"oneDAL": results["LightGBM"].only("converted")}
 
 
 def report(jobs: dict[str, Results]) -> Section:
     section = Section()
-    equal = {job: results for job, results in jobs.items() if job not in SIZES}
-    for name, unit, caption in (
-        (
-            "seconds",
-            1,
-            f"Seconds to fit {N_ROUNDS} rounds of depth {DEPTH}, with a learning rate of 0.1 and "
-            f"leaves of {LEAF_ROWS} rows. sapwood tries every threshold, and the peers 256 bins.",
-        ),
-        ("batch", 1e-3, "Prediction of the test rows by those models, in milliseconds."),
-    ):
-        rows = [
-            {"workload": job}
-            | times(results, name, unit)
-            | {"against the faster": lead_over_fastest(results, name)}
-            for job, results in equal.items()
-        ]
-        section.table(caption, rows)
+
+    def timed(results: Results, unit: float) -> dict[str, Any]:
+        return times(results, unit=unit) | {"against the fastest": lead_over_fastest(results)}
+
     section.table(
-        "The leaves of a tree, on average, and the test accuracy or R².",
+        f"Seconds to fit trees of depth {DEPTH}, or of 31 leaves, on all rows and columns, with a "
+        f"learning rate of 0.1, leaves of {LEAF_ROWS} rows and no penalty. `1,000,000 rows` and "
+        "`100,000 rows` are `continuous`.",
         [
-            {"workload": job} | cells(results, "leaves", ".1f") | cells(results, "score")
-            for job, results in equal.items()
+            {"workload": name, "rounds": JOBS[name].n_rounds} | timed(results, 1)
+            for name, results in jobs.items()
         ],
     )
-    for columns in DIVISORS:
-        leads = [lead_over_fastest(one) for job, one in equal.items() if job.endswith(columns)]
-        section.headlines[f"boosting fit, {columns}"] = mean_lead(leads)
-    section.headlines["boosting prediction"] = mean_lead(
-        [lead_over_fastest(results, "batch") for results in equal.values()]
-    )
-    if set(SIZES) <= set(jobs):
-        _report_sizes(section, *(jobs[name] for name in SIZES))
-    return section
-
-
-def _report_sizes(section: Section, small: Results, large: Results) -> None:
-    rows = [
-        {"library": library}
-        | {name: times(one)[library] for name, one in zip(SIZES, (small, large), strict=True)}
-        | {
-            "growth": factor(large[library]["seconds"] / small[library]["seconds"]),
-            "MB added, on the larger": figure(large[library]["megabytes"]),
-        }
-        for library in LIBRARIES
-    ]
     section.table(
-        f"Seconds for {small['sapwood']['rounds']:.0f} such rounds on `continuous`, with a third "
-        "of the columns, and the peak memory that `fit` adds.",
-        rows,
+        "Prediction of the test rows by those models, in milliseconds. oneDAL has LightGBM's "
+        "model, converted.",
+        [{"workload": name} | timed(_predictors(one), 1e-3) for name, one in jobs.items()],
     )
+    section.table(
+        "Their test loss: the log loss, the RMSE or the mean deviance.",
+        [{"workload": name} | cells(one, "loss", ".5g") for name, one in jobs.items()],
+    )
+    for title, group in (("depth 6", BY_DEPTH), ("31 leaves", BY_LEAVES)):
+        leads = [lead_over_fastest(jobs[name]) for name in group if name in jobs]
+        section.headlines[f"boosting fit, {title}"] = mean_lead(leads)
+    section.headlines["boosting prediction"] = mean_lead(
+        [lead_over_fastest(_predictors(results)) for results in jobs.values()]
+    )
+    if {"100,000 rows", "1,000,000 rows"} <= set(jobs):
+        small, large = jobs["100,000 rows"], jobs["1,000,000 rows"]
+        rows = [
+            {
+                "library": library,
+                "growth": factor(large[library]["seconds"] / small[library]["seconds"]),
+                "MB": figure(large[library]["megabytes"]),
+            }
+            for library in LIBRARIES
+        ]
+        section.table(
+            "The growth in time from 100,000 rows to a million, and the peak memory that the "
+            "larger fit adds.",
+            rows,
+        )
+    return section

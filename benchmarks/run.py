@@ -22,7 +22,9 @@ from layout import Section, factor, standard_report
 SUITES = (
     "forests",
     "accuracy",
+    "raw_accuracy",
     "boosting",
+    "boosting_defaults",
     "serving",
     "scaling",
     "cliffs",
@@ -44,6 +46,7 @@ PEERS = (
     "catboost",
     "faiss-cpu",
     "glum",
+    "hessboost",
     "lightgbm",
     "onnxruntime",
     "pyfixest",
