@@ -1,16 +1,18 @@
 //! Which rows the runs of an automatic fit train on, and which they hold out.
 
-use super::params::BoostingParams;
 use super::problem::Problem;
 use super::run::RunRows;
+use super::runs::Fitting;
 use crate::Result;
 use crate::data::Folds;
 use crate::error::ensure;
 use crate::runtime::{memory, parallel};
 
 /// Folds beyond those that hold out so many rows cost more time than they are worth.
-const ENOUGH_HELD_OUT: usize = 20_000;
+const ENOUGH_HELD_OUT: usize = 6000;
 const ENOUGH_FOR_TRIAL: usize = 2000;
+/// The tails of the residuals need more.
+const ENOUGH_RESIDUALS: usize = 20_000;
 /// The most folds that are boosted in step, since each holds its own trees and scores.
 const MAX_FOLDS: usize = 100;
 
@@ -26,22 +28,19 @@ impl FoldRuns {
     pub(super) const NONE: Self = Self { rows: Vec::new(), are_even: false };
 
     /// A trial takes only the last few.
-    pub(super) fn new(
-        params: &BoostingParams,
-        problem: &Problem<'_>,
-        is_trial: bool,
-        seed: u64,
-    ) -> Result<Self> {
+    pub(super) fn new(fitting: Fitting<'_>, problem: &Problem<'_>) -> Result<Self> {
+        let Fitting { params, is_trial, holds_out, seed, .. } = fitting;
         let source = problem.training();
         let (data, n_live) = (source.data, source.len());
         let weights: Vec<f64> =
             source.weights.map_or_else(|| vec![1.0; data.n_rows()], <[f64]>::to_vec);
         let division = params.cv.divide(data, &weights, seed)?;
         let are_given = matches!(params.cv, Folds::Given(_));
+        let enough = if holds_out { ENOUGH_RESIDUALS } else { ENOUGH_HELD_OUT };
         let n_folds = match division.n_folds {
             n_folds if are_given => n_folds,
             _ if n_live == 1 => return Ok(Self::NONE),
-            n_folds => n_folds.min((ENOUGH_HELD_OUT * n_folds).div_ceil(n_live)),
+            n_folds => n_folds.min((enough * n_folds).div_ceil(n_live)),
         };
         ensure!(
             n_folds <= MAX_FOLDS,

@@ -103,11 +103,7 @@ impl Fitting<'_> {
         let params = self.params;
         let is_automatic = params.n_estimators == Rounds::Auto;
         let has_folds = self.validation.is_none() && (is_automatic || self.holds_out);
-        let folds = if has_folds {
-            FoldRuns::new(params, problem, self.is_trial, self.seed)?
-        } else {
-            FoldRuns::NONE
-        };
+        let folds = if has_folds { FoldRuns::new(self, problem)? } else { FoldRuns::NONE };
         let recipe = Recipe::new(params, self.style, problem)?;
         // A quantile's correction suits the errors of one run. A blend's are smaller.
         let are_blended = is_automatic && folds.are_even && problem.loss.quantile().is_none();

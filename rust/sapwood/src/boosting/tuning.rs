@@ -20,14 +20,14 @@ const SAMPLE_ROWS_OF_CLASS: f64 = 500.0;
 /// The share of the loss that a shape must save, to replace the one in hand.
 const MIN_SAVING: f64 = 0.003;
 /// Each doubling of the rows beyond the sample's favours larger trees by so much of the loss.
-const SAVING_PER_DOUBLING: f64 = 0.003;
+const SAVING_PER_DOUBLING: f64 = 0.006;
 /// From this saving on, every node sees all the columns; with less, proportionally fewer.
 const CLEAR_SAVING: f64 = 0.05;
 /// The learning rate aims at so many rounds, within [`RATES`].
-const USUAL_ROUNDS: f64 = 500.0;
+const USUAL_ROUNDS: f64 = 350.0;
 const RATES: [f64; 2] = [0.03, 0.15];
 /// The least rate grows with the root of the rows beyond these, up to [`MAX_PACE`] times.
-const SMALL_TABLE_ROWS: f64 = 20_000.0;
+const SMALL_TABLE_ROWS: f64 = 5000.0;
 const MAX_PACE: f64 = 3.0;
 /// A large table reaches the same loss sooner from a small share of rows with large gradients.
 const MIN_ROWS_BY_GRADIENT: usize = 50_000;
@@ -174,7 +174,7 @@ impl Fitting<'_> {
         if self.shape_is_free() {
             let for_size = SAVING_PER_DOUBLING * libm::log2(growth);
             if adopt(Style::deep, -for_size)?.is_none() {
-                adopt(Style::shallow, 2.0 * for_size)?;
+                adopt(Style::shallow, for_size)?;
             }
             // A blend gains from runs that draw different columns, which a trial does not see.
             if let Some(saving) = adopt(Style::with_all_columns, 0.0)? {
