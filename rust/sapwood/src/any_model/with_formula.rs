@@ -7,7 +7,7 @@ use ndarray::Array2;
 use super::Model;
 use crate::error::{ensure, sound};
 use crate::formula::{Formula, Transformation};
-use crate::{Control, Dataset, Features, Fit, Predict, Result, Schema, TextUse};
+use crate::{Column, Control, Dataset, Features, Fit, Predict, Result, Schema, TextUse};
 
 /// Fits any model to the columns that a formula lists or computes. Linear models have a `formula`
 /// of their own, which may hold interactions too.
@@ -100,10 +100,13 @@ impl WithFormula {
     pub(crate) fn validate(&self) -> Result<()> {
         let is_wrapper = matches!(*self.base, Model::Calibrated(_) | Model::WithFormula(_));
         let (made, read) = (self.transformation.schema(), self.base.schema());
-        sound(
-            !is_wrapper && made.columns == read.columns && made.classes == read.classes,
-            "formula",
-        )
+        // A model may have no use for the words that the frame keeps.
+        let is_alike = |(made, read): (&Column, &Column)| {
+            made == read || *read == Column { keeps_text: false, ..made.clone() }
+        };
+        let has_columns = made.columns.len() == read.columns.len()
+            && made.columns.iter().zip(&read.columns).all(is_alike);
+        sound(!is_wrapper && has_columns && made.classes == read.classes, "formula")
     }
 }
 
