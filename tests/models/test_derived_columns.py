@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -173,3 +174,18 @@ def test_the_parts_of_a_date_are_one_player():
             rise = worth(order[: place + 1]) - worth(order[:place])
             expected[column] += rise / math.factorial(3)
     assert_allclose(model.shap_values(X[7:8])[0], list(expected.values()), atol=1e-10)
+
+
+def test_a_forest_reads_the_parts_of_dates_and_speaks_of_the_date():
+    X, y = hourly("America/New_York")
+    forest = sw.RandomForestRegressor(40, quantiles=True, random_state=0).fit(X[:2000], y[:2000])
+    assert forest.score(X[2000:], y[2000:]) > 0.9
+    assert "hour(time)" in set(forest.derived_columns_["name"]) & set(forest.nodes()["feature"])
+    shuffled = forest.importance("permutation", X[:2000], y[:2000])
+    assert list(shuffled["feature"]) == list(forest.importance()["feature"]) == ["time", "noise"]
+    # The parts are shuffled together, so the error is that of an unrelated prediction.
+    assert shuffled["importance"][0] == pytest.approx(2 * y.var(), rel=0.35)
+    values = forest.shap_values(X[:5])
+    assert_allclose(values.sum(axis=1) + forest.expected_value_, forest.predict(X[:5]), atol=1e-9)
+    loaded = pickle.loads(pickle.dumps(forest))
+    assert_allclose(loaded.predict_interval(X[:5]), forest.predict_interval(X[:5]))

@@ -15,6 +15,7 @@ from .._reports.table import Table
 from .._types import Array, Data, Floats, Label, Seed, Vector
 from . import boosting_summary
 from .boosting_rules import LOG_LINK_LOSSES, REGRESSION_RULES, RULES
+from .ensemble import Deriving
 from .node_table import node_table
 from .tree_based import CrossValidated
 
@@ -23,7 +24,7 @@ _STAGED_CELLS = 1 << 23
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Boosting(CrossValidated):
+class Boosting(CrossValidated, Deriving):
     """What both boosted models share.
 
     Parameters
@@ -123,15 +124,6 @@ class Boosting(CrossValidated):
         return _core.boosting_fit_validated(params, training, rows, job.handle)
 
     @property
-    def derived_columns_(self) -> Table:
-        """The columns that the model makes from the user's: `name`, `kind` and `sources`.
-
-        The kinds are "calendar", "words", "pair", "count" and "cross". `importance` is each one's
-        share of the total gain, which `feature_importances_` counts among its sources.
-        """
-        return boosting_summary.derived_columns(self._model)
-
-    @property
     def n_estimators_(self) -> int:
         """The rounds that were asked for, or that cross-validation chose."""
         return int(_core.boosting_facts(self._model)["n_rounds"])
@@ -208,8 +200,7 @@ class Boosting(CrossValidated):
             "output": chains % n_scores,
             "round": np.where(corrects, 0, rounds + 1),
         }
-        columns = _core.boosting_derived(self._model)["schema"]["columns"]
-        return node_table(self._model, columns, by_tree)
+        return node_table(self._model, by_tree)
 
     @property
     def baseline_(self) -> Any:

@@ -4,25 +4,9 @@ from typing import Any
 
 from .. import _core
 from .._reports.report import Report, count, listing
-from .._reports.table import Table, format_cell
+from .._reports.table import format_cell
 from .boosting_rules import LOSS_NAMES
-
-
-def derived_columns(model: _core.Model) -> Table:
-    derived = _core.boosting_derived(model)
-    names = [column["name"] for column in derived["schema"]["columns"]]
-    kinds, sources = [], []
-    for ((kind, recipe),) in map(dict.items, derived["recipes"]):
-        kinds.append(kind)
-        sources.append([names[one] for one in recipe.get("columns") or [recipe["column"]]])
-    return Table(
-        {
-            "name": names[len(names) - len(kinds) :],
-            "kind": kinds,
-            "sources": sources,
-            "importance": derived["importances"],
-        }
-    )
+from .ensemble import derived_columns
 
 
 def summary(model: _core.Model, heading: str, is_validated: bool) -> Report:

@@ -12,8 +12,9 @@ from .._base.estimator import Classifier, Regressor, on_snapshot
 from .._reports.report import Report, count
 from .._reports.table import Table, format_cell
 from .._types import Array, Data, Floats, Label, Seed, Vector
+from .ensemble import Deriving
 from .node_table import node_table
-from .tree_based import AMOUNT, SHARE_OF_ROWS, TreeBased
+from .tree_based import AMOUNT, SHARE_OF_ROWS
 
 _Amount = int | float | Literal["sqrt", "log2"] | None
 _RULES: dict[str, p.Rule] = {
@@ -32,7 +33,7 @@ _RULES: dict[str, p.Rule] = {
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Forest(TreeBased):
+class Forest(Deriving):
     """What both forests share.
 
     Parameters
@@ -122,7 +123,7 @@ class Forest(TreeBased):
         split, numbers below the `threshold` go to the node `left`. Unseen levels go left if
         `unseen_left`, and so do all others but the listed `levels`, which go the other way.
         """
-        return node_table(self._model, self._frame_schema.columns, {})
+        return node_table(self._model, {})
 
     def apply(self, X: Data) -> Array:
         """The leaf that each row reaches in each tree, with shape (rows, trees).
@@ -172,7 +173,10 @@ class Forest(TreeBased):
         facts, params = _core.forest_facts(self._model), self._model.describe()[1]
         per_tree, per_split = facts["column_counts"]
         heading = self._heading("Random forest", count(params["n_estimators"], "tree"))
-        subspace = f" of the tree's {per_tree}" if per_tree < self._frame_schema.width else ""
+        n_derived = len(self.derived_columns_)
+        is_subspace = per_tree < self._frame_schema.width + n_derived
+        subspace = f" of the tree's {per_tree}" if is_subspace else ""
+        subspace += f" (with {n_derived} parts of dates to draw from)" if n_derived else ""
         settings = (
             f"Columns tried at each split: {per_split}{subspace}\n"
             f"Least rows to split: {params['min_samples_split']}; "

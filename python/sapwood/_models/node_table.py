@@ -13,9 +13,10 @@ from .._types import Array
 Columns = Sequence[dict[str, Any]]
 
 
-def node_table(model: _core.Model, described: Columns, by_tree: dict[str, Array]) -> Table:
+def node_table(model: _core.Model, by_tree: dict[str, Array]) -> Table:
     """`by_tree` has further columns, with an entry for each tree."""
     nodes = _core.node_table(model)
+    described: Columns = _core.boosting_derived(model)["schema"]["columns"]
     trees, columns = nodes["trees"].astype(np.int64), nodes["columns"]
     place = np.arange(len(trees)) - np.searchsorted(trees, trees)
     is_split = columns >= 0

@@ -33,9 +33,17 @@ fn boosting_facts<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, PyDi
 /// words has only its column.
 #[pyfunction]
 fn boosting_derived<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, PyDict>> {
-    let boosted = as_kind!(model, Boosting);
+    let (schema, derived, importances) = match model.0.base() {
+        sapwood::Model::Forest(own) => {
+            (own.tree_schema(), own.derived(), own.derived_importances())
+        }
+        _ => {
+            let own = as_kind!(model, Boosting);
+            (own.tree_schema(), own.derived(), own.derived_importances())
+        }
+    };
     let mut recipes = Vec::new();
-    for derived in boosted.derived() {
+    for derived in derived {
         let recipe = match derived {
             Derived::Words { column, .. } => {
                 pythonize(py, &HashMap::from([("words", HashMap::from([("column", column)]))]))?
@@ -45,9 +53,9 @@ fn boosting_derived<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, Py
         recipes.extend(std::iter::repeat_n(recipe, derived.n_columns()));
     }
     let facts = PyDict::new(py);
-    facts.set_item("schema", pythonize(py, boosted.tree_schema())?)?;
+    facts.set_item("schema", pythonize(py, schema)?)?;
     facts.set_item("recipes", recipes)?;
-    facts.set_item("importances", boosted.derived_importances())?;
+    facts.set_item("importances", importances)?;
     Ok(facts)
 }
 

@@ -18,7 +18,7 @@ fn forest_facts<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, PyDict
     let facts = PyDict::new(py);
     facts.set_item("importances", forest.feature_importances().into_pyarray(py))?;
     facts.set_item("leaf_counts", forest.leaf_counts())?;
-    let counts = forest.params().column_counts(sapwood::Predict::schema(forest).columns.len())?;
+    let counts = forest.params().column_counts(forest.tree_schema().columns.len())?;
     facts.set_item("column_counts", (counts.per_tree, counts.per_split))?;
     if let Some(results) = forest.out_of_bag() {
         facts.set_item("oob_score", results.score)?;

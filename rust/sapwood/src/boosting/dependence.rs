@@ -4,6 +4,7 @@ use ndarray::{Array2, ArrayView2};
 
 use super::model::Boosting;
 use crate::error::ensure;
+use crate::input::derived::Deriving;
 use crate::predictor::masks::{BLOCK_ROWS, MaskedBlock, MaskedTrees};
 use crate::runtime::parallel;
 use crate::{Control, Features, Predict, Result};

@@ -7,6 +7,7 @@ use ndarray::{Array3, Axis, concatenate, s};
 
 use super::model::Boosting;
 use crate::data::Offset;
+use crate::input::derived::Deriving;
 use crate::numeric::shares;
 use crate::predictor::Tree;
 use crate::predictor::shap::{self, Explanation};
@@ -14,20 +15,9 @@ use crate::runtime::memory;
 use crate::{Control, Features, Predict, Result};
 
 impl Boosting {
-    /// Each derived column's position among the trees' columns, and its sources.
-    fn derived_sources(&self) -> impl Iterator<Item = (usize, &[usize])> {
-        (self.schema().columns.len()..).zip(self.derivation.iter().flat_map(|own| own.sources()))
-    }
-
     /// Each column's share of the total gain.
     pub fn feature_importances(&self) -> Vec<f64> {
-        let mut gains = self.gains[..self.schema().columns.len()].to_vec();
-        for (column, sources) in self.derived_sources() {
-            sources
-                .iter()
-                .for_each(|&source| gains[source] += self.gains[column] / sources.len() as f64);
-        }
-        shares(&gains)
+        shares(&self.gains_by_source(&self.gains))
     }
 
     /// Each derived column's share of the total gain.
@@ -37,13 +27,7 @@ impl Boosting {
 
     /// How many splits use each column, or one that is derived from it.
     pub fn split_counts(&self) -> Vec<usize> {
-        let mut counts = vec![0; self.schema.columns.len()];
-        self.trees().flat_map(Tree::nodes).for_each(|node| counts[node.column()] += 1);
-        for (column, sources) in self.derived_sources() {
-            sources.iter().for_each(|&source| counts[source] += counts[column]);
-        }
-        counts.truncate(self.schema().columns.len());
-        counts
+        self.counts_by_source(self.trees().flat_map(Tree::nodes).map(|node| node.column()))
     }
 
     /// By score, the trees that add to it.
@@ -96,10 +80,7 @@ impl Boosting {
 
     /// By row, user's column and score, for a table that has its derived columns.
     fn tree_values(&self, x: &Features<'_>, control: &Control) -> Result<Array3<f64>> {
-        let mut players: Vec<usize> = (0..self.schema.columns.len()).collect();
-        for (column, sources) in self.derived_sources().filter(|(_, sources)| sources.len() == 1) {
-            players[column] = sources[0];
-        }
+        let players = self.players();
         let mut values =
             shap::explain_sums(self.trees_by_score(), (&self.schema, &players), x, control)?;
         if self.derivation.is_none() {

@@ -11,6 +11,7 @@ use super::params::{BoostingParams, Loss};
 use super::residuals::Residuals;
 use super::runs::{Boosted, Fitting};
 use crate::error::{ensure, sound};
+use crate::input::derived::Deriving;
 use crate::{Control, Features, Predict, Result};
 
 /// Fewer held-out rows say nothing of the tails.

@@ -12,7 +12,7 @@ use super::params::{BoostingParams, Loss};
 use super::recipe::Chosen;
 use super::scores::convert_rows;
 use crate::error::{ensure, sound};
-use crate::input::derived::{Derivation, Derived};
+use crate::input::derived::{Derivation, Derived, Deriving};
 use crate::predictor::masks::MaskedTrees;
 use crate::predictor::{LevelOrder, NodeTable, Tree, walk};
 use crate::{Control, Features, Predict, Result, Schema};
@@ -55,9 +55,19 @@ pub(crate) struct Prepared {
     pub(super) tree_means: OnceLock<Vec<f64>>,
 }
 
+impl Deriving for Boosting {
+    fn derivation(&self) -> Option<&Derivation> {
+        self.derivation.as_deref()
+    }
+
+    fn all_columns(&self) -> &Schema {
+        &self.schema
+    }
+}
+
 impl Predict for Boosting {
     fn schema(&self) -> &Schema {
-        self.derivation.as_ref().map_or(&self.schema, |own| &own.schema)
+        self.own_columns()
     }
 
     fn predict_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
@@ -118,25 +128,12 @@ impl Boosting {
 
     /// The recipes of the columns that follow the user's in [`Self::tree_schema`].
     pub fn derived(&self) -> &[Derived] {
-        self.derivation.as_ref().map_or(&[], |own| &own.derived)
+        self.recipes()
     }
 
     /// The columns that the trees split: the user's, and then the derived ones.
     pub fn tree_schema(&self) -> &Schema {
         &self.schema
-    }
-
-    /// Calls `work` with the table that the trees see.
-    pub(super) fn with_derived<T>(
-        &self,
-        x: &Features<'_>,
-        control: &Control,
-        work: impl FnOnce(&Features<'_>) -> Result<T>,
-    ) -> Result<T> {
-        match self.derivation.as_ref().filter(|own| !own.derived.is_empty()) {
-            Some(own) => work(&x.extended(&own.compute(x, control)?, &mut Vec::new())?),
-            None => work(x),
-        }
     }
 
     /// The leaf that each row reaches in each tree, in the order of [`Self::leaf_counts`].

@@ -6,6 +6,7 @@ use ndarray::Array2;
 
 use super::model::Boosting;
 use crate::data::{MissingValues, Offset};
+use crate::input::derived::Deriving;
 use crate::predictor::masks::{BLOCK_ROWS, MaskedBlock, MaskedTrees};
 use crate::predictor::walk::{self, Block};
 use crate::runtime::parallel;

@@ -12,6 +12,7 @@ use super::sampling::{Bootstrap, HeavyRows, LeftOut, Purpose, tree_seed};
 use super::{Forest, ForestParams, OutOfBag, Voting};
 use crate::error::{ensure, sound};
 use crate::growing::{Grower, Limits, Plan};
+use crate::input::derived::{Derivation, with_derived_rows};
 use crate::predictor::Tree;
 use crate::runtime::memory;
 use crate::runtime::random::{Stream, seed_or_entropy};
@@ -73,9 +74,22 @@ impl Fit for ForestParams {
 
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Forest> {
         let seed = seed_or_entropy(self.random_state);
-        let members = self.grow(data, seed, 0..self.n_estimators, control)?;
-        self.assemble(members, seed, data, control)
+        with_date_parts(data, control, |data| {
+            let members = self.grow(data, seed, 0..self.n_estimators, control)?;
+            self.assemble(members, seed, data, control)
+        })
     }
+}
+
+/// The forest that `fit` makes from the table with the parts of its dates.
+pub(super) fn with_date_parts(
+    data: &Dataset<'_>,
+    control: &Control,
+    fit: impl FnOnce(&Dataset<'_>) -> Result<Forest>,
+) -> Result<Forest> {
+    let derivation = Derivation::of_dates(&data.schema);
+    let forest = with_derived_rows(derivation.as_deref(), data, control, fit)?;
+    Ok(Forest { derivation, ..forest })
 }
 
 impl ForestParams {
@@ -161,6 +175,7 @@ impl ForestParams {
             seed,
             replay: Replay::Fingerprint(crate::data::Fingerprint::new(data)),
             schema: data.schema.clone(),
+            derivation: None,
             trees,
             gains,
             out_of_bag,

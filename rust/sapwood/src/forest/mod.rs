@@ -25,7 +25,7 @@ mod selection;
 mod shards;
 mod tally;
 
-use ndarray::Array2;
+use ndarray::{Array2, s};
 use rayon::prelude::*;
 
 pub(crate) use self::fit::Member;
@@ -38,6 +38,7 @@ pub(crate) use self::quantiles::Distributions;
 pub(crate) use self::replay::Replay;
 pub use crate::amount::Amount;
 use crate::error::{ensure, sound};
+use crate::input::derived::{Derivation, Derived, Deriving};
 use crate::numeric::shares;
 use crate::predictor::shap::{self, Explanation};
 use crate::predictor::{Tree, walk};
@@ -50,7 +51,9 @@ pub struct Forest {
     pub(crate) params: ForestParams,
     pub(crate) seed: u64,
     pub(crate) replay: Replay,
+    /// See [`Self::tree_schema`].
     pub(crate) schema: Schema,
+    pub(crate) derivation: Option<Box<Derivation>>,
     pub(crate) trees: Vec<Tree>,
     /// The impurity decrease of each column, over all trees.
     pub(crate) gains: Vec<f64>,
@@ -58,13 +61,23 @@ pub struct Forest {
     pub(crate) distributions: Option<Distributions>,
 }
 
+impl Deriving for Forest {
+    fn derivation(&self) -> Option<&Derivation> {
+        self.derivation.as_deref()
+    }
+
+    fn all_columns(&self) -> &Schema {
+        &self.schema
+    }
+}
+
 impl Predict for Forest {
     fn schema(&self) -> &Schema {
-        &self.schema
+        self.own_columns()
     }
 
     fn predict_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
-        walk::predict(&self.trees, &self.schema, x, control)
+        self.predict_first_with(x, self.trees.len(), control)
     }
 }
 
@@ -92,14 +105,27 @@ impl Forest {
 
     /// Each column's share of the total decrease in impurity.
     pub fn feature_importances(&self) -> Vec<f64> {
-        shares(&self.gains)
+        shares(&self.gains_by_source(&self.gains))
+    }
+
+    /// The recipes of the parts of dates, which follow the user's columns in [`Self::tree_schema`].
+    pub fn derived(&self) -> &[Derived] {
+        self.recipes()
+    }
+
+    /// Each derived column's share of the total decrease in impurity.
+    pub fn derived_importances(&self) -> Vec<f64> {
+        shares(&self.gains).split_off(self.own_columns().columns.len())
+    }
+
+    /// The columns that the trees split: the user's, and then the derived ones.
+    pub fn tree_schema(&self) -> &Schema {
+        &self.schema
     }
 
     /// How many splits use each column.
     pub fn split_counts(&self) -> Vec<usize> {
-        let mut counts = vec![0; self.schema.columns.len()];
-        self.trees.iter().flat_map(Tree::nodes).for_each(|node| counts[node.column()] += 1);
-        counts
+        self.counts_by_source(self.trees.iter().flat_map(Tree::nodes).map(|node| node.column()))
     }
 
     /// The leaf that each row reaches in each tree. Leaves are numbered from left to right.
@@ -109,7 +135,9 @@ impl Forest {
 
     /// As [`Self::apply`], with progress and cancellation.
     pub fn apply_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<u32>> {
-        walk::by_tree(&self.trees, &self.schema, x, control, |_, leaf| leaf as u32)
+        self.with_derived(x, control, |x| {
+            walk::by_tree(&self.trees, &self.schema, x, control, |_, leaf| leaf as u32)
+        })
     }
 
     /// Each tree's prediction for each row: a value, or a position in [`Schema::classes`].
@@ -119,11 +147,12 @@ impl Forest {
 
     /// As [`Self::predict_trees`], with progress and cancellation.
     pub fn predict_trees_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
-        walk::by_tree(&self.trees, &self.schema, x, control, |tree, leaf| {
-            match self.schema.classes.len() {
-                0 => tree.leaves.values[leaf],
-                n_classes => f64::from(tree.leaves.majority(leaf, n_classes)),
-            }
+        let predict = |tree: &Tree, leaf: usize| match self.schema.classes.len() {
+            0 => tree.leaves.values[leaf],
+            n_classes => f64::from(tree.leaves.majority(leaf, n_classes)),
+        };
+        self.with_derived(x, control, |x| {
+            walk::by_tree(&self.trees, &self.schema, x, control, predict)
         })
     }
 
@@ -143,7 +172,8 @@ impl Forest {
         n_trees: usize,
         control: &Control,
     ) -> Result<Array2<f64>> {
-        walk::predict(self.first(n_trees)?, &self.schema, x, control)
+        let trees = self.first(n_trees)?;
+        self.with_derived(x, control, |x| walk::predict(trees, &self.schema, x, control))
     }
 
     fn first(&self, n_trees: usize) -> Result<&[Tree]> {
@@ -163,7 +193,13 @@ impl Forest {
 
     /// As [`Self::shap_values`], with progress and cancellation.
     pub fn shap_values_with(&self, x: &Features<'_>, control: &Control) -> Result<Explanation> {
-        shap::explain(&self.trees, &self.schema, x, control)
+        let columns = (&self.schema, &self.players()[..]);
+        let mut found =
+            self.with_derived(x, control, |x| shap::explain(&self.trees, columns, x, control))?;
+        if self.derivation.is_some() {
+            found.values = found.values.slice(s![.., ..x.n_columns(), ..]).to_owned();
+        }
+        Ok(found)
     }
 
     pub(crate) fn validate(&mut self) -> Result<()> {

@@ -6,6 +6,7 @@ use super::Forest;
 use super::sampling::{Purpose, tree_seed};
 use crate::data::Target;
 use crate::error::ensure;
+use crate::input::derived::{Deriving, with_derived_rows};
 use crate::predictor::{Leaves, Link, Tree};
 use crate::runtime::random::Stream;
 use crate::{Control, Dataset, Result};
@@ -35,9 +36,14 @@ impl Forest {
         data: &Dataset<'_>,
         control: &Control,
     ) -> Result<Importance> {
-        let bootstrap = self.bootstrap(data, control)?;
+        with_derived_rows(self.derivation(), data, control, |data| self.shuffle_each(data, control))
+    }
+
+    /// The parts of a date are shuffled with it.
+    fn shuffle_each(&self, data: &Dataset<'_>, control: &Control) -> Result<Importance> {
+        let (bootstrap, players) = (self.bootstrap(data, control)?, self.players());
         control.begin(self.trees.len());
-        let n_columns = self.schema.columns.len();
+        let n_columns = self.own_columns().columns.len();
         let mut n_trees = 0.0;
         let mut means = vec![0.0; n_columns];
         let mut squares = vec![0.0; n_columns];
@@ -50,7 +56,7 @@ impl Forest {
                     .collect();
                 error_rises(
                     tree,
-                    data,
+                    (data, &players),
                     rows,
                     tree_seed(self.seed, index, Purpose::Permutation),
                     control,
@@ -89,7 +95,7 @@ fn half_brier(leaves: &Leaves, leaf: usize, class: u32, n_classes: usize) -> f64
 /// Only the columns on a row's path can change its leaf, and only from their first split on.
 fn error_rises(
     tree: &Tree,
-    data: &Dataset<'_>,
+    (data, players): (&Dataset<'_>, &[usize]),
     mut rows: Vec<usize>,
     seed: u64,
     control: &Control,
@@ -117,7 +123,7 @@ fn error_rises(
         control.check()?;
         let mut link = tree.root();
         while !link.is_leaf() {
-            let column = tree.nodes()[link.index()].column();
+            let column = players[tree.nodes()[link.index()].column()];
             if std::mem::replace(&mut last_seen[column], position) != position {
                 first_splits.push((column, link));
             }
@@ -127,7 +133,7 @@ fn error_rises(
         for (shuffled, start) in first_splits.drain(..) {
             let donor = rows[(position + rotations[shuffled]) % rows.len()];
             let leaf = tree.leaf_below(start, |column| {
-                features.get(if column == shuffled { donor } else { row }, column)
+                features.get(if players[column] == shuffled { donor } else { row }, column)
             });
             rises[shuffled] += data.weight(row) / total * (loss(row, leaf) - own_loss);
         }

@@ -12,6 +12,7 @@ use super::leaf_rows::{LeafRows, SortedLeaf};
 use super::sampling::LeftOut;
 use super::selection::{Mixture, Selection};
 use crate::error::{ensure, sound};
+use crate::input::derived::Deriving;
 use crate::predictor::Tree;
 use crate::predictor::walk::Block;
 use crate::runtime::{memory, parallel};
@@ -146,6 +147,16 @@ impl Forest {
 
     /// As [`Self::predict_quantiles`], with progress and cancellation.
     pub fn predict_quantiles_with(
+        &self,
+        x: &Features<'_>,
+        levels: &[f64],
+        control: &Control,
+    ) -> Result<Array2<f64>> {
+        self.with_derived(x, control, |x| self.quantiles_of(x, levels, control))
+    }
+
+    /// For a table that has its derived columns.
+    fn quantiles_of(
         &self,
         x: &Features<'_>,
         levels: &[f64],

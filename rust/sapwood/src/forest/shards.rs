@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
-use super::fit::Member;
+use super::fit::{Member, with_date_parts};
 use super::replay::Replay;
 use super::sampling::{Bootstrap, HeavyRows};
 use super::{Forest, ForestParams};
 use crate::error::ensure;
+use crate::input::derived::{Derivation, with_derived_rows};
+use crate::numeric::shares;
 use crate::runtime::parallel;
 use crate::{Control, Dataset, Error, Result};
 
@@ -24,11 +26,22 @@ impl ForestParams {
         trees: Range<usize>,
         control: &Control,
     ) -> Result<Vec<Member>> {
-        self.grow(data, self.shared_seed()?, trees, control)
+        with_derived_rows(Derivation::of_dates(&data.schema).as_deref(), data, control, |data| {
+            self.grow(data, self.shared_seed()?, trees, control)
+        })
     }
 
     /// The forest whose trees, in order, are `members`. They are checked against `data`.
     pub(crate) fn join_members(
+        &self,
+        data: &Dataset<'_>,
+        members: Vec<Member>,
+        control: &Control,
+    ) -> Result<Forest> {
+        with_date_parts(data, control, |data| self.join(data, members, control))
+    }
+
+    fn join(
         &self,
         data: &Dataset<'_>,
         mut members: Vec<Member>,
@@ -72,9 +85,7 @@ impl Forest {
             forests.iter().flat_map(|forest| forest.trees.iter().cloned()).collect();
         let mut gains = vec![0.0; first.gains.len()];
         // Each part has its own scale for the target, so shares are pooled and not gains.
-        forests
-            .iter()
-            .for_each(|forest| parallel::add_to(&mut gains, &forest.feature_importances()));
+        forests.iter().for_each(|forest| parallel::add_to(&mut gains, &shares(&forest.gains)));
         let params = first.params.clone().n_estimators(trees.len()).quantiles(false);
         params.limits(gains.len())?;
         Ok(Self {
@@ -82,6 +93,7 @@ impl Forest {
             seed: first.seed,
             replay: Replay::Pooled,
             schema: first.schema.clone(),
+            derivation: first.derivation.clone(),
             trees,
             gains,
             out_of_bag: None,

@@ -30,10 +30,10 @@ pub struct Explanation {
     pub expected: Vec<f64>,
 }
 
-/// Explains the mean of the trees' outputs.
+/// Explains the mean of the trees' outputs. See [`explain_sums`] for the `players`.
 pub(crate) fn explain(
     trees: &[Tree],
-    schema: &Schema,
+    (schema, players): (&Schema, &[usize]),
     x: &Features<'_>,
     control: &Control,
 ) -> Result<Explanation> {
@@ -44,10 +44,7 @@ pub(crate) fn explain(
     let group = Group { trees: trees.iter().collect(), channels: channels(n_outputs), divisors };
     let mut expected = vec![0.0; n_outputs];
     average_into(&mut expected, &expected_sums(&group.trees, group.channels), n_trees);
-    Ok(Explanation {
-        values: values(&[group], (schema, &Vec::from_iter(0..schema.columns.len())), x, control)?,
-        expected,
-    })
+    Ok(Explanation { values: values(&[group], (schema, players), x, control)?, expected })
 }
 
 /// The values of outputs that are each a sum of scalar trees. `players` gives each column the one

@@ -178,7 +178,8 @@ impl DecisionTree {
 
     /// As [`Self::shap_values`], with progress and cancellation.
     pub fn shap_values_with(&self, x: &Features<'_>, control: &Control) -> Result<Explanation> {
-        shap::explain(self.trees(), &self.schema, x, control)
+        let players = Vec::from_iter(0..self.schema.columns.len());
+        shap::explain(self.trees(), (&self.schema, &players), x, control)
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

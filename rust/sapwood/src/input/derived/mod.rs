@@ -4,6 +4,7 @@
 
 mod calendar;
 mod crosses;
+mod deriving;
 mod ridge;
 mod terms;
 mod words;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use self::calendar::DatePart;
 pub use self::crosses::Operation;
 pub(crate) use self::crosses::{counts_of, pair_of};
+pub(crate) use self::deriving::{Deriving, with_derived_rows};
 pub use self::words::WordScores;
 pub(crate) use self::words::{WordTargets, fit_words};
 use crate::error::sound;
@@ -161,10 +163,27 @@ pub(crate) struct Derivation {
 }
 
 impl Derivation {
-    /// For a file's contents.
-    pub(crate) fn checked(schema: Schema, derived: Vec<Derived>) -> Result<Self> {
+    /// Every part of every date, if there is one. They depend on no row, so that the forests of
+    /// several partitions agree.
+    pub(crate) fn of_dates(schema: &Schema) -> Option<Box<Self>> {
+        let is_date = |&column: &usize| schema.columns[column].kind == ColumnKind::Date;
+        let parts = |column| DatePart::ALL.map(|part| Derived::Calendar { column, part });
+        let derived: Vec<Derived> =
+            (0..schema.columns.len()).filter(is_date).flat_map(parts).collect();
+        (!derived.is_empty()).then(|| Box::new(Self { schema: schema.clone(), derived }))
+    }
+
+    /// From a file's contents: the trees' columns, and the derivation if it makes any.
+    pub(crate) fn restore(
+        schema: Schema,
+        derived: Vec<Derived>,
+    ) -> Result<(Schema, Option<Box<Self>>)> {
         sound(derived.iter().all(|own| own.is_sound(&schema)), "derived columns")?;
-        Ok(Self { schema, derived })
+        if derived.is_empty() {
+            return Ok((schema, None));
+        }
+        let own = Self { schema, derived };
+        Ok((own.extended_schema(), Some(Box::new(own))))
     }
 
     /// The user's columns, and then the derived ones.

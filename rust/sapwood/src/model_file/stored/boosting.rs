@@ -49,11 +49,7 @@ impl<'a> StoredBoosting<'a> {
     }
 
     pub(crate) fn restore(self, schema: Schema) -> Result<Boosting> {
-        let derivation = Derivation::checked(schema, self.derived.into_owned())?;
-        let (schema, derivation) = match derivation.derived.len() {
-            0 => (derivation.schema, None),
-            _ => (derivation.extended_schema(), Some(Box::new(derivation))),
-        };
+        let (schema, derivation) = Derivation::restore(schema, self.derived.into_owned())?;
         Ok(Boosting {
             derivation,
             chosen: self.chosen,

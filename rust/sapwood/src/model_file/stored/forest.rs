@@ -8,6 +8,7 @@ use super::{Array, restore_all};
 use crate::forest::{
     ConfusionCell, Distributions, Forest, ForestParams, LeafRows, OutOfBag, Outputs, Replay,
 };
+use crate::input::derived::{Derivation, Derived};
 use crate::{Result, Schema};
 
 #[derive(Serialize, Deserialize)]
@@ -22,6 +23,8 @@ pub(crate) struct StoredForest<'a> {
     pub(crate) gains: Array<'a, f64>,
     pub(crate) out_of_bag: Option<StoredOutOfBag<'a>>,
     pub(crate) distributions: Option<StoredDistributions<'a>>,
+    #[serde(default)]
+    pub(crate) derived: Vec<Derived>,
 }
 
 impl<'a> StoredForest<'a> {
@@ -41,11 +44,14 @@ impl<'a> StoredForest<'a> {
             gains: Array::from(&forest.gains),
             out_of_bag: forest.out_of_bag.as_ref().map(StoredOutOfBag::new),
             distributions: forest.distributions.as_ref().map(StoredDistributions::new),
+            derived: forest.derived().to_vec(),
         }
     }
 
     pub(crate) fn restore(self, schema: Schema) -> Result<Forest> {
+        let (schema, derivation) = Derivation::restore(schema, self.derived)?;
         Ok(Forest {
+            derivation,
             params: self.params,
             seed: self.seed,
             replay: self.replay,

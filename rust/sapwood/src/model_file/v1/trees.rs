@@ -49,6 +49,7 @@ pub(super) fn decision_tree(old: types::DecisionTree) -> Result<StoredDecisionTr
 pub(super) fn forest(old: types::Forest<'_>) -> Result<StoredForest<'static>> {
     let read = |bytes: &[u8]| postcard::from_bytes(bytes).map(tree).map_err(|_| damaged("tree"));
     Ok(StoredForest {
+        derived: Vec::new(),
         params: by_name(&old.params)?,
         seed: old.seed,
         replay: Replay::FirstTree,
