@@ -38,7 +38,8 @@ def calls_of(model, X, y, folder):
         elif inspect.isfunction(member):
             takes = inspect.signature(member).parameters
             given = {key: value for key, value in arguments.items() if key in takes}
-            yield name, lambda model, member=member, given=given: member(model, **given)
+            first = ["size"] if name == "contrast" else []
+            yield name, lambda model, f=member, a=first, k=given: f(model, *a, **k)
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -32,9 +32,10 @@ def test_any_number_of_threads_gives_the_same_bits(name):
 
 def test_every_instruction_set_gives_the_same_trees_and_neighbours():
     code = """
-        import sapwood as sw, support, test_runtime
+        import sapwood as sw, support, base.test_runtime
         names = [name for name in support.MODELS if name.startswith(("forest", "tree", "knn"))]
-        print(sw.build_info()["simd"], [test_runtime.fingerprint(name, 8000) for name in names])
+        found = [base.test_runtime.fingerprint(name, 8000) for name in names]
+        print(sw.build_info()["simd"], found)
     """
     available = sw.build_info()["simd_available"]
     results = [
@@ -63,8 +64,8 @@ def test_concurrent_calls(name):
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_child_processes(method):
     code = f"""
-        import functools, multiprocessing, support, test_runtime
-        work = functools.partial(test_runtime.fingerprint, n=9000, n_jobs=2)
+        import functools, multiprocessing, support, base.test_runtime
+        work = functools.partial(base.test_runtime.fingerprint, n=9000, n_jobs=2)
         in_parent = list(map(work, support.MODELS))
         with multiprocessing.get_context({method!r}).Pool(1) as pool:
             print(pool.map(work, support.MODELS) == in_parent)
@@ -85,9 +86,9 @@ def test_ctrl_c_stops_every_model_and_changes_nothing():
         for name, make in support.MODELS.items():
             X, y = support.numeric_problem(name, p=30, n=400)
             model = make().fit(X, y)
-            before, show = support.outputs(model, X), sw._runtime.Bar.show
+            before, show = support.outputs(model, X), sw._base.runtime.Bar.show
             big = wide if name in ("linear", "logistic", "lda", "qda") else tall
-            sw._runtime.Bar.show = interrupt
+            sw._base.runtime.Bar.show = interrupt
             labels = np.arange(len(big)) % 3
             for action in (lambda: model.fit(big, labels), lambda: model.predict(endless)):
                 try:
@@ -95,10 +96,10 @@ def test_ctrl_c_stops_every_model_and_changes_nothing():
                     print(name, "ran on")
                 except KeyboardInterrupt:
                     pass
-            sw._runtime.Bar.show = show
+            sw._base.runtime.Bar.show = show
             assert np.array_equal(support.outputs(model, X), before)
         try:
-            sw._runtime.Bar.show = interrupt
+            sw._base.runtime.Bar.show = interrupt
             sw.cross_validate(sw.RandomForestRegressor(2000), tall[:200_000], tall[:200_000, 0])
         except KeyboardInterrupt:
             print("stopped")
@@ -131,7 +132,7 @@ def test_a_bar_appears_by_itself_for_long_work_on_a_terminal(
     terminal, delay, progress, shown, capsys, monkeypatch
 ):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    monkeypatch.setattr(sw._runtime, "_SECONDS_BEFORE_BAR", delay)
+    monkeypatch.setattr(sw._base.runtime, "_SECONDS_BEFORE_BAR", delay)
     sw.RandomForestRegressor(300, n_jobs=1, progress=progress).fit(
         *numeric_problem("linear", n=8000)
     )

@@ -355,6 +355,8 @@ def test_whole_weights_equal_repeats_and_equal_weights_equal_none(name):
     params = {"min_samples_split": 2, "max_depth": 4} if "tree" in name else {}
     if "boosting" in name:
         params = {"min_samples_leaf": 1, "max_depth": 2, "subsample": 1.0}
+        # So few values that each has a bin. Otherwise the edges follow the rows, not their weights.
+        X["size"] = X["size"].round(1)
     model, counts = (
         MODELS[name]().set_params(**params),
         np.random.default_rng(0).integers(1, 4, len(y)),
