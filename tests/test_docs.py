@@ -16,7 +16,7 @@ from command_line import sapwood
 from matplotlib import pyplot
 from support import ROOT, run_rust_example
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "python" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def run_page(page):

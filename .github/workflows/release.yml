@@ -21,6 +21,9 @@ jobs:
         with:
           python-version: "3.11"
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
+      - name: The tag is the version
+        if: github.ref_type == 'tag'
+        run: grep --fixed-strings --line-regexp "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - run: bash .ci/run
       - run: make packages docs test-oldest
 
