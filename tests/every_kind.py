@@ -29,6 +29,22 @@ def _incomplete(X):
     )
 
 
+def _with_derived_columns(boosted):
+    rng, n_rows = np.random.default_rng(2), 200
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, n_rows), unit="D")
+    tones = rng.integers(0, 2, n_rows)
+    notes = [f"{('poor', 'fine')[tone]} item {row}" for row, tone in enumerate(tones)]
+    X, y = pd.DataFrame({"day": days, "note": notes}), tones + 1.0 * (days.day_of_week > 4)
+    # A record's date may be text, which is how the outputs' inputs are kept.
+    kept = X.assign(day=days.strftime("%Y-%m-%d"))
+    booster = sw.GradientBoostingRegressor(**boosted | {"max_features": None})
+    forest = sw.RandomForestRegressor(2, random_state=0, max_depth=3)
+    return {
+        "boosting_derived": (booster.fit(X, y), kept),
+        "forest_dates": (forest.fit(X[["day"]], y), kept[["day"]]),
+    }
+
+
 def fit_every_kind():
     """Each fitted model by name, with its training table."""
     X, values = mixed_problem("linear", N_ROWS)
@@ -55,6 +71,18 @@ def fit_every_kind():
         "forest_many_levels": (sw.RandomForestRegressor(2, random_state=0), shops, values),
         "boosting": (sw.GradientBoostingClassifier(**boosted), gappy, three),
         "boosting_regressor": (sw.GradientBoostingRegressor(**boosted), shops, values),
+        "boosting_constrained": (
+            sw.GradientBoostingRegressor(
+                loss="tweedie",
+                exposure="years",
+                monotonic_cst={"size": 1},
+                interaction_cst="pairwise",
+                quantiles=True,
+                **boosted,
+            ),
+            X.assign(years=1.0 + np.arange(N_ROWS) % 3),
+            counts,
+        ),
         "glm": (sw.GeneralizedLinearRegression(covariance="HC3"), X, counts),
         "formula": (
             sw.LinearRegression(formula="poly(size, 2) * new + colour", missing="impute"),
@@ -93,6 +121,7 @@ def fit_every_kind():
         fits[name] = model.fit(table, y), words if sparse.issparse(table) else table
     firms = {"size": rng.normal(size=330), "firm": [f"firm {row % 110}" for row in range(330)]}
     fits["absorbed"] = sw.LinearRegression().fit(firms, rng.normal(size=330)), pd.DataFrame(firms)
+    fits |= _with_derived_columns(boosted)
     folds = sw.KFold(3, random_state=0)
     sigmoid = sw.calibrate(sw.NaiveBayes(), X, labels, cv=folds)
     fits["sigmoid_threshold"] = sigmoid.with_threshold(0.3, "yes"), X

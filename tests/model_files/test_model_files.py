@@ -95,7 +95,7 @@ def test_released_files_still_load(path):
     )
     assert_allclose(outputs(model, expected["X"]), expected["outputs"], rtol=1e-12)
     # What a released file left at its default is now spelt out, where that default has changed.
-    then = {"standardize": False, "covariance": "classical", "family": "poisson"}
+    then = {"standardize": False, "covariance": "classical", "family": "poisson", "derive": False}
     recorded = expected["repr"]
     written = [f"{name}={value!r}" for name, value in then.items() if f"{name}=" not in recorded]
     found, recorded = (set(re.split(r"[(,)] ?", text)) for text in (repr(model), recorded))

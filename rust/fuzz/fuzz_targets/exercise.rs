@@ -43,6 +43,8 @@ fn use_family(model: &Model, x: &Features<'_>) {
         Model::Boosting(boosting) => {
             drop((boosting.feature_importances(), boosting.apply(x), boosting.scores(x)));
             drop((boosting.predict_first(x, 1), boosting.shap_values(x)));
+            drop((boosting.nodes(), boosting.split_counts(), boosting.predict_stages(x, 0..1)));
+            drop(boosting.predict_quantiles(x, &[0.1, 0.9]));
         }
         Model::DecisionTree(tree) => {
             drop((tree.nodes(), tree.cp_table(), tree.prune(0.2), tree.feature_importances()));

@@ -4,7 +4,7 @@ use crate::Result;
 use crate::error::ensure;
 
 /// The version of the model file format that this release writes.
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 
 pub(super) const HEADER_BYTES: usize = 24;
 const MAGIC: &[u8; 8] = b"SAPWOOD\0";
