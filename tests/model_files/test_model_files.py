@@ -136,7 +136,7 @@ def test_bad_files_get_clear_errors(tmp_path):
         "not a sapwood model": [b"", pickle.dumps(1)],
         "truncated": [good[:10], good[:-1], good[:16] + struct.pack("<Q", 2**60) + good[24:]],
         "checksum": [good[:-1] + bytes([good[-1] ^ 1])],
-        "version 3, newer.*upgrade": [good[:8] + struct.pack("<I", 3) + good[12:]],
+        "version 4, newer.*upgrade": [good[:8] + struct.pack("<I", 4) + good[12:]],
         "damaged": [
             good + b"\0",
             good[:12] + struct.pack("<I", zlib.crc32(forged)) + good[16:24] + forged,

@@ -8,8 +8,8 @@ use super::loss::weighted_quantile;
 use super::params::BoostingParams;
 use super::residuals::Residuals;
 use super::runs::{Boosted, Fitting, HeldOutRow};
-use crate::Result;
 use crate::predictor::Tree;
+use crate::{Predict, Result};
 
 /// Their mean is smoother than any one.
 const N_TREES: usize = 8;
@@ -48,27 +48,52 @@ pub(super) fn add(fitting: Fitting<'_>, boosted: &mut Boosted) -> Result<()> {
 
     // Under folds that follow time, a shift that the latest fold does not confirm is an old trend.
     let latest = boosted.held_out.last().filter(|_| !boosted.folds_are_even);
-    // The whole run has more rows than a fold's, and overfits them less in proportion.
-    let held_out_share = match (fitting.validation, latest) {
+    // The whole run has more rows than a fold's, and overfits them less in proportion. So its shift
+    // lies between those of the held-out residuals and of its own.
+    let (own_rows, own_share) = match (fitting.validation, latest) {
         (None, None) => {
-            residuals.rows.len() as f64 / (boosted.held_out.len() * fitting.n_live_rows()) as f64
+            let per_fold = residuals.rows.len() as f64 / boosted.held_out.len() as f64;
+            (in_sample(fitting, boosted, &residuals)?, per_fold / fitting.n_live_rows() as f64)
         }
-        _ => 0.0,
+        _ => (Vec::new(), 0.0),
     };
-    let scale = (1.0 - held_out_share) / N_TREES as f64;
     for tree in &mut chain.trees {
         let mut shifts = leaf_quantiles(tree, &residuals, &residuals.rows, level);
+        for (shift, own) in
+            shifts.iter_mut().zip(leaf_quantiles(tree, &residuals, &own_rows, level))
+        {
+            *shift += own_share * (own - *shift);
+        }
         for (shift, recent) in shifts
             .iter_mut()
             .zip(latest.iter().flat_map(|rows| leaf_quantiles(tree, &residuals, rows, level)))
         {
             *shift = shift.clamp(recent.min(0.0), recent.max(0.0));
         }
-        tree.leaves.values = shifts.into_iter().map(|shift| shift * scale).collect();
+        tree.leaves.values = shifts.into_iter().map(|shift| shift / N_TREES as f64).collect();
     }
     boosted.model.chains.push(chain);
     boosted.model.n_corrections = 1;
+    boosted.model.prepared = Default::default();
     Ok(())
+}
+
+/// The same rows, with the residuals of the run that trained on them.
+fn in_sample(
+    fitting: Fitting<'_>,
+    boosted: &Boosted,
+    residuals: &Residuals<'_>,
+) -> Result<Vec<HeldOutRow>> {
+    let fitted = boosted.model.predict_with(&fitting.data.features, &fitting.control.silent())?;
+    let refitted = |own: &HeldOutRow| {
+        let prediction = fitted[[own.row, 0]];
+        HeldOutRow {
+            row: own.row,
+            prediction,
+            residual: own.prediction + own.residual - prediction,
+        }
+    };
+    Ok(residuals.rows.iter().map(refitted).collect())
 }
 
 /// Zero for a leaf that has none of the rows.
