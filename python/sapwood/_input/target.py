@@ -148,7 +148,7 @@ def read_codes(values: Vector, name: str, n_rows: int) -> tuple[Indices, bool]:
         raise ValueError(f"X has {n_rows} rows, but {name} has {len(array)}")
     column = _read_complete(array, name)
     # Numbers as they were given, since float64 can merge integers.
-    keys = array if column.kind == "number" else column.values
+    keys: Array = array if column.kind == "number" else column.values
     if keys.dtype.kind == "i" and len(keys) and 0 <= keys.min() <= keys.max() < 2 * len(keys):
         # Counting is several times as quick as sorting.
         return (np.cumsum(np.bincount(keys) > 0) - 1)[keys], column.is_categorical

@@ -129,7 +129,7 @@ class WithEstimates(Analysable):
         """
         level = p.checked("level", level, p.LEVEL)
         listed = (one if isinstance(one, list | tuple) else [one] for one in hypotheses)
-        texts = [text for some in listed for text in some]
+        texts: list[Any] = [text for some in listed for text in some]
         if not texts:
             raise TypeError("contrast needs a hypothesis, such as 'a - b'")
         self._complete()

@@ -63,7 +63,8 @@ def fit_linear(model: LinearModel, data: Partition, client: Any, n_shares: int |
 def _fit_on_shares(
     model: LinearModel, partitions: list[Any], n_shares: int | None, client: Any, job: Job
 ) -> tuple[_core.Model, Note]:
-    params, note = model._core_params(), {"params": model._host_params()}
+    params = model._core_params()
+    note: Note = {"params": model._host_params()}
     reader = model.__sklearn_clone__().set_params(n_jobs=1, progress=False)
     sizes = client.gather(client.map(_count, partitions, pure=False))
     partitions = [part for part, size in zip(partitions, sizes, strict=True) if size]

@@ -4,11 +4,9 @@
 //! searches their children's histograms, panel by panel. A node's draws are a hash of its path, so
 //! the order of the steps changes nothing.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 use super::candidates::Candidates;
 use super::constraints::Constraints;
+use super::frontier::{Frontier, Open};
 use super::histogram::Histogram;
 use super::partition::PartRows;
 use super::recipe::Recipe;
@@ -44,21 +42,6 @@ pub(super) struct Grower<'a> {
     /// The threads that this tree can count on.
     pub(super) n_threads: usize,
     pub(super) control: &'a Control,
-}
-
-/// A leaf that may yet be split.
-struct Open {
-    node: usize,
-    depth: usize,
-    seed: u64,
-    bounds: Bounds,
-    /// The distinct columns on its path, if interactions are constrained.
-    path: Vec<u32>,
-    /// The sum of its rows' squared gradients, if there are levels to split.
-    squares: i64,
-    /// By panel, if they are kept for subtraction.
-    histograms: Vec<Histogram>,
-    best: Option<BinSplit>,
 }
 
 /// A node whose histograms are built from its rows, and perhaps a sibling that gets the rest of
@@ -322,45 +305,5 @@ impl Grower<'_> {
             directions: &self.constraints.directions,
             spread: self.gradients.spread(open.squares, total),
         }
-    }
-}
-
-/// The nodes that have a split and wait for it.
-struct Frontier {
-    /// With gaps where nodes have been taken best first.
-    nodes: Vec<Option<Open>>,
-    /// The bits of each node's gain, and its place. Among equal gains the older node comes first.
-    by_gain: Option<BinaryHeap<(u64, Reverse<usize>)>>,
-    n_kept: usize,
-}
-
-impl Frontier {
-    fn new(best_first: bool) -> Self {
-        Self { nodes: Vec::new(), by_gain: best_first.then(BinaryHeap::new), n_kept: 0 }
-    }
-
-    fn push(&mut self, open: Open) {
-        if let (Some(heap), Some(split)) = (&mut self.by_gain, &open.best) {
-            heap.push((split.gain.to_bits(), Reverse(self.nodes.len())));
-        }
-        self.n_kept += usize::from(!open.histograms.is_empty());
-        self.nodes.push(Some(open));
-    }
-
-    /// The best node, or else up to `limit` of the newest, so that few histograms wait.
-    fn take(&mut self, limit: usize) -> Vec<Open> {
-        let batch: Vec<Open> = match &mut self.by_gain {
-            _ if limit == 0 => Vec::new(),
-            Some(heap) => {
-                Vec::from_iter(heap.pop().and_then(|(_, Reverse(at))| self.nodes[at].take()))
-            }
-            None => self.nodes.drain(self.nodes.len().saturating_sub(limit)..).flatten().collect(),
-        };
-        self.n_kept -= batch.iter().filter(|open| !open.histograms.is_empty()).count();
-        batch
-    }
-
-    fn into_iter(self) -> impl Iterator<Item = Open> {
-        self.nodes.into_iter().flatten()
     }
 }

@@ -22,6 +22,7 @@ mod deriving;
 mod explanation;
 mod fit;
 mod folds;
+mod frontier;
 mod gradients;
 mod grower;
 mod histogram;

@@ -7,10 +7,10 @@ use super::loss::weighted_quantile;
 use super::partition::PartRows;
 use super::problem::Problem;
 use super::recipe::Recipe;
-use super::rounding::{Rounder, RoundingSpace};
+use super::rounding::{Rounded, RoundedRows, Rounder, RoundingSpace};
 use super::run::RunRows;
 use super::shape::{Branch, Shape};
-use super::sums::Units;
+use super::sums::{Sums, Units};
 use super::tables::Tables;
 use crate::Result;
 use crate::predictor::Tree;
@@ -103,7 +103,8 @@ impl Round<'_> {
         };
         let shape = grower.grow(training, derive(self.seed, 2 + output.index as u64))?;
         let weights = self.find_leaves(tables, &shape, parts);
-        let values = self.leaf_values(&pass, &rounder, tables, &shape, parts);
+        let totals = leaf_totals(&rounder, &gradients, &parts[..problem.n_training_parts], &shape);
+        let values = self.leaf_values(&pass, totals, tables, &shape, parts);
         let step = Step {
             tree: shape.to_tree(tables, &values, &weights)?,
             gains: gains(tables, &shape, gradients.units),
@@ -158,14 +159,13 @@ impl Round<'_> {
     fn leaf_values(
         &self,
         pass: &GradientPass<'_>,
-        rounder: &Rounder<'_>,
+        (gradients, hessians): (Vec<f64>, Vec<f64>),
         tables: Tables<'_>,
         shape: &Shape,
         parts: &[PartRows],
     ) -> Vec<f64> {
         let Problem { loss, constraints, n_training_parts, .. } = self.problem;
         let parts = &parts[..*n_training_parts];
-        let (gradients, hessians) = leaf_totals(rounder, parts, shape.nodes.len());
         let newton_step = |node: usize| -gradients[node] / hessians[node];
         let mut values = match loss.quantile() {
             Some(level) => self.residual_quantiles(pass, parts, shape.nodes.len(), level),
@@ -209,9 +209,19 @@ impl Round<'_> {
 }
 
 /// By node, the gradient and the Hessian of each leaf, as exact as floats would be.
-fn leaf_totals(rounder: &Rounder<'_>, parts: &[PartRows], n_nodes: usize) -> (Vec<f64>, Vec<f64>) {
-    let mut units = rounder.fine_units();
-    let sums = rounder.leaf_sums(units, parts, n_nodes);
+fn leaf_totals(
+    rounder: &Rounder<'_>,
+    rounded: &Rounded<'_>,
+    parts: &[PartRows],
+    shape: &Shape,
+) -> (Vec<f64>, Vec<f64>) {
+    let (mut units, n_nodes) = (rounder.fine_units(), shape.nodes.len());
+    let of_leaf =
+        |node: usize| if shape.is_leaf(node) { shape.nodes[node].total } else { Sums::default() };
+    let sums = match rounded.rows {
+        RoundedRows::Fine(_) => (0..n_nodes).map(of_leaf).collect(),
+        RoundedRows::Compact(..) => rounder.leaf_sums(units, parts, n_nodes),
+    };
     let gradients = sums.iter().map(|own| own.gradient() / units.per_gradient).collect();
     let mut hessians: Vec<f64> =
         sums.iter().map(|&own| units.hessian(own) / units.per_hessian).collect();

@@ -25,10 +25,10 @@ const SAVING_PER_DOUBLING: f64 = 0.006;
 const CLEAR_SAVING: f64 = 0.05;
 /// The learning rate aims at so many rounds, within [`RATES`].
 const USUAL_ROUNDS: f64 = 350.0;
-const RATES: [f64; 2] = [0.03, 0.15];
+const RATES: [f64; 2] = [0.05, 0.15];
 /// The least rate grows with the root of the rows beyond these, up to [`MAX_PACE`] times.
-const SMALL_TABLE_ROWS: f64 = 5000.0;
-const MAX_PACE: f64 = 3.0;
+const SMALL_TABLE_ROWS: f64 = 14_000.0;
+const MAX_PACE: f64 = 1.8;
 /// A large table reaches the same loss sooner from a small share of rows with large gradients.
 const MIN_ROWS_BY_GRADIENT: usize = 50_000;
 
