@@ -1,8 +1,8 @@
 //! Shifts a fitted quantile until it covers its level on held-out rows.
 //!
 //! A quantile that covers its level on the training rows lies too near the middle for new ones. One
-//! shift would not suit rows of different scales. So a few small trees group the rows by the size
-//! of their residuals, and each leaf takes the quantile of its own.
+//! shift would not suit rows of different scales. So a few trees group the rows by the size of their
+//! residuals. A leaf's shift is its scale, times a quantile of the scaled residuals in leaves like it.
 
 use super::loss::weighted_quantile;
 use super::params::BoostingParams;
@@ -13,9 +13,11 @@ use crate::{Predict, Result};
 
 /// Their mean is smoother than any one.
 const N_TREES: usize = 8;
-/// A leaf has about so many held-out rows in its thinner tail.
+const MAX_LEAVES: usize = 64;
+/// Enough for a scale, but not for a quantile.
+const LEAF_ROWS: usize = 25;
+/// A stratum of leaves has at least so many held-out rows in its thinner tail.
 const TAIL_ROWS: f64 = 15.0;
-const MAX_LEAVES: usize = 16;
 
 pub(super) fn add(fitting: Fitting<'_>, boosted: &mut Boosted) -> Result<()> {
     let residuals = Residuals::new(fitting, boosted);
@@ -29,7 +31,8 @@ pub(super) fn add(fitting: Fitting<'_>, boosted: &mut Boosted) -> Result<()> {
         .learning_rate(1e-6)
         .max_features(None)
         .max_leaf_nodes(MAX_LEAVES)
-        .min_samples_leaf((TAIL_ROWS / level.min(1.0 - level)) as usize)
+        .max_depth(None)
+        .min_samples_leaf(LEAF_ROWS)
         .max_bins(fitting.params.max_bins);
     params.interaction_cst.clone_from(&fitting.params.interaction_cst);
     // A shift that depended on a monotone column could undo its constraint.
@@ -58,15 +61,13 @@ pub(super) fn add(fitting: Fitting<'_>, boosted: &mut Boosted) -> Result<()> {
         _ => (Vec::new(), 0.0),
     };
     for tree in &mut chain.trees {
-        let mut shifts = leaf_quantiles(tree, &residuals, &residuals.rows, level);
-        for (shift, own) in
-            shifts.iter_mut().zip(leaf_quantiles(tree, &residuals, &own_rows, level))
-        {
+        let strata = Strata::new(tree, &residuals, level);
+        let mut shifts = strata.quantiles(&residuals.rows);
+        for (shift, own) in shifts.iter_mut().zip(strata.quantiles(&own_rows)) {
             *shift += own_share * (own - *shift);
         }
-        for (shift, recent) in shifts
-            .iter_mut()
-            .zip(latest.iter().flat_map(|rows| leaf_quantiles(tree, &residuals, rows, level)))
+        for (shift, recent) in
+            shifts.iter_mut().zip(latest.iter().flat_map(|rows| strata.quantiles(rows)))
         {
             *shift = shift.clamp(recent.min(0.0), recent.max(0.0));
         }
@@ -96,20 +97,67 @@ fn in_sample(
     Ok(residuals.rows.iter().map(refitted).collect())
 }
 
-/// Zero for a leaf that has none of the rows.
-fn leaf_quantiles(
-    tree: &Tree,
-    residuals: &Residuals<'_>,
-    rows: &[HeldOutRow],
+/// The leaves of one tree, in groups of like scale.
+struct Strata<'a> {
+    tree: &'a Tree,
+    residuals: &'a Residuals<'a>,
     level: f64,
-) -> Vec<f64> {
-    let mut by_leaf = vec![Vec::new(); tree.n_leaves()];
-    for &HeldOutRow { row, residual, .. } in rows {
-        let leaf = tree.leaf_below(tree.root(), |column| residuals.data.features.get(row, column));
-        by_leaf[leaf].push((residual, residuals.weights[row]));
+    /// By leaf, the mean size of its held-out residuals.
+    scales: Vec<f64>,
+    of_leaf: Vec<usize>,
+}
+
+impl<'a> Strata<'a> {
+    fn new(tree: &'a Tree, residuals: &'a Residuals<'a>, level: f64) -> Self {
+        let n_leaves = tree.n_leaves();
+        let mut own = Self {
+            tree,
+            residuals,
+            level,
+            scales: vec![0.0; n_leaves],
+            of_leaf: vec![0; n_leaves],
+        };
+        let mut counts = vec![0; n_leaves];
+        for &HeldOutRow { row, residual, .. } in &residuals.rows {
+            let leaf = own.leaf(row);
+            counts[leaf] += 1;
+            own.scales[leaf] += (residual.abs() - own.scales[leaf]) / counts[leaf] as f64;
+        }
+        let mut leaves = Vec::from_iter(0..n_leaves);
+        leaves.sort_by(|&a, &b| own.scales[a].total_cmp(&own.scales[b]));
+        let enough = (TAIL_ROWS / level.min(1.0 - level)) as usize;
+        let (mut stratum, mut n_in_it, mut n_left) = (0, 0, residuals.rows.len());
+        for leaf in leaves {
+            if n_in_it >= enough && n_left >= enough {
+                (stratum, n_in_it) = (stratum + 1, 0);
+            }
+            own.of_leaf[leaf] = stratum;
+            (n_in_it, n_left) = (n_in_it + counts[leaf], n_left - counts[leaf]);
+        }
+        own
     }
-    let quantile = |own: &mut Vec<(f64, f64)>| {
-        if own.is_empty() { 0.0 } else { weighted_quantile(own, level) }
-    };
-    by_leaf.iter_mut().map(quantile).collect()
+
+    fn leaf(&self, row: usize) -> usize {
+        let features = &self.residuals.data.features;
+        self.tree.leaf_below(self.tree.root(), |column| features.get(row, column))
+    }
+
+    /// By leaf. Zero where the stratum has none of the rows.
+    fn quantiles(&self, rows: &[HeldOutRow]) -> Vec<f64> {
+        let mut by_stratum = vec![Vec::new(); self.scales.len()];
+        for &HeldOutRow { row, residual, .. } in rows {
+            let leaf = self.leaf(row);
+            let scaled = if self.scales[leaf] > 0.0 { residual / self.scales[leaf] } else { 0.0 };
+            by_stratum[self.of_leaf[leaf]].push((scaled, self.residuals.weights[row]));
+        }
+        let quantile = |own: &mut Vec<(f64, f64)>| {
+            if own.is_empty() { 0.0 } else { weighted_quantile(own, self.level) }
+        };
+        let factors: Vec<f64> = by_stratum.iter_mut().map(quantile).collect();
+        self.scales
+            .iter()
+            .zip(&self.of_leaf)
+            .map(|(scale, &stratum)| scale * factors[stratum])
+            .collect()
+    }
 }
