@@ -28,6 +28,8 @@ pub(crate) struct Block<'a> {
     /// Where each row's entries begin, and then where the last row's end. Empty if the layout is all dense.
     pub(super) starts: Vec<usize>,
     pub(super) entries: Entries,
+    /// Whether every row has one entry for each term that holds a factor, and no other.
+    pub(super) is_regular: bool,
     /// Each row's offset; empty if the design has none.
     pub(crate) offsets: Vec<f64>,
     /// The rows that hold a level, or lie in a cell, with no training rows.
@@ -63,6 +65,7 @@ impl<'a> Block<'a> {
             dense: Vec::new(),
             starts: Vec::new(),
             entries: Entries::default(),
+            is_regular: false,
             offsets: Vec::new(),
             averaged: Vec::new(),
             in_empty_cells: Vec::new(),

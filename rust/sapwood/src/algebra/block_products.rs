@@ -165,6 +165,17 @@ impl<'a> BlockProducts<'a> {
 
     #[inline(always)]
     fn add_inlined(&mut self, block: &Block<'_>, weights: &[f64]) {
+        let is_narrow = self.weighted.len() == LANES && self.plan.n_sparse_sums > 0;
+        if let DenseSums::ByGroup(products) = &mut self.dense
+            && self.plan.n_groups == 1
+            && block.is_regular
+            && is_narrow
+        {
+            for (row, &weight) in weights.iter().enumerate() {
+                products.add(0, weight, block.dense_row(row), None);
+            }
+            return self.add_regular(block, weights);
+        }
         for (row, weights) in weights.chunks_exact(self.plan.n_groups).enumerate() {
             for (group, &weight) in weights.iter().enumerate() {
                 if let DenseSums::ByGroup(products) = &mut self.dense {
@@ -192,6 +203,51 @@ impl<'a> BlockProducts<'a> {
                 by_rows(weights, block.n_rows).transpose(),
                 by_rows(pairs, block.n_rows),
             );
+        }
+    }
+
+    /// The usual case of one group, a few numbers and some factors. The rows are innermost, so that
+    /// no loop is short.
+    #[inline(always)]
+    fn add_regular(&mut self, block: &Block<'_>, weights: &[f64]) {
+        const TILE: usize = 64;
+        let (n_dense, n_entries) = (self.plan.layout.dense.len(), self.plan.layout.n_coded_entries);
+        let sums = &mut self.sparse[0][..];
+        let mut dense = [[0.0; LANES]; TILE];
+        let (mut lines, mut weighted) = ([0; TILE], [0.0; TILE]);
+        for (tile, weights) in weights.chunks(TILE).enumerate() {
+            let (first, n_rows) = (tile * TILE, weights.len());
+            for ((padded, &weight), row) in dense.iter_mut().zip(weights).zip(first..) {
+                // What follows the row lands in the padding. One of no weight may hold anything.
+                match block.dense[row * n_dense..].first_chunk() {
+                    _ if weight == 0.0 => *padded = [0.0; LANES],
+                    Some(cells) => *padded = *cells,
+                    None => padded[..n_dense].copy_from_slice(block.dense_row(row)),
+                }
+            }
+            let span = first * n_entries..(first + n_rows) * n_entries;
+            let (columns, values) =
+                (&block.entries.columns[span.clone()], &block.entries.values[span]);
+            let rows =
+                || columns.chunks_exact(n_entries).zip(values.chunks_exact(n_entries)).take(TILE);
+            for entry in 0..n_entries {
+                for (row, ((columns, values), weight)) in rows().zip(weights).enumerate() {
+                    let (start, term_start) = self.plan.lines[columns[entry] as usize];
+                    (lines[row], weighted[row]) = (start + LANES, weight * values[entry]);
+                    let line: &mut [f64; LANES] =
+                        sums[start..].first_chunk_mut().expect("it is padded");
+                    *line =
+                        std::array::from_fn(|lane| line[lane] + weighted[row] * dense[row][lane]);
+                    sums[lines[row] + term_start as usize] += weighted[row] * values[entry];
+                }
+                for earlier in 0..entry {
+                    for ((columns, values), (line, weighted)) in
+                        rows().zip(lines.iter().zip(&weighted))
+                    {
+                        sums[line + columns[earlier] as usize] += weighted * values[earlier];
+                    }
+                }
+            }
         }
     }
 

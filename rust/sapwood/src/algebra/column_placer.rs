@@ -66,6 +66,7 @@ pub(super) fn place<'a>(
 ) -> bool {
     let (n_dense, n_entries) = (design.layout.dense.len(), design.layout.n_coded_entries);
     block.n_rows = n_rows;
+    block.is_regular = true;
     block.averaged.clear();
     block.in_empty_cells.clear();
     block.offsets.clear();

@@ -259,7 +259,10 @@ impl<'a> DesignMatrix<'a> {
         let Some(basis) = self.basis else { return read(block) };
         if let Some(kept) = &basis.rows {
             let row = |row: usize| &cells(kept)[row * kept.ncols()..][..basis.layout.width];
-            rows.clone().for_each(|at| prefetch(row(at).as_ptr()));
+            for cells in rows.clone().map(row) {
+                prefetch(&cells[0]);
+                prefetch(&cells[cells.len() - 1]);
+            }
             block.dense.clear();
             block.n_rows = rows.map(|at| block.dense.extend_from_slice(row(at))).count();
             return Ok(());

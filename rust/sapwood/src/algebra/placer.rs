@@ -120,6 +120,7 @@ impl Placer<'_> {
 
     fn place_coded(&self, cells: &[f64], block: &mut Block<'_>) {
         let coded: Vec<_> = self.design.placed().filter(|pair| pair.0.has_factor()).collect();
+        block.is_regular = false;
         block.averaged.clear();
         block.in_empty_cells.clear();
         block.entries.truncate(0);

@@ -104,6 +104,7 @@ pub(crate) struct Derivatives {
 impl Derivatives {
     /// Multiplies the slopes by the rows' weights, and returns the weighted loss. A row of no weight
     /// is left with zeros, whatever it held.
+    #[inline(always)]
     pub(crate) fn weigh(&mut self, weights: Option<&[f64]>) -> f64 {
         let Some(weights) = weights else {
             return sum_pairs(&self.losses, &self.losses, |loss, _| loss);

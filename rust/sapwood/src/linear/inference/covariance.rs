@@ -64,7 +64,7 @@ impl Problem<'_> {
     pub(crate) fn uncertainty(
         &self,
         likelihood: Likelihood<'_>,
-        Information { coefficients, root, are_infinite }: Information,
+        Information { coefficients, root, are_infinite, .. }: Information,
         (dispersion, df): (f64, f64),
     ) -> Result<Option<Uncertainty>> {
         let (meat, n_equations) = (self.meat(dispersion), likelihood.response.equations().len());

@@ -69,7 +69,8 @@ impl Reliability {
         if self.share.is_nan() || self.share < MIN_SHARE {
             return Tail::WITHHELD;
         }
-        let df = self.df.min(usual_df);
+        // More digits would mean nothing, and many levels then share a few quantiles.
+        let df = ((100.0 * self.df).round() / 100.0).min(usual_df);
         if critical_value(usual_df) * self.share.sqrt() >= NEAR_ENOUGH * critical_value(df) {
             return Tail::usual(usual_df);
         }

@@ -123,6 +123,7 @@ impl Sandwich<'_> {
         let assessment = Assessment {
             matrix,
             bread: &bread,
+            is_orthonormal: self.bread.is_none(),
             clusters: &clusters,
             influential: &influential,
             correction: self.correction(sizes, rank),

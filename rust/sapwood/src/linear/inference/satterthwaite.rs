@@ -11,14 +11,14 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2, Axis, aview1};
 use serde::{Deserialize, Serialize};
 
 use super::clusters::{Clusters, Influential};
 use super::reliability::Reliability;
 use super::sandwich::FULL_LEVERAGE;
 use crate::Result;
-use crate::algebra::{DesignMatrix, cells, cells_mut, large_product, view};
+use crate::algebra::{Block, DesignMatrix, cells, cells_mut, large_product, view};
 use crate::linear::solvers::absorption::Absorbed;
 use crate::numeric::{add_scaled, dot};
 use crate::runtime::{memory, parallel};
@@ -35,6 +35,8 @@ pub(super) struct Assessment<'a> {
     pub(super) matrix: DesignMatrix<'a>,
     /// A root of the inverse Hessian, by the matrix's columns.
     pub(super) bread: &'a Array2<f64>,
+    /// Whether that is the identity.
+    pub(super) is_orthonormal: bool,
     pub(super) clusters: &'a Clusters,
     pub(super) influential: &'a [Influential],
     /// The sandwich's own factor for small samples.
@@ -117,12 +119,12 @@ impl Assessment<'_> {
         // A row of the matrix times one of these is its part in that coefficient.
         let directions = large_product(view(self.bread), view(&roots).transpose(), control)?;
 
-        let part = |clusters| self.tally(&directions, clusters);
+        let part = |clusters| self.tally(&directions, &variances, clusters);
         let add = |all: &mut Vec<Tally>, part: Vec<Tally>| {
             all.iter_mut().zip(part).for_each(|(all, part)| all.add(part));
         };
         let n_clusters = self.influential.len();
-        let own = || parallel::sum_rows(0..n_clusters, n_clusters.div_ceil(16).max(4), &part, &add);
+        let own = || parallel::sum_rows(0..n_clusters, n_clusters.div_ceil(16).max(2), &part, &add);
         let mut tallies = control.across(own, add)?;
         let corrections = self.refine(&directions, &mut tallies)?;
         let reliability = |((tally, correction), variance): ((&Tally, f64), f64)| {
@@ -162,74 +164,99 @@ impl Assessment<'_> {
         Reliability { variance: 1.0 / total, share, df }
     }
 
-    /// Calls `visit(block, its rows' weights)` for a cluster's rows.
+    /// Calls `visit(block, its rows' weights)` for the rows of some clusters, in order.
     fn read(
         &self,
-        cluster: &Influential,
-        mut visit: impl FnMut(&crate::algebra::Block<'_>, &[f64]),
+        clusters: &[Influential],
+        mut visit: impl FnMut(&Block<'_>, &[f64]),
     ) -> Result<()> {
+        let rows = clusters.iter().flat_map(|one| &self.clusters.rows[one.places.clone()]);
+        let rows: Vec<usize> = rows.copied().collect();
+        let weights: Vec<f64> = clusters.iter().flat_map(|one| &one.weights).copied().collect();
         let (mut block, size) = (self.matrix.block(), self.matrix.block_rows().min(128));
-        let rows = self.clusters.rows[cluster.places.clone()].chunks(size);
-        for (rows, weights) in rows.zip(cluster.weights.chunks(size)) {
+        for (rows, weights) in rows.chunks(size).zip(weights.chunks(size)) {
             self.matrix.read_listed(rows, &mut block)?;
             visit(&block, weights);
         }
         Ok(())
     }
 
-    fn tally(&self, directions: &Array2<f64>, clusters: Range<usize>) -> Result<Vec<Tally>> {
-        let (n_estimates, rank) = (directions.ncols(), self.bread.ncols());
+    /// The `variances` are those that the `directions` were scaled by.
+    fn tally(
+        &self,
+        directions: &Array2<f64>,
+        variances: &[f64],
+        clusters: Range<usize>,
+    ) -> Result<Vec<Tally>> {
+        let n_estimates = directions.ncols();
         let mut tallies = vec![Tally::default(); n_estimates];
-        let mut parts = Vec::new();
-        for index in clusters {
-            let cluster = &self.influential[index];
-            let left = 1.0 - cluster.leverage;
-            if self.leaves_out && left <= FULL_LEVERAGE {
-                // It is given the model's own variance.
-                continue;
+        // The current cluster's weighted sums: of each estimate's parts, of their squares, and of its rows.
+        let (mut sums, mut shares) = (vec![0.0; n_estimates], vec![0.0; n_estimates]);
+        let mut row_sum = vec![0.0; self.matrix.width()];
+        let (mut index, mut n_read, mut parts) = (clusters.start, 0, Vec::new());
+        self.read(&self.influential[clusters], |block, weights| {
+            block.multiply(cells(directions), n_estimates, &mut parts);
+            for (row, (parts, &weight)) in parts.chunks_exact(n_estimates).zip(weights).enumerate()
+            {
+                add_scaled(&mut sums, weight, parts);
+                shares.iter_mut().zip(parts).for_each(|(sum, part)| *sum += weight * part * part);
+                block.for_each_entry(row, |column, value| row_sum[column] += weight * value);
+                n_read += 1;
+                if n_read == self.influential[index].weights.len() {
+                    let square = self.squared_length(&row_sum, &sums, variances);
+                    self.count(index, square, (&sums, &shares), &mut tallies);
+                    [&mut sums, &mut shares, &mut row_sum]
+                        .into_iter()
+                        .for_each(|all| all.fill(0.0));
+                    (index, n_read) = (index + 1, 0);
+                }
             }
-            let (mut shares, mut sums) = (vec![0.0; n_estimates], vec![0.0; n_estimates]);
-            let mut row_sum = vec![0.0; self.matrix.width()];
-            self.read(cluster, |block, weights| {
-                block.multiply(cells(directions), n_estimates, &mut parts);
-                for (parts, weight) in parts.chunks_exact(n_estimates).zip(weights) {
-                    add_scaled(&mut sums, *weight, parts);
-                    shares
-                        .iter_mut()
-                        .zip(parts)
-                        .for_each(|(sum, part)| *sum += weight * part * part);
-                }
-                block.add_transposed(weights, 1, &mut row_sum);
-            })?;
-            let total: f64 = cluster.weights.iter().sum();
-            let mut mean_leverage = cluster.leverage;
-            if cluster.weights.len() > 1 {
-                let mut white = vec![0.0; rank];
-                for (sum, root) in row_sum.iter().zip(cells(self.bread).chunks_exact(rank)) {
-                    if *sum != 0.0 {
-                        add_scaled(&mut white, *sum, root);
-                    }
-                }
-                mean_leverage = dot(&white, &white) / total;
-            }
-            let inflation = if self.leaves_out { left.powi(-2) } else { 1.0 };
-            for (tally, (&share, sum)) in tallies.iter_mut().zip(shares.iter().zip(&sums)) {
-                let of_mean = sum * sum / total;
-                let absorbed =
-                    (share * share).max(of_mean * mean_leverage + (share - of_mean).powi(2));
-                let part = Part {
-                    cluster: (self.matrix.control.share(), index),
-                    share,
-                    absorbed,
-                    inflation,
-                };
-                tally.count(&part, 1.0);
-                if share > LEADING_SHARE {
-                    tally.leaders.push(part);
-                }
+        })?;
+        Ok(tallies)
+    }
+
+    /// Of a `row` under the inverse Hessian, given its `parts` in the estimates.
+    fn squared_length(&self, row: &[f64], parts: &[f64], variances: &[f64]) -> f64 {
+        if self.is_orthonormal {
+            dot(row, row)
+        } else if self.matrix.has_basis() {
+            aview1(row).dot(self.bread).pow2().sum()
+        } else {
+            // The parts are then the row times the inverse, but for their scale.
+            row.iter()
+                .zip(parts)
+                .zip(variances)
+                .map(|((a, b), variance)| a * b * variance.sqrt())
+                .sum()
+        }
+    }
+
+    /// Counts a cluster, whose rows' weighted sum has this `squared_length`.
+    fn count(
+        &self,
+        index: usize,
+        squared_length: f64,
+        (sums, shares): (&[f64], &[f64]),
+        tallies: &mut [Tally],
+    ) {
+        let cluster = &self.influential[index];
+        let left = 1.0 - cluster.leverage;
+        if self.leaves_out && left <= FULL_LEVERAGE {
+            // It is given the model's own variance.
+            return;
+        }
+        let total: f64 = cluster.weights.iter().sum();
+        let inflation = if self.leaves_out { left.powi(-2) } else { 1.0 };
+        let cluster = (self.matrix.control.share(), index);
+        for (tally, (&share, sum)) in tallies.iter_mut().zip(shares.iter().zip(sums)) {
+            let of_mean = sum * sum / total;
+            let bound = of_mean * squared_length / total + (share - of_mean).powi(2);
+            let part = Part { cluster, share, absorbed: bound.max(share * share), inflation };
+            tally.count(&part, 1.0);
+            if share > LEADING_SHARE {
+                tally.leaders.push(part);
             }
         }
-        Ok(tallies)
     }
 
     /// Counts the leading clusters exactly. Returns what that adds to each coefficient's squared
@@ -261,7 +288,7 @@ impl Assessment<'_> {
                 let own = |at: usize| directions[[at / n_pairs, pairs[at % n_pairs].1]];
                 let own: Vec<f64> = (0..width * n_pairs).map(own).collect();
                 let (mut parts, mut sums) = (Vec::new(), vec![0.0; own.len()]);
-                self.read(&self.influential[pairs[0].0.1], |block, weights| {
+                self.read(&self.influential[pairs[0].0.1..][..1], |block, weights| {
                     block.multiply(&own, n_pairs, &mut parts);
                     for (parts, weight) in parts.chunks_exact_mut(n_pairs).zip(weights) {
                         parts.iter_mut().for_each(|part| *part *= weight);

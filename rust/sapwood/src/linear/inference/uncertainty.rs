@@ -111,7 +111,7 @@ impl Uncertainty {
     pub(crate) fn tails(&self, width: usize) -> Vec<Tail> {
         let side = self.root.nrows();
         let tail = |index: usize| {
-            let at = if index % width == 0 { side + index / width } else { index };
+            let at = if index.is_multiple_of(width) { side + index / width } else { index };
             self.reliabilities.get(at).map_or(Tail::usual(self.df), |one| one.tail(self.df))
         };
         (0..side).map(tail).collect()
@@ -143,7 +143,7 @@ impl Uncertainty {
     pub(crate) fn standard_errors(&self, design: &Design) -> Vec<f64> {
         let width = design.width();
         let error = |(index, tail): (usize, Tail)| {
-            let error = if index % width == 0 {
+            let error = if index.is_multiple_of(width) {
                 let weights = design.first_term().map(|(column, weight)| (index + column, weight));
                 self.standard_error(&weights.collect::<Weights>())
             } else {

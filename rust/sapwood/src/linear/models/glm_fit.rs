@@ -94,7 +94,10 @@ impl FitTerms for GlmParams {
         };
         let likelihood = maximiser.likelihood(&response)?;
         let coefficients = likelihood.matrix.by_column(information.coefficients.view());
-        let [pearson, n_flat] = pearson_sums(problem, &response, &coefficients)?;
+        let [pearson, n_flat] = match information.pearson {
+            Some(pearson) => [pearson, 0.0],
+            None => pearson_sums(problem, &response, &coefficients)?,
+        };
         model.pearson = pearson;
         if model.outcome.separated_by.is_some() {
             let n_infinite = model.predictor.rank() - information.root.ncols();
@@ -198,6 +201,9 @@ impl GlmParams {
             solved = solve(self.law(Some(theta))?, near)?;
             n_iterations += solved.outcome.n_iterations;
             solved.outcome.n_iterations = n_iterations;
+            if !solved.outcome.converged {
+                break;
+            }
         }
         solved.outcome.converged &= has_path || !solved.outcome.is_settled();
         Ok((solved, theta))

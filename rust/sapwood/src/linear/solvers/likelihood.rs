@@ -10,6 +10,7 @@ use crate::algebra::{Block, BlockProducts, DesignMatrix, cells, cells_mut};
 use crate::linear::families::{Curvatures, Derivatives, Response};
 use crate::numeric::{dot, sum_pairs};
 use crate::runtime::parallel::add_to;
+use crate::runtime::simd::dispatch;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Likelihood<'a> {
@@ -91,8 +92,13 @@ impl Likelihood<'_> {
     ) -> Result<Evaluation> {
         let n_outputs = self.response.n_outputs();
         let gradient = Array2::zeros(coefficients.dim());
-        let mut sums =
-            Evaluation { loss: 0.0, gradient, products: Vec::new(), total_curvature: 0.0 };
+        let mut sums = Evaluation {
+            loss: 0.0,
+            gradient,
+            products: Vec::new(),
+            total_curvature: 0.0,
+            pearson: 0.0,
+        };
         let mut found = Derivatives::default();
         let mut spare = Vec::new();
         let kind = if curvature == Curvature::Expected {
@@ -102,10 +108,23 @@ impl Likelihood<'_> {
         };
         self.matrix.for_blocks(part, |rows, block| {
             self.derive(rows.clone(), block, coefficients, kind, &mut spare, &mut found);
-            sums.loss += found.weigh(self.weights.map(|weights| &weights[rows.clone()]));
+            let weights = self.weights.map(|weights| &weights[rows.clone()]);
+            sums.loss +=
+                dispatch!(self.matrix.control.instruction_set(), _ => found.weigh(weights));
             block.add_transposed(&found.slopes, n_outputs, cells_mut(&mut sums.gradient));
             sums.total_curvature += self.total_curvature(rows.clone(), &found.curvatures);
-            if curvature != Curvature::None {
+            if n_outputs == 1 && matches!(curvature, Curvature::Full | Curvature::Expected) {
+                found
+                    .curvatures
+                    .iter_mut()
+                    .zip(weights.unwrap_or(&[]))
+                    .for_each(|(one, weight)| *one *= weight);
+                let squared = |slope: f64, curvature: f64| {
+                    if slope == 0.0 { 0.0 } else { slope * (slope / curvature) }
+                };
+                sums.pearson += sum_pairs(&found.slopes, &found.curvatures, squared);
+                products.add(block, &found.curvatures);
+            } else if curvature != Curvature::None {
                 spare.clear();
                 for (row, curvatures) in rows.zip(found.curvatures.chunks_exact(n_outputs)) {
                     self.group_weights(curvature, row, curvatures, &mut spare);

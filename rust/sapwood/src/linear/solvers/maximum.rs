@@ -100,6 +100,8 @@ pub(crate) struct Information {
     /// For each [estimate](crate::linear::inference::uncertainty::Uncertainty::reliabilities),
     /// whether it grows without limit. Empty if none does.
     pub(crate) are_infinite: Vec<bool>,
+    /// The sum of the squared Pearson residuals, if the optimiser had it.
+    pub(crate) pearson: Option<f64>,
 }
 
 impl<'a> Maximiser<'a> {
@@ -167,8 +169,16 @@ impl<'a> Maximiser<'a> {
                 .standard_errors
                 .unwrap_or(step_cost <= AFFORDABLE_STEP || is_narrow(&objective));
         let optimum = self.optimise(&objective, &likelihood, (start, is_near), step_cost)?;
-        let Optimum { coefficients, loss, n_iterations, converged, escape, hessian, is_expected } =
-            optimum;
+        let Optimum {
+            coefficients,
+            loss,
+            n_iterations,
+            converged,
+            escape,
+            hessian,
+            is_expected,
+            pearson,
+        } = optimum;
         ensure!(
             loss.is_finite(),
             Data,
@@ -209,7 +219,7 @@ impl<'a> Maximiser<'a> {
                     }
                 };
                 let (coefficients, root) = (coefficients.clone(), hessian.whitener(control)?);
-                Some(Information { coefficients, root, are_infinite: Vec::new() })
+                Some(Information { coefficients, root, are_infinite: Vec::new(), pearson })
             }
         };
         let by_column = matrix.by_column(coefficients.view());

@@ -104,6 +104,7 @@ impl Objective<'_> {
                     escape,
                     hessian: Some(hessian),
                     is_expected,
+                    pearson: (is_expected && size <= NEARLY_FLAT.powi(2)).then_some(here.pearson),
                 });
             };
             (coefficients, here) = next;

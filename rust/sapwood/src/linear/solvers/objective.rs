@@ -51,12 +51,15 @@ pub(crate) struct Evaluation {
     pub(crate) products: Vec<Array2<f64>>,
     /// The weighted sum of the rows' second derivatives, for the average output.
     pub(crate) total_curvature: f64,
+    /// With an expected Hessian of one output: the sum of the squared Pearson residuals.
+    pub(crate) pearson: f64,
 }
 
 impl Evaluation {
     pub(crate) fn add(&mut self, other: Self) {
         self.loss += other.loss;
         self.total_curvature += other.total_curvature;
+        self.pearson += other.pearson;
         add_to(cells_mut(&mut self.gradient), cells(&other.gradient));
         self.products.iter_mut().zip(&other.products).for_each(|(all, part)| *all += part);
     }
@@ -74,6 +77,8 @@ pub(crate) struct Optimum {
     pub(crate) hessian: Option<Triangle>,
     /// Whether that is the expected one.
     pub(crate) is_expected: bool,
+    /// [`Evaluation::pearson`], if it was found within rounding of the optimum.
+    pub(crate) pearson: Option<f64>,
 }
 
 #[derive(Clone, Copy)]
@@ -159,7 +164,9 @@ impl Objective<'_> {
         let slope = dot(cells(step), cells(&at.gradient));
         // Near the optimum, the fall is smaller than the rounding of the loss.
         let ceiling = at.loss + self.shape.rounding(at.loss);
-        for length in (0..60).map(|halvings| 0.5f64.powi(halvings)) {
+        // Steps that the edge of a link's range cuts shorter than this make no headway.
+        let max_halvings = if self.shape.is_exact { 60 } else { 30 };
+        for length in (0..max_halvings).map(|halvings| 0.5f64.powi(halvings)) {
             let mut moved = from.clone();
             moved.scaled_add(-length, step);
             let there = self.evaluate(&moved, curvature)?;

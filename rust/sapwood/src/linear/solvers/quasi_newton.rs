@@ -108,6 +108,7 @@ impl Objective<'_> {
             escape,
             hessian: None,
             is_expected: false,
+            pearson: None,
         })
     }
 

@@ -82,7 +82,7 @@ impl Limit<'_> {
             return Ok(None);
         }
         let root = triangle.whitener(objective.control)?;
-        Ok(Some(Information { coefficients: far, root, are_infinite }))
+        Ok(Some(Information { coefficients: far, root, are_infinite, pearson: None }))
     }
 }
 
