@@ -84,7 +84,7 @@ fn with_tree(x: &Array2<f64>, control: &Control, test: impl FnOnce(Started<'_>))
         gradients: magnitude(&exact.gradients),
         hessians: magnitude(&exact.hessians),
         all_sizes: 0.0,
-        squares: 1e9,
+        squares: exact.gradients.iter().map(|own| own * own).sum(),
     };
     with_problem(x.into(), control, |problem| {
         let (mut space, mut parts) = (RoundingSpace::default(), Vec::new());
