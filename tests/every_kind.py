@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import sapwood as sw
+from sapwood._input import FileTable, Notation
 from scipy import sparse
 from support import MODELS, USE_MISSING, mixed_problem
 
@@ -122,6 +123,12 @@ def fit_every_kind():
     firms = {"size": rng.normal(size=330), "firm": [f"firm {row % 110}" for row in range(330)]}
     fits["absorbed"] = sw.LinearRegression().fit(firms, rng.normal(size=330)), pd.DataFrame(firms)
     fits |= _with_derived_columns(boosted)
+    days = [f"{day % 28 + 1:02}.03.24 10:00 +0100" for day in range(N_ROWS)]
+    spelt = pd.DataFrame(
+        {"size": [f"{size * 1e3:.1f}".replace(".", ",") for size in X["size"]], "day": days}
+    )
+    notation = Notation(",", ".", ["-999"], first_year=1930)
+    fits["notation"] = sw.LinearRegression().fit(FileTable(spelt, notation), values), spelt
     folds = sw.KFold(3, random_state=0)
     sigmoid = sw.calibrate(sw.NaiveBayes(), X, labels, cv=folds)
     fits["sigmoid_threshold"] = sigmoid.with_threshold(0.3, "yes"), X
