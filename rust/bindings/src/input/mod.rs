@@ -39,13 +39,15 @@ fn count_cells(table: &[Series<'_>]) -> usize {
     table.iter().map(Series::n_rows).sum()
 }
 
-/// For each column: its description, its numbers, and the rows that hold each level.
+/// A column's description, its numbers, and the rows that hold each level.
+type Typed<'py> = (Object<'py>, Object<'py>, Bound<'py, PyArray1<usize>>);
+
 #[pyfunction]
 fn read_columns<'py>(
     py: Python<'py>,
     columns: Vec<Cells<'py>>,
     job: Job,
-) -> Result<Vec<(Object<'py>, Object<'py>, Bound<'py, PyArray1<usize>>)>> {
+) -> Result<Vec<Typed<'py>>> {
     let table = columns.iter().map(Cells::series).collect::<PyResult<Vec<_>>>()?;
     let typed = run(py, count_cells(&table), &job, |control| {
         input::read_columns(&Vec::from_iter(&table), control)
@@ -86,6 +88,8 @@ struct Reader {
 
 /// A level, its first row and its number of rows.
 type Unseen<'py> = (Object<'py>, usize, usize);
+/// A column's numbers, its text and its unseen levels.
+type Encoded<'py> = (Object<'py>, Option<Texts>, Vec<Unseen<'py>>);
 
 #[pymethods]
 impl Reader {
@@ -98,14 +102,14 @@ impl Reader {
         Ok(Self { reader: RecordReader::from_columns(described), columns })
     }
 
-    /// Reads each column as the model's at its position: its numbers, text and unseen levels.
+    /// Reads each column as the model's at its position.
     fn columns<'py>(
         &self,
         py: Python<'py>,
         positions: Vec<usize>,
         columns: Vec<Cells<'py>>,
         job: Job,
-    ) -> Result<Vec<(Object<'py>, Option<Texts>, Vec<Unseen<'py>>)>> {
+    ) -> Result<Vec<Encoded<'py>>> {
         let table = columns.iter().map(Cells::series).collect::<PyResult<Vec<_>>>()?;
         let placed: Vec<_> = positions.into_iter().zip(&table).collect();
         let encoded = run(py, count_cells(&table), &job, |control| {

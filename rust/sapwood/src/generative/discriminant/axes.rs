@@ -25,7 +25,7 @@ impl Discriminant {
 
     /// By term and axis, what a unit of each term adds along LDA's axes: `scaling` in R's MASS.
     pub fn scalings(&self) -> Result<Array2<f64>> {
-        Ok(self.axes()?.directions * &aview1(&self.design.scales).insert_axis(Axis(1)))
+        Ok(self.axes()?.directions * aview1(&self.design.scales).insert_axis(Axis(1)))
     }
 
     /// LDA's linear score for each class, whose softmax is the probabilities: by class, the intercept
