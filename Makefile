@@ -8,7 +8,7 @@ WHEEL_BUILT = $(or $(WHEEL),target/wheel/built)
 # Its version is the same from one build to the next, so pip must be told to replace it.
 install_wheel = $(1)/bin/pip install --quiet --force-reinstall --no-deps "$(WHEEL_FILE)" && \
 	$(1)/bin/pip install --quiet "$(WHEEL_FILE)[$(2)]"
-ALL_EXTRAS := cli,plot,dask
+ALL_EXTRAS := cli,plot,dask,onnx
 
 .PHONY: demo test test-arm test-oldest test-newest lint format docs
 .PHONY: bench survey pictures packages fuzz

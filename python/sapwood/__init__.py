@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ._base.runtime import build_info
 from ._core import VERSION as __version__
 from ._docstrings import describe_shared_parameters
+from ._export import to_onnx
 from ._input import CategoryWarning
 from ._load import load
 from ._models.analysis import anova
@@ -82,6 +83,7 @@ __all__ = [
     "cross_validate",
     "load",
     "permutation_importance",
+    "to_onnx",
     "train_test_split",
 ]
 

@@ -211,7 +211,7 @@ def test_an_error_is_one_line(command, code, message):
 
 def test_help_and_version():
     assert sapwood("--version").out == f"sapwood {sw.__version__}\n"
-    for command in ("", "fit", "predict", "compare", "show", "score"):
+    for command in ("", "fit", "predict", "compare", "show", "score", "export"):
         assert "Example" in sapwood(f"{command} --help").out
     assert "100%" in attempt(f"{FIT} {FEW_TREES} --progress").err
 

@@ -1,6 +1,7 @@
 """A newcomer's first fit, and a monthly job: ids, time, exposure, held-out scores and limits."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -104,6 +105,21 @@ def test_time_orders_comparison_and_calibration():
     options = {"cv": sw.TimeSeriesSplit(5), "groups": FRAME["joined"]}
     expected = sw.calibrate(sw.NaiveBayes(), X, FRAME["left"], **options)
     assert_allclose(sw.load("m").predict_proba(X), expected.predict_proba(X))
+
+
+@pytest.mark.parametrize("model", ["boosting", "glm"])
+def test_predictions_are_proportional_to_the_exposure(model):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"years": rng.uniform(0.1, 2, 400), "x": rng.random(400)})
+    frame["claims"] = rng.poisson(frame["years"] * np.exp(frame["x"]))
+    frame.to_csv("data.csv", index=False)
+    sapwood(f"fit data.csv -t claims --exposure years -m {model} -o m")
+    Path("new.csv").write_text("x,years\n0.5,1\n0.5,3\n")
+    one, three = sapwood("predict m new.csv").table()["prediction"]
+    assert three == pytest.approx(3 * one) and one == pytest.approx(np.exp(0.5), rel=0.2)
+    assert next(iter(report("score m data.csv")["scores"])) == "poisson_deviance"
+    ranking = report("compare data.csv -t claims --exposure years --folds 2")
+    assert {row["model"] for row in ranking if row["poisson_deviance"]} == {"boosting", "glm"}
 
 
 def test_score_gives_scikit_learns_figures_and_an_exit_code():

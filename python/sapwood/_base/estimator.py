@@ -21,7 +21,7 @@ from .state import on_snapshot as on_snapshot
 from .training import Trainable
 
 #: As in the core, a probability of this share of the largest differs from it only by rounding.
-_TIED = 1 - 1e-12
+TIED = 1 - 1e-12
 #: For a `loss` or a `family`: the metric, and the parameter that both of them take.
 _LOSS_METRICS = {
     "quantile": ("pinball", "quantile"),
@@ -331,8 +331,8 @@ class Classifier(Estimator):
             return np.where(outputs[:, positive] >= value, positive, 1 - positive)
         if outputs.shape[1] == 2:
             # NumPy is slow along a short axis.
-            return (outputs[:, 0] < outputs[:, 1] * _TIED).astype(np.intp)
-        return np.asarray((outputs >= outputs.max(axis=1, keepdims=True) * _TIED).argmax(axis=1))
+            return (outputs[:, 0] < outputs[:, 1] * TIED).astype(np.intp)
+        return np.asarray((outputs >= outputs.max(axis=1, keepdims=True) * TIED).argmax(axis=1))
 
     def _heading(self, title: str, *facts: str) -> str:
         heading = super()._heading(title, *facts)

@@ -4,6 +4,7 @@ mod array;
 mod boosting;
 mod data;
 mod error;
+mod export;
 mod folds;
 mod forest;
 mod formula;
@@ -52,6 +53,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<job::Pool>()?;
     model::register(module)?;
     formula::register(module)?;
+    export::register(module)?;
     forest::register(module)?;
     boosting::register(module)?;
     tree::register(module)?;

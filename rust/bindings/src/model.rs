@@ -103,7 +103,7 @@ where
 }
 
 impl Model {
-    fn calibrated(&self) -> Calibrated {
+    pub fn calibrated(&self) -> Calibrated {
         Calibrated::new(self.0.to_arc())
     }
 

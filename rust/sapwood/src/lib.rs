@@ -11,6 +11,8 @@ pub mod boosting;
 mod builder;
 mod data;
 mod error;
+#[cfg(feature = "algebra")]
+pub mod export;
 pub mod forest;
 pub mod formula;
 #[cfg(feature = "algebra")]

@@ -6,7 +6,7 @@ import click
 
 from ..._core import VERSION
 
-_NAMES = ["fit", "predict", "score", "compare", "show"]
+_NAMES = ["fit", "predict", "score", "compare", "show", "export"]
 
 
 class _Commands(click.Group):

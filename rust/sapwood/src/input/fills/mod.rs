@@ -132,7 +132,7 @@ impl Imputer {
 
     /// What a checked value of a column becomes.
     #[inline]
-    fn fill(&self, column: usize, value: f64) -> f64 {
+    pub(crate) fn fill(&self, column: usize, value: f64) -> f64 {
         if value.is_nan() {
             self.fills[column]
         } else if value == UNSEEN && self.schema.columns[column].is_categorical() {
