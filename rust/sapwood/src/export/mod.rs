@@ -51,7 +51,7 @@ impl Recipe {
     pub fn of(model: &Model) -> Result<Self> {
         match model.base() {
             Model::DecisionTree(tree) => Ok(Self::averaged([&tree.fitted.tree], tree.schema())),
-            Model::Forest(forest) => Ok(Self::averaged(&forest.trees, forest.schema())),
+            Model::Forest(forest) => Ok(Self::averaged(&forest.trees, forest.tree_schema())),
             Model::Boosting(boosted) => Ok(Self::boosted(boosted)),
             Model::Linear(linear) => Self::linear(linear.predictor(), Transform::Link("identity")),
             Model::Glm(glm) => Self::linear(glm.predictor(), Transform::Link(glm.link().name())),
