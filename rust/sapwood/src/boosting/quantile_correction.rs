@@ -53,23 +53,31 @@ pub(super) fn add(fitting: Fitting<'_>, boosted: &mut Boosted) -> Result<()> {
     let latest = boosted.held_out.last().filter(|_| !boosted.folds_are_even);
     // The whole run has more rows than a fold's, and overfits them less in proportion. So its shift
     // lies between those of the held-out residuals and of its own.
-    let (own_rows, own_share) = match (fitting.validation, latest) {
+    let own_share = match (fitting.validation, latest) {
         (None, None) => {
-            let per_fold = residuals.rows.len() as f64 / boosted.held_out.len() as f64;
-            (in_sample(fitting, boosted, &residuals)?, per_fold / fitting.n_live_rows() as f64)
+            residuals.rows.len() as f64 / (boosted.held_out.len() * fitting.n_live_rows()) as f64
         }
-        _ => (Vec::new(), 0.0),
+        _ => 0.0,
     };
+    let own_rows = fitting
+        .validation
+        .is_none()
+        .then(|| in_sample(fitting, boosted, &residuals))
+        .transpose()?;
     for tree in &mut chain.trees {
         let strata = Strata::new(tree, &residuals, level);
         let mut shifts = strata.quantiles(&residuals.rows);
-        for (shift, own) in shifts.iter_mut().zip(strata.quantiles(&own_rows)) {
-            *shift += own_share * (own - *shift);
-        }
         for (shift, recent) in
             shifts.iter_mut().zip(latest.iter().flat_map(|rows| strata.quantiles(rows)))
         {
             *shift = shift.clamp(recent.min(0.0), recent.max(0.0));
+        }
+        for (shift, own) in
+            shifts.iter_mut().zip(own_rows.iter().flat_map(|rows| strata.quantiles(rows)))
+        {
+            // New rows lie no nearer the middle than the run's own, whatever the folds' runs did.
+            let is_further_out = (own - *shift) * (level - 0.5) > 0.0;
+            *shift += if is_further_out { 1.0 } else { own_share } * (own - *shift);
         }
         tree.leaves.values = shifts.into_iter().map(|shift| shift / N_TREES as f64).collect();
     }
