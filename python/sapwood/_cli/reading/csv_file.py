@@ -61,9 +61,8 @@ def read_csv(
         n_read = first.last_line if has_header else first.first_line - 1
         records = RecordFilter(file, names, has_header)
         body = _Body(file, names, separator, quote, n_read, records)
-        yield from body.batches(
-            chain(lines[n_read:], [rest], texts), trusts_quotes=settings.quote is not None
-        )
+        with Utf8Stream(with_empty_last_line(chain(lines[n_read:], [rest], texts))) as stream:
+            yield from body.batches(stream, trusts_quotes=settings.quote is not None)
         records.report(first.first_line - 1)
 
 
@@ -153,11 +152,11 @@ class _Body:
         self._ragged: list[Any] = []
         self._n_faults = 0
 
-    def batches(self, texts: Iterator[str], trusts_quotes: bool) -> Iterator[pyarrow.RecordBatch]:
+    def batches(self, stream: Utf8Stream, trusts_quotes: bool) -> Iterator[pyarrow.RecordBatch]:
         # The header comes first, so that a wrong name is reported before any row that it misfits.
         yield pyarrow.RecordBatch.from_pylist([], self._schema)
         waiting = None
-        for batch in self._parse(texts):
+        for batch in self._parse(stream):
             if len(batch):
                 if waiting:
                     yield self._records.records(*waiting)
@@ -169,10 +168,10 @@ class _Body:
             raise ValueError(self._stray_quote(lines[-1], "is never closed"))
         yield self._records.records(batch.slice(0, len(batch) - 1), lines)
 
-    def _parse(self, texts: Iterator[str]) -> Iterator[pyarrow.RecordBatch]:
+    def _parse(self, stream: Utf8Stream) -> Iterator[pyarrow.RecordBatch]:
         try:
             with pyarrow.csv.open_csv(
-                Utf8Stream(with_empty_last_line(texts)),
+                stream,
                 pyarrow.csv.ReadOptions(
                     column_names=self._schema.names, block_size=_BLOCK_BYTES, use_threads=False
                 ),

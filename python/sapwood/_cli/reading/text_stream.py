@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import re
+import threading
 import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
@@ -93,6 +94,13 @@ class Utf8Stream(io.RawIOBase):
     def __init__(self, texts: Iterable[str]) -> None:
         self._chunks = (text.encode() for text in texts if text)
         self._rest = memoryview(b"")
+        self._reading = threading.Lock()
+
+    def close(self) -> None:
+        """Waits for Arrow's thread, which reads ahead, so that the texts can be closed next."""
+        super().close()
+        with self._reading:
+            pass
 
     def readable(self) -> bool:
         return True
@@ -100,11 +108,12 @@ class Utf8Stream(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         """Fills the buffer, since Arrow takes each read as a block that must hold a whole line."""
         size = 0
-        while size < len(buffer):
-            self._rest = self._rest or memoryview(next(self._chunks, b""))
-            if not (part := self._rest[: len(buffer) - size]):
-                break
-            buffer[size : size + len(part)] = part
-            self._rest = self._rest[len(part) :]
-            size += len(part)
+        with self._reading:
+            while size < len(buffer) and not self.closed:
+                self._rest = self._rest or memoryview(next(self._chunks, b""))
+                if not (part := self._rest[: len(buffer) - size]):
+                    break
+                buffer[size : size + len(part)] = part
+                self._rest = self._rest[len(part) :]
+                size += len(part)
         return size
