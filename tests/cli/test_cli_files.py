@@ -70,6 +70,7 @@ ORDINARY = {
     "bars and carriage returns": written(sep="|").replace("\n", "\r"),
     "a title that names the target": "Who, left\n" + CLEAN,
     "thirty notes": "".join(f"Note {n}\n" for n in range(30)) + CLEAN,
+    "months by name": written(date_format="%d %b %Y"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
 }
 
@@ -86,7 +87,6 @@ UNCLEAR = {
     "--thousands . --decimal ,": grouped(".", ","),
     "--thousands ' ' --decimal ,": grouped("\N{NO-BREAK SPACE}", ","),
     "--encoding windows-1252": CLEAN.encode("cp1252"),
-    "--date-format '%d %b %Y'": written(date_format="%d %b %Y"),
     "--missing ?": written(na_rep="?"),
     '--quote "\'"': written(quotechar="'"),
     "--separator ::": written(sep="|").replace("|", "::"),

@@ -227,7 +227,8 @@ def test_the_lassos_strongest_term_is_found_whatever_its_units():
     model = sw.LinearRegression(l1="path", standardize=True).fit(X, y)
     assert plot.coefficients(model, top=1).get_yticklabels()[0].get_text() == "x0"
     first = plot.lasso_path(model).lines[0]
-    assert_allclose(first.get_data(), [model.path_["l1"], model.path_coef_[:, 1]])
+    per_deviation = model.path_coef_[:, 1] * X["x0"].std(ddof=0)
+    assert_allclose(first.get_data(), [model.path_["l1"], per_deviation])
 
 
 def test_a_boosted_rows_bars_are_on_the_scale_that_the_axis_names():
