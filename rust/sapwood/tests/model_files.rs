@@ -37,7 +37,9 @@ fn every_truncation_and_changed_byte_is_refused() {
         for at in 0..file.len() {
             let mut changed = file.clone();
             changed[at] ^= 1 << (at % 8);
-            assert!(matches!(Model::from_bytes(&changed), Err(Error::ModelFile(_))));
+            // Versions 2 and 3 are read alike, so to swap them changes no model.
+            let is_harmless = at == 8 && [2, 3].contains(&changed[at]);
+            assert!(is_harmless || matches!(Model::from_bytes(&changed), Err(Error::ModelFile(_))));
             assert!(matches!(Model::from_bytes(&file[..at]), Err(Error::ModelFile(_))));
         }
     }

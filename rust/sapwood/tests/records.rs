@@ -45,9 +45,15 @@ fn dates_are_read_from_iso_text_with_the_zone_that_training_had() {
 
 #[test]
 fn a_level_is_found_in_another_case_spacing_or_unicode_form_if_it_is_the_only_one() {
-    let column = Column::category("name", ["Red", "Caf\u{e9} noir", "a", "A", "07"]);
-    let cases =
-        [("red ", 0.0), ("CAFE\u{301}\u{a0} noir", 1.0), ("A", 3.0), ("a ", UNSEEN), ("7", 4.0)];
+    let column = Column::category("name", ["Red", "Caf\u{e9} noir", "ab", "AB", "07"]);
+    let cases = [
+        ("red ", 0.0),
+        ("CAFE\u{301}\u{a0} noir", 1.0),
+        ("AB", 3.0),
+        ("ab ", 2.0),
+        ("Ab", UNSEEN),
+        ("7", 4.0),
+    ];
     for (text, code) in cases {
         assert_eq!(read(&column, text), Some(code), "{text}");
     }
