@@ -79,7 +79,7 @@ def races() -> dict[str, Race]:
 
 def _relative(jobs: dict[str, Results], figure_name: str, form: str) -> list[dict[str, str]]:
     """A row for each table: CatBoost's figure, and the others' as multiples of it."""
-    others = [library for library in MODELS if library != "CatBoost"]
+    others = [library for library in next(iter(jobs.values())) if library != "CatBoost"]
     ratios: dict[str, list[float]] = {library: [] for library in others}
     rows = []
     for name, results in jobs.items():
