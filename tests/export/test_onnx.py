@@ -204,7 +204,7 @@ def test_date_parts_follow_the_zone_and_the_calendar(zone):
     assert_exports(model, rows(1))
 
 
-def test_pairs_and_counts():
+def test_pairs():
     def rows(seed, n_levels):
         codes = np.random.default_rng(seed).integers(0, n_levels, (6000, 2))
         frame = pd.DataFrame(codes, columns=["a", "b"]).map("level {}".format)
@@ -216,6 +216,18 @@ def test_pairs_and_counts():
     model = sw.GradientBoostingRegressor(random_state=0).fit(train, y)
     assert "pair" in kinds_of_derived(model)
     assert_exports(model, rows(1, 33)[0])
+
+
+def test_counts_of_levels():
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(1, 6, 1500)
+    shops = np.repeat(np.arange(1500), sizes)
+    rows = pd.DataFrame({"shop": [f"s{shop}" for shop in shops], "x": rng.normal(size=len(shops))})
+    y = sizes[shops] + rows["x"] + rng.normal(size=len(rows))
+    model = sw.GradientBoostingRegressor(learning_rate=0.3, max_depth=3, random_state=0)
+    assert "count" in kinds_of_derived(model.fit(rows.astype({"shop": "category"}), y))
+    rows.loc[:9, "shop"] = ["unseen"] * 5 + [None] * 5
+    assert_exports(model, rows)
 
 
 def test_crosses():
