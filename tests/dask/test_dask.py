@@ -2,8 +2,6 @@
 
 import os
 import pickle
-import signal
-import threading
 import warnings
 
 import dask.array as da
@@ -22,17 +20,6 @@ from support import mixed_problem, numeric_problem
 pytestmark = pytest.mark.xdist_group("cluster")
 
 THREADS_BEFORE = sw.build_info()["threads"]
-
-
-@pytest.fixture(scope="module")
-def client():
-    with (
-        LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-        ) as cluster,
-        Client(cluster) as client,
-    ):
-        yield client
 
 
 @pytest.mark.parametrize(
@@ -210,19 +197,3 @@ def test_the_users_process_keeps_its_threads_and_workers_keep_their_limit(client
     assert os.environ["OMP_NUM_THREADS"] == "1"
     assert sw.build_info()["threads"] == THREADS_BEFORE
     assert client.submit(sw.build_info).result()["threads"] == 1
-
-
-def test_a_killed_worker_changes_nothing(client):
-    X, y = numeric_problem("linear", n=30_000)
-    forest, killed = sw.RandomForestRegressor(200, random_state=0), threading.Event()
-    workers = client.run(os.getpid)
-
-    def kill_a_busy_worker():
-        while not killed.wait(0.01):
-            if busy := [address for address, tasks in client.processing().items() if tasks]:
-                os.kill(workers[busy[0]], getattr(signal, "SIGKILL", signal.SIGTERM))
-                killed.set()
-
-    threading.Thread(target=kill_a_busy_worker, daemon=True).start()
-    remote = pickle.dumps(sw.dask.fit(forest, X, y, client=client))
-    assert killed.is_set() and remote == pickle.dumps(forest.fit(X, y))

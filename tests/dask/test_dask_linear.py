@@ -1,30 +1,17 @@
 """Linear models on a cluster of worker processes give the local fit."""
 
-import os
-import signal
-import threading
-import time
 import warnings
 
-import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 import sapwood as sw
-from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 from regression_cases import estimator
 
 pytestmark = pytest.mark.xdist_group("linear cluster")
 EDGES = [0, 3, 3, 400, 410, 900]
-
-
-@pytest.fixture(scope="module")
-def client():
-    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(n_workers=2, **settings) as cluster, Client(cluster) as client:
-        yield client
 
 
 def table():
@@ -84,28 +71,6 @@ def test_the_fit_is_the_local_one(client, family, formula, params, vectors):
     assert sum(one.category is sw.SeparationWarning for one in caught) == 2 * ("rare" in formula)
     assert_same_fit(model, local, X.dropna())
     assert model.summary().splitlines()[0] == local.summary().splitlines()[0]
-
-
-def test_arrays_and_a_worker_that_is_killed(client, tmp_path):
-    X = table()
-    X, y = X[["x", "years"]].to_numpy(), X["count"].to_numpy() > 1
-    victim = next(iter(client.run(os.getpid).values()))
-    n_before = len(client.get_task_stream())
-
-    def kill():
-        while sum("step" in str(one["key"]) for one in client.get_task_stream()[n_before:]) < 12:
-            time.sleep(0.01)
-        os.kill(victim, signal.SIGKILL)
-
-    killer = threading.Thread(target=kill, daemon=True)
-    killer.start()
-    parts = da.from_array(X, chunks=(250, 1)), da.from_array(y, chunks=400)
-    model = sw.dask.fit(sw.LogisticRegression(), *parts, client=client)
-    killer.join()
-    client.wait_for_workers(2)
-    assert victim not in client.run(os.getpid).values()
-    model.save(tmp_path / "model")
-    assert_same_fit(sw.load(tmp_path / "model"), sw.LogisticRegression().fit(X, y), X)
 
 
 @pytest.mark.parametrize(

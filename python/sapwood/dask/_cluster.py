@@ -64,6 +64,19 @@ def worker_threads(client: Any) -> list[int]:
     return list(client.nthreads().values()) or [1]
 
 
+def _send_to_all(client: Any, shared: Any) -> list[Any]:
+    """A future of `shared`, and then those of the tasks that bring it to each worker.
+
+    Dask's own broadcast never ends if a worker dies during it.
+    """
+    with some_worker(client):
+        (sent,) = client.scatter([shared], hash=False)
+    return [sent] + [
+        client.submit(id, sent, workers=worker, allow_other_workers=True, pure=False)
+        for worker in client.nthreads()
+    ]
+
+
 def map_shared(
     client: Any, function: Callable[[Any, Any], Any], shared: Any, tasks: Sequence[Any], bar: Bar
 ) -> list[Any]:
@@ -74,8 +87,11 @@ def map_shared(
     outcomes: dict[int, Any] = {}
     # Dask reruns the tasks of a worker that dies, but not if it had the only copy of their input.
     for _ in range(_ATTEMPTS):
-        with some_worker(client):
-            (sent,) = client.scatter([shared], broadcast=True, hash=False)
+        try:
+            sent, *copies = _send_to_all(client, shared)
+        except OSError:
+            continue
+        list(as_completed(copies, loop=client.loop))
         futures = {
             client.submit(remote, sent, task, pure=False): index
             for index, task in enumerate(tasks)
@@ -89,7 +105,7 @@ def map_shared(
                     continue
                 bar.show(len(outcomes), len(tasks))
         finally:
-            client.cancel([sent, *futures])
+            client.cancel([sent, *copies, *futures])
         if len(outcomes) == len(tasks):
             return unpack([outcomes[index] for index in range(len(tasks))])
     raise RuntimeError(f"the cluster lost the data {_ATTEMPTS} times: check its workers' memory")
