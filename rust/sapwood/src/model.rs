@@ -88,7 +88,11 @@ pub trait Predict: Send + Sync {
         let n_classes = count_classes(self.schema())?;
         let mut probabilities = row_major(self.predict_with(x, control)?);
         let cells = probabilities.as_slice_mut().expect("the matrix is row-major");
-        cells.chunks_exact_mut(n_classes).for_each(settle_ties);
+        match n_classes {
+            // With the width known, this becomes vector code.
+            2 => cells.chunks_exact_mut(2).for_each(settle_ties),
+            _ => cells.chunks_exact_mut(n_classes).for_each(settle_ties),
+        }
         Ok(probabilities)
     }
 
@@ -209,6 +213,7 @@ fn max(probabilities: &[f64]) -> f64 {
 }
 
 /// Makes tied probabilities equal, so that the predicted class is their first maximum.
+#[inline(always)]
 fn settle_ties(probabilities: &mut [f64]) {
     let max = max(probabilities);
     let least = max * (1.0 - TIE);

@@ -157,7 +157,8 @@ impl Boosting {
     /// As [`Self::scores`], with progress and cancellation.
     pub fn scores_with(&self, x: &Features<'_>, control: &Control) -> Result<Array2<f64>> {
         self.map_scores(x, self.n_rounds(), self.baselines.len(), control, &|scores, cells| {
-            cells.copy_from_slice(scores)
+            let rows = cells.chunks_exact_mut(scores.len());
+            convert_rows(scores, rows, &|scores, cells| cells.copy_from_slice(scores));
         })
     }
 
@@ -185,7 +186,9 @@ impl Boosting {
             "the model has {n_all} rounds, not {n_rounds}"
         );
         let loss = self.loss();
-        let predict = |scores: &[f64], outputs: &mut [f64]| loss.predict(scores, outputs);
+        let predict = |scores: &[Vec<f64>], cells: &mut [f64]| {
+            loss.predict_all(scores, cells, control.instruction_set())
+        };
         self.map_scores(x, n_rounds, self.schema.n_outputs(), control, &predict)
     }
 
@@ -241,9 +244,7 @@ impl Boosting {
         self.for_blocks(x, 1, control, &|mut block, cells| {
             let mut scores = [vec![self.baselines[0]; cells.len()]];
             block.add_rounds(0..self.n_rounds(), &mut scores)?;
-            convert_rows(&scores, cells.chunks_exact_mut(1), &|scores, outputs| {
-                loss.predict(scores, outputs)
-            });
+            loss.predict_all(&scores, cells, control.instruction_set());
             Ok(())
         })
     }

@@ -26,6 +26,8 @@ pub(super) struct ScoredBlock<'a> {
 
 type Fill<'a> = dyn Fn(ScoredBlock<'_>, &mut [f64]) -> Result<()> + Sync + 'a;
 
+type Convert<'a> = dyn Fn(&[Vec<f64>], &mut [f64]) + Sync + 'a;
+
 enum Method<'a> {
     Masks(&'a MaskedTrees, &'a mut MaskedBlock),
     Walks(&'a mut Block),
@@ -40,9 +42,9 @@ impl Boosting {
     /// Checks the table, as far as loading its blocks as masks does not.
     pub(super) fn check_for_masks(&self, x: &Features<'_>, control: &Control) -> Result<()> {
         match x.sparse() {
-            Some(sparse) => x
-                .check(&self.schema, MissingValues::Used, control)
-                .and(sparse.by_column().map(drop)),
+            Some(sparse) => {
+                x.check(&self.schema, MissingValues::Used, control).and(sparse.by_row().map(drop))
+            }
             None => x.check_width(&self.schema),
         }
     }
@@ -66,7 +68,8 @@ impl Boosting {
         control: &Control,
         fill: &Fill<'_>,
     ) -> Result<Array2<f64>> {
-        let Some(masked) = (x.n_rows() >= MIN_ROWS_FOR_MASKS).then(|| self.masked()).flatten()
+        let masked = (x.n_rows() >= MIN_ROWS_FOR_MASKS).then(|| self.masked()).flatten();
+        let Some(masked) = masked.filter(|masked| x.sparse().is_some() || masked.suit_dense_rows())
         else {
             return walk::for_blocks(
                 &self.chains[0].trees[0],
@@ -104,20 +107,20 @@ impl Boosting {
         )
     }
 
-    /// A matrix of `width` columns, in which `convert` writes each row from its scores after some
-    /// rounds.
+    /// A matrix of `width` columns, which `convert` writes from the scores after some rounds. Those
+    /// are by output, and then by row.
     pub(super) fn map_scores(
         &self,
         x: &Features<'_>,
         n_rounds: usize,
         width: usize,
         control: &Control,
-        convert: &(dyn Fn(&[f64], &mut [f64]) + Sync),
+        convert: &Convert<'_>,
     ) -> Result<Array2<f64>> {
         self.for_blocks(x, width, control, &|mut block, cells| {
             let mut scores = block.start(&self.baselines)?;
             block.add_rounds(0..n_rounds, &mut scores)?;
-            convert_rows(&scores, cells.chunks_exact_mut(width), convert);
+            convert(&scores, cells);
             Ok(())
         })
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{Column, Compressed, Features, Schema, Sparse, UNSEEN};
 use crate::error::ensure;
+use crate::runtime::exponential::ROUNDER;
 use crate::runtime::parallel;
 use crate::{Control, Error, Fault, Place, Result};
 
@@ -35,6 +36,12 @@ impl Features<'_> {
         let check_part = |part: Range<usize>| {
             control.check()?;
             let mut buffer = Vec::new();
+            if self.is_by_column()
+                && missing == MissingValues::Used
+                && schema.accepts_columns(self, part.clone(), &mut buffer)
+            {
+                return Ok(());
+            }
             parallel::blocks(part, self.cached_rows()).try_for_each(|rows| {
                 schema.check_rows(self.rows(rows.clone(), &mut buffer), rows.start, missing)
             })
@@ -69,6 +76,20 @@ impl Schema {
             }
         }
         Ok(())
+    }
+
+    /// Whether a model that uses missing values can use some rows, which it reads column by column.
+    #[inline(always)]
+    pub(crate) fn accepts_columns(
+        &self,
+        x: &Features<'_>,
+        rows: Range<usize>,
+        buffer: &mut Vec<f64>,
+    ) -> bool {
+        let mut columns = self.columns.iter().enumerate();
+        columns.all(|(index, own)| {
+            own.accepts(x.column(rows.clone(), index, buffer), 1, MissingValues::Used)
+        })
     }
 
     /// Checks row-major `cells`, which begin at row `first_row` of their table.
@@ -109,6 +130,14 @@ impl Column {
     pub(crate) fn accepts(&self, cells: &[f64], step: usize, missing: MissingValues) -> bool {
         if step == 1 && !self.is_categorical() {
             return all_finite(cells, missing);
+        }
+        if step == 1 && missing == MissingValues::Used {
+            // As `fault`, in a form that is vectorised.
+            let n_levels = self.levels.len() as f64;
+            let is_code = |value: f64| {
+                (value + ROUNDER - ROUNDER == value) & (UNSEEN..n_levels).contains(&value)
+            };
+            return cells.iter().fold(true, |all, &value| all & (is_code(value) | value.is_nan()));
         }
         cells.iter().step_by(step).all(|&value| self.fault(value, missing).is_none())
     }

@@ -276,6 +276,25 @@ impl<'a> Features<'a> {
         }
     }
 
+    /// Whether its columns lie apart, so that they are read soonest one at a time.
+    pub(crate) fn is_by_column(&self) -> bool {
+        matches!(self.0, Source::Columns(_))
+    }
+
+    /// The given rows of a column: the table's own memory if it is laid out so, else `buffer`.
+    pub(crate) fn column<'b>(
+        &'b self,
+        rows: Range<usize>,
+        column: usize,
+        buffer: &'b mut Vec<f64>,
+    ) -> &'b [f64] {
+        if let Some(cells) = self.column_slice(column) {
+            return &cells[rows];
+        }
+        self.block(rows, column..column + 1, buffer);
+        buffer
+    }
+
     /// The given rows, row-major: the table's own memory if it is laid out so, else `buffer`.
     pub(crate) fn rows<'b>(&'b self, rows: Range<usize>, buffer: &'b mut Vec<f64>) -> &'b [f64] {
         let width = self.n_columns();

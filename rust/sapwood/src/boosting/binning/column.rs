@@ -96,7 +96,16 @@ impl BinnedColumn {
         };
         match &self.binning {
             Binning::Numbers(cuts) => {
-                cuts.tree.for_each_bin(values, missing.into(), |row, bin| bins[row] = bin as u8);
+                cuts.tree.for_batches(
+                    values,
+                    #[inline(always)]
+                    |first, found| {
+                        bins[first..]
+                            .iter_mut()
+                            .zip(found)
+                            .for_each(|(bin, &own)| *bin = own as u8);
+                    },
+                );
             }
             Binning::Ordered(cuts) => bin_levels(&|level| cuts.tree.bin(level as f64) as u8),
             Binning::Levels(own) => bin_levels(&|level| own.by_level[level]),

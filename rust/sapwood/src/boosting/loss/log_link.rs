@@ -58,6 +58,7 @@ macro_rules! log_link {
             LinkKind::Log
         }
 
+        #[inline(always)]
         fn predict(&self, scores: &[f64], outputs: &mut [f64]) {
             outputs[0] = exp(scores[0].min(708.0));
         }

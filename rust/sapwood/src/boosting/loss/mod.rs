@@ -13,6 +13,7 @@ use self::quantile::Quantile;
 pub(super) use self::quantile::weighted_quantile;
 use self::squared_error::SquaredError;
 use super::params::{BoostingParams, Loss};
+use super::scores::convert_rows;
 use crate::runtime::simd::dispatch;
 use crate::{InstructionSet, Result};
 
@@ -109,6 +110,20 @@ pub(super) trait LossFunction: Send + Sync {
             let rows = targets.iter().zip(scores);
             for ((gradient, hessian), (&target, &score)) in gradients.iter_mut().zip(hessians).zip(rows) {
                 [*gradient, *hessian] = self.derivatives(target, score, mean_size);
+            }
+        });
+    }
+
+    /// [`Self::predict`] for many rows, whose `scores` are by output and then by row.
+    fn predict_all(&self, scores: &[Vec<f64>], outputs: &mut [f64], set: InstructionSet) {
+        let [only] = scores else {
+            let rows = outputs.chunks_exact_mut(scores.len());
+            return convert_rows(scores, rows, &|scores, outputs| self.predict(scores, outputs));
+        };
+        dispatch!(set, _ => {
+            let width = if self.link() == LinkKind::LogOdds { 2 } else { 1 };
+            for (outputs, &score) in outputs.chunks_exact_mut(width).zip(only) {
+                self.predict(&[score], outputs);
             }
         });
     }

@@ -6,14 +6,13 @@ use fearless_simd::{Simd, prelude::*, u64x8};
 use rustc_hash::FxHashMap;
 
 use super::{BLOCK_ROWS, Mask};
-use crate::data::MissingValues;
+use crate::data::{Compressed, MissingValues};
 use crate::predictor::{EdgeTree, LevelOrder, Rule, Split, Tree};
 use crate::{Features, Result, Schema};
 
-/// The first buckets of every reading. Those of its values follow.
-const MISSING: usize = 0;
-const UNSEEN: usize = 1;
-const FIRST_VALUE: usize = 2;
+/// The first bucket of every reading. Those of its values follow, and the last is for missing ones.
+const UNSEEN: usize = 0;
+const FIRST_VALUE: usize = 1;
 
 /// A column, and the address of the order in which its levels are compared, or zero.
 type ReadingKey = (usize, usize);
@@ -63,7 +62,8 @@ enum Test {
 struct Reading {
     column: usize,
     buckets: Buckets,
-    n_buckets: usize,
+    /// The last bucket.
+    missing: usize,
     conditions: Vec<Condition>,
 }
 
@@ -77,6 +77,8 @@ enum Buckets {
 pub(super) struct Conditions {
     /// Sorted by column.
     readings: Vec<Reading>,
+    /// By column, the place of one of its readings, or else `u32::MAX`.
+    slots: Vec<u32>,
     n_conditions: usize,
 }
 
@@ -88,7 +90,7 @@ pub(super) struct Answers {
     buckets: Vec<Mask>,
     cells: Vec<f64>,
     values: Vec<f64>,
-    rows: Vec<usize>,
+    entries: Vec<Vec<(usize, f64)>>,
 }
 
 impl<'a> ConditionList<'a> {
@@ -123,7 +125,10 @@ impl<'a> ConditionList<'a> {
             let questions: Vec<_> = alike.iter().map(|&(number, own)| (number, own.0)).collect();
             Reading::new(&questions, alike[0].1.1, schema)
         };
-        Conditions { readings: alike.map(read).collect(), n_conditions: self.questions.len() }
+        let readings: Vec<Reading> = alike.map(read).collect();
+        let mut slots = vec![u32::MAX; schema.columns.len()];
+        (0..).zip(&readings).for_each(|(slot, reading)| slots[reading.column] = slot);
+        Conditions { readings, slots, n_conditions: self.questions.len() }
     }
 }
 
@@ -172,41 +177,57 @@ impl Reading {
         Self {
             column,
             buckets,
-            n_buckets: FIRST_VALUE + (cuts.len() + 1).max(listed.len()),
+            missing: FIRST_VALUE + (cuts.len() + 1).max(listed.len()),
             conditions,
         }
     }
 
-    /// Calls `visit(index, bucket)` for each of some checked values.
+    /// Of a checked value.
     #[inline(always)]
-    fn for_each_bucket(&self, values: &[f64], mut visit: impl FnMut(usize, usize)) {
+    fn bucket(&self, value: f64) -> usize {
         match &self.buckets {
-            Buckets::Between(edges) => {
-                let missing = MISSING.wrapping_sub(FIRST_VALUE);
-                edges.for_each_bin(values, missing, |index, bin| {
-                    visit(index, bin.wrapping_add(FIRST_VALUE))
-                });
-            }
-            Buckets::ByLevel(buckets) => {
-                for (index, &value) in values.iter().enumerate() {
-                    let other = if value.is_nan() { MISSING } else { UNSEEN };
-                    visit(
-                        index,
-                        if value >= 0.0 { buckets[value as usize] as usize } else { other },
-                    );
-                }
+            _ if value.is_nan() => self.missing,
+            Buckets::Between(edges) => FIRST_VALUE + edges.bin(value),
+            Buckets::ByLevel(buckets) if value >= 0.0 => buckets[value as i32 as usize] as usize,
+            Buckets::ByLevel(_) => UNSEEN,
+        }
+    }
+
+    /// Puts each row of a block into the bucket of its value.
+    #[inline(always)]
+    fn sort_rows(&self, values: &[f64], buckets: &mut [Mask]) {
+        match &self.buckets {
+            Buckets::Between(edges) => edges.for_batches(values, |first, bins| {
+                Mask::add_rows(&mut buckets[FIRST_VALUE..], first, bins);
+            }),
+            Buckets::ByLevel(_) => {
+                values
+                    .iter()
+                    .enumerate()
+                    .for_each(|(row, &value)| buckets[self.bucket(value)].flip(row));
             }
         }
+    }
+
+    /// The same for the rows and values that a sparse column stores.
+    fn sort_entries(&self, entries: &[(usize, f64)], n_rows: usize, buckets: &mut [Mask]) {
+        let mut zeros = Mask::ALL;
+        entries.iter().for_each(|&(row, _)| zeros.flip(row));
+        // Zero is no code of a column without levels, whose cells are then all stored.
+        if entries.len() < n_rows {
+            buckets[self.bucket(0.0)] = zeros;
+        }
+        entries.iter().for_each(|&(row, value)| buckets[self.bucket(value)].flip(row));
     }
 
     /// Turns the rows of each bucket into those of each condition.
     #[inline(always)]
     fn answer<S: Simd>(&self, simd: S, buckets: &mut [Mask], masks: &mut [Mask]) {
-        let (missing, unseen) = (buckets[MISSING].load(simd), buckets[UNSEEN].load(simd));
+        let (missing, unseen) = (buckets[self.missing].load(simd), buckets[UNSEEN].load(simd));
         let all_if = |is_right: bool| u64x8::splat(simd, if is_right { u64::MAX } else { 0 });
         if matches!(self.conditions[0].test, Test::From(_)) {
             let mut later = all_if(false);
-            for bucket in buckets[FIRST_VALUE..].iter_mut().rev() {
+            for bucket in buckets[FIRST_VALUE..self.missing].iter_mut().rev() {
                 later |= bucket.load(simd);
                 *bucket = Mask::of(later);
             }
@@ -240,48 +261,71 @@ impl Conditions {
         answers: &mut Answers,
     ) -> Result<()> {
         debug_assert!(rows.len() <= BLOCK_ROWS);
-        let Answers { masks, buckets, cells, values, rows: stored_rows } = answers;
+        let Answers { masks, buckets, cells, values, entries } = answers;
         masks.resize(self.n_conditions, Mask::NONE);
-        let by_column = x.sparse().map(|sparse| sparse.by_column()).transpose()?;
-        let cells = if by_column.is_some() { &[] } else { x.rows(rows.clone(), cells) };
-        schema.check_rows(cells, rows.start, MissingValues::Used)?;
+        let cells = match x.sparse() {
+            Some(sparse) => {
+                self.list_entries(sparse.by_row()?, rows.clone(), entries);
+                None
+            }
+            None if x.is_by_column() && schema.accepts_columns(x, rows.clone(), values) => None,
+            None => Some(x.rows(rows.clone(), cells)),
+        };
+        if let Some(cells) = cells {
+            schema.check_rows(cells, rows.start, MissingValues::Used)?;
+        }
         for reading in &self.readings {
             buckets.clear();
-            buckets.resize(reading.n_buckets, Mask::NONE);
-            values.clear();
-            if let Some(by_column) = by_column {
-                stored_rows.clear();
-                let mut zeros = Mask::ALL;
-                for (row, value) in by_column.line_within(reading.column, rows.clone()) {
-                    zeros.flip(row - rows.start);
-                    stored_rows.push(row - rows.start);
-                    values.push(value);
-                }
-                // Zero is no code of a column without levels, whose cells are then all stored.
-                if values.len() < rows.len() {
-                    reading.for_each_bucket(&[0.0], |_, bucket| buckets[bucket] = zeros);
-                }
-                reading.for_each_bucket(values, |index, bucket| {
-                    buckets[bucket].flip(stored_rows[index])
-                });
+            buckets.resize(reading.missing + 1, Mask::NONE);
+            if x.sparse().is_some() {
+                reading.sort_entries(
+                    &entries[self.slots[reading.column] as usize],
+                    rows.len(),
+                    buckets,
+                );
             } else {
-                values.extend(cells.chunks_exact(x.n_columns()).map(|row| row[reading.column]));
-                reading.for_each_bucket(values, |row, bucket| buckets[bucket].flip(row));
+                let own = match cells {
+                    Some(cells) => every_nth(&cells[reading.column..], x.n_columns(), values),
+                    None => x.column(rows.clone(), reading.column, values),
+                };
+                reading.sort_rows(own, buckets);
             }
             reading.answer(simd, buckets, masks);
         }
         Ok(())
     }
 
+    /// By slot, the rows of the block that have an entry, and their values.
+    fn list_entries(
+        &self,
+        by_row: &Compressed<'_>,
+        rows: Range<usize>,
+        entries: &mut Vec<Vec<(usize, f64)>>,
+    ) {
+        entries.iter_mut().for_each(Vec::clear);
+        entries.resize(self.readings.len(), Vec::new());
+        for (row, (columns, values)) in rows.map(|row| by_row.line(row)).enumerate() {
+            for (&column, &value) in columns.iter().zip(values) {
+                if let Some(own) = entries.get_mut(self.slots[column as usize] as usize) {
+                    own.push((row, value));
+                }
+            }
+        }
+    }
+
+    /// The columns and orders of levels that the conditions read.
+    pub(super) fn n_readings(&self) -> usize {
+        self.readings.len()
+    }
+
     /// For each condition on `column`, its number and whether `value` goes right.
     pub(super) fn for_value(&self, column: usize, value: f64) -> impl Iterator<Item = (u32, bool)> {
         let readings = self.readings.iter().filter(move |reading| reading.column == column);
         readings.flat_map(move |reading| {
-            let mut own = 0;
-            reading.for_each_bucket(&[value], |_, bucket| own = bucket);
+            let own = reading.bucket(value);
             reading.conditions.iter().map(move |condition| {
                 let goes_right = match (own, &condition.test) {
-                    (MISSING, _) => condition.missing_right,
+                    _ if own == reading.missing => condition.missing_right,
                     (UNSEEN, _) => condition.others_right,
                     (_, Test::From(first)) => own >= *first as usize,
                     (_, Test::Listed(listed)) => {
@@ -296,4 +340,11 @@ impl Conditions {
     pub(super) fn len(&self) -> usize {
         self.n_conditions
     }
+}
+
+#[inline(never)]
+fn every_nth<'a>(cells: &[f64], step: usize, buffer: &'a mut Vec<f64>) -> &'a [f64] {
+    buffer.resize(cells.len().div_ceil(step), 0.0);
+    ndarray::aview_mut1(buffer).assign(&ndarray::aview1(cells).slice(ndarray::s![..;step]));
+    buffer
 }

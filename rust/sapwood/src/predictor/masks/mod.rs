@@ -39,6 +39,20 @@ impl Mask {
         self.0[row % 64] ^= 1 << (row / 64 % 8);
     }
 
+    /// Adds the rows from `first`, a multiple of 64, each to the mask at its place.
+    #[inline(never)]
+    fn add_rows(masks: &mut [Self], first: usize, places: &[u32]) {
+        let (whole, rest) = places.as_chunks::<64>();
+        for (bit, places) in (first / 64..).zip(whole) {
+            for (byte, &place) in places.iter().enumerate() {
+                masks[place as usize].0[byte] |= 1 << (bit % 8);
+            }
+        }
+        (first + 64 * whole.len()..)
+            .zip(rest)
+            .for_each(|(row, &place)| masks[place as usize].flip(row));
+    }
+
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S) -> u64x8<S> {
         u64x8::load_array(simd, bytemuck::cast(self.0))
@@ -110,6 +124,14 @@ impl MaskedTrees {
         }
         values.extend([0.0; 256]);
         Some(Self { conditions: conditions.finish(schema), boundaries, values, starts })
+    }
+
+    /// Whether masks beat walks on a dense table. They cost most for each column that is read, and
+    /// walks for each split on a row's paths.
+    pub(crate) fn suit_dense_rows(&self) -> bool {
+        let n_trees = self.starts.len() - 1;
+        let depth = (self.boundaries.len() / n_trees.max(1) + 1).ilog2() as usize + 1;
+        self.conditions.n_readings() <= n_trees * depth
     }
 
     fn boundaries(&self, tree: usize) -> &[Boundary] {
