@@ -2,7 +2,7 @@
 
 use fearless_simd::{i64x2, prelude::*};
 
-use super::binning::{RowLayout, WORD_BYTES};
+use super::binning::{MAX_BYTES, PASS_BYTES, RowLayout};
 use super::rounding::RoundedRows;
 use super::sums::{CompactSums, MAX_COMPACT_ROWS, Sums};
 use crate::runtime::simd::{baseline, prefetch};
@@ -10,7 +10,7 @@ use crate::runtime::simd::{baseline, prefetch};
 /// The rows that stay in the cache from one pass to the next.
 const BLOCK_ROWS: usize = 1024;
 /// How many rows ahead to fetch.
-const LOOKAHEAD: usize = 16;
+const LOOKAHEAD: usize = 24;
 /// More than 256, so that the first bins of different bytes do not compete for one cache set.
 const STRIDE: usize = 256 + 36;
 
@@ -49,24 +49,62 @@ impl Addend for CompactSums {
     }
 }
 
-/// Adds a node's rows to the bins of each byte of a dense panel. `empty` takes the sums and leaves
-/// zeros: at the end, and whenever they could overflow.
-pub(super) fn add_dense<T: Addend>(
-    bins: &mut [ByteBins<T>],
-    (words, gradients): (&[u64], &[T]),
-    parts: &mut dyn Iterator<Item = PartOfNode<'_>>,
-    empty: &mut dyn FnMut(&mut [ByteBins<T>]),
-) {
-    let (layout, mut n_added) = (RowLayout::new(bins.len()), 0);
-    for_each_block(parts, &mut |positions, n_rows| {
-        if n_added + n_rows > T::MAX_ROWS {
-            empty(bins);
-            n_added = 0;
+/// The room in which one thread sums a dense panel. Between two histograms, all bins are zero.
+#[derive(Default)]
+pub(super) struct DenseBins<T> {
+    bins: Vec<ByteBins<T>>,
+    /// What the second of two passes needs of each row of a block.
+    held: Vec<([u8; PASS_BYTES], T)>,
+}
+
+/// Calls a kernel with a width as its first constant.
+macro_rules! for_width {
+    ($width:expr, $kernel:ident $arguments:tt, $($n:literal $(=> $bytes:literal)?)*) => {
+        match $width {
+            $($n => $kernel::<T, $n $(, $bytes)?> $arguments,)*
+            _ => unreachable!("a pass takes one or two words"),
         }
-        add_block(bins, layout, words, gradients, positions, n_rows);
-        n_added += n_rows;
-    });
-    empty(bins);
+    };
+}
+
+impl<T: Addend> DenseBins<T> {
+    /// Adds a node's rows to the bins of each of a panel's `n_bytes`. `empty` takes the sums and
+    /// leaves zeros: at the end, and whenever they could overflow.
+    pub(super) fn add(
+        &mut self,
+        (words, n_bytes): (&[u64], usize),
+        gradients: &[T],
+        parts: &mut dyn Iterator<Item = PartOfNode<'_>>,
+        empty: &mut dyn FnMut(&mut [ByteBins<T>]),
+    ) {
+        self.bins.resize(MAX_BYTES, [T::default(); _]);
+        self.held.resize(BLOCK_ROWS + LOOKAHEAD, Default::default());
+        let (bins, held, bytes) =
+            (&mut self.bins[..n_bytes], &mut self.held, bytemuck::cast_slice(words));
+        let n_first = RowLayout::new(n_bytes).n_in_first_pass();
+        let (mut n_added, mut n_held) = (0, 0);
+        for_each_block(parts, &mut |positions, n_rows| {
+            if n_added + n_rows > T::MAX_ROWS {
+                empty(bins);
+                n_added = n_held;
+            }
+            n_added += n_rows;
+            let (first, second) = bins.split_at_mut(n_first);
+            if second.is_empty() {
+                return for_width!(n_first, only_pass(first, bytes, gradients, positions, n_rows),
+                    1=>8 2=>8 3=>8 4=>8 5=>8 6=>8 7=>8 8=>8 9=>16 10=>16 11=>16 12=>16 13=>16 14=>16 15=>16 16=>16);
+            }
+            // The second pass over one block fetches the gradients of the next, so that both passes
+            // wait for memory alike.
+            for_width!(second.len(), second_pass(second, &mut held[..n_held], gradients, positions), 8 9 10 11 12 13 14 15 16);
+            for (held, &position) in held[..n_rows].iter_mut().zip(positions).skip(n_held) {
+                held.1 = gradients[position as usize];
+            }
+            for_width!(n_first, first_pass(first, &mut held[..n_rows], bytes, positions), 9 10 11 12 13 14 15 16);
+            n_held = n_rows;
+        });
+        empty(bins);
+    }
 }
 
 /// Adds a node's rows to the bins of a sparse panel's cells.
@@ -86,80 +124,89 @@ pub(super) fn add_sparse(
     }
 }
 
-/// Calls `add(positions, n_rows)` for blocks of a node's rows. The positions go on for
-/// [`LOOKAHEAD`] more rows, which are to be fetched but not added.
+/// Calls `add(positions, n_rows)` for blocks of a node's rows, and last with no rows. The positions go
+/// on, with rows of the table that are to be fetched but not added.
 fn for_each_block(
     parts: &mut dyn Iterator<Item = PartOfNode<'_>>,
     add: &mut dyn FnMut(&[u32], usize),
 ) {
-    let mut positions = Vec::with_capacity(2 * (BLOCK_ROWS + LOOKAHEAD));
-    for (first, rows) in parts {
-        for rows in rows.chunks(BLOCK_ROWS) {
-            positions.extend(rows.iter().map(|&row| first + u32::from(row)));
-            if positions.len() >= BLOCK_ROWS + LOOKAHEAD {
-                add(&positions, positions.len() - LOOKAHEAD);
-                positions.drain(..positions.len() - LOOKAHEAD);
+    const FULL: usize = BLOCK_ROWS + LOOKAHEAD;
+    let (mut positions, mut n_rows) = ([0; FULL + LOOKAHEAD], 0);
+    for (first, mut rows) in parts {
+        while let Some(next @ [_, ..]) = rows.split_off(..rows.len().min(FULL - n_rows)) {
+            positions[n_rows..]
+                .iter_mut()
+                .zip(next)
+                .for_each(|(own, &row)| *own = first + u32::from(row));
+            n_rows += next.len();
+            if n_rows == FULL {
+                add(&positions, BLOCK_ROWS);
+                positions.copy_within(BLOCK_ROWS..FULL, 0);
+                n_rows = LOOKAHEAD;
             }
         }
     }
-    let n_rows = positions.len();
-    positions.resize(n_rows + LOOKAHEAD, 0);
     add(&positions, n_rows);
+    add(&positions, 0);
 }
 
-fn add_block<T: Addend>(
+/// For rows of `BYTES`.
+#[inline(never)]
+fn only_pass<T: Addend, const N: usize, const BYTES: usize>(
     bins: &mut [ByteBins<T>],
-    layout: RowLayout,
-    words: &[u64],
+    bytes: &[u8],
     gradients: &[T],
     positions: &[u32],
     n_rows: usize,
 ) {
-    for (first_word, bytes) in layout.passes() {
-        let pass = Pass { words: &words[first_word..], n_words: layout.n_words, gradients };
-        macro_rules! for_widths {
-            ($($n:literal)*) => {
-                match bytes.len() {
-                    $($n => pass.add::<$n>(&mut bins[bytes], positions, n_rows),)*
-                    _ => unreachable!("a pass takes one or two words"),
-                }
-            };
-        }
-        for_widths!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
+    let (bins, rows) = (&mut bins[..N], &bytes.as_chunks::<BYTES>().0[..gradients.len()]);
+    for (&position, &ahead) in positions[..n_rows].iter().zip(&positions[LOOKAHEAD..]) {
+        prefetch(rows.as_ptr().wrapping_add(ahead as usize));
+        prefetch(gradients.as_ptr().wrapping_add(ahead as usize));
+        add_row(bins, &rows[position as usize], gradients[position as usize]);
     }
 }
 
-/// The first one or two of every `n_words`, and the gradient beside them.
-struct Pass<'a, T> {
-    words: &'a [u64],
-    n_words: usize,
-    gradients: &'a [T],
+/// Adds the gradients in `held`, and leaves the rest of each row beside them.
+#[inline(never)]
+fn first_pass<T: Addend, const N: usize>(
+    bins: &mut [ByteBins<T>],
+    held: &mut [([u8; PASS_BYTES], T)],
+    bytes: &[u8],
+    positions: &[u32],
+) {
+    let (bins, rows) = (&mut bins[..N], bytes.as_chunks::<PASS_BYTES>().0.as_chunks::<2>().0);
+    for ((held, &position), &ahead) in held.iter_mut().zip(positions).zip(&positions[LOOKAHEAD..]) {
+        prefetch(rows.as_ptr().wrapping_add(ahead as usize));
+        let [row, rest] = &rows[position as usize];
+        held.0 = *rest;
+        add_row(bins, row, held.1);
+    }
 }
 
-impl<T: Addend> Pass<'_, T> {
-    #[inline(never)]
-    fn add<const N: usize>(self, bins: &mut [ByteBins<T>], positions: &[u32], n_rows: usize) {
-        let Self { words, n_words, gradients } = self;
-        let bins: &mut [_; N] = bins.first_chunk_mut().expect("there are so many");
-        let (bytes, stride): (&[u8], _) = (bytemuck::cast_slice(words), n_words * WORD_BYTES);
-        assert!((gradients.len() - 1) * stride + N.next_multiple_of(2) <= bytes.len());
-        for (&position, &ahead) in positions[..n_rows].iter().zip(&positions[LOOKAHEAD..]) {
-            prefetch(bytes.as_ptr().wrapping_add(ahead as usize * stride));
-            prefetch(gradients.as_ptr().wrapping_add(ahead as usize));
-            let own = gradients[position as usize];
-            // SAFETY: the row has a gradient, so by the assertion it has these bytes.
-            let row = unsafe {
-                bytes
-                    .get_unchecked(position as usize * stride..)
-                    .get_unchecked(..N.next_multiple_of(2))
-            };
-            // To read two bytes at a time takes the fewest instructions.
-            for (bins, &pair) in bins.chunks_mut(2).zip(row.as_chunks::<2>().0) {
-                let pair = u16::from_le_bytes(pair);
-                for (bins, bin) in bins.iter_mut().zip([pair & 0xff, pair >> 8]) {
-                    own.add_to(&mut bins[usize::from(bin)]);
-                }
-            }
+/// Adds the rows in `held`, and leaves the gradients of `positions` in their place.
+#[inline(never)]
+fn second_pass<T: Addend, const N: usize>(
+    bins: &mut [ByteBins<T>],
+    held: &mut [([u8; PASS_BYTES], T)],
+    gradients: &[T],
+    positions: &[u32],
+) {
+    let bins = &mut bins[..N];
+    for ((held, &position), &ahead) in held.iter_mut().zip(positions).zip(&positions[LOOKAHEAD..]) {
+        prefetch(gradients.as_ptr().wrapping_add(ahead as usize));
+        let own = std::mem::replace(&mut held.1, gradients[position as usize]);
+        add_row(bins, &held.0, own);
+    }
+}
+
+#[inline(always)]
+fn add_row<T: Addend>(bins: &mut [ByteBins<T>], row: &[u8], own: T) {
+    // To read two bytes at a time takes the fewest instructions.
+    for (bins, &pair) in bins.chunks_mut(2).zip(row.as_chunks::<2>().0) {
+        let pair = u16::from_le_bytes(pair);
+        for (bins, bin) in bins.iter_mut().zip([pair & 0xff, pair >> 8]) {
+            own.add_to(&mut bins[usize::from(bin)]);
         }
     }
 }

@@ -15,7 +15,7 @@ pub(super) struct Open {
     /// The distinct columns on its path, if interactions are constrained.
     pub(super) path: Vec<u32>,
     /// The sum of its rows' squared gradients, if there are levels to split.
-    pub(super) squares: i64,
+    pub(super) squares: u128,
     /// By panel, if they are kept for subtraction.
     pub(super) histograms: Vec<Histogram>,
     pub(super) best: Option<BinSplit>,

@@ -110,10 +110,10 @@ impl Grower<'_> {
     }
 
     /// For each node, the sum of its rows' squared gradients. Only subsets of levels need them.
-    fn squares(&self, parts: &[PartRows], nodes: &[usize]) -> Vec<i64> {
+    fn squares(&self, parts: &[PartRows], nodes: &[usize]) -> Vec<u128> {
         let mut sums = vec![0; nodes.len()];
         if self.tables.tables[0].has_levels {
-            let of_part = |part: &PartRows| -> Vec<i64> {
+            let of_part = |part: &PartRows| -> Vec<u128> {
                 nodes
                     .iter()
                     .map(|&node| self.gradients.squares(part.first, part.rows(node)))

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use super::accumulation::{self, Addend, ByteBins, PartOfNode};
-use super::binning::{DenseRows, MAX_BYTES, Panel, PanelRows, Span};
+use super::accumulation::{self, Addend, ByteBins, DenseBins, PartOfNode};
+use super::binning::{DenseRows, Panel, PanelRows, Span};
 use super::rounding::RoundedRows;
 use super::sums::{CompactSums, Sums};
 use crate::InstructionSet;
@@ -21,8 +21,8 @@ pub(super) struct Histogram {
 /// The bins of one thread. Between two histograms, all are zero.
 #[derive(Default)]
 struct Bins {
-    fine: Vec<ByteBins<Sums>>,
-    compact: Vec<ByteBins<CompactSums>>,
+    fine: DenseBins<Sums>,
+    compact: DenseBins<CompactSums>,
     sparse: Vec<Sums>,
 }
 
@@ -72,13 +72,12 @@ impl Histogram {
         &mut self,
         spans: &[Span],
         DenseRows { bytes, words }: &DenseRows,
-        (bins, rows, widen): (&mut Vec<ByteBins<T>>, &[T], impl Fn(T) -> Sums + Copy),
+        (bins, rows, widen): (&mut DenseBins<T>, &[T], impl Fn(T) -> Sums + Copy),
         parts: &mut dyn Iterator<Item = PartOfNode<'_>>,
         set: InstructionSet,
     ) {
-        bins.resize(MAX_BYTES, [T::default(); _]);
-        let (table, mut is_first) = ((&words.cells[words.start..], rows), true);
-        accumulation::add_dense(&mut bins[..bytes.len()], table, parts, &mut |bins| {
+        let (table, mut is_first) = ((&words.cells[words.start..], bytes.len()), true);
+        bins.add(table, rows, parts, &mut |bins| {
             for (sharers, bins) in bytes.iter().zip(bins) {
                 take_byte(&spans[sharers.clone()], bins, &mut |cells, sums| {
                     let own = (&mut self.gradients[cells.clone()], &mut self.packed[cells]);

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Simd, prelude::*, u8x16};
+use fearless_simd::{Simd, f64x8, prelude::*, u8x16, u8x32};
 
 use super::binning::{ColumnBins, Part};
-use super::shape::{Shape, Sides};
+use super::shape::Shape;
+use super::sides::{STEP, Sides};
 use super::tables::Tables;
 use crate::InstructionSet;
 use crate::runtime::simd::dispatch;
@@ -20,8 +21,6 @@ pub(super) struct PartRows {
     rows: Vec<u16>,
     /// By node, its drawn rows. Nodes whose parents have not been partitioned have no entry.
     spans: Vec<Option<Range<u32>>>,
-    /// By row, the node that is its leaf.
-    pub(super) leaves: Vec<u32>,
     right: Vec<u16>,
     sparse_column: Vec<u8>,
 }
@@ -41,11 +40,14 @@ impl PartRows {
         self.right.resize(n_rows, 0);
         self.rows.iter_mut().enumerate().for_each(|(row, own)| *own = row as u16);
         if (1..n_rows).contains(&n_drawn) {
-            let is_undrawn = |row: u16| hessians[usize::from(row)] == 0.0;
-            dispatch!(set, simd => partition(simd, &mut self.rows, &mut self.right, is_undrawn));
+            dispatch!(set, simd => partition(simd, &mut self.rows, &mut self.right, Undrawn(hessians)));
         }
         self.spans.clear();
         self.spans.push(Some(0..n_drawn as u32));
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.rows.len()
     }
 
     fn span(&self, node: usize) -> Option<Range<usize>> {
@@ -82,21 +84,18 @@ impl PartRows {
         }
         let branch = shape.branch(node);
         let bins = tables.bins(part, branch.split.column, &mut self.sparse_column);
-        let (rows, sides) = (&mut self.rows[span.clone()], &*branch.sides);
-        let goes_right = |row: u16| sides[usize::from(bins[usize::from(row)])];
-        span.start
-            + dispatch!(tables.set, simd => partition(simd, rows, &mut self.right, goes_right))
+        let (rows, test) = (&mut self.rows[span.clone()], ByBin(bins, &branch.sides));
+        span.start + dispatch!(tables.set, simd => partition(simd, rows, &mut self.right, test))
     }
 
-    /// Sets [`Self::leaves`] for all rows, drawn or not, and counts those of each leaf.
-    pub(super) fn find_leaves(
+    /// Writes the leaf of each row, drawn or not.
+    pub(super) fn mark_leaves(
         &mut self,
         part: usize,
         tables: Tables<'_>,
         shape: &Shape,
-    ) -> Vec<u64> {
-        self.leaves.resize(self.rows.len(), 0);
-        let mut counts = vec![0; shape.nodes.len()];
+        leaves: &mut [u32],
+    ) {
         let mut stack = vec![(0, self.rows(0).len()..self.rows.len())];
         let is_last_with_rows = |&node: &usize| {
             shape.nodes[node].branch.as_ref().is_none_or(|branch| self.span(branch.left).is_none())
@@ -107,17 +106,7 @@ impl PartRows {
             let rows = &self.rows[span.clone()];
             match &shape.nodes[node].branch {
                 _ if rows.is_empty() => {}
-                None => {
-                    rows.iter().for_each(|&row| self.leaves[usize::from(row)] = node as u32);
-                    counts[node] += rows.len() as u64;
-                }
-                Some(branch) if shape.is_leaf(branch.left) && shape.is_leaf(branch.left + 1) => {
-                    let bins = tables.bins(part, branch.split.column, &mut self.sparse_column);
-                    let n_right =
-                        mark(rows, bins, &branch.sides, branch.left as u32, &mut self.leaves);
-                    counts[branch.left] += rows.len() as u64 - n_right;
-                    counts[branch.left + 1] += n_right;
-                }
+                None => rows.iter().for_each(|&row| leaves[usize::from(row)] = node as u32),
                 Some(branch) => {
                     let middle = self.divide(part, tables, shape, node, span.clone());
                     stack.extend([
@@ -127,24 +116,55 @@ impl PartRows {
                 }
             }
         }
-        counts
-    }
-
-    /// The rows that the tree was grown on, each with its leaf. Those of one leaf rise.
-    pub(super) fn drawn(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.rows(0).iter().map(|&row| (usize::from(row), self.leaves[usize::from(row)] as usize))
     }
 }
 
-/// Gives each row one of two sibling leaves, and counts those that go right.
-fn mark(rows: &[u16], bins: &ColumnBins, sides: &Sides, left: u32, leaves: &mut [u32]) -> u64 {
-    let mut n_right = 0;
-    for row in rows.iter().map(|&row| usize::from(row)) {
-        let goes_right = sides[usize::from(bins[row])];
-        leaves[row] = left + u32::from(goes_right);
-        n_right += u64::from(goes_right);
+/// Says which rows go right.
+trait RowTest: Copy {
+    fn of_row(self, row: u16) -> bool;
+
+    /// A bit for each row.
+    fn of_rows<S: Simd>(self, simd: S, rows: &[u16; STEP]) -> u32;
+}
+
+#[derive(Clone, Copy)]
+struct ByBin<'a>(&'a ColumnBins, &'a Sides);
+
+impl RowTest for ByBin<'_> {
+    #[inline(always)]
+    fn of_row(self, row: u16) -> bool {
+        self.1.goes_right(self.0[usize::from(row)])
     }
-    n_right
+
+    #[inline(always)]
+    fn of_rows<S: Simd>(self, simd: S, rows: &[u16; STEP]) -> u32 {
+        // Through memory, since loading a lane is cheaper than extracting it.
+        let (rows, mut bins) = (std::hint::black_box(rows), [0; STEP]);
+        for (bin, &row) in bins.iter_mut().zip(rows) {
+            *bin = self.0[usize::from(row)];
+        }
+        self.1.go_right(simd, u8x32::load_array(simd, bins)).to_bitmask() as u32
+    }
+}
+
+/// For consecutive rows, by their Hessians.
+#[derive(Clone, Copy)]
+struct Undrawn<'a>(&'a [f64]);
+
+impl RowTest for Undrawn<'_> {
+    #[inline(always)]
+    fn of_row(self, row: u16) -> bool {
+        self.0[usize::from(row)] == 0.0
+    }
+
+    #[inline(always)]
+    fn of_rows<S: Simd>(self, simd: S, rows: &[u16; STEP]) -> u32 {
+        let mut bits = 0;
+        for (index, own) in self.0[usize::from(rows[0])..][..STEP].chunks_exact(WIDTH).enumerate() {
+            bits |= f64x8::from_slice(simd, own).simd_eq(0.0).to_bitmask() << (WIDTH * index);
+        }
+        bits as u32
+    }
 }
 
 /// For each mask, the bytes of its 16-bit lanes and then those of the others.
@@ -160,33 +180,36 @@ static PICKED_BYTES: [[u8; 2 * WIDTH]; 256] = {
 
 /// Moves the rows that go left to the front, keeping the order on both sides, and counts them.
 #[inline(always)]
-fn partition<S: Simd>(
-    simd: S,
-    rows: &mut [u16],
-    right: &mut [u16],
-    goes_right: impl Fn(u16) -> bool,
-) -> usize {
+fn partition<S: Simd>(simd: S, rows: &mut [u16], right: &mut [u16], test: impl RowTest) -> usize {
     let (mut n_left, mut at) = (0, 0);
-    while let Some(own) = rows[at..].first_chunk::<WIDTH>() {
-        let mut mask = 0;
-        own.iter().rev().for_each(|&row| mask = 2 * mask + usize::from(goes_right(row)));
-        let own = u8x16::load_array(simd, bytemuck::cast(*own));
-        let [lefts, rights] = [!mask % 256, mask % 256];
-        let lefts = own.swizzle_dyn(u8x16::load_array_ref(simd, &PICKED_BYTES[lefts]));
-        let rights = own.swizzle_dyn(u8x16::load_array_ref(simd, &PICKED_BYTES[rights]));
-        lefts.store_slice(bytemuck::cast_slice_mut(&mut rows[n_left..n_left + WIDTH]));
-        rights.store_slice(bytemuck::cast_slice_mut(&mut right[at - n_left..][..WIDTH]));
-        n_left += WIDTH - mask.count_ones() as usize;
-        at += WIDTH;
+    while let Some(own) = rows[at..].first_chunk::<STEP>() {
+        let mask = test.of_rows(simd, own);
+        let groups: [[u8; 2 * WIDTH]; STEP / WIDTH] = bytemuck::cast(*own);
+        pick(simd, &groups, mask, &mut right[at - n_left..][..STEP]);
+        pick(simd, &groups, !mask, &mut rows[n_left..][..STEP]);
+        n_left += mask.count_zeros() as usize;
+        at += STEP;
     }
     for at in at..rows.len() {
         let row = rows[at];
         (rows[n_left], right[at - n_left]) = (row, row);
-        n_left += usize::from(!goes_right(row));
+        n_left += usize::from(!test.of_row(row));
     }
     let n_right = rows.len() - n_left;
     rows[n_left..].copy_from_slice(&right[..n_right]);
     n_left
+}
+
+/// Writes the rows of the mask's bits to the front of `picked`, and anything after them.
+#[inline(always)]
+fn pick<S: Simd>(simd: S, groups: &[[u8; 2 * WIDTH]; STEP / WIDTH], mask: u32, picked: &mut [u16]) {
+    let mut n_picked = 0;
+    for (group, mask) in groups.iter().zip(mask.to_le_bytes()) {
+        let places = u8x16::load_array_ref(simd, &PICKED_BYTES[usize::from(mask)]);
+        let own = u8x16::load_array_ref(simd, group).swizzle_dyn(places);
+        own.store_slice(bytemuck::cast_slice_mut(&mut picked[n_picked..n_picked + WIDTH]));
+        n_picked += mask.count_ones() as usize;
+    }
 }
 
 #[cfg(test)]
@@ -198,13 +221,14 @@ mod tests {
     fn a_partition_is_stable_on_every_instruction_set() {
         let mut stream = Stream::new(0);
         for (set, n_rows) in
-            InstructionSet::available().into_iter().flat_map(|set| (0..70).map(move |n| (set, n)))
+            InstructionSet::available().into_iter().flat_map(|set| (0..140).map(move |n| (set, n)))
         {
-            let mut rows: Vec<u16> = (0..n_rows).map(|_| stream.bits() as u16).collect();
-            let goes_right = |row: u16| row.is_multiple_of(3);
+            let hessians: Vec<f64> = (0..n_rows).map(|_| stream.below(3) as f64).collect();
+            let (mut rows, test) = (Vec::from_iter(0..n_rows as u16), Undrawn(&hessians));
             let (right, left): (Vec<u16>, Vec<u16>) =
-                rows.iter().partition(|&&row| goes_right(row));
-            let n_left = dispatch!(set, simd => partition(simd, &mut rows, &mut vec![0; n_rows], goes_right));
+                rows.iter().partition(|&&row| test.of_row(row));
+            let n_left =
+                dispatch!(set, simd => partition(simd, &mut rows, &mut vec![0; n_rows], test));
             assert_eq!(rows.split_at(n_left), (&left[..], &right[..]));
         }
     }

@@ -3,6 +3,7 @@
 use super::accumulation::Addend;
 use super::binning::BLOCK_ROWS;
 use super::gradients::Gradients;
+use super::leaves::{Leaves, sum_leaves};
 use super::loss::LinkKind;
 use super::partition::PartRows;
 use super::problem::Problem;
@@ -44,9 +45,6 @@ pub(super) struct Rounded<'a> {
     pub(super) rows: RoundedRows<'a>,
     pub(super) units: Units,
     pub(super) total: Sums,
-    exact: &'a Gradients,
-    /// Makes integers of the squares of the gradients.
-    per_square: f64,
 }
 
 /// Room for either kind of rows.
@@ -62,7 +60,7 @@ pub(super) struct Rounder<'a> {
     pub(super) in_parallel: bool,
 }
 
-impl<'a> Rounder<'a> {
+impl Rounder<'_> {
     pub(super) fn fine_units(&self) -> Units {
         let own = self.exact.magnitudes;
         Units::fine(self.exact.gradients.len(), own.gradients, own.hessians)
@@ -75,15 +73,10 @@ impl<'a> Rounder<'a> {
         space: &'b mut RoundingSpace,
         parts: &mut [PartRows],
         needs_fine_units: &mut bool,
-    ) -> Result<Rounded<'b>>
-    where
-        'a: 'b,
-    {
+    ) -> Result<Rounded<'b>> {
         let (own, fine, n_rows) =
             (self.exact.magnitudes, self.fine_units(), self.exact.gradients.len());
-        let per_square = libm::scalbn(1.0, (61 - libm::frexp(own.squares).1).min(1000));
-        let rounded =
-            |rows, units, total| Rounded { rows, units, total, exact: self.exact, per_square };
+        let rounded = |rows, units, total| Rounded { rows, units, total };
         let units = fine.compact(own.gradients, own.hessians);
         let is_enough = |sum: f64, per_one: f64, least: f64| {
             per_one.is_finite() && sum * per_one >= least * n_rows as f64
@@ -144,31 +137,25 @@ impl<'a> Rounder<'a> {
     }
 
     /// By node, the sums of each leaf's rows in `units`. Those that overflow mean nothing.
-    pub(super) fn leaf_sums(&self, units: Units, parts: &[PartRows], n_nodes: usize) -> Vec<Sums> {
-        let sum_part = |part: &PartRows| {
-            let (mut sums, mut rounded) =
-                (vec![Sums::default(); n_nodes], [Sums::default(); BLOCK_ROWS]);
-            for (first, leaves) in
-                (part.first..).step_by(BLOCK_ROWS).zip(part.leaves.chunks(BLOCK_ROWS))
-            {
+    pub(super) fn leaf_sums(
+        &self,
+        units: Units,
+        leaves: &[Leaves],
+        n_nodes: usize,
+    ) -> Result<Vec<Sums>> {
+        sum_leaves(self.problem, leaves, n_nodes, self.in_parallel, |part, sums: &mut [Sums]| {
+            let positions = self.problem.parts[part].positions.clone();
+            let mut rounded = [Sums::default(); BLOCK_ROWS];
+            for block in parallel::blocks(positions.clone(), BLOCK_ROWS) {
                 let (gradients, hessians) =
-                    (&self.exact.gradients[first..], &self.exact.hessians[first..]);
-                dispatch!(self.problem.control.instruction_set(), _ => round_fine(units, &mut rounded, gradients, hessians));
-                leaves
-                    .iter()
-                    .zip(&rounded)
-                    .for_each(|(&leaf, &own)| own.add_to(&mut sums[leaf as usize]));
+                    (&self.exact.gradients[block.clone()], &self.exact.hessians[block.clone()]);
+                dispatch!(self.problem.control.instruction_set(), _ => {
+                    round_fine(units, &mut rounded, gradients, hessians);
+                });
+                let rows = (block.start - positions.start, rounded[..block.len()].iter());
+                leaves[part].for_each(rows, sums, |own, sum| own.add_to(sum));
             }
-            sums
-        };
-        let add = |mut sums: Vec<Sums>, other: Vec<Sums>| {
-            sums.iter_mut().zip(other).for_each(|(sum, own)| *sum += own);
-            sums
-        };
-        parallel::map_if(self.in_parallel, parts.iter().collect(), sum_part)
-            .into_iter()
-            .reduce(add)
-            .unwrap_or_default()
+        })
     }
 }
 
@@ -208,18 +195,21 @@ fn round_compact(
 }
 
 impl Rounded<'_> {
-    /// The sum of the squared gradients of some rows of the part that begins at `first`, as an integer.
-    pub(super) fn squares(&self, first: usize, rows: &[u16]) -> i64 {
-        let gradients = &self.exact.gradients[first..];
-        let square = |&row: &u16| (gradients[usize::from(row)].powi(2) * self.per_square) as i64;
-        rows.iter().map(square).sum()
+    /// The sum of the squared gradients of some rows of the part that begins at `first`.
+    pub(super) fn squares(&self, first: usize, rows: &[u16]) -> u128 {
+        let positions = rows.iter().map(|&row| first + usize::from(row));
+        // It is at most the square of the sum of their sizes, which fits 64 bits.
+        let square = |sums: Sums| i128::from(sums.gradient).pow(2) as u128;
+        match self.rows {
+            RoundedRows::Fine(all) => positions.map(|position| square(all[position])).sum(),
+            RoundedRows::Compact(all, units) => {
+                positions.map(|position| square(units.widen(all[position]))).sum()
+            }
+        }
     }
 
-    /// The squared deviations of a node's gradients from their mean, in these units, given its
-    /// [`Self::squares`].
-    pub(super) fn spread(&self, squares: i64, total: Sums) -> f64 {
-        let squares =
-            squares as f64 / self.per_square * self.units.per_gradient * self.units.per_gradient;
-        (squares - total.gradient().powi(2) / self.units.count(total) as f64).max(0.0)
+    /// The squared deviations of a node's gradients from their mean, given its [`Self::squares`].
+    pub(super) fn spread(&self, squares: u128, total: Sums) -> f64 {
+        (squares as f64 - total.gradient().powi(2) / self.units.count(total) as f64).max(0.0)
     }
 }

@@ -1,14 +1,12 @@
 //! A tree while it grows, in terms of bins, and the fitted tree that it becomes.
 
-use super::binning::{BinnedColumn, Binning, UNSEEN_BIN};
+use super::binning::{BinnedColumn, Binning};
+use super::sides::Sides;
 use super::splitting::{BinSplit, Division};
 use super::sums::Sums;
 use super::tables::Tables;
 use crate::Result;
 use crate::predictor::{NodeStream, Rule, Split, Tree};
-
-/// For each bin, whether it goes right.
-pub(super) type Sides = [bool; 256];
 
 /// The root is node 0, and a child's number is above its parent's.
 pub(super) struct Shape {
@@ -23,7 +21,7 @@ pub(super) struct ShapeNode {
 
 pub(super) struct Branch {
     pub(super) split: BinSplit,
-    pub(super) sides: Box<Sides>,
+    pub(super) sides: Sides,
     /// The right child is the next node.
     pub(super) left: usize,
 }
@@ -64,7 +62,7 @@ impl Shape {
         let left = self.nodes.len();
         let totals = [split.left, self.nodes[node].total - split.left];
         self.nodes.extend(totals.map(|total| ShapeNode { total, branch: None }));
-        self.nodes[node].branch = Some(Branch { sides: sides(&split, column), split, left });
+        self.nodes[node].branch = Some(Branch { sides: Sides::new(&split, column), split, left });
         left
     }
 
@@ -104,22 +102,4 @@ impl Shape {
         tree.share_orders(tables.tables[1].orders());
         Ok(tree)
     }
-}
-
-fn sides(split: &BinSplit, column: &BinnedColumn) -> Box<Sides> {
-    let mut sides = Box::new([!split.others_left; 256]);
-    match &split.division {
-        Division::UpTo(last) => {
-            sides[..=*last].fill(false);
-            sides[last + 1..column.n_bins()].fill(true);
-        }
-        Division::Listed(bins) => {
-            bins.iter().for_each(|&bin| sides[usize::from(bin)] = split.others_left);
-        }
-    }
-    debug_assert!(
-        matches!(column.binning, Binning::Numbers(_)) || column.n_bins() < UNSEEN_BIN.into()
-    );
-    sides[column.n_bins()] = !split.missing_left;
-    sides
 }

@@ -3,6 +3,7 @@
 use super::binning::BinnedTable;
 use super::gradients::{GradientPass, Gradients, PartScores};
 use super::grower::Grower;
+use super::leaves::{FEW_NODES, Leaves, sum_leaves};
 use super::loss::weighted_quantile;
 use super::partition::PartRows;
 use super::problem::Problem;
@@ -48,6 +49,7 @@ pub(super) struct Workspace {
     exact: Gradients,
     rounding: RoundingSpace,
     parts: Vec<PartRows>,
+    leaves: Vec<Leaves>,
 }
 
 /// What the trees of one round of one run share.
@@ -65,7 +67,8 @@ impl Round<'_> {
         let problem = self.problem;
         let spare = || problem.workspaces.lock().expect("no holder of the lock panics");
         let mut workspace = spare().pop().unwrap_or_default();
-        let Workspace { exact, rounding, parts } = &mut workspace;
+        let Workspace { exact, rounding, parts, leaves } = &mut workspace;
+        leaves.resize_with(problem.parts.len(), Leaves::default);
         parts.resize_with(problem.parts.len(), PartRows::default);
         let tables = Tables {
             tables: [&problem.table, &output.orders],
@@ -102,23 +105,26 @@ impl Round<'_> {
             control: problem.control,
         };
         let shape = grower.grow(training, derive(self.seed, 2 + output.index as u64))?;
-        let weights = self.find_leaves(tables, &shape, parts);
-        let totals = leaf_totals(&rounder, &gradients, &parts[..problem.n_training_parts], &shape);
-        let values = self.leaf_values(&pass, totals, tables, &shape, parts);
+        let tasks = leaves.iter_mut().zip(parts.iter_mut().enumerate()).collect();
+        parallel::map_if(self.n_threads > 1, tasks, |(leaves, part): (&mut Leaves, _)| {
+            leaves.find(part, tables, &shape);
+        });
+        let trained = &leaves[..problem.n_training_parts];
+        let totals = leaf_totals(&rounder, &gradients, trained, &shape)?;
+        let mut values = self.leaf_values(&pass, totals, tables, &shape, (parts, trained));
+        let weights = self.leaf_weights(&shape, gradients.units, trained)?;
         let step = Step {
             tree: shape.to_tree(tables, &values, &weights)?,
             gains: gains(tables, &shape, gradients.units),
         };
 
-        let pairs = output.scores.iter_mut().zip(&*parts).collect();
+        values.resize(values.len().max(FEW_NODES), 0.0);
+        let tasks = output.scores.iter_mut().zip(&*leaves).collect();
         parallel::map_if(
             self.n_threads > 1,
-            pairs,
-            |(scores, rows): (&mut Vec<f64>, &PartRows)| {
-                scores
-                    .iter_mut()
-                    .zip(&rows.leaves)
-                    .for_each(|(score, &leaf)| *score += values[leaf as usize]);
+            tasks,
+            |(scores, leaves): (&mut Vec<f64>, &Leaves)| {
+                leaves.add_values(&values, scores);
             },
         );
         output.steps.push(step);
@@ -127,32 +133,32 @@ impl Round<'_> {
         Ok(())
     }
 
-    /// Sends every row to its leaf. Returns the weight of the training table in each, by node.
-    fn find_leaves(&self, tables: Tables<'_>, shape: &Shape, parts: &mut [PartRows]) -> Vec<f64> {
-        let problem = self.problem;
+    /// By node, the weight of the training table in each leaf.
+    fn leaf_weights(&self, shape: &Shape, units: Units, leaves: &[Leaves]) -> Result<Vec<f64>> {
+        let (problem, n_nodes) = (self.problem, shape.nodes.len());
+        let (n_rows, is_weighted) =
+            (problem.training().len(), problem.observed[0].weights.is_some());
+        if !is_weighted && units.count(shape.nodes[0].total) as usize == n_rows {
+            return Ok(shape.nodes.iter().map(|node| units.count(node.total) as f64).collect());
+        }
         // Weights are at most 1, so these integers cannot overflow, and their sum has no order.
-        let per_weight = libm::scalbn(1.0, 62 - problem.training().len().ilog2() as i32);
-        let find = |(index, rows): (usize, &mut PartRows)| {
-            let counts = rows.find_leaves(index, tables, shape);
-            let Some(weights) = &problem.observed[index].weights else { return counts };
-            let mut sums = vec![0; counts.len()];
-            for (&leaf, weight) in rows.leaves.iter().zip(weights) {
-                sums[leaf as usize] += ((weight * per_weight) as i64).max(1) as u64;
-            }
-            sums
-        };
-        let by_part =
-            parallel::map_if(self.n_threads > 1, parts.iter_mut().enumerate().collect(), find);
-        let unit = match problem.observed[0].weights {
-            Some(_) => 1.0 / per_weight / problem.targets.weight_scale,
-            None => 1.0,
-        };
-        let sum = |node: usize| {
-            by_part[..problem.n_training_parts].iter().map(|own| own[node]).sum::<u64>()
-        };
-        (0..shape.nodes.len())
-            .map(|node| (sum(node) as f64 * unit).max(f64::MIN_POSITIVE))
-            .collect()
+        let per_weight = libm::scalbn(1.0, 62 - n_rows.ilog2() as i32);
+        let sums =
+            sum_leaves(problem, leaves, n_nodes, self.n_threads > 1, |part, sums: &mut [u64]| {
+                match &problem.observed[part].weights {
+                    None => {
+                        leaves[part]
+                            .for_each((0, 0..problem.parts[part].len()), sums, |_, sum| *sum += 1)
+                    }
+                    Some(weights) => {
+                        leaves[part].for_each((0, weights.iter()), sums, |weight, sum| {
+                            *sum += ((weight * per_weight) as i64).max(1) as u64;
+                        })
+                    }
+                }
+            })?;
+        let unit = if is_weighted { 1.0 / per_weight / problem.targets.weight_scale } else { 1.0 };
+        Ok(sums.into_iter().map(|sum| (sum as f64 * unit).max(f64::MIN_POSITIVE)).collect())
     }
 
     /// The change in score for each node that is a leaf.
@@ -162,10 +168,9 @@ impl Round<'_> {
         (gradients, hessians): (Vec<f64>, Vec<f64>),
         tables: Tables<'_>,
         shape: &Shape,
-        parts: &[PartRows],
+        parts: (&[PartRows], &[Leaves]),
     ) -> Vec<f64> {
-        let Problem { loss, constraints, n_training_parts, .. } = self.problem;
-        let parts = &parts[..*n_training_parts];
+        let Problem { loss, constraints, .. } = self.problem;
         let newton_step = |node: usize| -gradients[node] / hessians[node];
         let mut values = match loss.quantile() {
             Some(level) => self.residual_quantiles(pass, parts, shape.nodes.len(), level),
@@ -185,21 +190,21 @@ impl Round<'_> {
     fn residual_quantiles(
         &self,
         pass: &GradientPass<'_>,
-        parts: &[PartRows],
+        (parts, leaves): (&[PartRows], &[Leaves]),
         n_nodes: usize,
         level: f64,
     ) -> Vec<f64> {
-        let by_leaf = |(index, rows): (usize, &PartRows)| {
+        let by_leaf = |(index, leaves): (usize, &Leaves)| {
             let (own, targets) = (&pass.parts[index], &self.problem.observed[index].targets);
             let mut residuals = vec![Vec::new(); n_nodes];
-            for (row, leaf) in rows.drawn() {
+            for row in parts[index].rows(0).iter().map(|&row| usize::from(row)) {
                 let weight = own.weights.map_or(1.0, |weights| weights[row]);
-                residuals[leaf].push((targets[row] - own.scores[row], weight));
+                residuals[leaves.of_row(row)].push((targets[row] - own.scores[row], weight));
             }
             residuals
         };
         let by_part =
-            parallel::map_if(self.n_threads > 1, parts.iter().enumerate().collect(), by_leaf);
+            parallel::map_if(self.n_threads > 1, leaves.iter().enumerate().collect(), by_leaf);
         parallel::map_if(self.n_threads > 1, (0..n_nodes).collect(), |node| {
             let mut residuals: Vec<_> =
                 by_part.iter().flat_map(|part| &part[node]).copied().collect();
@@ -212,15 +217,15 @@ impl Round<'_> {
 fn leaf_totals(
     rounder: &Rounder<'_>,
     rounded: &Rounded<'_>,
-    parts: &[PartRows],
+    leaves: &[Leaves],
     shape: &Shape,
-) -> (Vec<f64>, Vec<f64>) {
+) -> Result<(Vec<f64>, Vec<f64>)> {
     let (mut units, n_nodes) = (rounder.fine_units(), shape.nodes.len());
     let of_leaf =
         |node: usize| if shape.is_leaf(node) { shape.nodes[node].total } else { Sums::default() };
     let sums = match rounded.rows {
         RoundedRows::Fine(_) => (0..n_nodes).map(of_leaf).collect(),
-        RoundedRows::Compact(..) => rounder.leaf_sums(units, parts, n_nodes),
+        RoundedRows::Compact(..) => rounder.leaf_sums(units, leaves, n_nodes)?,
     };
     let gradients = sums.iter().map(|own| own.gradient() / units.per_gradient).collect();
     let mut hessians: Vec<f64> =
@@ -234,12 +239,12 @@ fn leaf_totals(
     let room = rounder.exact.magnitudes.hessians.sum / heaviest;
     if !coarse.is_empty() && room >= 4.0 {
         units.per_hessian *= libm::scalbn(1.0, libm::frexp(room).1 - 1);
-        let finer = rounder.leaf_sums(units, parts, n_nodes);
+        let finer = rounder.leaf_sums(units, leaves, n_nodes)?;
         coarse
             .into_iter()
             .for_each(|node| hessians[node] = units.hessian(finer[node]) / units.per_hessian);
     }
-    (gradients, hessians)
+    Ok((gradients, hessians))
 }
 
 fn gains(tables: Tables<'_>, shape: &Shape, units: Units) -> Vec<(u32, f64)> {

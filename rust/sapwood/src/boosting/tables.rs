@@ -33,6 +33,11 @@ impl<'a> Tables<'a> {
         (0..self.tables.len()).flat_map(addresses)
     }
 
+    /// `None` for a sparse column.
+    pub(super) fn dense_bins(self, part: usize, column: Address) -> Option<&'a ColumnBins> {
+        self.tables[column.table].dense_bins(part, column.index)
+    }
+
     pub(super) fn bins<'b>(
         self,
         part: usize,

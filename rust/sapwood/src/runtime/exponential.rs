@@ -66,7 +66,12 @@ pub(crate) fn ln(x: f64) -> f64 {
 /// The probabilities of the first and of the second class, from the log odds of the second.
 #[inline(always)]
 pub(crate) fn logistic(log_odds: f64) -> [f64; 2] {
-    let odds = exp(-log_odds.abs());
+    logistic_from(log_odds, exp(-log_odds.abs()))
+}
+
+/// The same, given the `odds` of the less likely class.
+#[inline(always)]
+pub(crate) fn logistic_from(log_odds: f64, odds: f64) -> [f64; 2] {
     let greater = 1.0 / (1.0 + odds);
     let lesser = odds * greater;
     if log_odds < 0.0 { [greater, lesser] } else { [lesser, greater] }

@@ -12,7 +12,8 @@ mod source;
 pub(super) use self::column::{BinnedColumn, Binning, MAX_LEVEL_BINS, RowUse, UNSEEN_BIN};
 pub(super) use self::cuts::{Cuts, tally};
 use self::learning::Learner;
-pub(super) use self::panel::{DenseRows, MAX_BYTES, Panel, PanelRows, RowLayout, Span, WORD_BYTES};
+use self::panel::WORD_BYTES;
+pub(super) use self::panel::{DenseRows, MAX_BYTES, PASS_BYTES, Panel, PanelRows, RowLayout, Span};
 pub(super) use self::part::{ColumnBins, PartBins};
 pub(super) use self::source::{BLOCK_ROWS, Part, Source};
 use crate::predictor::LevelOrder;
@@ -82,6 +83,10 @@ impl BinnedTable {
         scratch: &'a mut Vec<u8>,
     ) -> &'a ColumnBins {
         self.by_column[part].column(index, &self.columns[index], scratch)
+    }
+
+    pub(super) fn dense_bins(&self, part: usize, index: usize) -> Option<&ColumnBins> {
+        self.columns[index].zero_bin.is_none().then(|| self.by_column[part].padded(index))
     }
 
     pub(super) fn orders(&self) -> impl Iterator<Item = &LevelOrder> {

@@ -10,7 +10,7 @@ use crate::runtime::parallel;
 
 pub(in crate::boosting) const WORD_BYTES: usize = 8;
 /// The bins of so many bytes stay in the first-level cache while one pass over the rows adds to them.
-const PASS_BYTES: usize = 2 * WORD_BYTES;
+pub(in crate::boosting) const PASS_BYTES: usize = 2 * WORD_BYTES;
 /// A row of a dense panel lies in one cache line.
 pub(in crate::boosting) const MAX_BYTES: usize = 2 * PASS_BYTES;
 /// A sparse panel numbers its cells in 16 bits.
@@ -81,12 +81,15 @@ impl RowLayout {
         Self { n_bytes, n_words: n_bytes.div_ceil(WORD_BYTES).next_power_of_two() }
     }
 
-    /// For each pass, its first word and the bytes that follow from there. Passes are even.
-    pub(in crate::boosting) fn passes(self) -> impl Iterator<Item = (usize, Range<usize>)> {
-        let n_passes = self.n_bytes.div_ceil(PASS_BYTES);
-        let start = move |pass: usize| pass * self.n_bytes / n_passes;
-        (0..n_passes)
-            .map(move |pass| (pass * PASS_BYTES / WORD_BYTES, start(pass)..start(pass + 1)))
+    /// A second pass takes the other bytes, if there are any. The two are even.
+    pub(in crate::boosting) fn n_in_first_pass(self) -> usize {
+        if self.n_bytes > PASS_BYTES { self.n_bytes.div_ceil(2) } else { self.n_bytes }
+    }
+
+    /// For each pass, its first word and the bytes that follow from there.
+    fn passes(self) -> [(usize, Range<usize>); 2] {
+        let middle = self.n_in_first_pass();
+        [(0, 0..middle), (PASS_BYTES / WORD_BYTES, middle..self.n_bytes)]
     }
 }
 
@@ -144,6 +147,7 @@ impl Panel {
             let (mut own, mut digits) = (vec![0; part.n_rows], vec![0u8; part.n_rows]);
             let by_word = layout
                 .passes()
+                .into_iter()
                 .flat_map(|(first, bytes)| (first..).zip(sharers[bytes].chunks(WORD_BYTES)));
             for (word, bytes) in by_word {
                 own.fill(0);

@@ -157,16 +157,16 @@ impl PartBins {
         column: &BinnedColumn,
         scratch: &'a mut Vec<u8>,
     ) -> &'a ColumnBins {
-        let bins = match column.zero_bin {
-            None => &self.dense[index * self.n_rows..],
-            Some(zero_bin) => {
-                scratch.resize(PADDED_ROWS, 0);
-                scratch[..self.n_rows].fill(zero_bin);
-                let entries = self.entries(index..index + 1);
-                entries.iter().for_each(|entry| scratch[entry.row as usize] = entry.bin);
-                scratch
-            }
-        };
-        bins.first_chunk().expect("the columns are padded")
+        let Some(zero_bin) = column.zero_bin else { return self.padded(index) };
+        scratch.resize(PADDED_ROWS, 0);
+        scratch[..self.n_rows].fill(zero_bin);
+        let entries = self.entries(index..index + 1);
+        entries.iter().for_each(|entry| scratch[entry.row as usize] = entry.bin);
+        scratch.first_chunk().expect("it has that length")
+    }
+
+    /// Of a dense column.
+    pub(super) fn padded(&self, index: usize) -> &ColumnBins {
+        self.dense[index * self.n_rows..].first_chunk().expect("the columns are padded")
     }
 }

@@ -1,6 +1,8 @@
 use super::{LinkKind, LossFunction, Observations, weighted_sums};
+use crate::InstructionSet;
 use crate::numeric::softmax;
-use crate::runtime::exponential::{exp, ln_1p, logistic};
+use crate::runtime::exponential::{exp, ln_1p, logistic, logistic_from};
+use crate::runtime::simd::dispatch;
 
 /// Keeps the Newton step of a row whose probability is near 0 or 1 within a million.
 const MIN_HESSIAN: f64 = 1e-6;
@@ -35,6 +37,7 @@ impl LossFunction for BinaryLogLoss {
         LinkKind::LogOdds
     }
 
+    #[inline(always)]
     fn predict(&self, scores: &[f64], outputs: &mut [f64]) {
         outputs.copy_from_slice(&logistic(scores[0]));
     }
@@ -58,6 +61,26 @@ impl LossFunction for BinaryLogLoss {
     fn derivatives(&self, target: f64, score: f64, _: f64) -> [f64; 2] {
         let [of_first, of_second] = logistic(score);
         derivatives(target, of_second, of_first)
+    }
+
+    /// In two loops, since one would be too long a chain of steps for its turns to overlap.
+    fn derive(
+        &self,
+        (targets, scores): (&[f64], &[f64]),
+        _: f64,
+        (gradients, hessians): (&mut [f64], &mut [f64]),
+        set: InstructionSet,
+    ) {
+        dispatch!(set, _ => {
+            for (odds, score) in hessians.iter_mut().zip(scores) {
+                *odds = exp(-score.abs());
+            }
+            let rows = targets.iter().zip(scores);
+            for ((gradient, hessian), (&target, &score)) in gradients.iter_mut().zip(hessians).zip(rows) {
+                let [of_first, of_second] = logistic_from(score, *hessian);
+                [*gradient, *hessian] = derivatives(target, of_second, of_first);
+            }
+        });
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 use super::{Started, table, with_tree};
 use crate::Control;
 use crate::boosting::grower::Grower;
+use crate::boosting::leaves::Leaves;
 use crate::boosting::recipe::{Recipe, RowSampling};
 
 const MIN_LEAF: usize = 8;
@@ -35,7 +36,7 @@ fn depth_wise_and_best_first_trees_are_those_of_a_naive_grower() {
     for (n_rows, max_depth, max_leaves) in
         [(400, 4, None), (300, usize::MAX, None), (400, 5, Some(11)), (13_000, 3, Some(6))]
     {
-        let mut x = table(5, n_rows, 4, 24);
+        let mut x = table(5, n_rows, 4, if max_depth == 4 { 0 } else { 24 });
         // The gain of a category's subsets is discounted, so this one has a single level.
         x.column_mut(0).fill(0.0);
         with_tree(&x, &control, |tree| {
@@ -63,8 +64,13 @@ fn depth_wise_and_best_first_trees_are_those_of_a_naive_grower() {
             let shape = grower.grow(tree.parts, 0).unwrap();
             let mut found = vec![Vec::new(); shape.nodes.len()];
             for (index, part) in tree.parts.iter_mut().enumerate() {
-                part.find_leaves(index, tree.tables, &shape);
-                part.drawn().for_each(|(row, leaf)| found[leaf].push(part.first + row));
+                let (mut leaves, mut followed) = (Leaves::default(), vec![0; part.len()]);
+                leaves.find((index, part), tree.tables, &shape);
+                part.mark_leaves(index, tree.tables, &shape, &mut followed);
+                assert!((0..part.len()).all(|row| leaves.of_row(row) == followed[row] as usize));
+                for row in part.rows(0).iter().map(|&row| usize::from(row)) {
+                    found[leaves.of_row(row)].push(part.first + row);
+                }
             }
             found.retain(|rows| !rows.is_empty());
             found.sort();

@@ -1,0 +1,87 @@
+//! Which way each bin goes at a split, in forms that vectors can test.
+
+use fearless_simd::{Simd, i8x32, mask8x32, prelude::*, u8x16, u8x32};
+
+use super::binning::{BinnedColumn, Binning, UNSEEN_BIN};
+use super::splitting::{BinSplit, Division};
+
+/// The rows that are tested at once.
+pub(super) const STEP: usize = 32;
+
+pub(super) struct Sides {
+    /// Bit `k` of byte `j` of half `h` is set if bin `128 h + 16 k + j` goes right.
+    bits: [[u8; 16]; 2],
+    /// The quicker test, if it can tell the bins apart.
+    pub(super) threshold: Option<Threshold>,
+}
+
+/// A bin goes right if, with `shift` added to it as a signed byte, it is above `last`. The addition
+/// wraps, which can bring missing values and unseen levels to the left.
+#[derive(Clone, Copy)]
+pub(super) struct Threshold {
+    shift: u8,
+    last: u8,
+}
+
+impl Sides {
+    pub(super) fn new(split: &BinSplit, column: &BinnedColumn) -> Self {
+        let (missing, has_levels) =
+            (column.n_bins(), !matches!(column.binning, Binning::Numbers(_)));
+        debug_assert!(!has_levels || missing < UNSEEN_BIN.into());
+        let others_left = if has_levels { split.others_left } else { split.missing_left };
+        let mut is_right = [u8::from(!others_left); 256];
+        let threshold = match split.division {
+            Division::UpTo(last) => {
+                is_right[..=last].fill(0);
+                is_right[last + 1..missing].fill(1);
+                let first_left = match (split.missing_left, others_left) {
+                    (true, true) => Some(missing as u8),
+                    (true, false) => None,
+                    (false, true) => Some(UNSEEN_BIN),
+                    (false, false) => Some(0),
+                };
+                let shift = first_left.map(|first| 128u8.wrapping_sub(first));
+                shift.map(|shift| Threshold { shift, last: shift.wrapping_add(last as u8) })
+            }
+            Division::Listed(ref bins) => {
+                bins.iter().for_each(|&bin| is_right[usize::from(bin)] = others_left.into());
+                None
+            }
+        };
+        is_right[missing] = u8::from(!split.missing_left);
+        let mut bits = [[0; 16]; 2];
+        for (index, group) in is_right.as_chunks::<16>().0.iter().enumerate() {
+            bits[index / 8]
+                .iter_mut()
+                .zip(group)
+                .for_each(|(bits, own)| *bits |= own << (index % 8));
+        }
+        Self { bits, threshold }
+    }
+
+    #[inline(always)]
+    pub(super) fn goes_right(&self, bin: u8) -> bool {
+        self.bits[usize::from(bin / 128)][usize::from(bin % 16)] >> (bin / 16 % 8) & 1 == 1
+    }
+
+    #[inline(always)]
+    pub(super) fn go_right<S: Simd>(&self, simd: S, bins: u8x32<S>) -> mask8x32<S> {
+        const POWERS: [u8; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128];
+        let [lower, upper] =
+            [look_up(simd, self.bits[0], bins & 15), look_up(simd, self.bits[1], bins & 15)];
+        let bit = look_up(simd, POWERS, bins >> 4);
+        (bins.bitcast::<i8x32<S>>().simd_lt(0).select(upper, lower) & bit).simd_eq(bit)
+    }
+}
+
+#[inline(always)]
+fn look_up<S: Simd>(simd: S, table: [u8; 16], places: u8x32<S>) -> u8x32<S> {
+    u8x32::block_splat(u8x16::load_array(simd, table)).swizzle_dyn_within_blocks(places)
+}
+
+impl Threshold {
+    #[inline(always)]
+    pub(super) fn go_right<S: Simd>(self, bins: u8x32<S>) -> mask8x32<S> {
+        (bins + self.shift).bitcast::<i8x32<S>>().simd_gt(self.last as i8)
+    }
+}
