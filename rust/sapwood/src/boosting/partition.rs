@@ -138,12 +138,17 @@ impl RowTest for ByBin<'_> {
 
     #[inline(always)]
     fn of_rows<S: Simd>(self, simd: S, rows: &[u16; STEP]) -> u32 {
-        // Through memory, since loading a lane is cheaper than extracting it.
-        let (rows, mut bins) = (std::hint::black_box(rows), [0; STEP]);
-        for (bin, &row) in bins.iter_mut().zip(rows) {
-            *bin = self.0[usize::from(row)];
-        }
-        self.1.go_right(simd, u8x32::load_array(simd, bins)).to_bitmask() as u32
+        // Rows rise, so the first and the last tell whether they are consecutive, as in a root.
+        let bins = if usize::from(rows[STEP - 1] - rows[0]) == STEP - 1 {
+            u8x32::from_slice(simd, &self.0[usize::from(rows[0])..][..STEP])
+        } else {
+            let mut bins = [0; STEP];
+            for (bin, &row) in bins.iter_mut().zip(rows) {
+                *bin = self.0[usize::from(row)];
+            }
+            u8x32::load_array(simd, bins)
+        };
+        self.1.go_right(simd, bins).to_bitmask() as u32
     }
 }
 
@@ -182,13 +187,22 @@ static PICKED_BYTES: [[u8; 2 * WIDTH]; 256] = {
 #[inline(always)]
 fn partition<S: Simd>(simd: S, rows: &mut [u16], right: &mut [u16], test: impl RowTest) -> usize {
     let (mut n_left, mut at) = (0, 0);
-    while let Some(own) = rows[at..].first_chunk::<STEP>() {
-        let mask = test.of_rows(simd, own);
-        let groups: [[u8; 2 * WIDTH]; STEP / WIDTH] = bytemuck::cast(*own);
-        pick(simd, &groups, mask, &mut right[at - n_left..][..STEP]);
-        pick(simd, &groups, !mask, &mut rows[n_left..][..STEP]);
-        n_left += mask.count_zeros() as usize;
-        at += STEP;
+    // In two loops, since one would be too long a chain of steps for its turns to overlap.
+    let mut masks = [0; 32];
+    while rows.len() - at >= STEP {
+        let steps = rows[at..].as_chunks::<STEP>().0;
+        let n_steps = steps.len().min(masks.len());
+        for (mask, own) in masks.iter_mut().zip(steps) {
+            *mask = test.of_rows(simd, own);
+        }
+        for &mask in &masks[..n_steps] {
+            let own: &[u16; STEP] = rows[at..].first_chunk().expect("it has been tested");
+            let groups: [[u8; 2 * WIDTH]; STEP / WIDTH] = bytemuck::cast(*own);
+            pick(simd, &groups, mask, &mut right[at - n_left..][..STEP]);
+            pick(simd, &groups, !mask, &mut rows[n_left..][..STEP]);
+            n_left += mask.count_zeros() as usize;
+            at += STEP;
+        }
     }
     for at in at..rows.len() {
         let row = rows[at];

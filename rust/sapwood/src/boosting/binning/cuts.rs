@@ -6,7 +6,7 @@ use crate::predictor::{EdgeTree, threshold_between};
 /// long tail into one bin.
 const RANGE_SHARE: f64 = 0.37;
 /// Halvings in the search for the narrowest bins that are few enough.
-const SEARCH_STEPS: usize = 10;
+const SEARCH_STEPS: usize = 7;
 
 /// A distinct value, and how many rows have it.
 pub(super) type Tally = (f64, usize);
@@ -75,16 +75,21 @@ fn starts_of_bins(tallies: &[Tally], max_bins: usize) -> Vec<usize> {
     // Halved, so that the range cannot overflow.
     let (min, max) = (tallies[0].0 / 2.0, tallies[tallies.len() - 1].0 / 2.0);
     let range = (max - min).max(f64::MIN_POSITIVE);
-    let mut n_below = 0;
+    let (per_row, per_value) = ((1.0 - RANGE_SHARE) / n_rows as f64, RANGE_SHARE / range);
+    let mut n_below = 0.0;
     let place = |&(value, count): &Tally| {
-        let rank = (n_below as f64 + count as f64 / 2.0) / n_rows as f64;
-        n_below += count;
-        (1.0 - RANGE_SHARE) * rank + RANGE_SHARE * ((value / 2.0 - min) / range)
+        let rank = n_below + count as f64 / 2.0;
+        n_below += count as f64;
+        per_row * rank + per_value * (value / 2.0 - min)
     };
     let places: Vec<f64> = tallies.iter().map(place).collect();
     let starts_for = |width: f64| -> Vec<usize> {
         let next = |&start: &usize| {
-            let next = places.partition_point(|&place| place < places[start] + width);
+            let (later, end) = (&places[start..], places[start] + width);
+            // A bin seldom has many times its share of the values, and a short search is quicker.
+            let near = (4 * places.len() / max_bins).min(later.len() - 1);
+            let searched = if later[near] < end { later } else { &later[..near] };
+            let next = start + searched.partition_point(|&place| place < end);
             Some(next.max(start + 1)).filter(|&next| next < places.len())
         };
         std::iter::successors(Some(0), next).take(max_bins + 1).collect()
