@@ -88,7 +88,7 @@ impl Constraints {
         values: &mut [f64],
     ) {
         // From the bottom up, since to clamp leaves keeps their order among themselves.
-        for branch in shape.branches().rev() {
+        for branch in shape.branches().into_iter().rev() {
             let (lower, upper) = match self.direction(column_of(branch)) {
                 1.0 => (branch.left, branch.left + 1),
                 -1.0 => (branch.left + 1, branch.left),

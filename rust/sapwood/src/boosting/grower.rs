@@ -6,6 +6,7 @@
 
 use super::candidates::Candidates;
 use super::constraints::Constraints;
+use super::costs::{Costs, MIN_SHARED_WORK, histogram_work};
 use super::frontier::{Frontier, Open};
 use super::histogram::Histogram;
 use super::partition::PartRows;
@@ -18,17 +19,6 @@ use super::tables::{Address, Tables};
 use crate::runtime::parallel;
 use crate::runtime::random::derive;
 use crate::{Control, Result};
-
-/// The most memory in the histograms that wait for their nodes to be split.
-const MAX_KEPT_BYTES: usize = 48 << 20;
-/// So many histograms may wait whatever their size, which is enough for subtraction along one path.
-const MIN_KEPT: usize = 12;
-/// Histograms that outgrow the cache take several times as long to keep and subtract.
-const CACHED_BYTES: usize = 1 << 20;
-/// To keep a cell of a larger one and subtract from it costs as much as so many additions.
-const ADDITIONS_PER_UNCACHED_CELL: f64 = 3.0;
-/// Fewer additions are done sooner than they are handed to another thread.
-const MIN_SHARED_WORK: f64 = 30_000.0;
 
 /// What is fixed while one tree grows.
 pub(super) struct Grower<'a> {
@@ -51,6 +41,15 @@ struct Family {
     sibling: Option<(Open, Vec<Histogram>)>,
 }
 
+/// The sums of one family's `built` node: in one panel, or with no histogram.
+struct Task {
+    /// That of the node. Its sibling has the next.
+    job: usize,
+    node: usize,
+    panel: Option<Address>,
+    of_parent: Option<Histogram>,
+}
+
 /// What is to be done with one node's histograms.
 struct Job<'a> {
     search: Option<Search<'a>>,
@@ -70,13 +69,16 @@ impl Grower<'_> {
             histograms: Vec::new(),
             best: None,
         };
-        let max_kept = (MAX_KEPT_BYTES / self.histogram_bytes().max(1)).max(MIN_KEPT);
+        let drawn_share = self.recipe.n_drawn as f64 / self.predictors.len().max(1) as f64;
+        let costs = Costs::new(self.tables, drawn_share.min(1.0));
+        // Depth first, one thread finds a parent's histogram still in its cache.
+        let max_batch = if self.n_threads == 1 { 1 } else { costs.max_kept / 4 };
         let mut frontier = Frontier::new(self.recipe.max_leaves.is_some());
         let mut families = vec![Family { built: root, sibling: None }];
         let mut splits_left = self.recipe.max_leaves.unwrap_or(usize::MAX) - 1;
         loop {
-            let room = max_kept.saturating_sub(frontier.n_kept);
-            for open in self.search(parts, &shape, families, room) {
+            let room = costs.max_kept.saturating_sub(frontier.n_kept);
+            for open in self.search((parts, &shape), families, &costs, room) {
                 if open.best.is_some() {
                     frontier.push(open)
                 } else {
@@ -85,7 +87,7 @@ impl Grower<'_> {
             }
             // Work that was cancelled leaves histograms that are not whole.
             self.control.check()?;
-            let batch = frontier.take((max_kept / 4).min(splits_left));
+            let batch = frontier.take(max_batch.min(splits_left));
             if batch.is_empty() {
                 break;
             }
@@ -94,10 +96,6 @@ impl Grower<'_> {
         }
         frontier.into_iter().for_each(|open| self.pool.give(open.histograms));
         Ok(shape)
-    }
-
-    fn histogram_bytes(&self) -> usize {
-        16 * self.tables.panels().map(|panel| self.tables.panel(panel).n_cells()).sum::<usize>()
     }
 
     fn count(&self, shape: &Shape, node: usize) -> usize {
@@ -191,34 +189,37 @@ impl Grower<'_> {
     /// Finds the best split of every node in the families. At most `room` keep their histograms.
     fn search(
         &self,
-        parts: &[PartRows],
-        shape: &Shape,
+        (parts, shape): (&[PartRows], &Shape),
         mut families: Vec<Family>,
+        costs: &Costs,
         mut room: usize,
     ) -> Vec<Open> {
-        let panels: Vec<Address> = self.tables.panels().collect();
-        let mut tasks = Vec::with_capacity(families.len() * panels.len());
-        let mut first_job = 0;
+        let mut tasks = Vec::with_capacity(families.len() * costs.panels.len());
+        let mut job = 0;
         for Family { built, sibling } in &mut families {
-            let mut of_parent = sibling.iter_mut().flat_map(|(_, histograms)| histograms.drain(..));
-            tasks.extend(
-                panels.iter().map(|&panel| (first_job, built.node, panel, of_parent.next())),
-            );
-            drop(of_parent);
-            first_job += 1 + usize::from(sibling.is_some());
+            let node = built.node;
+            if sibling.is_none() && self.count(shape, node) <= costs.max_few_rows {
+                tasks.push(Task { job, node, panel: None, of_parent: None });
+            } else {
+                let mut of_parent =
+                    sibling.iter_mut().flat_map(|(_, histograms)| histograms.drain(..));
+                let task =
+                    |&panel| Task { job, node, panel: Some(panel), of_parent: of_parent.next() };
+                tasks.extend(costs.panels.iter().map(task));
+            }
+            job += 1 + usize::from(sibling.is_some());
         }
         let members =
             |family: Family| [family.built].into_iter().chain(family.sibling.map(|s| s.0));
         let mut nodes: Vec<Open> = families.into_iter().flat_map(members).collect();
         let candidates: Vec<Candidates> = nodes.iter().map(|open| self.candidates(open)).collect();
-        let min_rows_to_keep = self.min_rows_to_keep();
         let job = |(open, candidates)| {
             let search =
                 self.may_split(shape, open).then(|| self.search_of(shape, open, candidates));
             let keeps = search.is_some()
                 && room > 0
                 && open.depth + 1 < self.recipe.max_depth
-                && self.count(shape, open.node) >= min_rows_to_keep;
+                && self.count(shape, open.node) >= costs.min_rows_to_keep;
             room -= usize::from(keeps);
             Job { search, keeps }
         };
@@ -227,9 +228,13 @@ impl Grower<'_> {
         let additions = |node: usize, panel| {
             self.count(shape, node) as f64 * self.tables.panel(panel).additions_per_row()
         };
-        let work =
-            |node, panel| additions(node, panel) + 3.0 * self.tables.panel(panel).n_cells() as f64;
-        let all_work: f64 = tasks.iter().map(|&(_, node, panel, _)| work(node, panel)).sum();
+        let work = |&Task { node, panel, .. }: &Task| match panel {
+            Some(panel) => {
+                histogram_work(additions(node, panel), self.tables.panel(panel).n_cells())
+            }
+            None => self.count(shape, node) as f64 * costs.per_few_row,
+        };
+        let all_work: f64 = tasks.iter().map(work).sum();
         let summer = Summer {
             tables: self.tables,
             parts,
@@ -237,7 +242,12 @@ impl Grower<'_> {
             pool: self.pool,
             control: self.control,
         };
-        let run = |(job, node, panel, of_parent): (usize, usize, Address, Option<Histogram>)| {
+        let run = |Task { job, node, panel, of_parent }| {
+            let Some(panel) = panel else {
+                let among_rows =
+                    |search: &Search<'_>| search.among_rows(node, parts, self.gradients.rows);
+                return [Some((job, jobs[job].search.as_ref().and_then(among_rows), None)), None];
+            };
             // A task that is a large share of the step is divided by rows.
             let share = additions(node, panel) / all_work.max(2.0 * MIN_SHARED_WORK);
             let n_tasks = ((1.6 * share * self.n_threads as f64).ceil() as usize)
@@ -273,16 +283,6 @@ impl Grower<'_> {
         }
         self.pool.give([histogram]);
         (index, split, None)
-    }
-
-    /// Below this, the larger child is summed from its rows sooner than by subtraction.
-    fn min_rows_to_keep(&self) -> usize {
-        let per_row: f64 =
-            self.tables.panels().map(|panel| self.tables.panel(panel).additions_per_row()).sum();
-        let bytes = self.histogram_bytes();
-        let additions_per_cell =
-            if bytes > CACHED_BYTES { ADDITIONS_PER_UNCACHED_CELL } else { 0.0 };
-        (additions_per_cell * (bytes / 16) as f64 / per_row.max(1.0)) as usize
     }
 
     fn candidates(&self, open: &Open) -> Candidates {

@@ -130,13 +130,37 @@ impl Histogram {
     }
 
     #[inline(always)]
-    pub(super) fn cell(&self, cell: usize) -> Sums {
+    pub(super) fn cells(&self, cells: Range<usize>) -> Cells<'_> {
+        Cells { gradients: &self.gradients[cells.clone()], packed: &self.packed[cells] }
+    }
+}
+
+/// Running sums, with their fields apart so that vectors can take them.
+#[derive(Clone, Copy)]
+pub(super) struct Cells<'a> {
+    pub(super) gradients: &'a [i64],
+    pub(super) packed: &'a [u64],
+}
+
+impl Cells<'_> {
+    #[inline(always)]
+    pub(super) fn len(self) -> usize {
+        self.packed.len()
+    }
+
+    #[inline(always)]
+    pub(super) fn get(self, cell: usize) -> Sums {
         Sums { gradient: self.gradients[cell], packed: self.packed[cell] }
     }
 
     #[inline(always)]
-    pub(super) fn cells(&self, cells: Range<usize>) -> impl Iterator<Item = Sums> {
-        let pairs = self.gradients[cells.clone()].iter().zip(&self.packed[cells]);
+    pub(super) fn starting_at(self, cell: usize) -> Self {
+        Self { gradients: &self.gradients[cell..], packed: &self.packed[cell..] }
+    }
+
+    #[inline(always)]
+    pub(super) fn iter(self) -> impl Iterator<Item = Sums> {
+        let pairs = self.gradients.iter().zip(self.packed);
         pairs.map(|(&gradient, &packed)| Sums { gradient, packed })
     }
 }

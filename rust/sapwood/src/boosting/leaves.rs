@@ -47,23 +47,23 @@ impl Leaves {
         dispatch!(tables.set, simd => pass_splits(simd, &stages, &mut self.few));
     }
 
-    /// Calls `visit(item, its leaf's entry)` for the items of the rows from `first` on. `by_node`
+    /// Calls `visit(item, its leaf's entry)` for the item of each row. `by_node`
     /// has at least [`FEW_NODES`] entries, so that a byte needs no check.
     #[inline(always)]
     pub(super) fn for_each<Item, T>(
         &self,
-        (first, items): (usize, impl Iterator<Item = Item>),
+        items: impl Iterator<Item = Item>,
         by_node: &mut [T],
         visit: impl Fn(Item, &mut T),
     ) {
         if self.many.is_empty() {
             let by_node: &mut [T; FEW_NODES] = by_node.first_chunk_mut().expect("it is padded");
-            let leaves = &self.few[first..];
+            let leaves = &self.few;
             items
                 .zip(leaves)
                 .for_each(|(item, &leaf)| visit(item, &mut by_node[usize::from(leaf)]));
         } else {
-            let leaves = &self.many[first..];
+            let leaves = &self.many;
             items.zip(leaves).for_each(|(item, &leaf)| visit(item, &mut by_node[leaf as usize]));
         }
     }

@@ -1,9 +1,6 @@
 //! Rounds one tree's gradients to integers: compact ones if those lose nothing that matters.
 
-use super::accumulation::Addend;
-use super::binning::BLOCK_ROWS;
 use super::gradients::Gradients;
-use super::leaves::{Leaves, sum_leaves};
 use super::loss::LinkKind;
 use super::partition::PartRows;
 use super::problem::Problem;
@@ -134,28 +131,6 @@ impl Rounder<'_> {
         Ok(results
             .into_iter()
             .fold((Sums::default(), 0), |sum, own| (sum.0 + own.0, sum.1 + own.1)))
-    }
-
-    /// By node, the sums of each leaf's rows in `units`. Those that overflow mean nothing.
-    pub(super) fn leaf_sums(
-        &self,
-        units: Units,
-        leaves: &[Leaves],
-        n_nodes: usize,
-    ) -> Result<Vec<Sums>> {
-        sum_leaves(self.problem, leaves, n_nodes, self.in_parallel, |part, sums: &mut [Sums]| {
-            let positions = self.problem.parts[part].positions.clone();
-            let mut rounded = [Sums::default(); BLOCK_ROWS];
-            for block in parallel::blocks(positions.clone(), BLOCK_ROWS) {
-                let (gradients, hessians) =
-                    (&self.exact.gradients[block.clone()], &self.exact.hessians[block.clone()]);
-                dispatch!(self.problem.control.instruction_set(), _ => {
-                    round_fine(units, &mut rounded, gradients, hessians);
-                });
-                let rows = (block.start - positions.start, rounded[..block.len()].iter());
-                leaves[part].for_each(rows, sums, |own, sum| own.add_to(sum));
-            }
-        })
     }
 }
 

@@ -39,8 +39,9 @@ impl Shape {
         self.nodes[node].branch.as_ref().expect("the node has been split")
     }
 
-    pub(super) fn branches(&self) -> impl DoubleEndedIterator<Item = &Branch> {
-        self.nodes.iter().filter_map(|node| node.branch.as_ref())
+    /// In preorder, since the numbers of the nodes depend on the threads.
+    pub(super) fn branches(&self) -> Vec<&Branch> {
+        self.preorder(0).filter_map(|node| self.nodes[node].branch.as_ref()).collect()
     }
 
     /// The leaves at or below a node.

@@ -3,23 +3,21 @@
 use super::binning::BinnedTable;
 use super::gradients::{GradientPass, Gradients, PartScores};
 use super::grower::Grower;
+use super::leaf_totals::LeafTotals;
 use super::leaves::{FEW_NODES, Leaves, sum_leaves};
 use super::loss::weighted_quantile;
 use super::partition::PartRows;
 use super::problem::Problem;
 use super::recipe::Recipe;
-use super::rounding::{Rounded, RoundedRows, Rounder, RoundingSpace};
+use super::rounding::{Rounder, RoundingSpace};
 use super::run::RunRows;
 use super::shape::{Branch, Shape};
-use super::sums::{Sums, Units};
+use super::sums::Units;
 use super::tables::Tables;
 use crate::Result;
 use crate::predictor::Tree;
 use crate::runtime::parallel;
 use crate::runtime::random::{RowDraw, derive};
-
-/// A leaf whose rows have fewer units of Hessian each is summed again, in finer ones.
-const MIN_UNITS_PER_ROW: f64 = 256.0;
 
 /// A tree whose leaves hold changes in score.
 pub(super) struct Step {
@@ -110,7 +108,7 @@ impl Round<'_> {
             leaves.find(part, tables, &shape);
         });
         let trained = &leaves[..problem.n_training_parts];
-        let totals = leaf_totals(&rounder, &gradients, trained, &shape)?;
+        let totals = LeafTotals::new(&rounder, &gradients, trained, &shape)?;
         let mut values = self.leaf_values(&pass, totals, tables, &shape, (parts, trained));
         let weights = self.leaf_weights(&shape, gradients.units, trained)?;
         let step = Step {
@@ -146,15 +144,11 @@ impl Round<'_> {
         let sums =
             sum_leaves(problem, leaves, n_nodes, self.n_threads > 1, |part, sums: &mut [u64]| {
                 match &problem.observed[part].weights {
-                    None => {
-                        leaves[part]
-                            .for_each((0, 0..problem.parts[part].len()), sums, |_, sum| *sum += 1)
-                    }
-                    Some(weights) => {
-                        leaves[part].for_each((0, weights.iter()), sums, |weight, sum| {
-                            *sum += ((weight * per_weight) as i64).max(1) as u64;
-                        })
-                    }
+                    None => leaves[part]
+                        .for_each(0..problem.parts[part].len(), sums, |_, sum| *sum += 1),
+                    Some(weights) => leaves[part].for_each(weights.iter(), sums, |weight, sum| {
+                        *sum += ((weight * per_weight) as i64).max(1) as u64;
+                    }),
                 }
             })?;
         let unit = if is_weighted { 1.0 / per_weight / problem.targets.weight_scale } else { 1.0 };
@@ -165,7 +159,7 @@ impl Round<'_> {
     fn leaf_values(
         &self,
         pass: &GradientPass<'_>,
-        (gradients, hessians): (Vec<f64>, Vec<f64>),
+        LeafTotals { gradients, hessians }: LeafTotals,
         tables: Tables<'_>,
         shape: &Shape,
         parts: (&[PartRows], &[Leaves]),
@@ -213,45 +207,11 @@ impl Round<'_> {
     }
 }
 
-/// By node, the gradient and the Hessian of each leaf, as exact as floats would be.
-fn leaf_totals(
-    rounder: &Rounder<'_>,
-    rounded: &Rounded<'_>,
-    leaves: &[Leaves],
-    shape: &Shape,
-) -> Result<(Vec<f64>, Vec<f64>)> {
-    let (mut units, n_nodes) = (rounder.fine_units(), shape.nodes.len());
-    let of_leaf =
-        |node: usize| if shape.is_leaf(node) { shape.nodes[node].total } else { Sums::default() };
-    let sums = match rounded.rows {
-        RoundedRows::Fine(_) => (0..n_nodes).map(of_leaf).collect(),
-        RoundedRows::Compact(..) => rounder.leaf_sums(units, leaves, n_nodes)?,
-    };
-    let gradients = sums.iter().map(|own| own.gradient() / units.per_gradient).collect();
-    let mut hessians: Vec<f64> =
-        sums.iter().map(|&own| units.hessian(own) / units.per_hessian).collect();
-    // Beside rows a trillion times heavier, those of a leaf can be too light for these units.
-    let is_coarse = |&node: &usize| {
-        units.hessian(sums[node]) < MIN_UNITS_PER_ROW * units.count(sums[node]) as f64
-    };
-    let coarse: Vec<usize> = (0..n_nodes).filter(is_coarse).collect();
-    let heaviest = coarse.iter().map(|&node| hessians[node]).fold(0.0, f64::max);
-    let room = rounder.exact.magnitudes.hessians.sum / heaviest;
-    if !coarse.is_empty() && room >= 4.0 {
-        units.per_hessian *= libm::scalbn(1.0, libm::frexp(room).1 - 1);
-        let finer = rounder.leaf_sums(units, leaves, n_nodes)?;
-        coarse
-            .into_iter()
-            .for_each(|node| hessians[node] = units.hessian(finer[node]) / units.per_hessian);
-    }
-    Ok((gradients, hessians))
-}
-
 fn gains(tables: Tables<'_>, shape: &Shape, units: Units) -> Vec<(u32, f64)> {
     let Units { per_gradient, per_hessian, .. } = units;
     let gain = |branch: &Branch| {
         let gain = branch.split.gain / per_gradient * per_hessian / per_gradient;
         (tables.column(branch.split.column).column as u32, gain)
     };
-    shape.branches().map(gain).collect()
+    shape.branches().into_iter().map(gain).collect()
 }

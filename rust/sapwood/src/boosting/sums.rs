@@ -67,6 +67,12 @@ impl Sums {
         let low = f64::from_bits(TWO_TO_52.to_bits() | biased & 0xffff_ffff);
         (high - (high_base + TWO_TO_32 * TWO_TO_32 / 2.0 + TWO_TO_52)) + low
     }
+
+    /// The same in fewer steps, for one below 2^51 in size. All sums in compact units are.
+    #[inline(always)]
+    pub(super) fn small_gradient(self) -> f64 {
+        f64::from_bits(ROUNDER.to_bits().wrapping_add_signed(self.gradient)) - ROUNDER
+    }
 }
 
 /// The same three numbers in one word, which is added in two thirds of the time. Rows have a few
@@ -89,6 +95,7 @@ pub(super) struct Units {
     pub(super) per_hessian: f64,
     /// At least 12, so that a Hessian's sum is exact as a float.
     count_bits: u32,
+    pub(super) are_compact: bool,
 }
 
 impl Units {
@@ -102,6 +109,7 @@ impl Units {
             per_gradient: fit(gradients.sum, GRADIENT_BITS),
             per_hessian: fit(hessians.sum, 64 - count_bits),
             count_bits,
+            are_compact: false,
         }
     }
 
@@ -115,6 +123,7 @@ impl Units {
         Self {
             per_gradient: fit(gradients, 63 - COMPACT_LOW_BITS),
             per_hessian: fit(hessians, COMPACT_HESSIAN_BITS),
+            are_compact: true,
             ..self
         }
     }
@@ -176,7 +185,8 @@ mod tests {
 
     #[test]
     fn gradients_keep_all_their_bits() {
-        let units = Units { per_gradient: 1.0, per_hessian: 1.0, count_bits: 12 };
+        let units =
+            Units { per_gradient: 1.0, per_hessian: 1.0, count_bits: 12, are_compact: false };
         for gradient in [0, 1, -1, 1 << 31, -(1 << 31) - 1, 3 << 60, -(1 << 61) + 512, 12_345 << 40]
         {
             let sums = units.round(gradient as f64, 2.4);

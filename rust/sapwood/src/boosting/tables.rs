@@ -26,6 +26,13 @@ impl<'a> Tables<'a> {
         &self.tables[address.table].panels[address.index]
     }
 
+    pub(super) fn columns(self) -> impl Iterator<Item = Address> {
+        let addresses = move |table: usize| {
+            (0..self.tables[table].columns.len()).map(move |index| Address { table, index })
+        };
+        (0..self.tables.len()).flat_map(addresses)
+    }
+
     pub(super) fn panels(self) -> impl Iterator<Item = Address> {
         let addresses = move |table: usize| {
             (0..self.tables[table].panels.len()).map(move |index| Address { table, index })

@@ -59,11 +59,12 @@ impl Scorer {
     }
 
     /// The gain with no constraint as a fraction, and whether both sides have enough rows.
+    /// `gradient` is that of `left`.
     #[inline(always)]
-    fn free_gain(&self, left: Sums) -> FreeGain {
+    fn free_gain(&self, left: Sums, gradient: f64) -> FreeGain {
         let (count, hessian) = (self.units.count(left), self.units.hessian(left));
         // Measured from the node's mean, so that a large common gradient hides no difference.
-        let excess = left.gradient() - self.mean * hessian;
+        let excess = gradient - self.mean * hessian;
         let denominator = hessian * (self.hessian - hessian);
         FreeGain {
             excess,
@@ -74,8 +75,8 @@ impl Scorer {
 
     /// True wherever [`Self::gain`] is at least `least`, and seldom elsewhere. It needs no division.
     #[inline(always)]
-    pub(super) fn may_gain(&self, left: Sums, least: f64) -> bool {
-        let FreeGain { excess, denominator, is_legal } = self.free_gain(left);
+    pub(super) fn may_gain(&self, left: Sums, gradient: f64, least: f64) -> bool {
+        let FreeGain { excess, denominator, is_legal } = self.free_gain(left, gradient);
         let least = least / self.hessian * (1.0 - 1e-12);
         is_legal & (excess * excess >= least * denominator)
     }
@@ -84,7 +85,7 @@ impl Scorer {
     /// that is not allowed. Constraints never raise it.
     #[inline(always)]
     pub(super) fn gain(&self, left: Sums, monotone: Option<Monotone>) -> f64 {
-        let FreeGain { excess, denominator, is_legal } = self.free_gain(left);
+        let FreeGain { excess, denominator, is_legal } = self.free_gain(left, left.gradient());
         let free = excess * excess * self.hessian / denominator;
         let Some(Monotone { bounds, direction }) = monotone else {
             return if is_legal { free } else { 0.0 };

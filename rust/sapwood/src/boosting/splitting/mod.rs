@@ -1,15 +1,15 @@
 //! Finds the best split of a node from its histograms.
 
+mod few_rows;
 mod gain;
 mod subsets;
 
 use std::cmp::Ordering;
-use std::ops::Range;
 
 pub(super) use self::gain::{Bounds, Monotone, Scorer};
-use super::binning::{BinnedColumn, Binning, PanelRows, Span};
+use super::binning::{BinnedColumn, Binning, PanelRows};
 use super::candidates::Candidates;
-use super::histogram::Histogram;
+use super::histogram::{Cells, Histogram};
 use super::sums::Sums;
 use super::tables::{Address, Tables};
 use crate::runtime::simd::dispatch;
@@ -36,6 +36,23 @@ pub(super) struct BinSplit {
     pub(super) others_left: bool,
     pub(super) left: Sums,
 }
+
+/// One column's sums in a node, with a cell for each of some bins but the last.
+#[derive(Clone, Copy)]
+struct ColumnSums<'a> {
+    address: Address,
+    cells: Cells<'a>,
+    /// Rising. Bins that have none of the node's rows may be left out.
+    bins: &'a [u8],
+}
+
+static ALL_BINS: [u8; 256] = {
+    let (mut bins, mut bin) = ([0; 256], 0);
+    while bin < 256 {
+        (bins[bin], bin) = (bin as u8, bin + 1);
+    }
+    bins
+};
 
 /// The search in one node.
 pub(super) struct Search<'a> {
@@ -76,7 +93,7 @@ impl Search<'_> {
         for spans in panel.spans.chunks(SPARSE_RUN) {
             let cells = spans[0].cells().start..spans[spans.len() - 1].cells().end;
             if matches!(panel.rows, PanelRows::Sparse { .. })
-                && !self.may_reach(histogram, cells, Sums::default(), least)
+                && !self.may_reach(histogram.cells(cells), Sums::default(), least)
                 && !spans.iter().any(|span| span.has_missing)
             {
                 continue;
@@ -87,17 +104,24 @@ impl Search<'_> {
                 if span.n_cells == 0 || !self.candidates.has(column.column) {
                     continue;
                 }
-                let found = match &column.binning {
-                    Binning::Levels(_) => self.among_subsets(address, span, histogram, least),
-                    _ => self.among_thresholds(address, span, histogram, least),
-                };
-                if let Some(split) = found {
-                    least = split.gain;
-                    best = better(self.tables, best, Some(split));
-                }
+                let (cells, bins) = (histogram.cells(span.cells()), &ALL_BINS[..span.n_bins()]);
+                self.improve(ColumnSums { address, cells, bins }, &mut best, &mut least);
             }
         }
         best
+    }
+
+    /// Replaces the `best` split if the column has a better one. None gains less than `least`.
+    #[inline(always)]
+    fn improve(&self, sums: ColumnSums<'_>, best: &mut Option<BinSplit>, least: &mut f64) {
+        let found = match &self.tables.column(sums.address).binning {
+            Binning::Levels(_) => self.among_subsets(sums, *least),
+            _ => self.among_thresholds(sums, *least),
+        };
+        if let Some(split) = found {
+            *least = split.gain;
+            *best = better(self.tables, best.take(), Some(split));
+        }
     }
 
     fn monotone(&self, column: &BinnedColumn) -> Option<Monotone> {
@@ -109,22 +133,16 @@ impl Search<'_> {
     /// Whether any of the cells, with `extra` on its left too, gains `least` when unconstrained.
     /// Nearly all columns end here, in a loop of vector code.
     #[inline(always)]
-    fn may_reach(
-        &self,
-        histogram: &Histogram,
-        cells: Range<usize>,
-        extra: Sums,
-        least: f64,
-    ) -> bool {
+    fn may_reach(&self, cells: Cells<'_>, extra: Sums, least: f64) -> bool {
         let scorer = self.scorer;
         let mut n_reaching = 0u64;
-        if extra == Sums::default() {
-            for left in histogram.cells(cells) {
-                n_reaching += u64::from(scorer.may_gain(left, least));
+        if scorer.units.are_compact {
+            for left in cells.iter().map(|own| own + extra) {
+                n_reaching += u64::from(scorer.may_gain(left, left.small_gradient(), least));
             }
         } else {
-            for left in histogram.cells(cells) {
-                n_reaching += u64::from(scorer.may_gain(left + extra, least));
+            for left in cells.iter().map(|own| own + extra) {
+                n_reaching += u64::from(scorer.may_gain(left, left.gradient(), least));
             }
         }
         n_reaching > 0
@@ -134,20 +152,19 @@ impl Search<'_> {
     #[inline(always)]
     fn best_cell(
         &self,
-        histogram: &Histogram,
-        cells: Range<usize>,
+        cells: Cells<'_>,
         extra: Sums,
         monotone: Option<Monotone>,
         least: f64,
     ) -> Option<(usize, f64)> {
-        if !self.may_reach(histogram, cells.clone(), extra, least) {
+        if !self.may_reach(cells, extra, least) {
             return None;
         }
         let scorer = self.scorer;
         // Gains that are not negative sort as their bits do, and a maximum of integers is vectorised.
         let mut gains = [0i64; 256];
         let gains = &mut gains[..cells.len()];
-        let pairs = gains.iter_mut().zip(histogram.cells(cells.clone()));
+        let pairs = gains.iter_mut().zip(cells.iter());
         if monotone.is_some() {
             for (gain, left) in pairs {
                 *gain = scorer.gain(left + extra, monotone).to_bits() as i64;
@@ -158,45 +175,44 @@ impl Search<'_> {
             }
         }
         let max = gains.iter().fold(0, |max, &gain| gain.max(max));
-        let first = gains.iter().position(|&gain| gain == max)?;
-        Some((cells.start + first, f64::from_bits(max as u64))).filter(|&(_, gain)| gain >= least)
+        let best = Some(f64::from_bits(max as u64)).filter(|&gain| gain >= least)?;
+        Some((gains.iter().position(|&gain| gain == max)?, best))
     }
 
     /// Among equal gains, missing values go right, and the threshold is the lowest.
     #[inline(always)]
-    fn among_thresholds(
-        &self,
-        address: Address,
-        span: Span,
-        histogram: &Histogram,
-        least: f64,
-    ) -> Option<BinSplit> {
-        let (column, cells, none) = (self.tables.column(address), span.cells(), Sums::default());
+    fn among_thresholds(&self, sums: ColumnSums<'_>, least: f64) -> Option<BinSplit> {
+        let ColumnSums { address, cells, bins } = sums;
+        let (column, none) = (self.tables.column(address), Sums::default());
         let monotone = self.monotone(column);
+        let has_missing = usize::from(bins[cells.len()]) == column.n_bins();
         let missing =
-            if span.has_missing { self.scorer.total - histogram.cell(cells.end - 1) } else { none };
+            if has_missing { self.scorer.total - cells.get(cells.len() - 1) } else { none };
         let mut best: Option<(usize, f64, Sums)> = None;
         for extra in [none, missing].into_iter().take(1 + usize::from(missing != none)) {
             // The missing values alone on the left would be the mirror of a split that has been tried.
             let is_mirror = |&left: &Sums| extra != none && left == none;
-            let first = cells.start + histogram.cells(cells.clone()).take_while(is_mirror).count();
+            let first = cells.iter().take_while(is_mirror).count();
             let least = best.map_or(least, |(_, gain, _)| gain.next_up());
             if let Some((cell, gain)) =
-                self.best_cell(histogram, first..cells.end, extra, monotone, least)
+                self.best_cell(cells.starting_at(first), extra, monotone, least)
             {
-                best = Some((cell, gain, extra));
+                best = Some((first + cell, gain, extra));
             }
         }
         let (cell, gain, extra) = best?;
-        let left = histogram.cell(cell) + extra;
+        let left = cells.get(cell) + extra;
         let others_left = self.scorer.is_heavier(left);
         let n_equal =
-            histogram.cells(cell..cells.end).take_while(|&next| next + extra == left).count();
-        let low = cell - cells.start;
+            cells.starting_at(cell).iter().take_while(|&next| next + extra == left).count();
         Some(BinSplit {
             gain,
             column: address,
-            division: Division::UpTo(bin_in_gap(column, low, low + n_equal)),
+            division: Division::UpTo(bin_in_gap(
+                column,
+                bins[cell].into(),
+                bins[cell + n_equal].into(),
+            )),
             missing_left: if missing == none { others_left } else { extra != none },
             others_left,
             left,

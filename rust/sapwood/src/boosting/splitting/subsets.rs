@@ -4,11 +4,9 @@
 //! fits their noise, and a column of noise would win most nodes. So the gain is multiplied by the
 //! share of the variation between levels that noise does not explain.
 
-use super::{BinSplit, Division, Search};
-use crate::boosting::binning::{Binning, Span};
-use crate::boosting::histogram::Histogram;
+use super::{BinSplit, ColumnSums, Division, Search};
+use crate::boosting::binning::Binning;
 use crate::boosting::sums::Sums;
-use crate::boosting::tables::Address;
 
 /// A level's effect is shrunk as if it had so many more rows, of the node's mean.
 const PRIOR_ROWS: f64 = 5.0;
@@ -24,27 +22,19 @@ struct Level {
 
 impl Search<'_> {
     #[inline(always)]
-    pub(super) fn among_subsets(
-        &self,
-        address: Address,
-        span: Span,
-        histogram: &Histogram,
-        least: f64,
-    ) -> Option<BinSplit> {
+    pub(super) fn among_subsets(&self, sums: ColumnSums<'_>, least: f64) -> Option<BinSplit> {
+        let ColumnSums { address, cells, bins } = sums;
         let (column, scorer) = (self.tables.column(address), &self.scorer);
         let Binning::Levels(described) = &column.binning else { return None };
-        let mut bins = [Sums::default(); 256];
-        let mut below = Sums::default();
-        for (bin, left) in bins.iter_mut().zip(histogram.cells(span.cells()).chain([scorer.total]))
-        {
-            (*bin, below) = (left - below, left);
-        }
-        let bins = &bins[..=span.cells().len()];
-
         let prior = PRIOR_ROWS * scorer.hessian / scorer.units.count(scorer.total) as f64;
         let (mut between, mut shrunk_between, mut freedom) = (0.0, 0.0, 0.0);
         let mut levels = Vec::with_capacity(bins.len());
-        for (bin, &sums) in (0..=u8::MAX).zip(bins).filter(|(_, sums)| sums.packed != 0) {
+        let mut below = Sums::default();
+        for (&bin, left) in bins.iter().zip(cells.iter().chain([scorer.total])) {
+            let sums = left - std::mem::replace(&mut below, left);
+            if sums.packed == 0 {
+                continue;
+            }
             let hessian = scorer.units.hessian(sums);
             let excess = sums.gradient() - scorer.mean * hessian;
             let shrinkage = 1.0 / (hessian + prior);

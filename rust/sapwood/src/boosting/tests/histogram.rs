@@ -39,6 +39,7 @@ fn each_cell_sums_the_rows_of_its_bin_and_the_lower_ones() {
                     assert!(
                         histogram
                             .cells(span.cells())
+                            .iter()
                             .eq(naive[..span.cells().len()].iter().copied())
                     );
                     assert_eq!(naive[span.cells().len()], tree.rounded.total);
