@@ -2,6 +2,7 @@
 
 mod array;
 mod boosting;
+mod boosting_shares;
 mod data;
 mod error;
 mod export;
@@ -56,6 +57,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     export::register(module)?;
     forest::register(module)?;
     boosting::register(module)?;
+    boosting_shares::register(module)?;
     tree::register(module)?;
     neighbors::register(module)?;
     linear::register(module)?;

@@ -26,9 +26,9 @@ pub(crate) struct LevelRow {
 
 /// A weighted sum of residuals.
 #[derive(Clone, Copy, Default)]
-struct Total {
-    weight: f64,
-    sum: f64,
+pub(crate) struct Total {
+    pub(crate) weight: f64,
+    pub(crate) sum: f64,
 }
 
 impl Total {
@@ -37,20 +37,49 @@ impl Total {
         self.sum += row.weight * row.residual;
     }
 
-    fn shrunk_mean(self, shrinkage: f64) -> f64 {
+    pub(crate) fn shrunk_mean(self, shrinkage: f64) -> f64 {
         self.sum / (self.weight + shrinkage)
     }
 }
 
 /// A one-way analysis of variance, by the method of moments.
+pub(crate) struct Analysis {
+    /// The variance within levels over that between them.
+    pub(crate) shrinkage: f64,
+    /// That the levels differ, in standard errors.
+    pub(crate) evidence: f64,
+}
+
+impl Analysis {
+    /// From the `totals` of the levels and the weighted `squares` of the residuals, for weights whose
+    /// mean is 1 and residuals whose mean is 0.
+    pub(crate) fn new(totals: &[Total], n_rows: f64, squares: f64) -> Self {
+        let present = || totals.iter().filter(|total| total.weight > 0.0);
+        let df_between = present().count() as f64 - 1.0;
+        let df_within = n_rows - df_between - 1.0;
+        let between: f64 = present().map(|total| total.sum * total.sum / total.weight).sum();
+        if df_between < 1.0 || df_within < 1.0 || squares <= 0.0 {
+            return Self { shrinkage: MAX_SHRINKAGE, evidence: 0.0 };
+        }
+        let within = (squares - between).max(0.0) / df_within;
+        let concentration: f64 = present().map(|total| total.weight * total.weight).sum();
+        let effects = (between - df_between * within) / (n_rows - concentration / n_rows);
+        let shrinkage = if effects > 0.0 {
+            (within / effects).clamp(MIN_SHRINKAGE, MAX_SHRINKAGE)
+        } else {
+            MAX_SHRINKAGE
+        };
+        let std_error = squares / (n_rows - 1.0) * (2.0 / df_between + 2.0 / df_within).sqrt();
+        Self { shrinkage, evidence: (between / df_between - within) / std_error }
+    }
+}
+
 pub(crate) struct LevelMeans {
     /// With weights whose mean is 1 and residuals whose mean is 0.
     pub(crate) rows: Vec<LevelRow>,
     /// By level.
     totals: Vec<Total>,
-    /// The variance within levels over that between them.
     shrinkage: f64,
-    /// That the levels differ, in standard errors.
     pub(crate) evidence: f64,
 }
 
@@ -65,24 +94,8 @@ impl LevelMeans {
             one.residual -= overall.sum / overall.weight;
             totals[one.level].add(one);
         }
-        let present = || totals.iter().filter(|total| total.weight > 0.0);
-        let df_between = present().count() as f64 - 1.0;
-        let df_within = n_rows - df_between - 1.0;
         let squares: f64 = rows.iter().map(|one| one.weight * one.residual.powi(2)).sum();
-        let between: f64 = present().map(|total| total.sum * total.sum / total.weight).sum();
-        if df_between < 1.0 || df_within < 1.0 || squares == 0.0 {
-            return Self { rows, totals, shrinkage: MAX_SHRINKAGE, evidence: 0.0 };
-        }
-        let within = (squares - between).max(0.0) / df_within;
-        let concentration: f64 = present().map(|total| total.weight * total.weight).sum();
-        let effects = (between - df_between * within) / (n_rows - concentration / n_rows);
-        let shrinkage = if effects > 0.0 {
-            (within / effects).clamp(MIN_SHRINKAGE, MAX_SHRINKAGE)
-        } else {
-            MAX_SHRINKAGE
-        };
-        let std_error = squares / (n_rows - 1.0) * (2.0 / df_between + 2.0 / df_within).sqrt();
-        let evidence = (between / df_between - within) / std_error;
+        let Analysis { shrinkage, evidence } = Analysis::new(&totals, n_rows, squares);
         Self { rows, totals, shrinkage, evidence }
     }
 

@@ -7,6 +7,19 @@ pub(crate) fn normaliser<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
     libm::scalbn(1.0, -libm::frexp(largest).1.clamp(-1000, 1000))
 }
 
+/// An integer that sorts as the value does, and is quicker to compare.
+#[inline(always)]
+pub(crate) fn key_of(value: f64) -> u64 {
+    // Adding zero turns -0.0 into 0.0.
+    let bits = (value + 0.0).to_bits();
+    bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
+}
+
+/// The inverse of [`key_of`].
+pub(crate) fn value_of(key: u64) -> f64 {
+    f64::from_bits(if key >> 63 == 1 { key ^ 1 << 63 } else { !key })
+}
+
 /// The partial sums of [`sum_pairs`]: as many as the widest vector holds.
 pub(crate) const LANES: usize = 8;
 

@@ -35,12 +35,12 @@ pub(super) struct Costs {
 }
 
 impl Costs {
-    /// Each node searches a `drawn_share` of the columns.
-    pub(super) fn new(tables: Tables<'_>, drawn_share: f64) -> Self {
+    /// Each node searches a `drawn_share` of the columns. Shares of the rows always need histograms.
+    pub(super) fn new(tables: Tables<'_>, drawn_share: f64, is_alone: bool) -> Self {
         let panels: Vec<Address> = tables.panels().collect();
         let each = || panels.iter().map(|&panel| tables.panel(panel));
         let n_cells: usize = each().map(|panel| panel.n_cells()).sum();
-        let per_row = each().map(|panel| panel.additions_per_row()).sum::<f64>().max(1.0);
+        let per_row = each().map(|panel| panel.additions_per_row).sum::<f64>().max(1.0);
         let n_columns = each().map(|panel| panel.spans.len()).sum::<usize>().max(1) as f64;
 
         // Subtraction spares a histogram over half of the rows. Beyond a few rows for each bin,
@@ -55,8 +55,11 @@ impl Costs {
         };
         let is_dense = each().all(|panel| matches!(panel.rows, PanelRows::Dense(_)));
         let sizes = [16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024];
-        let max_few_rows =
-            sizes.into_iter().take_while(|size| is_dense && is_sooner(size)).last().unwrap_or(0);
+        let max_few_rows = sizes
+            .into_iter()
+            .take_while(|size| is_alone && is_dense && is_sooner(size))
+            .last()
+            .unwrap_or(0);
 
         let bytes = 16 * n_cells;
         let to_keep =

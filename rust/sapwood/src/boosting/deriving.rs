@@ -67,10 +67,9 @@ impl Extension {
 
     fn add_if_it_varies(&mut self, fitting: Fitting<'_>, derived: Derived) -> Result<()> {
         let values = derived.compute(&fitting.data.features, &fitting.data.schema)?;
-        let is_live = |&(row, value): &(usize, &f64)| fitting.weight(row) > 0.0 && !value.is_nan();
-        let mut live = values[0].iter().enumerate().filter(is_live).map(|(_, value)| value);
-        let varies = live.next().is_some_and(|first| live.any(|value| value != first));
-        if varies { self.add(fitting, derived, values) } else { Ok(()) }
+        let live = values[0].iter().enumerate().filter(|&(row, _)| fitting.weight(row) > 0.0);
+        let [low, high] = fitting.control.range(live.map(|(_, &value)| value))?;
+        if low < high { self.add(fitting, derived, values) } else { Ok(()) }
     }
 
     /// Calls `work` with a fit of the user's columns and these.
@@ -128,7 +127,7 @@ impl Extension {
         // A cross is an interaction, and a sparse table would become dense.
         let is_barred =
             fitting.params.interaction_cst.is_some() || fitting.data.features.sparse().is_some();
-        if is_barred || fitting.n_live_rows() < MIN_ROWS {
+        if is_barred || fitting.n_all_rows()? < MIN_ROWS {
             return Ok(trial);
         }
         let candidates =
@@ -206,10 +205,8 @@ fn pairs_and_counts(fitting: Fitting<'_>, gains: &[f64]) -> Result<Vec<Derived>>
     let pairs =
         each_pair(&columns).filter(|&[a, b]| n_levels(a).max(n_levels(b)) >= MIN_COUNTED_LEVELS);
     let counted = columns.iter().filter(|&&column| n_levels(column) >= MIN_COUNTED_LEVELS);
-    Ok(pairs
-        .map(|pair| pair_of(data, pair))
-        .chain(counted.map(|&column| counts_of(data, column)))
-        .collect())
+    let pairs = pairs.map(|pair| pair_of(data, pair, fitting.control));
+    pairs.chain(counted.map(|&column| counts_of(data, column, fitting.control))).collect()
 }
 
 fn arithmetic(fitting: Fitting<'_>, gains: &[f64]) -> Result<Vec<Derived>> {

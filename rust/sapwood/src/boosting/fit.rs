@@ -1,5 +1,7 @@
 //! A whole fit: the runs, and then what is done to their model.
 
+use super::binning::{RowUse, Source};
+use super::block_sums::BlockSums;
 use super::deriving::Extension;
 use super::intervals::Intervals;
 use super::loss::LinkKind;
@@ -10,8 +12,10 @@ use super::runs::Fitting;
 use super::tuning::{Sample, Style};
 use crate::data::Folds;
 use crate::error::ensure;
+use crate::numeric::normaliser;
+use crate::runtime::exponential::exp;
 use crate::runtime::random::seed_or_entropy;
-use crate::{Control, Dataset, Fit, Result, TextUse};
+use crate::{ClassWeight, Control, Dataset, Fit, Result, TextUse};
 
 impl Fit for BoostingParams {
     type Model = Boosting;
@@ -54,7 +58,7 @@ impl BoostingParams {
         self.fit_all(data, Some(&validation), control)
     }
 
-    fn fit_all(
+    pub(super) fn fit_all(
         &self,
         data: &Dataset<'_>,
         validation: Option<&Dataset<'_>>,
@@ -62,7 +66,7 @@ impl BoostingParams {
     ) -> Result<Boosting> {
         self.check()?;
         let is_searched = self.n_estimators == Rounds::Auto || validation.is_some();
-        let mut weights = data.weights_with(self.class_weight.as_ref())?;
+        let mut weights = data.weights_with(self.class_factors(data, control)?.as_ref())?;
         let deals_rows =
             validation.is_none() && matches!(self.cv, Folds::Count(_)) && data.groups().is_none();
         if deals_rows && (is_searched || self.quantiles) {
@@ -85,7 +89,7 @@ impl BoostingParams {
         let mut extension = Extension::new(fitting)?;
         if is_automatic {
             let is_quantile = self.loss_function(1).quantile().is_some();
-            fitting.style = Style::first(fitting.n_live_rows(), is_quantile);
+            fitting.style = Style::first(fitting.n_all_rows()?, is_quantile);
             fitting.style = run_trials(fitting, &mut extension)?;
         }
         let mut model = extension.with(fitting, |fitting| finish(fitting, is_searched))?;
@@ -101,6 +105,36 @@ impl BoostingParams {
         }
         Ok(model)
     }
+
+    /// The class weights, with balanced ones worked out over all shares.
+    fn class_factors(&self, data: &Dataset<'_>, control: &Control) -> Result<Option<ClassWeight>> {
+        if self.class_weight != Some(ClassWeight::Balanced) {
+            return Ok(self.class_weight.clone());
+        }
+        let (codes, n_classes) = (data.codes("class_weight")?, data.schema.classes.len());
+        let mut maxima = vec![0.0; n_classes];
+        let rows =
+            || codes.iter().enumerate().map(|(row, &code)| (code as usize, data.weight(row)));
+        rows().for_each(|(class, weight)| maxima[class] = weight.max(maxima[class]));
+        let raise = |all: &mut Vec<f64>, other: Vec<f64>| {
+            all.iter_mut().zip(other).for_each(|(max, own)| *max = own.max(*max))
+        };
+        let maxima = control.across(|| Ok(maxima), raise)?;
+        // As integers, whose sums have no order.
+        let per_weight = Vec::from_iter(maxima.iter().map(|max| normaliser([max])));
+        const WHOLE: f64 = (1u64 << 62) as f64;
+        let mut sums = vec![0u128; n_classes];
+        rows().for_each(|(class, weight)| {
+            sums[class] += (weight * per_weight[class] * WHOLE) as i64 as u128
+        });
+        let totals = control
+            .added(sums)?
+            .into_iter()
+            .zip(per_weight)
+            .map(|(sum, per)| sum as f64 / WHOLE / per);
+        let factors = ClassWeight::balanced_factors(&Vec::from_iter(totals));
+        Ok(Some(ClassWeight::ByLabel(data.schema.classes.iter().cloned().zip(factors).collect())))
+    }
 }
 
 /// Chooses a style, and adds the crosses that help to `extension`.
@@ -109,7 +143,7 @@ fn run_trials(fitting: Fitting<'_>, extension: &mut Extension) -> Result<Style> 
     if !derives && !fitting.needs_trials() {
         return Ok(fitting.style);
     }
-    let sample = Sample::draw(fitting);
+    let sample = Sample::draw(fitting)?;
     let fitting = Fitting { sample: sample.as_ref(), ..fitting };
     let Some(mut trial) = extension.with(fitting, |fitting| fitting.first_trial())? else {
         return Ok(fitting.style);
@@ -150,8 +184,13 @@ fn balance(model: &mut Boosting, data: &Dataset<'_>, control: &Control) -> Resul
     let targets = data.values("this loss")?;
     let predicted = model.predict_ignoring_offset(&data.features, &control.silent())?;
     let offsets = model.offset()?.of_training(data)?;
-    let mean = data.mean_of(|row| predicted[[row, 0]] * libm::exp(offsets[row]));
-    let shift = libm::log(data.mean_of(|row| targets[row]) / mean);
+    let source = Source::new(data, data.weights.as_deref(), RowUse::Training, control)?;
+    let own = BlockSums::of_rows(source.first, source.len(), |position| {
+        let row = source.row(position);
+        [targets[row], predicted[[row, 0]] * exp(offsets[row])].map(|own| data.weight(row) * own)
+    });
+    let [observed, expected] = control.across(|| Ok(own), BlockSums::append)?.total();
+    let shift = libm::log(observed / expected);
     if shift.is_finite() {
         model.baselines[0] += shift;
     }

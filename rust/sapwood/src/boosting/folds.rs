@@ -31,13 +31,15 @@ impl FoldRuns {
     pub(super) fn new(fitting: Fitting<'_>, problem: &Problem<'_>) -> Result<Self> {
         let Fitting { params, is_trial, holds_out, seed, .. } = fitting;
         let source = problem.training();
-        let (data, n_live) = (source.data, source.len());
+        let (data, n_live, control) = (source.data, source.n_all_rows, problem.control);
         let weights: Vec<f64> =
             source.weights.map_or_else(|| vec![1.0; data.n_rows()], <[f64]>::to_vec);
         let division = params.cv.divide(data, &weights, seed)?;
+        // Each share deals its own rows.
+        let n_dealt = control.max(|| division.n_folds as f64)? as usize;
         let are_given = matches!(params.cv, Folds::Given(_));
         let enough = if holds_out { ENOUGH_RESIDUALS } else { ENOUGH_HELD_OUT };
-        let n_folds = match division.n_folds {
+        let n_folds = match n_dealt {
             n_folds if are_given => n_folds,
             _ if n_live == 1 => return Ok(Self::NONE),
             n_folds => n_folds.min((enough * n_folds).div_ceil(n_live)),
@@ -48,19 +50,20 @@ impl FoldRuns {
             "cv has {n_folds} folds, and boosting takes at most {MAX_FOLDS}"
         );
         ensure!(
-            division.n_folds > 1 || are_given,
+            n_dealt > 1 || are_given,
             Data,
             "all rows are in one group, so none can be held out: give n_estimators a number"
         );
-        let for_trial = (ENOUGH_FOR_TRIAL * division.n_folds).div_ceil(n_live).max(2);
+        let for_trial = (ENOUGH_FOR_TRIAL * n_dealt).div_ceil(n_live).max(2);
         let n_used = if is_trial { n_folds.min(for_trial) } else { n_folds };
         let bytes_per_row = 16 + problem.n_scores() * (8 + 2 * problem.many_levels.len());
-        memory::reserve((n_live * bytes_per_row) as f64 * (n_folds + 1) as f64, || {
+        memory::reserve((source.len() * bytes_per_row) as f64 * (n_folds + 1) as f64, || {
             format!("{n_folds} folds")
         })?;
-        let rows = parallel::map_if(true, (n_folds - n_used..n_folds).collect(), |index| {
-            RunRows::new(problem, Some(&division.fold(index)))
-        });
+        let rows =
+            parallel::map_if(control.is_alone(), (n_folds - n_used..n_folds).collect(), |index| {
+                RunRows::new(problem, Some(&division.fold(index)))
+            });
         let rows: Vec<RunRows> = rows.into_iter().collect::<Result<_>>()?;
         ensure!(
             rows.iter().any(|rows| rows.held_out_weight > 0.0),

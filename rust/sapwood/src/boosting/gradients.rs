@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::binning::BLOCK_ROWS;
+use super::block_sums::BlockSums;
 use super::problem::Problem;
 use super::recipe::RowSampling;
 use super::sums::Magnitude;
@@ -58,15 +61,35 @@ pub(super) struct Magnitudes {
     pub(super) squares: f64,
 }
 
-impl Magnitudes {
-    fn with(self, other: Self) -> Self {
-        let both =
-            |a: Magnitude, b: Magnitude| Magnitude { sum: a.sum + b.sum, max: a.max.max(b.max) };
-        Self {
-            gradients: both(self.gradients, other.gradients),
-            hessians: both(self.hessians, other.hessians),
-            all_sizes: self.all_sizes + other.all_sizes,
-            squares: self.squares + other.squares,
+/// The [`Magnitudes`] of some blocks, in a form whose bits do not depend on their division.
+#[derive(Default, Serialize, Deserialize)]
+struct PartMagnitudes {
+    sums: BlockSums<4>,
+    maxima: [f64; 2],
+}
+
+impl PartMagnitudes {
+    fn push(&mut self, position: usize, own: Magnitudes) {
+        self.sums.push(position, [own.gradients.sum, own.hessians.sum, own.all_sizes, own.squares]);
+        self.raise([own.gradients.max, own.hessians.max]);
+    }
+
+    fn append(&mut self, later: Self) {
+        self.sums.append(later.sums);
+        self.raise(later.maxima);
+    }
+
+    fn raise(&mut self, maxima: [f64; 2]) {
+        self.maxima = [0, 1].map(|which| self.maxima[which].max(maxima[which]));
+    }
+
+    fn total(self) -> Magnitudes {
+        let [gradients, hessians, all_sizes, squares] = self.sums.total();
+        Magnitudes {
+            gradients: Magnitude { sum: gradients, max: self.maxima[0] },
+            hessians: Magnitude { sum: hessians, max: self.maxima[1] },
+            all_sizes,
+            squares,
         }
     }
 }
@@ -80,19 +103,25 @@ impl GradientPass<'_> {
             *numbers = memory::matrix(n_rows, 1)?.into_raw_vec_and_offset().0;
         }
         let write_part = |(part, (gradients, hessians)): (usize, (&mut [f64], &mut [f64]))| {
-            let mut blocks = Vec::with_capacity(part_rows.div_ceil(BLOCK_ROWS));
+            let mut blocks = PartMagnitudes::default();
             for rows in parallel::blocks(0..gradients.len(), BLOCK_ROWS) {
                 let (gradients, hessians) =
                     (&mut gradients[rows.clone()], &mut hessians[rows.clone()]);
                 let set = self.problem.control.instruction_set();
-                blocks.push(dispatch!(set, _ => self.write_block(part, rows, gradients, hessians)));
+                let position = self.problem.parts[part].first_of_all() + rows.start;
+                blocks.push(
+                    position,
+                    dispatch!(set, _ => self.write_block(part, rows, gradients, hessians)),
+                );
             }
             blocks
         };
         let parts = found.gradients.chunks_mut(part_rows).zip(found.hessians.chunks_mut(part_rows));
-        let blocks = parallel::map_if(self.in_parallel, parts.enumerate().collect(), write_part);
-        found.magnitudes =
-            blocks.into_iter().flatten().fold(Magnitudes::default(), Magnitudes::with);
+        let mut own = PartMagnitudes::default();
+        for part in parallel::map_if(self.in_parallel, parts.enumerate().collect(), write_part) {
+            own.append(part);
+        }
+        found.magnitudes = self.problem.control.across(|| Ok(own), PartMagnitudes::append)?.total();
         let Magnitudes { gradients, hessians, squares, .. } = found.magnitudes;
         ensure!(
             (gradients.sum + hessians.sum + squares).is_finite(),
@@ -121,7 +150,7 @@ impl GradientPass<'_> {
         let all_sizes = sizes.sum;
         if self.sampling != RowSampling::All {
             let mut factors = [1.0; BLOCK_ROWS];
-            let first = self.problem.parts[part].positions.start + rows.start;
+            let first = self.problem.parts[part].first_of_all() + rows.start;
             self.draw_rows(first as u32, gradients, &mut factors);
             multiply(gradients, hessians, &factors);
             sizes = magnitude(gradients, f64::abs);

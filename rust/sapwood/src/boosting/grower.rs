@@ -16,8 +16,8 @@ use super::shape::Shape;
 use super::splitting::{BinSplit, Bounds, Scorer, Search, better};
 use super::summing::{HistogramPool, Summer};
 use super::tables::{Address, Tables};
-use crate::runtime::parallel;
 use crate::runtime::random::derive;
+use crate::runtime::{add_each, parallel};
 use crate::{Control, Result};
 
 /// What is fixed while one tree grows.
@@ -48,6 +48,8 @@ struct Task {
     node: usize,
     panel: Option<Address>,
     of_parent: Option<Histogram>,
+    /// The histogram, if it has been summed over the shares beforehand.
+    summed: Option<Histogram>,
 }
 
 /// What is to be done with one node's histograms.
@@ -65,20 +67,21 @@ impl Grower<'_> {
             seed,
             bounds: Bounds::NONE,
             path: Vec::new(),
-            squares: self.squares(parts, &[0])[0],
+            squares: self.squares(parts, &[0])?[0],
             histograms: Vec::new(),
             best: None,
         };
         let drawn_share = self.recipe.n_drawn as f64 / self.predictors.len().max(1) as f64;
-        let costs = Costs::new(self.tables, drawn_share.min(1.0));
+        let costs = Costs::new(self.tables, drawn_share.min(1.0), self.control.is_alone());
         // Depth first, one thread finds a parent's histogram still in its cache.
-        let max_batch = if self.n_threads == 1 { 1 } else { costs.max_kept / 4 };
+        let max_batch =
+            if self.n_threads == 1 && self.control.is_alone() { 1 } else { costs.max_kept / 4 };
         let mut frontier = Frontier::new(self.recipe.max_leaves.is_some());
         let mut families = vec![Family { built: root, sibling: None }];
         let mut splits_left = self.recipe.max_leaves.unwrap_or(usize::MAX) - 1;
         loop {
             let room = costs.max_kept.saturating_sub(frontier.n_kept);
-            for open in self.search((parts, &shape), families, &costs, room) {
+            for open in self.search((parts, &shape), families, &costs, room)? {
                 if open.best.is_some() {
                     frontier.push(open)
                 } else {
@@ -92,7 +95,7 @@ impl Grower<'_> {
                 break;
             }
             splits_left -= batch.len();
-            families = self.split(parts, &mut shape, batch, splits_left > 0);
+            families = self.split(parts, &mut shape, batch, splits_left > 0)?;
         }
         frontier.into_iter().for_each(|open| self.pool.give(open.histograms));
         Ok(shape)
@@ -108,9 +111,9 @@ impl Grower<'_> {
     }
 
     /// For each node, the sum of its rows' squared gradients. Only subsets of levels need them.
-    fn squares(&self, parts: &[PartRows], nodes: &[usize]) -> Vec<u128> {
+    fn squares(&self, parts: &[PartRows], nodes: &[usize]) -> Result<Vec<u128>> {
         let mut sums = vec![0; nodes.len()];
-        if self.tables.tables[0].has_levels {
+        if self.tables.tables[0].has_levels && !nodes.is_empty() {
             let of_part = |part: &PartRows| -> Vec<u128> {
                 nodes
                     .iter()
@@ -118,10 +121,11 @@ impl Grower<'_> {
                     .collect()
             };
             for own in parallel::map_if(self.n_threads > 1, parts.iter().collect(), of_part) {
-                sums.iter_mut().zip(own).for_each(|(sum, own)| *sum += own);
+                add_each(&mut sums, own);
             }
+            return self.control.added(sums);
         }
-        sums
+        Ok(sums)
     }
 
     /// Gives each node of the batch its children. Returns those that are to be searched.
@@ -131,7 +135,7 @@ impl Grower<'_> {
         shape: &mut Shape,
         batch: Vec<Open>,
         goes_on: bool,
-    ) -> Vec<Family> {
+    ) -> Result<Vec<Family>> {
         let mut pairs = Vec::new();
         for mut parent in batch {
             let mut children = self.children(shape, &mut parent);
@@ -152,7 +156,7 @@ impl Grower<'_> {
         let smaller: Vec<usize> = pairs.iter().map(|(_, [small, _])| small.node).collect();
         let mut families = Vec::new();
         for ((parent, [mut small, mut large]), squares) in
-            pairs.into_iter().zip(self.squares(parts, &smaller))
+            pairs.into_iter().zip(self.squares(parts, &smaller)?)
         {
             (small.squares, large.squares) = (squares, parent.squares - squares);
             if !parent.histograms.is_empty() {
@@ -162,7 +166,7 @@ impl Grower<'_> {
             let alone = [small, large].into_iter().filter(|child| self.may_split(shape, child));
             families.extend(alone.map(|built| Family { built, sibling: None }));
         }
-        families
+        Ok(families)
     }
 
     fn children(&self, shape: &mut Shape, parent: &mut Open) -> [Open; 2] {
@@ -193,18 +197,23 @@ impl Grower<'_> {
         mut families: Vec<Family>,
         costs: &Costs,
         mut room: usize,
-    ) -> Vec<Open> {
+    ) -> Result<Vec<Open>> {
         let mut tasks = Vec::with_capacity(families.len() * costs.panels.len());
         let mut job = 0;
         for Family { built, sibling } in &mut families {
             let node = built.node;
             if sibling.is_none() && self.count(shape, node) <= costs.max_few_rows {
-                tasks.push(Task { job, node, panel: None, of_parent: None });
+                tasks.push(Task { job, node, panel: None, of_parent: None, summed: None });
             } else {
                 let mut of_parent =
                     sibling.iter_mut().flat_map(|(_, histograms)| histograms.drain(..));
-                let task =
-                    |&panel| Task { job, node, panel: Some(panel), of_parent: of_parent.next() };
+                let task = |&panel| Task {
+                    job,
+                    node,
+                    panel: Some(panel),
+                    of_parent: of_parent.next(),
+                    summed: None,
+                };
                 tasks.extend(costs.panels.iter().map(task));
             }
             job += 1 + usize::from(sibling.is_some());
@@ -226,7 +235,7 @@ impl Grower<'_> {
         let jobs: Vec<Job<'_>> = nodes.iter().zip(&candidates).map(job).collect();
 
         let additions = |node: usize, panel| {
-            self.count(shape, node) as f64 * self.tables.panel(panel).additions_per_row()
+            self.count(shape, node) as f64 * self.tables.panel(panel).additions_per_row
         };
         let work = |&Task { node, panel, .. }: &Task| match panel {
             Some(panel) => {
@@ -242,18 +251,27 @@ impl Grower<'_> {
             pool: self.pool,
             control: self.control,
         };
-        let run = |Task { job, node, panel, of_parent }| {
+        let build = |node: usize, panel: Address| {
+            // A task that is a large part of the step is divided by rows.
+            let fraction = additions(node, panel) / all_work.max(2.0 * MIN_SHARED_WORK);
+            let n_tasks = ((1.6 * fraction * self.n_threads as f64).ceil() as usize)
+                .min((additions(node, panel) / MIN_SHARED_WORK) as usize)
+                .clamp(1, self.n_threads);
+            summer.histogram(panel, node, shape.nodes[node].total, n_tasks)
+        };
+        if !self.control.is_alone() && !tasks.is_empty() {
+            let wanted: Vec<_> =
+                tasks.iter().filter_map(|task| Some((task.node, task.panel?))).collect();
+            let summed = summer.across(&wanted, &build)?;
+            tasks.iter_mut().zip(summed).for_each(|(task, own)| task.summed = Some(own));
+        }
+        let run = |Task { job, node, panel, of_parent, summed }| {
             let Some(panel) = panel else {
                 let among_rows =
                     |search: &Search<'_>| search.among_rows(node, parts, self.gradients.rows);
                 return [Some((job, jobs[job].search.as_ref().and_then(among_rows), None)), None];
             };
-            // A task that is a large share of the step is divided by rows.
-            let share = additions(node, panel) / all_work.max(2.0 * MIN_SHARED_WORK);
-            let n_tasks = ((1.6 * share * self.n_threads as f64).ceil() as usize)
-                .min((additions(node, panel) / MIN_SHARED_WORK) as usize)
-                .clamp(1, self.n_threads);
-            let built = summer.histogram(panel, node, shape.nodes[node].total, n_tasks);
+            let built = summed.unwrap_or_else(|| build(node, panel));
             let rest = of_parent.map(|mut rest| {
                 rest.subtract(&built, self.tables.panel(panel), self.tables.set);
                 self.finish(job + 1, &jobs[job + 1], panel, rest)
@@ -267,7 +285,7 @@ impl Grower<'_> {
             open.best = better(self.tables, open.best.take(), split);
             open.histograms.extend(histogram);
         }
-        nodes
+        Ok(nodes)
     }
 
     fn finish(

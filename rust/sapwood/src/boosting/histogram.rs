@@ -71,7 +71,7 @@ impl Histogram {
     fn build_dense<T: Addend>(
         &mut self,
         spans: &[Span],
-        DenseRows { bytes, words }: &DenseRows,
+        DenseRows { bytes, words, .. }: &DenseRows,
         (bins, rows, widen): (&mut DenseBins<T>, &[T], impl Fn(T) -> Sums + Copy),
         parts: &mut dyn Iterator<Item = PartOfNode<'_>>,
         set: InstructionSet,
@@ -107,6 +107,20 @@ impl Histogram {
             }
         }
         bins[..panel.n_cells()].fill(Sums::default());
+    }
+
+    /// Appends its first cells, as words of eight bytes with the lowest first.
+    pub(super) fn write(&self, n_cells: usize, bytes: &mut Vec<u8>) {
+        bytes.extend(self.gradients[..n_cells].iter().flat_map(|own| own.to_le_bytes()));
+        bytes.extend(self.packed[..n_cells].iter().flat_map(|own| own.to_le_bytes()));
+    }
+
+    /// Takes what [`Self::write`] wrote from the front of `words`.
+    pub(super) fn read(&mut self, n_cells: usize, words: &mut &[[u8; 8]]) {
+        for field in [bytemuck::cast_slice_mut(&mut self.gradients), &mut self.packed[..]] {
+            let own = words.split_off(..n_cells).unwrap_or_default();
+            field.iter_mut().zip(own).for_each(|(cell, &word)| *cell = u64::from_le_bytes(word));
+        }
     }
 
     /// Adds the histogram of other rows.

@@ -3,6 +3,8 @@
 use std::ops::{AddAssign, Range};
 
 use fearless_simd::{Simd, prelude::*, u8x32};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::binning::ColumnBins;
 use super::partition::PartRows;
@@ -11,8 +13,8 @@ use super::shape::{Branch, Shape};
 use super::sides::STEP;
 use super::tables::Tables;
 use crate::Result;
-use crate::runtime::parallel;
 use crate::runtime::simd::dispatch;
+use crate::runtime::{add_each, parallel};
 
 /// A byte can number so many nodes.
 pub(super) const FEW_NODES: usize = 256;
@@ -90,16 +92,13 @@ impl Leaves {
 }
 
 /// By node, the integers that `add_part(part, padded sums)` adds up over the training parts.
-pub(super) fn sum_leaves<T: Clone + Default + Send + AddAssign>(
+pub(super) fn sum_leaves<T: Clone + Default + Send + AddAssign + Serialize + DeserializeOwned>(
     problem: &Problem<'_>,
     leaves: &[Leaves],
     n_nodes: usize,
     in_parallel: bool,
     add_part: impl Fn(usize, &mut [T]) + Sync,
 ) -> Result<Vec<T>> {
-    let add = |sums: &mut Vec<T>, other: Vec<T>| {
-        sums.iter_mut().zip(other).for_each(|(sum, own)| *sum += own);
-    };
     let sum_parts = |parts: Range<usize>| {
         let mut sums = vec![T::default(); n_nodes.max(FEW_NODES)];
         parts.for_each(|part| add_part(part, &mut sums));
@@ -107,8 +106,12 @@ pub(super) fn sum_leaves<T: Clone + Default + Send + AddAssign>(
         Ok(sums)
     };
     let parts_per_task = if in_parallel { 1 } else { leaves.len() };
-    let _ = problem;
-    parallel::sum_rows(0..leaves.len(), parts_per_task, &sum_parts, &add)
+    problem.control.added(parallel::sum_rows(
+        0..leaves.len(),
+        parts_per_task,
+        &sum_parts,
+        &add_each,
+    )?)
 }
 
 /// Parents first. `None` if the nodes are too many, or one splits a sparse column.

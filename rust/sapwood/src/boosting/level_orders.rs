@@ -1,17 +1,19 @@
 //! Orders a category of many levels by its target, once for each run and output.
 //!
 //! Subsets of levels follow the residuals, but need many rows in each level. An order by
-//! [`LevelMeans`] lets a tree use rare levels too, all at once.
+//! the levels' cross-fitted means lets a tree use rare levels too, all at once.
 
 use super::binning::{
-    BinnedColumn, BinnedTable, Binning, Cuts, MAX_LEVEL_BINS, Part, PartBins, tally,
+    BinnedColumn, BinnedTable, Binning, Cuts, MAX_LEVEL_BINS, Part, PartBins, merged,
 };
+use super::level_sums::{LevelSums, Responses};
+use super::observations::Observations;
 use super::problem::Problem;
-use super::run::RunRows;
-use crate::level_means::{LevelMeans, LevelRow, MIN_EVIDENCE, N_FOLDS};
+use crate::level_means::N_FOLDS;
 use crate::predictor::LevelOrder;
 use crate::runtime::parallel;
-use crate::runtime::random::Stream;
+use crate::runtime::random::{RowDraw, derive};
+use crate::{Control, Result};
 
 /// Subsets of so few levels fit little noise.
 const FEW_LEVELS: usize = 10;
@@ -30,13 +32,18 @@ pub(super) struct ManyLevels {
 const _: () = assert!(crate::MAX_LEVELS < 1 << f32::MANTISSA_DIGITS);
 
 impl ManyLevels {
-    pub(super) fn find(parts: &[Part<'_>], table: &BinnedTable) -> Vec<Self> {
+    pub(super) fn find(
+        parts: &[Part<'_>],
+        table: &BinnedTable,
+        control: &Control,
+    ) -> Result<Vec<Self>> {
         let training = parts[0].source;
         let is_wanted = |column: &&BinnedColumn| match &column.binning {
             Binning::Levels(bins) => {
                 let n_levels = column.n_bins();
                 bins.has_rest
-                    || (n_levels > FEW_LEVELS && training.len() < MANY_ROWS_PER_LEVEL * n_levels)
+                    || (n_levels > FEW_LEVELS
+                        && training.n_all_rows < MANY_ROWS_PER_LEVEL * n_levels)
             }
             _ => false,
         };
@@ -44,85 +51,97 @@ impl ManyLevels {
             let codes_of = |part: &Part<'_>| {
                 part.rows().map(|row| part.source.features().get(row, column) as f32).collect()
             };
-            let codes: Vec<Vec<f32>> = parts.iter().map(codes_of).collect();
-            let mut has_rows = vec![false; training.data.schema.columns[column].levels.len()];
+            let codes: Vec<Vec<f32>> = parallel::map_if(true, parts.iter().collect(), codes_of);
+            let mut counts = vec![0u32; training.data.schema.columns[column].levels.len()];
             let known = codes.iter().flatten().take(training.len()).filter(|&&code| code >= 0.0);
-            known.for_each(|&code| has_rows[code as usize] = true);
-            Self { column, codes, has_rows }
+            known.for_each(|&code| counts[code as usize] += 1);
+            let has_rows = control.added(counts)?.into_iter().map(|count| count > 0).collect();
+            Ok(Self { column, codes, has_rows })
         };
-        parallel::map_if(true, table.columns.iter().filter(is_wanted).collect(), read)
+        let wanted = table.columns.iter().filter(is_wanted).collect();
+        parallel::map_if(control.is_alone(), wanted, read).into_iter().collect()
     }
 
-    /// The levels' means of each row's Newton step from the baseline.
-    fn analyse(
+    /// The column in the order of its means, and its bins by part; unless the levels seem alike.
+    fn order(
         &self,
         problem: &Problem<'_>,
-        rows: &RunRows,
-        output: usize,
-        baseline: f64,
-    ) -> LevelMeans {
-        let mut found = Vec::new();
-        for (part, codes) in self.codes.iter().enumerate().take(problem.n_training_parts) {
-            for (row, &code) in codes.iter().enumerate().filter(|&(_, &code)| code >= 0.0) {
-                let Some(own) = rows.row(problem, output, part, row) else { continue };
-                let [gradient, hessian] =
-                    problem.loss.derivatives(own.target, baseline + own.offset, 0.0);
-                found.push(LevelRow {
-                    row: problem.parts[part].positions.start + row,
-                    level: code as usize,
-                    weight: own.weight * hessian,
-                    residual: -gradient / hessian,
-                });
+        responses: &Responses,
+        seed: u64,
+    ) -> Result<Option<(BinnedColumn, Vec<Vec<u8>>)>> {
+        let draw = RowDraw::new(derive(seed, self.column as u64));
+        // The level, the fold and the response of each row of a part that the run trains on.
+        let trained = |part: usize| {
+            let first = problem.parts[part].first_of_all();
+            let rows = self.codes[part].iter().zip(responses.of_part(part)).enumerate();
+            rows.filter(|(_, (code, own))| **code >= 0.0 && own.n_rows > 0).map(
+                move |(row, (&code, &own))| {
+                    let fold = (draw.unit((first + row) as u32) * N_FOLDS as f64) as usize;
+                    (row, code as usize, fold, own)
+                },
+            )
+        };
+        let rows = (0..problem.n_training_parts)
+            .flat_map(trained)
+            .map(|(_, level, fold, own)| (level, fold, own));
+        let Some(means) =
+            LevelSums::new(rows, self.has_rows.len(), problem.control)?.means(responses)
+        else {
+            return Ok(None);
+        };
+        let cuts = Cuts::new(
+            &merged(
+                means.outside_folds.iter().flatten().copied().filter(|own| own.1 > 0).collect(),
+            ),
+            MAX_LEVEL_BINS,
+        );
+        let position = |(&mean, &has_rows): (&f64, &bool)| {
+            if has_rows { cuts.tree.bin(mean) as u32 + 1 } else { 0 }
+        };
+        let positions = means.whole.iter().zip(&self.has_rows).map(position).collect();
+        let order = LevelOrder { column: self.column as u32, positions };
+        let binning = Binning::Order { order, n_bins: cuts.n_bins() };
+        let column = BinnedColumn { column: self.column, binning, zero_bin: None };
+        let bin_of =
+            |&(mean, n_rows): &(f64, usize)| if n_rows > 0 { cuts.tree.bin(mean) as u8 } else { 0 };
+        let fold_bins: Vec<[u8; N_FOLDS]> =
+            means.outside_folds.iter().map(|own| own.each_ref().map(bin_of)).collect();
+        // The run's own rows take their cross-fitted means, even in a large level: round after round
+        // would feed on the least leak. All others take their levels'.
+        let bin_part = |(index, part): (usize, &Part<'_>)| {
+            let codes = Vec::from_iter(self.codes[index].iter().map(|&code| f64::from(code)));
+            let mut bins = vec![0; codes.len()];
+            column.bin(&codes, part.source.row_use, &mut bins);
+            if part.is_training() {
+                trained(index).for_each(|(row, level, fold, _)| bins[row] = fold_bins[level][fold]);
             }
-        }
-        LevelMeans::new(found, self.has_rows.len())
+            bins
+        };
+        let bins = parallel::map_if(true, problem.parts.iter().enumerate().collect(), bin_part);
+        Ok(Some((column, bins)))
     }
 }
 
 /// The orders of the columns whose levels differ, as a table of bins.
 pub(super) fn fit(
     problem: &Problem<'_>,
-    rows: &RunRows,
-    output: usize,
+    rows: Observations<'_>,
     baseline: f64,
     seed: u64,
-) -> crate::Result<BinnedTable> {
-    let order = |own: &ManyLevels| {
-        let means = own.analyse(problem, rows, output, baseline);
-        if means.evidence < MIN_EVIDENCE {
-            return None;
+) -> Result<BinnedTable> {
+    let mut ordered = Vec::new();
+    if !problem.many_levels.is_empty() {
+        let responses = Responses::new(problem, rows, baseline)?;
+        let order = |own: &ManyLevels| own.order(problem, &responses, seed);
+        for own in parallel::map_if(
+            problem.control.is_alone(),
+            problem.many_levels.iter().collect(),
+            order,
+        ) {
+            ordered.extend(own?);
         }
-        let mut stream = Stream::new(seed ^ own.column as u64);
-        let folds: Vec<usize> = means.rows.iter().map(|_| stream.below(N_FOLDS)).collect();
-        // Even in a large level: round after round would feed on the least leak.
-        let row_means = means.row_means(&folds, f64::INFINITY);
-        let cuts = Cuts::new(&tally(&mut row_means.clone(), 0), MAX_LEVEL_BINS);
-        let position = |(level, &has_rows): (usize, &bool)| {
-            if has_rows { cuts.tree.bin(means.mean(level)) as u32 + 1 } else { 0 }
-        };
-        let positions = own.has_rows.iter().enumerate().map(position).collect();
-        let order = LevelOrder { column: own.column as u32, positions };
-        let binning = Binning::Order { order, n_bins: cuts.n_bins() };
-        let column = BinnedColumn { column: own.column, binning, zero_bin: None };
-        // The run's own rows take their cross-fitted means, and all others their levels'.
-        let bin_part = |(codes, part): (&Vec<f32>, &Part<'_>)| {
-            let mut bins = vec![0; codes.len()];
-            column.bin(
-                &Vec::from_iter(codes.iter().map(|&code| f64::from(code))),
-                part.source.row_use,
-                &mut bins,
-            );
-            bins
-        };
-        let mut bins: Vec<Vec<u8>> = own.codes.iter().zip(&problem.parts).map(bin_part).collect();
-        for (one, mean) in means.rows.iter().zip(row_means) {
-            let (part, row) = problem.locate(one.row);
-            bins[part][row] = cuts.tree.bin(mean) as u8;
-        }
-        Some((column, bins))
-    };
-    let ordered = parallel::map_if(true, problem.many_levels.iter().collect(), order);
-    let (columns, bins): (Vec<_>, Vec<_>) = ordered.into_iter().flatten().unzip();
+    }
+    let (columns, bins): (Vec<_>, Vec<_>) = ordered.into_iter().unzip();
     let part_bins = |(index, part): (usize, &Part<'_>)| {
         let mut own = PartBins::blank(part.len(), &columns);
         bins.iter()
@@ -131,5 +150,5 @@ pub(super) fn fit(
         own
     };
     let by_column = problem.parts.iter().enumerate().map(part_bins).collect();
-    BinnedTable::from_bins(&problem.parts, columns, by_column)
+    BinnedTable::from_bins(&problem.parts, columns, by_column, problem.control)
 }

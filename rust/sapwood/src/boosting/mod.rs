@@ -15,6 +15,7 @@
 
 mod accumulation;
 mod binning;
+mod block_sums;
 mod candidates;
 mod constraints;
 mod costs;
@@ -31,8 +32,10 @@ mod intervals;
 mod leaf_totals;
 mod leaves;
 mod level_orders;
+mod level_sums;
 mod loss;
 mod model;
+mod observations;
 mod params;
 mod partition;
 mod problem;
@@ -45,6 +48,7 @@ mod runs;
 mod schedule;
 mod scores;
 mod shape;
+mod shares;
 mod sides;
 mod splitting;
 mod step;
@@ -62,7 +66,9 @@ pub use model::Boosting;
 pub(crate) use model::Chain;
 pub use params::{BoostingParams, Directions, Interactions, Loss, MAX_ROUNDS, Rounds, Setting};
 pub use recipe::Chosen;
+pub use shares::SHARE_STEP;
 
 pub use crate::amount::Amount;
 pub use crate::data::Folds;
 pub use crate::input::derived::{DatePart, Derived, Operation, WordScores};
+pub use crate::runtime::Link;

@@ -5,7 +5,8 @@ use std::sync::Mutex;
 use super::binning::{BinnedTable, BinningPlan, Part, Source};
 use super::constraints::Constraints;
 use super::level_orders::ManyLevels;
-use super::loss::{LinkKind, LossFunction, Observation};
+use super::loss::{LinkKind, LossFunction};
+use super::observations::{Observations, Observed};
 use super::params::BoostingParams;
 use super::step::Workspace;
 use super::summing::HistogramPool;
@@ -13,15 +14,6 @@ use super::targets::Targets;
 use crate::data::{MissingValues, Offset};
 use crate::runtime::{memory, parallel};
 use crate::{Control, Result};
-
-/// The numbers of one part's rows, in the units of the fit.
-pub(super) struct Observed {
-    /// For a classifier, positions among the classes that have weight.
-    pub(super) targets: Vec<f64>,
-    pub(super) weights: Option<Vec<f64>>,
-    /// Under the identity link, offsets are taken from the targets instead.
-    pub(super) offsets: Option<Vec<f64>>,
-}
 
 pub(super) struct Problem<'a> {
     /// Those of the training rows, and then those of any validation rows.
@@ -66,13 +58,12 @@ impl<'a> Problem<'a> {
             parts.extend(own);
         }
         let n_training_parts = parts.iter().filter(|part| part.is_training()).count();
-        loss.check(&|visit| observed.iter().for_each(|part| part.visit(None, None, visit)))?;
-        let training = &observed[..n_training_parts];
-        loss.adapt(&|visit| training.iter().for_each(|part| part.visit(None, None, visit)));
+        loss.check(Observations::new(&observed, control))?;
+        loss.adapt(Observations::new(&observed[..n_training_parts], control))?;
 
         let table = BinnedTable::new(&parts, plan, control)?;
         Ok(Self {
-            many_levels: ManyLevels::find(&parts, &table),
+            many_levels: ManyLevels::find(&parts, &table, control)?,
             parts,
             n_training_parts,
             observed,
@@ -89,6 +80,11 @@ impl<'a> Problem<'a> {
 
     pub(super) fn training(&self) -> &'a Source<'a> {
         self.parts[0].source
+    }
+
+    /// The training rows, with the table's own weights.
+    pub(super) fn rows(&self) -> Observations<'_> {
+        Observations::new(&self.observed[..self.n_training_parts], self.control)
     }
 
     pub(super) fn n_scores(&self) -> usize {
@@ -116,39 +112,11 @@ fn observe(
         let target = |row| Ok((targets.of_row(source, row)? - taken(row)) * targets.scale);
         let own = |all: &[f64], scale: f64| part.rows().map(|row| all[row] * scale).collect();
         Ok(Observed {
+            first: part.first_of_all(),
             targets: part.rows().map(target).collect::<Result<_>>()?,
             weights: source.weights.map(|all| own(all, targets.weight_scale)),
             offsets: offsets.as_ref().filter(|_| is_added).map(|all| own(all, 1.0)),
         })
     };
     parallel::map(parts, observe)
-}
-
-impl Observed {
-    /// Visits the rows that have weight, by `weights` if they are given. With a `class`, a target
-    /// says whether the row is of it.
-    pub(super) fn visit(
-        &self,
-        weights: Option<&[f64]>,
-        class: Option<usize>,
-        visit: &mut dyn FnMut(Observation),
-    ) {
-        (0..self.targets.len()).filter_map(|row| self.row(row, weights, class)).for_each(visit);
-    }
-
-    #[inline]
-    pub(super) fn row(
-        &self,
-        row: usize,
-        weights: Option<&[f64]>,
-        class: Option<usize>,
-    ) -> Option<Observation> {
-        let weight = weights.or(self.weights.as_deref()).map_or(1.0, |weights| weights[row]);
-        let target = self.targets[row];
-        (weight > 0.0).then(|| Observation {
-            target: class.map_or(target, |class| f64::from(target == class as f64)),
-            weight,
-            offset: self.offsets.as_ref().map_or(0.0, |offsets| offsets[row]),
-        })
-    }
 }

@@ -1,6 +1,5 @@
 //! The parameters of one run, with everything that was left to the fit decided.
 
-use super::loss::{Observations, weighted_quantile};
 use super::params::{BoostingParams, Setting};
 use super::problem::Problem;
 use super::tuning::Style;
@@ -96,7 +95,11 @@ impl Recipe {
             learning_rate: params.learning_rate.or(style.learning_rate),
             max_depth: params.max_depth.or(Some(style.max_depth)).unwrap_or(usize::MAX),
             max_leaves: params.max_leaf_nodes.or(style.max_leaves),
-            min_leaf: params.min_leaf(style.min_leaf, problem.training().len(), problem.n_scores()),
+            min_leaf: params.min_leaf(
+                style.min_leaf,
+                problem.training().n_all_rows,
+                problem.n_scores(),
+            ),
             n_drawn,
             sampling: match params.subsample {
                 Setting::Given(1.0) => RowSampling::All,
@@ -106,47 +109,36 @@ impl Recipe {
                 }
                 Setting::Auto => RowSampling::Uniform(USUAL_SHARE),
             },
-            l2: l2(params, problem),
+            l2: l2(params, problem)?,
         })
     }
 }
 
 /// In the units of the fit.
-fn l2(params: &BoostingParams, problem: &Problem<'_>) -> f64 {
-    let training = &problem.observed[..problem.n_training_parts];
-    let rows: Observations<'_> =
-        &|visit| training.iter().for_each(|part| part.visit(None, None, visit));
-    let weights = || training.iter().flat_map(|part| part.weights.iter().flatten().copied());
-    let is_weighted = training[0].weights.is_some();
+fn l2(params: &BoostingParams, problem: &Problem<'_>) -> Result<f64> {
+    let (rows, is_weighted) = (problem.rows(), problem.observed[0].weights.is_some());
     let Some(given) = params.l2 else {
         // Hessians fall in proportion as the classes grow in number.
         let in_rows = L2_IN_ROWS * 2.0 / problem.n_scores().max(2) as f64;
         // A light row is the unit, so that whole weights are repeats, and heavy rows freeze no others.
-        let mut weights: Vec<(f64, f64)> = weights().map(|weight| (weight, 1.0)).collect();
-        let unit = if is_weighted { weighted_quantile(&mut weights, 0.1) } else { 1.0 };
-        return in_rows
+        let unit = if is_weighted { rows.quantile(0.1, |row| (row.weight, 1.0))? } else { 1.0 };
+        return Ok(in_rows
             * unit
-            * if problem.loss.has_dispersion() { dispersion(problem, rows) } else { 1.0 };
+            * if problem.loss.has_dispersion() { dispersion(problem)? } else { 1.0 });
     };
     // Weights that are shares of a whole say nothing of the sample's size.
-    let mean_weight =
-        if is_weighted { weights().sum::<f64>() / problem.training().len() as f64 } else { 1.0 };
+    let [weight, n_rows] = rows.sums(|row| [row.weight, 1.0])?;
     // Nor should small rates be swamped.
-    let mut max_target: f64 = 0.0;
-    if params.loss == super::Loss::Poisson {
-        rows(&mut |row| max_target = max_target.max(row.target));
-    } else {
-        max_target = 1.0;
-    }
-    given * mean_weight.min(problem.targets.weight_scale) * max_target.min(1.0)
+    let max_target = if params.loss == super::Loss::Poisson { rows.range()?[1] } else { 1.0 };
+    Ok(given * (weight / n_rows).min(problem.targets.weight_scale) * max_target.min(1.0))
 }
 
 /// The variance of the gradients at the baseline over their Hessian. It is 1 for Poisson counts.
-fn dispersion(problem: &Problem<'_>, rows: Observations<'_>) -> f64 {
-    let baseline = problem.loss.baseline(rows);
-    let [squares, hessians] = super::loss::weighted_sums(rows, |row| {
+fn dispersion(problem: &Problem<'_>) -> Result<f64> {
+    let baseline = problem.loss.baseline(problem.rows())?;
+    let [squares, hessians] = problem.rows().weighted_sums(|row| {
         let [gradient, hessian] = problem.loss.derivatives(row.target, baseline + row.offset, 0.0);
         [gradient * gradient, hessian]
-    });
-    squares / hessians
+    })?;
+    Ok(squares / hessians)
 }

@@ -60,7 +60,7 @@ pub(super) struct Rounder<'a> {
 impl Rounder<'_> {
     pub(super) fn fine_units(&self) -> Units {
         let own = self.exact.magnitudes;
-        Units::fine(self.exact.gradients.len(), own.gradients, own.hessians)
+        Units::fine(self.problem.training().n_all_rows, own.gradients, own.hessians)
     }
 
     /// Also starts the tree in each training part. `needs_fine_units` is set once compact ones have
@@ -72,7 +72,7 @@ impl Rounder<'_> {
         needs_fine_units: &mut bool,
     ) -> Result<Rounded<'b>> {
         let (own, fine, n_rows) =
-            (self.exact.magnitudes, self.fine_units(), self.exact.gradients.len());
+            (self.exact.magnitudes, self.fine_units(), self.problem.training().n_all_rows);
         let rounded = |rows, units, total| Rounded { rows, units, total };
         let units = fine.compact(own.gradients, own.hessians);
         let is_enough = |sum: f64, per_one: f64, least: f64| {
@@ -128,9 +128,10 @@ impl Rounder<'_> {
             );
             (total, n_lost)
         });
-        Ok(results
-            .into_iter()
-            .fold((Sums::default(), 0), |sum, own| (sum.0 + own.0, sum.1 + own.1)))
+        let add = |sum: &mut (Sums, u64), own: (Sums, u64)| *sum = (sum.0 + own.0, sum.1 + own.1);
+        let mut sum = (Sums::default(), 0);
+        results.into_iter().for_each(|own| add(&mut sum, own));
+        self.problem.control.across(|| Ok(sum), add)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::binning::BLOCK_ROWS;
 use super::gradients::PartScores;
 use super::level_orders;
-use super::loss::Observation;
+use super::observations::{Observations, Observed};
 use super::problem::Problem;
 use super::recipe::Recipe;
 use super::step::{Output, Round, Step};
@@ -26,6 +26,9 @@ enum Purpose {
 pub(super) struct RunRows {
     /// By part.
     parts: Vec<RunPart>,
+    /// For training, by part, unless they are the table's own.
+    weights: Option<Vec<Vec<f64>>>,
+    /// This and the two weights are over all shares.
     pub(super) n_training: usize,
     pub(super) training_weight: f64,
     pub(super) held_out_weight: f64,
@@ -33,8 +36,6 @@ pub(super) struct RunRows {
 
 #[derive(Clone, Default)]
 struct RunPart {
-    /// For training, unless they are the table's own.
-    weights: Option<Vec<f64>>,
     /// Rising. A given fold may list a row several times.
     held_out: Vec<u16>,
     /// See [`PartScores::normalisers`].
@@ -67,16 +68,18 @@ impl RunRows {
             problem.observed[part].weights.as_ref().map_or(1.0, |w| w[row])
         };
         let locate = |&row: &usize| Some(problem.locate(problem.training().position(row)?));
-        for (own, part) in parts.iter_mut().zip(&problem.parts) {
-            if !part.is_training() {
-                own.held_out = (0..part.len()).map(|row| row as u16).collect();
-            } else if fold.is_some() {
-                own.weights = Some(vec![0.0; part.len()]);
-            }
+        for (own, part) in parts.iter_mut().zip(&problem.parts).skip(problem.n_training_parts) {
+            own.held_out = (0..part.len()).map(|row| row as u16).collect();
         }
-        for (part, row) in fold.iter().flat_map(|fold| &fold.train).filter_map(locate) {
-            parts[part].weights.as_mut().expect("a fold has weights")[row] += weight(part, row);
-        }
+        let weights = fold.map(|fold| {
+            let mut weights: Vec<Vec<f64>> =
+                problem.parts.iter().map(|part| vec![0.0; part.len()]).collect();
+            fold.train
+                .iter()
+                .filter_map(locate)
+                .for_each(|(part, row)| weights[part][row] += weight(part, row));
+            weights
+        });
         for (part, row) in fold.iter().flat_map(|fold| &fold.test).filter_map(locate) {
             parts[part].held_out.push(row as u16);
         }
@@ -85,42 +88,31 @@ impl RunRows {
             .iter()
             .enumerate()
             .flat_map(|(part, own)| own.held_out.iter().map(move |&row| weight(part, row.into())));
-        let held_out_weight = held_out.sum();
-        let mut rows = Self { parts, n_training: 0, training_weight: 0.0, held_out_weight };
-        let (mut n_training, mut training_weight) = (0, 0.0);
-        rows.visit(problem, 0, &mut |row| {
-            (n_training, training_weight) = (n_training + 1, training_weight + row.weight)
-        });
-        ensure!(n_training > 0, Parameter, "a fold of cv has no training rows of positive weight");
-        (rows.n_training, rows.training_weight) = (n_training, training_weight);
-        Ok(rows)
+        let held_out_weight = problem.control.total(|| held_out.sum())?;
+        let training = Observations { weights: weights.as_deref(), ..problem.rows() };
+        let [n_training, training_weight] = training.sums(|row| [1.0, row.weight])?;
+        ensure!(
+            n_training > 0.0,
+            Parameter,
+            "a fold of cv has no training rows of positive weight"
+        );
+        Ok(Self {
+            parts,
+            weights,
+            n_training: n_training as usize,
+            training_weight,
+            held_out_weight,
+        })
     }
 
-    /// A training row as the loss of one output sees it, if the run trains on it.
-    pub(super) fn row(
-        &self,
-        problem: &Problem<'_>,
+    /// The rows that the run trains on, as the loss of one output sees them.
+    pub(super) fn training<'a>(
+        &'a self,
+        problem: &'a Problem<'_>,
         output: usize,
-        part: usize,
-        row: usize,
-    ) -> Option<Observation> {
+    ) -> Observations<'a> {
         let class = (problem.n_scores() > 1).then_some(output);
-        problem.observed[part].row(row, self.parts[part].weights.as_deref(), class)
-    }
-
-    /// Visits all those rows.
-    pub(super) fn visit(
-        &self,
-        problem: &Problem<'_>,
-        output: usize,
-        visit: &mut dyn FnMut(Observation),
-    ) {
-        let class = (problem.n_scores() > 1).then_some(output);
-        for (observed, own) in
-            problem.observed.iter().zip(&self.parts).take(problem.n_training_parts)
-        {
-            observed.visit(own.weights.as_deref(), class, visit);
-        }
+        Observations { weights: self.weights.as_deref(), class, ..problem.rows() }
     }
 
     pub(super) fn scores<'a>(
@@ -129,9 +121,8 @@ impl RunRows {
         part: usize,
         scores: &'a [f64],
     ) -> PartScores<'a> {
-        let own = &self.parts[part];
-        let weights = own.weights.as_deref().or(problem.observed[part].weights.as_deref());
-        PartScores { scores, normalisers: &own.normalisers, weights }
+        let weights = self.training(problem, 0).weights_of(part);
+        PartScores { scores, normalisers: &self.parts[part].normalisers, weights }
     }
 
     /// The part and the row in it of each held-out row.
@@ -150,8 +141,8 @@ impl Run {
     ) -> Result<Self> {
         let start = |index: usize| {
             problem.control.check()?;
-            let baseline = problem.loss.baseline(&|visit| rows.visit(problem, index, visit));
-            let start_part = |observed: &super::problem::Observed| match &observed.offsets {
+            let baseline = problem.loss.baseline(rows.training(problem, index))?;
+            let start_part = |observed: &Observed| match &observed.offsets {
                 Some(offsets) => offsets.iter().map(|offset| baseline + offset).collect(),
                 None => vec![baseline; observed.targets.len()],
             };
@@ -159,18 +150,24 @@ impl Run {
             Ok(Output {
                 index,
                 baseline,
-                orders: level_orders::fit(problem, &rows, index, baseline, levels_seed)?,
+                orders: level_orders::fit(
+                    problem,
+                    rows.training(problem, index),
+                    baseline,
+                    levels_seed,
+                )?,
                 steps: Vec::new(),
                 scores: problem.observed.iter().map(start_part).collect(),
                 needs_fine_units: false,
                 mean_size: 0.0,
             })
         };
-        let outputs = parallel::map_if(true, (0..problem.n_scores()).collect(), start);
+        let outputs =
+            parallel::map_if(problem.control.is_alone(), (0..problem.n_scores()).collect(), start);
         let outputs = outputs.into_iter().collect::<Result<_>>()?;
         let mut run =
             Self { seed, recipe, rows, outputs, loss_cap: f64::INFINITY, losses: Vec::new() };
-        run.review(problem, false);
+        run.review(problem, false)?;
         Ok(run)
     }
 
@@ -186,7 +183,7 @@ impl Run {
 
     /// Adds a tree to each output. The run can count on `n_threads`.
     pub(super) fn add_round(&mut self, problem: &Problem<'_>, n_threads: usize) -> Result<()> {
-        let n_trees = self.outputs.len();
+        let n_trees = if problem.control.is_alone() { self.outputs.len() } else { 1 };
         // Trees side by side are the most efficient, if they keep all the threads busy.
         let is_even = n_trees.is_multiple_of(n_threads) || n_trees >= 4 * n_threads;
         let round = Round {
@@ -196,20 +193,22 @@ impl Run {
             seed: derive(derive(self.seed, Purpose::Rounds as u64), self.losses.len() as u64),
             n_threads: if is_even { 1 } else { n_threads.div_ceil(n_trees).max(2) },
         };
-        let added = parallel::map_if(n_threads > 1, self.outputs.iter_mut().collect(), |output| {
-            round.add_tree(output)
-        });
+        let added = parallel::map_if(
+            n_threads > 1 && n_trees > 1,
+            self.outputs.iter_mut().collect(),
+            |output| round.add_tree(output),
+        );
         added.into_iter().collect::<Result<()>>()?;
-        let loss = self.review(problem, n_threads > 1);
+        let loss = self.review(problem, n_threads > 1)?;
         self.losses.push(loss);
         problem.control.advance(1)
     }
 
     /// Brings the normalisers up to date with the scores, and sums the held-out loss.
-    fn review(&mut self, problem: &Problem<'_>, in_parallel: bool) -> HeldOutLoss {
+    fn review(&mut self, problem: &Problem<'_>, in_parallel: bool) -> Result<HeldOutLoss> {
         let (outputs, cap) = (&self.outputs, self.loss_cap);
         if outputs.len() == 1 && self.rows.held_out_weight == 0.0 {
-            return HeldOutLoss::default();
+            return Ok(HeldOutLoss::default());
         }
         let review_part = |(index, part): (usize, &mut RunPart)| {
             if outputs.len() > 1 {
@@ -224,10 +223,11 @@ impl Run {
             self.rows.parts.iter_mut().enumerate().collect(),
             review_part,
         );
-        by_part.into_iter().flatten().fold(HeldOutLoss::default(), |sum, own| HeldOutLoss {
-            whole: sum.whole + own.whole,
-            capped: sum.capped + own.capped,
-        })
+        let add =
+            |[whole, capped]: [f64; 2], own: HeldOutLoss| [whole + own.whole, capped + own.capped];
+        let [whole, capped] =
+            problem.control.totals(|| by_part.into_iter().flatten().fold([0.0; 2], add))?;
+        Ok(HeldOutLoss { whole, capped })
     }
 }
 

@@ -65,22 +65,32 @@ impl Fitting<'_> {
     }
 
     pub(super) fn n_live_rows(self) -> usize {
-        (0..self.data.n_rows()).filter(|&row| self.weight(row) > 0.0).count()
+        let n_live = |weights: &[f64]| weights.iter().filter(|&&weight| weight > 0.0).count();
+        self.weights.map_or(self.data.n_rows(), n_live)
+    }
+
+    /// Those of all shares.
+    pub(super) fn n_all_rows(self) -> Result<usize> {
+        self.control.count(self.n_live_rows())
     }
 
     pub(super) fn boost(self) -> Result<Boosted> {
-        let Self { params, data, .. } = self;
-        let targets = Targets::new(params, data, self.weights)?;
+        let Self { params, data, control, .. } = self;
+        let targets = Targets::new(params, data, self.weights, control)?;
         let validation_weights = self
             .validation
             .map(|own| own.weights_with(params.class_weight.as_ref()))
             .transpose()?
             .flatten();
-        let mut sources = vec![Source::new(data, self.weights, RowUse::Training)];
-        sources.extend(
-            self.validation
-                .map(|own| Source::new(own, validation_weights.as_deref(), RowUse::Validation)),
-        );
+        let mut sources = vec![Source::new(data, self.weights, RowUse::Training, control)?];
+        if let Some(own) = self.validation {
+            sources.push(Source::new(
+                own,
+                validation_weights.as_deref(),
+                RowUse::Validation,
+                control,
+            )?);
+        }
         let offset = params.offset_in(&data.schema)?;
         let is_predictor = |&column: &u32| {
             !offset.uses(column as usize) && !self.excluded.contains(&(column as usize))
@@ -89,7 +99,11 @@ impl Fitting<'_> {
             (0..data.schema.columns.len() as u32).filter(is_predictor).collect();
         let plan = BinningPlan {
             max_bins: params.max_bins,
-            min_leaf: params.min_leaf(self.style.min_leaf, sources[0].len(), targets.n_scores()),
+            min_leaf: params.min_leaf(
+                self.style.min_leaf,
+                sources[0].n_all_rows,
+                targets.n_scores(),
+            ),
             predictors: &predictors,
             seed: derive(self.seed, u64::MAX),
         };
@@ -121,7 +135,7 @@ impl Fitting<'_> {
         plans.extend(folds.rows.into_iter().map(|rows| (rows, recipe.clone())));
         let start =
             |(index, (rows, recipe))| Run::new(problem, rows, recipe, derive(self.seed, index));
-        let runs = parallel::map_if(true, (0..).zip(plans).collect(), start);
+        let runs = parallel::map_if(self.control.is_alone(), (0..).zip(plans).collect(), start);
         let mut runs: Vec<Run> = runs.into_iter().collect::<Result<_>>()?;
 
         let curve = match params.n_estimators {
@@ -131,7 +145,7 @@ impl Fitting<'_> {
             _ => None,
         };
         let curve = curve.map(|max_rounds| {
-            let cap = schedule::loss_cap(problem);
+            let cap = schedule::loss_cap(problem)?;
             runs.iter_mut().for_each(|run| run.loss_cap = cap);
             schedule::search(problem, &mut runs, recipe.learning_rate, max_rounds)
         });

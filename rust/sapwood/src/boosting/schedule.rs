@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 
 use super::loss::LinkKind;
+use super::observations::{Observation, Observations};
 use super::problem::Problem;
 use super::run::Run;
 use crate::Result;
@@ -20,7 +21,7 @@ const MAX_AUTO_ROUNDS: usize = 20_000;
 /// A thread keeps one run for so many rounds, while its rows are in the cache.
 const ROUNDS_PER_TURN: usize = 4;
 /// Up to one row in so many are outliers, if they have [`OUTLYING_SHARE`] of the baseline's loss.
-const ROWS_PER_OUTLIER: usize = 500;
+const ROWS_PER_OUTLIER: f64 = 500.0;
 const OUTLYING_SHARE: f64 = 0.9;
 
 /// Brings every run to `n_rounds`. Threads take turns at them, so that all finish together.
@@ -29,7 +30,7 @@ pub(super) fn advance(problem: &Problem<'_>, runs: &mut [Run], n_rounds: usize) 
     problem.control.begin(n_rounds * n_runs);
     problem.control.advance(runs.iter().map(|run| run.n_rounds().min(n_rounds)).sum())?;
     let queue = VecDeque::from_iter(runs.iter_mut().filter(|run| run.n_rounds() < n_rounds));
-    let n_takers = queue.len().min(n_threads);
+    let n_takers = queue.len().min(if problem.control.is_alone() { n_threads } else { 1 });
     let queue = Mutex::new(queue);
     let waiting = || queue.lock().expect("no holder of the lock panics");
     let take_turns = |_| loop {
@@ -96,23 +97,18 @@ pub(super) fn search(
 
 /// The most that one row's loss counts for in a search. It is infinite unless a few outliers have
 /// nearly all of the loss, and so would hide what happens to the other rows.
-pub(super) fn loss_cap(problem: &Problem<'_>) -> f64 {
+pub(super) fn loss_cap(problem: &Problem<'_>) -> Result<f64> {
     if problem.loss.link() != LinkKind::Identity {
-        return f64::INFINITY;
+        return Ok(f64::INFINITY);
     }
-    let mut targets: Vec<f64> =
-        problem.observed.iter().flat_map(|part| &part.targets).copied().collect();
-    let n_rows = targets.len();
-    let median = *targets.select_nth_unstable_by(n_rows / 2, f64::total_cmp).1;
-    let mut losses: Vec<f64> =
-        targets.into_iter().map(|target| problem.loss.value(target, median)).collect();
-    let n_outliers = n_rows.div_ceil(ROWS_PER_OUTLIER).min(n_rows - 1);
-    let (outliers, &mut next, rest) =
-        losses.select_nth_unstable_by(n_outliers, |a, b| b.total_cmp(a));
-    let (outlying, others) = (outliers.iter().sum::<f64>(), next + rest.iter().sum::<f64>());
-    if others > 0.0 && outlying > OUTLYING_SHARE * (outlying + others) {
-        next
-    } else {
-        f64::INFINITY
-    }
+    let rows = Observations::new(&problem.observed, problem.control);
+    let median = rows.quantile(0.5, |row| (row.target, 1.0))?;
+    let loss = |row: Observation| problem.loss.value(row.target, median);
+    let [n_rows] = rows.sums(|_| [1.0])?;
+    let n_outliers = (n_rows / ROWS_PER_OUTLIER).ceil().min(n_rows - 1.0);
+    let next = rows.quantile(1.0 - (n_outliers + 0.5) / n_rows, |row| (loss(row), 1.0))?;
+    let [outlying, others] =
+        rows.sums(|row| if loss(row) > next { [loss(row), 0.0] } else { [0.0, loss(row)] })?;
+    let is_hidden = others > 0.0 && outlying > OUTLYING_SHARE * (outlying + others);
+    Ok(if is_hidden { next } else { f64::INFINITY })
 }

@@ -135,7 +135,7 @@ impl Round<'_> {
     fn leaf_weights(&self, shape: &Shape, units: Units, leaves: &[Leaves]) -> Result<Vec<f64>> {
         let (problem, n_nodes) = (self.problem, shape.nodes.len());
         let (n_rows, is_weighted) =
-            (problem.training().len(), problem.observed[0].weights.is_some());
+            (problem.training().n_all_rows, problem.observed[0].weights.is_some());
         if !is_weighted && units.count(shape.nodes[0].total) as usize == n_rows {
             return Ok(shape.nodes.iter().map(|node| units.count(node.total) as f64).collect());
         }

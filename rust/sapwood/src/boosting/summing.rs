@@ -3,12 +3,15 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use serde_bytes::ByteBuf;
+
 use super::histogram::Histogram;
 use super::partition::PartRows;
 use super::rounding::RoundedRows;
 use super::sums::Sums;
 use super::tables::{Address, Tables};
-use crate::Control;
+use crate::runtime::parallel;
+use crate::{Control, Result};
 
 /// Spare histograms, by the thread that used them last and so may have them in its cache.
 pub(super) struct HistogramPool(Vec<Mutex<Vec<Histogram>>>);
@@ -51,7 +54,31 @@ impl Summer<'_> {
         total: Sums,
         n_tasks: usize,
     ) -> Histogram {
+        // The totals of all shares are to add up to the node's.
+        let total = if self.control.share().unwrap_or(0) == 0 { total } else { Sums::default() };
         self.of_parts(0..self.parts.len(), panel, node, total, n_tasks)
+    }
+
+    /// The histograms of some nodes and panels over all shares, from those that `build` gives here.
+    pub(super) fn across(
+        &self,
+        wanted: &[(usize, Address)],
+        build: &(dyn Fn(usize, Address) -> Histogram + Sync),
+    ) -> Result<Vec<Histogram>> {
+        let mut built = parallel::map_if(true, wanted.to_vec(), |(node, panel)| build(node, panel));
+        let sizes = || wanted.iter().map(|&(_, panel)| self.tables.panel(panel).n_cells());
+        let mut own = ByteBuf::with_capacity(size_of::<Sums>() * sizes().sum::<usize>());
+        built
+            .iter()
+            .zip(sizes())
+            .for_each(|(histogram, n_cells)| histogram.write(n_cells, &mut own));
+        let sums = self.control.across(|| Ok(own), |sums, other| add_words(sums, &other))?;
+        let mut words = sums.as_chunks().0;
+        built
+            .iter_mut()
+            .zip(sizes())
+            .for_each(|(histogram, n_cells)| histogram.read(n_cells, &mut words));
+        Ok(built)
     }
 
     fn of_parts(
@@ -72,7 +99,7 @@ impl Summer<'_> {
         }
         let n_first = n_tasks / 2;
         let middle = parts.start + (parts.len() * n_first / n_tasks).max(1);
-        let (mut first, second) = crate::runtime::parallel::join(
+        let (mut first, second) = parallel::join(
             true,
             || self.of_parts(parts.start..middle, panel, node, total, n_first),
             || self.of_parts(middle..parts.end, panel, node, Sums::default(), n_tasks - n_first),
@@ -80,5 +107,12 @@ impl Summer<'_> {
         first.add(&second, layout, set);
         self.pool.give([second]);
         first
+    }
+}
+
+/// Adds integers that are written as [`Histogram::write`] does.
+fn add_words(sums: &mut [u8], others: &[u8]) {
+    for (sum, &other) in sums.as_chunks_mut().0.iter_mut().zip(others.as_chunks().0) {
+        *sum = u64::from_le_bytes(*sum).wrapping_add(u64::from_le_bytes(other)).to_le_bytes();
     }
 }

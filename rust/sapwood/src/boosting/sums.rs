@@ -18,7 +18,17 @@ const COMPACT_LOW_BITS: u32 = COMPACT_COUNT_BITS + COMPACT_HESSIAN_BITS;
 pub(super) const MAX_COMPACT_ROWS: usize = (1 << COMPACT_COUNT_BITS) - 1;
 
 /// The sums over some rows, or the numbers of one. One vector addition adds all three.
-#[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    bytemuck::Pod,
+    bytemuck::Zeroable,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 #[repr(C, align(16))]
 pub(super) struct Sums {
     pub(super) gradient: i64,

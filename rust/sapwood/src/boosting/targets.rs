@@ -7,7 +7,7 @@ use super::params::{BoostingParams, Loss};
 use crate::data::Target;
 use crate::numeric::normaliser;
 use crate::predictor::NodeStream;
-use crate::{Dataset, Error, Result, Value};
+use crate::{Control, Dataset, Error, Result, Value};
 
 /// The score of a class that has no weight. Its probability is then exactly zero.
 const IMPOSSIBLE: f64 = -1e4;
@@ -28,19 +28,28 @@ impl Targets {
         params: &BoostingParams,
         data: &Dataset<'_>,
         weights: Option<&[f64]>,
+        control: &Control,
     ) -> Result<Self> {
-        let mut targets =
-            Self { scale: 1.0, weight_scale: weights.map_or(1.0, normaliser), classes: Vec::new() };
+        let weight_scale = match weights {
+            Some(weights) => normaliser(&control.range(weights.iter().copied())?),
+            None => 1.0,
+        };
+        let mut targets = Self { scale: 1.0, weight_scale, classes: Vec::new() };
         if params.loss == Loss::LogLoss {
             data.codes("log loss")?;
-            let totals = data.check_classes(weights, "boosting")?;
+            let totals = Dataset::check_class_totals(
+                control.added(data.class_totals(weights))?,
+                "boosting",
+            )?;
             let classes = data.schema.classes.iter().cloned().enumerate();
             targets.classes = classes.filter(|&(class, _)| totals[class] > 0.0).collect();
             return Ok(targets);
         }
         let values = data.values("this loss")?;
         if params.loss_function(1).link() == LinkKind::Identity {
-            targets.scale = data.value_scale(values)?;
+            let live = (0..values.len()).filter(|&row| data.weight(row) > 0.0);
+            targets.scale =
+                Dataset::scale_of_values(control.range(live.map(|row| values[row]))?.iter())?;
         }
         Ok(targets)
     }

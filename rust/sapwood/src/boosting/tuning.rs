@@ -89,10 +89,10 @@ pub(super) struct Sample {
 }
 
 impl Sample {
-    pub(super) fn draw(fitting: Fitting<'_>) -> Option<Self> {
-        let share = (SAMPLE_ROWS / fitting.n_live_rows() as f64).max(SAMPLE_SHARE);
+    pub(super) fn draw(fitting: Fitting<'_>) -> Result<Option<Self>> {
+        let share = (SAMPLE_ROWS / fitting.n_all_rows()? as f64).max(SAMPLE_SHARE);
         if share > 0.75 {
-            return None;
+            return Ok(None);
         }
         let rows = 0..fitting.data.n_rows();
         let class = |row: usize| match &fitting.data.target {
@@ -102,12 +102,13 @@ impl Sample {
         };
         let mut sizes = vec![0.0; fitting.data.schema.classes.len().max(2)];
         rows.clone().for_each(|row| sizes[class(row)] += f64::from(fitting.weight(row) > 0.0));
+        let sizes = fitting.control.added(sizes)?;
         let draw = RowDraw::new(derive(fitting.seed, u64::MAX - 3));
         let weight = |row: usize| {
             let chance = share.max(SAMPLE_ROWS_OF_CLASS / sizes[class(row)]);
             if draw.unit(row as u32) < chance { fitting.weight(row) } else { 0.0 }
         };
-        Some(Self { weights: rows.map(weight).collect(), share })
+        Ok(Some(Self { weights: rows.map(weight).collect(), share }))
     }
 }
 
@@ -126,7 +127,7 @@ pub(super) struct Trial {
 impl Fitting<'_> {
     /// The first trial, unless there are too few rows for any.
     pub(super) fn first_trial(self) -> Result<Option<Trial>> {
-        (self.n_live_rows() >= MIN_ROWS).then(|| self.trial(self.style)).transpose()
+        (self.n_all_rows()? >= MIN_ROWS).then(|| self.trial(self.style)).transpose()
     }
 
     pub(super) fn trial(self, style: Style) -> Result<Trial> {
@@ -182,7 +183,7 @@ impl Fitting<'_> {
                 best.style.columns = 1.0 - left_out;
             }
         }
-        let pace = (self.n_live_rows() as f64 / SMALL_TABLE_ROWS).sqrt().clamp(1.0, MAX_PACE);
+        let pace = (self.n_all_rows()? as f64 / SMALL_TABLE_ROWS).sqrt().clamp(1.0, MAX_PACE);
         let learning_rate =
             (best.length * growth.sqrt() / USUAL_ROUNDS).clamp(pace * RATES[0], RATES[1]);
         Ok(Style { learning_rate, ..best.style })

@@ -3,7 +3,8 @@
 use super::loss::LinkKind;
 use super::runs::Fitting;
 use crate::data::{Fold, Folds, Target};
-use crate::input::derived::{Derived, WordTargets, fit_words};
+use crate::error::ensure;
+use crate::input::derived::{Derived, WordTargets, fit_words, level_counts, min_new_rows};
 use crate::runtime::parallel;
 use crate::runtime::random::derive;
 use crate::{ColumnKind, Result};
@@ -29,6 +30,12 @@ pub(super) fn fit(fitting: Fitting<'_>) -> Result<Vec<(Derived, Vec<Vec<f64>>)>>
     if columns.is_empty() {
         return Ok(Vec::new());
     }
+    if !fitting.control.is_alone() {
+        return columns
+            .into_iter()
+            .try_for_each(|(position, _)| refuse_words(fitting, position))
+            .map(|()| Vec::new());
+    }
     let (targets, weights) = targets(fitting)?;
     let given =
         WordTargets { targets: &targets, weights: &weights, folds: &folds(fitting, &weights)? };
@@ -36,6 +43,25 @@ pub(super) fn fit(fitting: Fitting<'_>) -> Result<Vec<(Derived, Vec<Vec<f64>>)>>
         fit_words((&data.features, position, column), &given, fitting.control)
     })?;
     Ok(fits.into_iter().flatten().collect())
+}
+
+/// Shares of the rows cannot fit words. So they refuse a column unless its levels are so common that
+/// a fit in one place would not read their words either.
+fn refuse_words(fitting: Fitting<'_>, position: usize) -> Result<()> {
+    let column = &fitting.data.schema.columns[position];
+    let counts = level_counts(fitting.data, position, fitting.control)?;
+    // A level is new to a fold if that holds out all its rows.
+    let expected_new =
+        |&count: &u32| f64::from(count) * libm::pow(N_FOLDS as f64, 1.0 - f64::from(count));
+    let n_new: f64 = counts.iter().map(expected_new).sum();
+    ensure!(
+        column.kind != ColumnKind::Text && 2.0 * n_new < min_new_rows(fitting.n_all_rows()?) as f64,
+        Data,
+        "boosting would read the words of column '{}', which needs the rows in one place: drop it, \
+         or replace its levels by numbers and list it in categorical_features",
+        column.name
+    );
+    Ok(())
 }
 
 /// As [`WordTargets`] has them.

@@ -46,6 +46,15 @@ pub enum ClassWeight {
     ByLabel(Vec<(Value, f64)>),
 }
 
+impl ClassWeight {
+    /// What makes the classes' `totals` of weight equal, unless they are zero.
+    pub(crate) fn balanced_factors(totals: &[f64]) -> Vec<f64> {
+        let present = totals.iter().filter(|&&total| total > 0.0).count();
+        let share = totals.iter().sum::<f64>() / present as f64;
+        totals.iter().map(|&total| if total > 0.0 { share / total } else { 0.0 }).collect()
+    }
+}
+
 impl<'a> Dataset<'a> {
     /// Data with a numeric target.
     pub fn regression<'y>(
@@ -204,10 +213,6 @@ impl<'a> Dataset<'a> {
     }
 
     /// The weight of each class, for a model that needs two or more with weight.
-    pub(crate) fn check_classes(&self, weights: Option<&[f64]>, model: &str) -> Result<Vec<f64>> {
-        Self::check_class_totals(self.class_totals(weights), model)
-    }
-
     pub(crate) fn check_class_totals(totals: Vec<f64>, model: &str) -> Result<Vec<f64>> {
         let with_weight = if totals.len() < 2 { "" } else { " with weight" };
         ensure!(
@@ -228,6 +233,10 @@ impl<'a> Dataset<'a> {
     /// The power of two that brings a numeric target near 1, in the rows of positive weight.
     pub(crate) fn value_scale(&self, values: &[f64]) -> Result<f64> {
         let live = (0..values.len()).filter(|&row| self.weight(row) > 0.0).map(|row| &values[row]);
+        Self::scale_of_values(live)
+    }
+
+    pub(crate) fn scale_of_values<'v>(live: impl Iterator<Item = &'v f64> + Clone) -> Result<f64> {
         // The sum of a million trees' predictions must be finite.
         let sums_fit = live.clone().all(|value| value.abs() < 1e300);
         ensure!(sums_fit, Data, "y has values beyond 1e300: scale it down");
@@ -263,10 +272,7 @@ impl<'a> Dataset<'a> {
         let codes = self.codes("class_weight")?;
         let factors: Vec<f64> = match class_weight {
             ClassWeight::Balanced => {
-                let totals = self.class_totals(self.weights.as_deref());
-                let present = totals.iter().filter(|&&total| total > 0.0).count();
-                let share = totals.iter().sum::<f64>() / present as f64;
-                totals.iter().map(|&total| if total > 0.0 { share / total } else { 0.0 }).collect()
+                ClassWeight::balanced_factors(&self.class_totals(self.weights.as_deref()))
             }
             ClassWeight::ByLabel(pairs) => {
                 let listed = self.schema.by_class(pairs, "class_weight")?;

@@ -1,5 +1,6 @@
 //! Finds the bins of many numbers among rising edges.
 
+use crate::numeric::key_of;
 use crate::runtime::exponential::ROUNDER;
 
 /// Searches that take their steps together, so that none waits for its own last step.
@@ -80,14 +81,6 @@ impl Grid {
                 .fold(start as u32, |bin, next| bin + u32::from(*value >= edges[start + next]));
         }
     }
-}
-
-/// An integer that sorts as the value does, and is quicker to compare.
-#[inline(always)]
-fn key_of(value: f64) -> u64 {
-    // Adding zero turns -0.0 into 0.0.
-    let bits = (value + 0.0).to_bits();
-    bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
 }
 
 impl EdgeTree {

@@ -26,7 +26,7 @@ pub struct Control {
     total: AtomicU64,
     hook: Option<ProgressHook>,
     instruction_set: InstructionSet,
-    exchange: Option<Arc<Exchange>>,
+    exchange: Option<Exchange>,
 }
 
 impl Control {
@@ -67,12 +67,12 @@ impl Control {
         Self { cancelled, instruction_set: self.instruction_set, ..Self::default() }
     }
 
-    pub(super) fn in_exchange(&self, exchange: Arc<Exchange>) -> Self {
+    pub(super) fn in_exchange(&self, exchange: Exchange) -> Self {
         Self { exchange: Some(exchange), ..self.silent() }
     }
 
     pub(super) fn exchange(&self) -> Option<&Exchange> {
-        self.exchange.as_deref()
+        self.exchange.as_ref()
     }
 
     pub(crate) fn begin(&self, steps: usize) {

@@ -1,85 +1,47 @@
 //! Runs one fit on rows that lie in several *shares*, such as the workers of a cluster.
 //!
-//! Every share runs the whole fit, and each sum over the rows goes through [`Control::across`]. A run
-//! stops at the first sum that is not known yet, and hands over its own part. Once the parts have been
-//! added up, it starts again from the top, and skips the passes whose sums it has. So a run keeps no
-//! state, and one that is lost is simply repeated.
-//!
-//! All shares must then take the same branches: a decision may rest only on such sums, and none may
-//! be taken inside a parallel loop.
+//! Every share runs the whole fit, and each sum over the rows goes through [`Control::across`]. All
+//! shares must then take the same branches: a decision may rest only on such sums, and none may be
+//! taken inside a parallel loop.
 
-use std::sync::{Arc, Mutex};
+use std::ops::AddAssign;
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Control;
+use super::replay::Replay;
 use crate::{Error, Result};
 
-/// What one run of a fit on one share starts from.
-#[derive(Clone, Debug, Default)]
-pub struct Round {
-    /// This share's position among them all.
-    pub share: u32,
-    /// The rows of all shares.
-    pub n_rows: usize,
-    /// The sums over all shares that are known, in the order in which they were found.
-    pub sums: Vec<Vec<u8>>,
-    /// Every share's part of the next sum, to be added up. If there are none, this share finds its own.
-    pub parts: Vec<Vec<u8>>,
+/// How one share's fit reaches those of the others, which run at the same time.
+///
+/// The shares form a tree, and are numbered in its preorder. For each sum, every share calls
+/// [`Self::collect`] and then [`Self::report`]. An error from either ends its fit.
+pub trait Link: Send + Sync {
+    /// This share's number.
+    fn share(&self) -> u32;
+
+    /// Waits for what this share's children report, in their order.
+    fn collect(&self) -> Result<Vec<Vec<u8>>>;
+
+    /// Hands `part` to this share's parent, and waits for what the root reports.
+    fn report(&self, part: Vec<u8>) -> Result<Vec<u8>>;
+
+    /// Is told the steps done and the steps in all.
+    fn progress(&self, _done: u64, _total: u64) {}
 }
 
-/// How a run ends.
-#[derive(Debug)]
-pub enum Step<T> {
-    /// With this share's part of the next sum, or with that sum if it was given the parts.
-    Sum(Vec<u8>),
-    /// With the model, which is the same on every share.
-    Fitted(T),
+pub(super) enum Exchange {
+    Linked(Arc<dyn Link>),
+    Replayed(Arc<Replay>),
 }
 
-pub(super) struct Exchange {
-    round: Round,
-    state: Mutex<State>,
+pub(super) fn encode<T: Serialize>(sum: &T) -> Result<Vec<u8>> {
+    postcard::to_stdvec(sum).map_err(|_| super::memory::shortage("a sum", None))
 }
 
-#[derive(Default)]
-struct State {
-    n_sums_used: usize,
-    /// Once it is set, every later sum fails: a caller may have ignored the first failure.
-    ending: Option<Result<Vec<u8>>>,
-}
-
-impl Round {
-    pub(crate) fn run<T>(
-        self,
-        control: &Control,
-        fit: impl FnOnce(&Control) -> Result<T>,
-    ) -> Result<Step<T>> {
-        let exchange = Arc::new(Exchange { round: self, state: Mutex::default() });
-        let fitted = fit(&control.in_exchange(Arc::clone(&exchange)));
-        let ending = exchange.state().ending.take();
-        ending.map_or_else(|| fitted.map(Step::Fitted), |sum| sum.map(Step::Sum))
-    }
-}
-
-impl Exchange {
-    fn state(&self) -> std::sync::MutexGuard<'_, State> {
-        self.state.lock().expect("nothing panics while it is locked")
-    }
-
-    /// The next sum, if it is known.
-    fn known(&self) -> Result<Option<&[u8]>> {
-        let mut state = self.state();
-        state.n_sums_used += 1;
-        match state.ending {
-            Some(_) => Err(Error::Cancelled),
-            None => Ok(self.round.sums.get(state.n_sums_used - 1).map(Vec::as_slice)),
-        }
-    }
-}
-
-fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let different =
         || Error::Data("the shares of the rows are not running the same fit".to_owned());
     postcard::take_from_bytes(bytes)
@@ -89,6 +51,10 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
         .ok_or_else(different)
 }
 
+pub(crate) fn add_each<T: AddAssign>(sums: &mut Vec<T>, others: Vec<T>) {
+    sums.iter_mut().zip(others).for_each(|(sum, other)| *sum += other);
+}
+
 impl Control {
     /// The sum, by `add`, of every share's `own` part. With the rows in one place, that is just `own`.
     pub(crate) fn across<T: Serialize + DeserializeOwned>(
@@ -96,21 +62,51 @@ impl Control {
         own: impl FnOnce() -> Result<T>,
         add: impl Fn(&mut T, T),
     ) -> Result<T> {
-        let Some(exchange) = self.exchange() else { return own() };
-        if let Some(sum) = exchange.known()? {
-            return decode(sum);
-        }
-        let sum = match exchange.round.parts.split_first() {
+        match self.exchange() {
             None => own(),
-            Some((first, others)) => decode(first).and_then(|mut sum| {
-                others.iter().try_for_each(|part| decode(part).map(|part| add(&mut sum, part)))?;
-                Ok(sum)
-            }),
+            Some(Exchange::Replayed(replay)) => replay.sum(own, add),
+            Some(Exchange::Linked(link)) => {
+                let mut sum = own()?;
+                self.check()?;
+                link.collect()?
+                    .iter()
+                    .try_for_each(|part| decode(part).map(|part| add(&mut sum, part)))?;
+                decode(&link.report(encode(&sum)?)?)
+            }
+        }
+    }
+
+    /// The same control, for a share that has a `link` to the others.
+    pub(crate) fn linked(&self, link: Arc<dyn Link>) -> Self {
+        let linked = self.in_exchange(Exchange::Linked(Arc::clone(&link)));
+        linked.on_progress(move |done, total| link.progress(done, total))
+    }
+
+    /// Whether all rows are in one place, so that work which takes sums may run side by side.
+    pub(crate) fn is_alone(&self) -> bool {
+        self.exchange().is_none()
+    }
+
+    /// The sums over the shares of each of some numbers.
+    pub(crate) fn added<T: AddAssign + Serialize + DeserializeOwned>(
+        &self,
+        own: Vec<T>,
+    ) -> Result<Vec<T>> {
+        self.across(|| Ok(own), add_each)
+    }
+
+    pub(crate) fn count(&self, own: usize) -> Result<usize> {
+        self.across(|| Ok(own), |count, part| *count += part)
+    }
+
+    /// The least and the greatest of the numbers of all shares, without any that are NaN.
+    pub(crate) fn range(&self, own: impl Iterator<Item = f64>) -> Result<[f64; 2]> {
+        let widen = |range: &mut [f64; 2], [low, high]: [f64; 2]| {
+            *range = [range[0].min(low), range[1].max(high)]
         };
-        let encode =
-            |sum: T| postcard::to_stdvec(&sum).map_err(|_| super::memory::shortage("a sum", None));
-        exchange.state().ending = Some(sum.and_then(encode));
-        Err(Error::Cancelled)
+        let mut range = [f64::INFINITY, f64::NEG_INFINITY];
+        own.for_each(|number| widen(&mut range, [number; 2]));
+        self.across(|| Ok(range), widen)
     }
 
     /// The sum of some numbers over the shares.
@@ -144,11 +140,17 @@ impl Control {
 
     /// This share's position, if the rows are in shares.
     pub(crate) fn share(&self) -> Option<u32> {
-        self.exchange().map(|exchange| exchange.round.share)
+        self.exchange().map(|exchange| match exchange {
+            Exchange::Linked(link) => link.share(),
+            Exchange::Replayed(replay) => replay.round.share,
+        })
     }
 
-    /// The rows of all shares, if this one has so many.
+    /// The rows of all shares of a replayed fit, if this one has so many.
     pub(crate) fn n_all_rows(&self, own: usize) -> usize {
-        self.exchange().map_or(own, |exchange| exchange.round.n_rows)
+        match self.exchange() {
+            Some(Exchange::Replayed(replay)) => replay.round.n_rows,
+            _ => own,
+        }
     }
 }

@@ -10,11 +10,14 @@ pub(crate) mod memory;
 pub(crate) mod parallel;
 pub(crate) mod random;
 mod replace;
+mod replay;
 pub(crate) mod simd;
 pub(crate) mod vector;
 
 pub use control::Control;
-#[cfg(feature = "algebra")]
-pub use exchange::{Round, Step};
+pub use exchange::Link;
+pub(crate) use exchange::add_each;
 pub use replace::replace_file;
+#[cfg(feature = "algebra")]
+pub use replay::{Round, Step};
 pub use simd::InstructionSet;

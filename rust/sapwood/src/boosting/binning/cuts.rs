@@ -52,7 +52,7 @@ impl Cuts {
 }
 
 /// The distinct ones of `values`, which are not NaN, and of `n_zeros` further zeros.
-pub(in crate::boosting) fn tally(values: &mut [f64], n_zeros: usize) -> Vec<Tally> {
+pub(super) fn tally(values: &mut [f64], n_zeros: usize) -> Vec<Tally> {
     // Integers sort much sooner. To flip all but the sign of a negative one is its own inverse.
     let bits: &mut [i64] = bytemuck::cast_slice_mut(values);
     let flip =
@@ -66,6 +66,13 @@ pub(in crate::boosting) fn tally(values: &mut [f64], n_zeros: usize) -> Vec<Tall
         tallies.insert(tallies.partition_point(|&(value, _)| value < 0.0), (0.0, n_zeros));
     }
     tallies
+}
+
+/// The same counts, rising, with each value once.
+pub(in crate::boosting) fn merged(mut tallies: Vec<Tally>) -> Vec<Tally> {
+    tallies.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let sum = |equal: &[Tally]| (equal[0].0 + 0.0, equal.iter().map(|tally| tally.1).sum());
+    tallies.chunk_by(|a, b| a.0 == b.0).map(sum).collect()
 }
 
 /// The first tally of each bin. Bins are equally wide by a measure that mixes rank and value, but

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::BinningPlan;
 use super::column::{BinnedColumn, Binning, LevelBins, MAX_LEVEL_BINS};
-use super::cuts::{Cuts, Tally, tally};
+use super::cuts::{Cuts, Tally, merged, tally};
 use super::source::{BLOCK_ROWS, Part, Source};
 use crate::runtime::parallel;
 use crate::runtime::random::RowDraw;
@@ -29,6 +29,8 @@ pub(super) struct Learner<'a> {
     max_bins: usize,
     /// Positions, rising.
     sample: Vec<usize>,
+    /// The sampled rows of all shares.
+    n_sampled: usize,
     control: &'a Control,
 }
 
@@ -37,20 +39,23 @@ impl<'a> Learner<'a> {
         source: &'a Source<'a>,
         plan: &BinningPlan<'_>,
         control: &'a Control,
-    ) -> Self {
+    ) -> Result<Self> {
         let BinningPlan { max_bins, seed, .. } = *plan;
-        let (draw, chance) = (RowDraw::new(seed), SAMPLE_ROWS as f64 / source.len() as f64);
-        let is_drawn = |&position: &usize| draw.unit(position as u32) < chance;
+        let (draw, chance) = (RowDraw::new(seed), SAMPLE_ROWS as f64 / source.n_all_rows as f64);
+        let is_drawn = |&position: &usize| draw.unit((source.first + position) as u32) < chance;
         let of_part = |part: Part<'_>| Vec::from_iter(part.positions.filter(is_drawn));
         let sample = parallel::map_if(true, source.parts().collect(), of_part).concat();
-        Self { source, max_bins, sample, control }
+        Ok(Self { source, max_bins, n_sampled: control.count(sample.len())?, sample, control })
     }
 
     /// Those of the wanted columns that have a value, in their order.
     pub(super) fn columns(&self, is_wanted: &dyn Fn(usize) -> bool) -> Result<Vec<BinnedColumn>> {
         let n_columns = self.source.features().n_columns();
         let wanted: Vec<usize> = (0..n_columns).filter(|&column| is_wanted(column)).collect();
-        let learnt = parallel::map(wanted.chunks(COLUMNS_PER_TASK), |columns| self.learn(columns))?;
+        let tasks = wanted.chunks(COLUMNS_PER_TASK).collect();
+        let learnt =
+            parallel::map_if(self.control.is_alone(), tasks, |columns| self.learn(columns));
+        let learnt: Vec<Vec<BinnedColumn>> = learnt.into_iter().collect::<Result<_>>()?;
         let mut columns: Vec<BinnedColumn> = learnt.into_iter().flatten().collect();
         if columns.iter().filter(|column| column.zero_bin.is_some()).count() < MIN_SPARSE_COLUMNS {
             columns.iter_mut().for_each(|column| column.zero_bin = None);
@@ -63,7 +68,7 @@ impl<'a> Learner<'a> {
         let tallies = if self.source.features().sparse().is_some() {
             columns.iter().map(|&column| self.tally_sparse(column)).collect::<Result<_>>()?
         } else {
-            self.tally_dense(columns)
+            self.tally_dense(columns)?
         };
         let described = columns.iter().zip(tallies).filter(|(_, tallies)| !tallies.is_empty());
         Ok(described.map(|(&column, tallies)| self.describe(column, &tallies)).collect())
@@ -83,7 +88,7 @@ impl<'a> Learner<'a> {
             _ => Binning::Numbers(Cuts::new(tallies, self.max_bins)),
         };
         let n_zeros = tallies.iter().find(|tally| tally.0 == 0.0).map_or(0, |tally| tally.1);
-        let is_sparse = n_zeros as f64 >= (1.0 - MAX_SPARSE_SHARE) * self.sample.len() as f64;
+        let is_sparse = n_zeros as f64 >= (1.0 - MAX_SPARSE_SHARE) * self.n_sampled as f64;
         let zero_bin = match &binning {
             Binning::Numbers(cuts) if is_sparse => Some(cuts.tree.bin(0.0) as u8),
             _ => None,
@@ -103,7 +108,7 @@ impl<'a> Learner<'a> {
         if is_categorical { usize::MAX } else { self.max_bins }
     }
 
-    fn tally_dense(&self, columns: &[usize]) -> Vec<Vec<Tally>> {
+    fn tally_sample(&self, columns: &[usize]) -> Vec<Vec<Tally>> {
         let mut sampled = vec![Vec::with_capacity(self.sample.len()); columns.len()];
         for (place, &position) in self.sample.iter().enumerate() {
             if let Some(&ahead) = self.sample.get(place + LOOKAHEAD) {
@@ -120,9 +125,17 @@ impl<'a> Learner<'a> {
             values.retain(self.is_known(column));
             tally(&mut values, 0)
         };
-        let mut tallies =
-            parallel::map_if(true, columns.iter().zip(sampled).collect(), tally_column);
-        let is_sampled = self.sample.len() < self.source.len();
+        parallel::map_if(true, columns.iter().zip(sampled).collect(), tally_column)
+    }
+
+    fn tally_dense(&self, columns: &[usize]) -> Result<Vec<Vec<Tally>>> {
+        let merge = |all: &mut Vec<Vec<Tally>>, others: Vec<Vec<Tally>>| {
+            all.iter_mut()
+                .zip(others)
+                .for_each(|(own, other)| *own = merged([&own[..], &other].concat()));
+        };
+        let mut tallies = self.control.across(|| Ok(self.tally_sample(columns)), merge)?;
+        let is_sampled = self.n_sampled < self.source.n_all_rows;
         let needs_all = |&index: &usize| {
             is_sampled && tallies[index].len() <= self.max_distinct(columns[index])
         };
@@ -131,15 +144,26 @@ impl<'a> Learner<'a> {
             let searched: Vec<usize> = incomplete.iter().map(|&index| columns[index]).collect();
             let search = |part: Part<'_>| self.distinct_values(part.positions, &searched);
             let by_part = parallel::map_if(true, self.source.parts().collect(), search);
-            for (place, index) in incomplete.into_iter().enumerate() {
-                let values = by_part
-                    .iter()
-                    .flat_map(|found| &found[place])
-                    .map(|&bits| f64::from_bits(bits));
-                self.complete(columns[index], &mut tallies[index], values);
+            let unite = |all: &mut Vec<FxHashSet<u64>>, others: Vec<FxHashSet<u64>>| {
+                for ((&column, own), other) in searched.iter().zip(all).zip(others) {
+                    if own.len() <= self.max_distinct(column) {
+                        own.extend(other);
+                    }
+                }
+            };
+            let mut found = vec![FxHashSet::default(); searched.len()];
+            by_part.into_iter().for_each(|own| unite(&mut found, own));
+            for (index, bits) in
+                incomplete.into_iter().zip(self.control.across(|| Ok(found), unite)?)
+            {
+                self.complete(
+                    columns[index],
+                    &mut tallies[index],
+                    bits.into_iter().map(f64::from_bits),
+                );
             }
         }
-        tallies
+        Ok(tallies)
     }
 
     /// For each of some near columns, the bits of its values. It may stop once they are too many.

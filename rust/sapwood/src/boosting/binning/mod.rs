@@ -10,7 +10,7 @@ mod part;
 mod source;
 
 pub(super) use self::column::{BinnedColumn, Binning, MAX_LEVEL_BINS, RowUse, UNSEEN_BIN};
-pub(super) use self::cuts::{Cuts, tally};
+pub(super) use self::cuts::{Cuts, merged};
 use self::learning::Learner;
 use self::panel::WORD_BYTES;
 pub(super) use self::panel::{DenseRows, MAX_BYTES, PASS_BYTES, Panel, PanelRows, RowLayout, Span};
@@ -50,7 +50,7 @@ impl BinnedTable {
             plan.predictors.binary_search(&(column as u32)).is_ok()
                 && by_column.is_none_or(|entries| entries.line(column).0.len() >= plan.min_leaf)
         };
-        let mut columns = Learner::new(source, plan, control).columns(&may_split)?;
+        let mut columns = Learner::new(source, plan, control)?.columns(&may_split)?;
         // Sparse columns of one size go together, so that loops over their cells are predictable.
         // But a dense table is read soonest in its own order.
         columns.sort_by_key(|column| column.zero_bin.map(|_| by_column.map(|_| column.n_bins())));
@@ -61,16 +61,17 @@ impl BinnedTable {
         let bytes = n_rows as f64 * (2 * n_dense + WORD_BYTES) as f64 + 10.0 * n_entries as f64;
         memory::reserve(bytes, || "the bins of this table".to_owned())?;
         let bins = parallel::map(parts, |part| PartBins::new(part, &columns, control))?;
-        Self::from_bins(parts, columns, bins)
+        Self::from_bins(parts, columns, bins, control)
     }
 
     pub(super) fn from_bins(
         parts: &[Part<'_>],
         columns: Vec<BinnedColumn>,
         by_column: Vec<PartBins>,
+        control: &Control,
     ) -> Result<Self> {
         let training = &by_column[..parts.iter().filter(|part| part.is_training()).count()];
-        let panels = Panel::lay_out(&columns, training)?;
+        let panels = Panel::lay_out(&columns, training, control)?;
         let has_levels = columns.iter().any(|column| matches!(column.binning, Binning::Levels(_)));
         Ok(Self { columns, panels, has_levels, by_column })
     }

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::column::BinnedColumn;
 use super::part::PartBins;
-use crate::Result;
 use crate::runtime::memory::AlignedRows;
 use crate::runtime::parallel;
+use crate::{Control, Result};
 
 pub(in crate::boosting) const WORD_BYTES: usize = 8;
 /// The bins of so many bytes stay in the first-level cache while one pass over the rows adds to them.
@@ -48,6 +48,8 @@ pub(in crate::boosting) struct Panel {
     /// For each of its columns.
     pub(in crate::boosting) spans: Vec<Span>,
     pub(in crate::boosting) rows: PanelRows,
+    /// The mean over the rows of all shares.
+    pub(in crate::boosting) additions_per_row: f64,
 }
 
 /// The bins of a panel in the training rows.
@@ -67,6 +69,7 @@ pub(in crate::boosting) struct DenseRows {
     pub(in crate::boosting) bytes: Vec<Range<usize>>,
     /// For each row, the words of its [`RowLayout`].
     pub(in crate::boosting) words: AlignedRows<u64>,
+    n_rows: usize,
 }
 
 /// Where the bytes of a dense panel's row are.
@@ -95,23 +98,31 @@ impl RowLayout {
 
 impl Panel {
     /// `parts` are those of the training rows.
-    pub(super) fn lay_out(columns: &[BinnedColumn], parts: &[PartBins]) -> Result<Vec<Self>> {
-        let describe = |(index, column): (usize, &BinnedColumn)| {
-            let has_missing =
-                parts.iter().any(|part| part.has_bin(index, column, column.n_bins() as u8));
-            let n_cells = (column.n_bins() + usize::from(has_missing) - 1) as u8;
-            Ok(Span {
-                index: index as u32,
-                start: 0,
-                n_cells,
-                zero_bin: column.zero_bin.unwrap_or(0),
-                has_missing,
-            })
+    pub(super) fn lay_out(
+        columns: &[BinnedColumn],
+        parts: &[PartBins],
+        control: &Control,
+    ) -> Result<Vec<Self>> {
+        if columns.is_empty() {
+            return Ok(Vec::new());
+        }
+        let parts_with_missing = parallel::map(columns.iter().enumerate(), |(index, column)| {
+            Ok(u32::from(
+                parts.iter().any(|part| part.has_bin(index, column, column.n_bins() as u8)),
+            ))
+        })?;
+        let describe = |((index, column), n_parts): ((u32, &BinnedColumn), u32)| Span {
+            index,
+            start: 0,
+            n_cells: (column.n_bins() + usize::from(n_parts > 0) - 1) as u8,
+            zero_bin: column.zero_bin.unwrap_or(0),
+            has_missing: n_parts > 0,
         };
-        let spans = parallel::map(columns.iter().enumerate(), describe)?;
+        let spans: Vec<Span> =
+            (0..).zip(columns).zip(control.added(parts_with_missing)?).map(describe).collect();
         let (dense, sparse) =
             spans.split_at(columns.partition_point(|column| column.zero_bin.is_none()));
-        let n_rows: usize = parts.iter().map(|part| part.n_rows).sum();
+        let n_rows = control.count(parts.iter().map(|part| part.n_rows).sum())?;
         let bytes = share_bytes(dense, (n_rows / ROWS_PER_SHARED_BIN).min(256));
         let size = bytes.len().div_ceil(bytes.len().div_ceil(MAX_BYTES).max(1)).max(1);
         let mut panels = parallel::map(bytes.chunks(size), |bytes| Self::dense(bytes, parts))?;
@@ -123,6 +134,10 @@ impl Panel {
         panels.extend(parallel::map(sparse.chunk_by(in_one_panel), |spans| {
             Self::sparse(spans, parts)
         })?);
+        let additions = control.added(panels.iter().map(Self::n_additions).collect())?;
+        for (panel, n_additions) in panels.iter_mut().zip(additions) {
+            panel.additions_per_row = n_additions as f64 / n_rows as f64;
+        }
         Ok(panels)
     }
 
@@ -130,11 +145,11 @@ impl Panel {
         self.spans.last().map_or(0, |span| span.cells().end)
     }
 
-    /// The mean number of additions that a row takes.
-    pub(in crate::boosting) fn additions_per_row(&self) -> f64 {
+    /// For all its rows.
+    fn n_additions(&self) -> usize {
         match &self.rows {
-            PanelRows::Dense(rows) => rows.bytes.len() as f64,
-            PanelRows::Sparse { starts, cells } => cells.len() as f64 / starts.len() as f64,
+            PanelRows::Dense(rows) => rows.bytes.len() * rows.n_rows,
+            PanelRows::Sparse { cells, .. } => cells.len(),
         }
     }
 
@@ -173,7 +188,8 @@ impl Panel {
             sharers.iter().scan(0, |end, own| Some(std::mem::replace(end, *end + own.len())..*end));
         Ok(Self {
             spans: placed(&sharers.concat()),
-            rows: PanelRows::Dense(DenseRows { bytes: bytes.collect(), words }),
+            rows: PanelRows::Dense(DenseRows { bytes: bytes.collect(), words, n_rows }),
+            additions_per_row: 0.0,
         })
     }
 
@@ -201,7 +217,7 @@ impl Panel {
             starts.extend(ends.into_iter().map(|end| cells.len() + end));
             cells.extend(own);
         }
-        Ok(Self { spans, rows: PanelRows::Sparse { starts, cells } })
+        Ok(Self { spans, rows: PanelRows::Sparse { starts, cells }, additions_per_row: 0.0 })
     }
 }
 

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::column::RowUse;
-use crate::{Dataset, Features, Result};
+use crate::error::ensure;
+use crate::{Control, Dataset, Features, MAX_ROWS, Result};
 
 /// Floats are summed over blocks of so many rows. Parts are whole blocks, so their size, which
 /// depends on the threads, changes no sum.
@@ -21,6 +22,10 @@ pub(in crate::boosting) struct Source<'a> {
     pub(in crate::boosting) weights: Option<&'a [f64]>,
     /// The row at each position, unless all rows have weight.
     live_rows: Option<Vec<u32>>,
+    /// What is added to a position to give that among the rows of all shares. It begins a block.
+    pub(in crate::boosting) first: usize,
+    /// The rows of all shares.
+    pub(in crate::boosting) n_all_rows: usize,
 }
 
 /// Consecutive positions of one source, which one thread works on at a time.
@@ -35,11 +40,27 @@ impl<'a> Source<'a> {
         data: &'a Dataset<'a>,
         weights: Option<&'a [f64]>,
         row_use: RowUse,
-    ) -> Self {
+        control: &Control,
+    ) -> Result<Self> {
         let live =
             |weights: &[f64]| (0..).zip(weights).filter(|r| *r.1 > 0.0).map(|r| r.0).collect();
         let live_rows = weights.filter(|weights| weights.contains(&0.0)).map(live);
-        Self { data, row_use, weights, live_rows }
+        let own = Self { data, row_use, weights, live_rows, first: 0, n_all_rows: 0 };
+        let sizes = control.across(|| Ok(vec![own.len()]), Vec::extend)?;
+        let earlier = sizes.iter().take(control.share().unwrap_or(0) as usize);
+        let first = earlier.map(|size| size.next_multiple_of(BLOCK_ROWS)).sum();
+        let n_all_rows = sizes.iter().sum();
+        ensure!(
+            n_all_rows <= MAX_ROWS,
+            Data,
+            "X has {n_all_rows} rows and the limit is {MAX_ROWS}"
+        );
+        ensure!(
+            !sizes.contains(&0),
+            Data,
+            "a share has no rows of positive weight: use fewer shares"
+        );
+        Ok(Self { first, n_all_rows, ..own })
     }
 
     pub(in crate::boosting) fn features(&self) -> &'a Features<'a> {
@@ -102,6 +123,11 @@ impl<'a> Source<'a> {
 impl Part<'_> {
     pub(in crate::boosting) fn len(&self) -> usize {
         self.positions.len()
+    }
+
+    /// The position of its first row among those of all shares.
+    pub(in crate::boosting) fn first_of_all(&self) -> usize {
+        self.source.first + self.positions.start
     }
 
     /// The table's own numbers for its rows.

@@ -1,5 +1,5 @@
-use super::quantile::quantile_of;
-use super::{LinkKind, LossFunction, Observations, weighted_sums};
+use super::{LinkKind, LossFunction, Observations};
+use crate::Result;
 
 /// 1.345 standard deviations, in median absolute deviations. It keeps 95% of the efficiency of
 /// least squares under normal noise.
@@ -28,17 +28,18 @@ impl LossFunction for Huber {
         LinkKind::Identity
     }
 
-    fn adapt(&mut self, rows: Observations<'_>) {
-        let median = self.baseline(rows);
-        let typical = quantile_of(rows, 0.5, |target| (target - median).abs());
+    fn adapt(&mut self, rows: Observations<'_>) -> Result<()> {
+        let median = self.baseline(rows)?;
+        let typical = rows.quantile(0.5, |row| ((row.target - median).abs(), row.weight))?;
         // Where most targets are equal, the mean deviation stands in.
-        let [sum, weight] = weighted_sums(rows, |row| [(row.target - median).abs(), 1.0]);
+        let [sum, weight] = rows.weighted_sums(|row| [(row.target - median).abs(), 1.0])?;
         let deviation = [typical, sum / weight].into_iter().find(|&deviation| deviation > 0.0);
         self.first_delta = DELTA_IN_MADS * deviation.unwrap_or(1.0);
+        Ok(())
     }
 
-    fn baseline(&self, rows: Observations<'_>) -> f64 {
-        quantile_of(rows, 0.5, |target| target)
+    fn baseline(&self, rows: Observations<'_>) -> Result<f64> {
+        rows.quantile(0.5, |row| (row.target, row.weight))
     }
 
     /// The Hessian is the weight of reweighted least squares, with which no step overshoots.

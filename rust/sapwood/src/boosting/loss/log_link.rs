@@ -1,6 +1,6 @@
 //! The deviances of counts and amounts, whose score is the logarithm of the mean.
 
-use super::{LinkKind, LossFunction, Observations, weighted_sums};
+use super::{LinkKind, LossFunction, Observations};
 use crate::Result;
 use crate::error::ensure;
 use crate::runtime::exponential::{exp, ln};
@@ -24,11 +24,8 @@ fn ln_target(target: f64) -> f64 {
 }
 
 fn check_range(rows: Observations<'_>, name: &str, least: f64, wanted: &str) -> Result<()> {
-    let (mut bad, mut max) = (None, 0.0);
-    rows(&mut |row| {
-        bad = bad.or(Some(row.target).filter(|target| !(least..MAX_TARGET).contains(target)));
-        max = row.target.max(max);
-    });
+    let [min, max] = rows.range()?;
+    let bad = [min, max].into_iter().find(|target| !(least..MAX_TARGET).contains(target));
     ensure!(
         bad.is_none(),
         Data,
@@ -40,15 +37,15 @@ fn check_range(rows: Observations<'_>, name: &str, least: f64, wanted: &str) -> 
 }
 
 /// For a variance that is this power of the mean.
-fn baseline(rows: Observations<'_>, power: f64) -> f64 {
-    let [targets, means] = weighted_sums(rows, |row| {
+fn baseline(rows: Observations<'_>, power: f64) -> Result<f64> {
+    let [targets, means] = rows.weighted_sums(|row| {
         [
             row.target * power_of_mean(row.offset, 1.0 - power),
             power_of_mean(row.offset, 2.0 - power),
         ]
-    });
+    })?;
     // A fold may hold only zeros. It then counts as having seen half an event.
-    libm::log(if targets > 0.0 { targets } else { 0.5 } / means)
+    Ok(libm::log(if targets > 0.0 { targets } else { 0.5 } / means))
 }
 
 /// What the three have in common.
@@ -78,7 +75,7 @@ impl LossFunction for Poisson {
         check_range(rows, "Poisson", 0.0, "counts or rates from 0 to 1e100")
     }
 
-    fn baseline(&self, rows: Observations<'_>) -> f64 {
+    fn baseline(&self, rows: Observations<'_>) -> Result<f64> {
         baseline(rows, 1.0)
     }
 
@@ -107,7 +104,7 @@ impl LossFunction for Gamma {
         check_range(rows, "gamma", 1.0 / MAX_TARGET, "amounts above 0; \"tweedie\" takes zeros")
     }
 
-    fn baseline(&self, rows: Observations<'_>) -> f64 {
+    fn baseline(&self, rows: Observations<'_>) -> Result<f64> {
         baseline(rows, 2.0)
     }
 
@@ -135,7 +132,7 @@ impl LossFunction for Tweedie {
         check_range(rows, "Tweedie", 0.0, "amounts from 0 to 1e100")
     }
 
-    fn baseline(&self, rows: Observations<'_>) -> f64 {
+    fn baseline(&self, rows: Observations<'_>) -> Result<f64> {
         baseline(rows, self.power)
     }
 

@@ -1,5 +1,6 @@
-use super::{LinkKind, LossFunction, Observations, weighted_sums};
+use super::{LinkKind, LossFunction, Observations};
 use crate::InstructionSet;
+use crate::Result;
 use crate::numeric::softmax;
 use crate::runtime::exponential::{exp, ln_1p, logistic, logistic_from};
 use crate::runtime::simd::dispatch;
@@ -13,10 +14,11 @@ const MAX_BASELINE_STEPS: usize = 100;
 
 /// The weights of the other classes and of the one. A side that these rows happen to lack counts as
 /// half a row.
-fn class_weights(rows: Observations<'_>) -> [f64; 2] {
+fn class_weights(rows: Observations<'_>) -> Result<[f64; 2]> {
     let [others, own, n_rows] =
-        weighted_sums(rows, |row| [1.0 - row.target, row.target, 1.0 / row.weight]);
-    [others, own].map(|weight| if weight > 0.0 { weight } else { 0.5 * (others + own) / n_rows })
+        rows.sums(|row| [row.weight * (1.0 - row.target), row.weight * row.target, 1.0])?;
+    Ok([others, own]
+        .map(|weight| if weight > 0.0 { weight } else { 0.5 * (others + own) / n_rows }))
 }
 
 /// `others` is the probability of all other classes, which is more exact than `1 - own`.
@@ -42,19 +44,19 @@ impl LossFunction for BinaryLogLoss {
         outputs.copy_from_slice(&logistic(scores[0]));
     }
 
-    fn baseline(&self, rows: Observations<'_>) -> f64 {
-        let [others, own] = class_weights(rows);
-        let [offsets, sizes] = weighted_sums(rows, |row| [row.offset, row.offset.abs()]);
+    fn baseline(&self, rows: Observations<'_>) -> Result<f64> {
+        let [others, own] = class_weights(rows)?;
+        let [offsets, sizes] = rows.weighted_sums(|row| [row.offset, row.offset.abs()])?;
         let mut baseline = libm::log(own / others) - offsets / (others + own);
         for _ in (0..MAX_BASELINE_STEPS).take_while(|_| sizes > 0.0) {
             let [gradient, hessian] =
-                weighted_sums(rows, |row| self.derivatives(row.target, baseline + row.offset, 0.0));
+                rows.weighted_sums(|row| self.derivatives(row.target, baseline + row.offset, 0.0))?;
             baseline -= (gradient / hessian).clamp(-1.0, 1.0);
             if gradient.abs() < 1e-10 * hessian {
                 break;
             }
         }
-        baseline
+        Ok(baseline)
     }
 
     #[inline(always)]
@@ -107,9 +109,9 @@ impl LossFunction for MultinomialLogLoss {
         softmax(outputs);
     }
 
-    fn baseline(&self, rows: Observations<'_>) -> f64 {
-        let [others, own] = class_weights(rows);
-        libm::log(own / (others + own))
+    fn baseline(&self, rows: Observations<'_>) -> Result<f64> {
+        let [others, own] = class_weights(rows)?;
+        Ok(libm::log(own / (others + own)))
     }
 
     #[inline(always)]

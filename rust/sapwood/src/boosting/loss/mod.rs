@@ -12,6 +12,7 @@ use self::log_loss::{BinaryLogLoss, MultinomialLogLoss};
 use self::quantile::Quantile;
 pub(super) use self::quantile::weighted_quantile;
 use self::squared_error::SquaredError;
+use super::observations::Observations;
 use super::params::{BoostingParams, Loss};
 use super::scores::convert_rows;
 use crate::runtime::simd::dispatch;
@@ -23,30 +24,6 @@ pub(super) enum LinkKind {
     Identity,
     Log,
     LogOdds,
-}
-
-/// One row, as a loss sees it before any tree.
-#[derive(Clone, Copy)]
-pub(super) struct Observation {
-    pub(super) target: f64,
-    /// Above zero.
-    pub(super) weight: f64,
-    pub(super) offset: f64,
-}
-
-/// Some rows, which can be gone through many times.
-pub(super) type Observations<'a> = &'a dyn Fn(&mut dyn FnMut(Observation));
-
-/// Sums some numbers of each row, times its weight.
-pub(super) fn weighted_sums<const N: usize>(
-    rows: Observations<'_>,
-    numbers: impl Fn(Observation) -> [f64; N],
-) -> [f64; N] {
-    let mut sums = [0.0; N];
-    rows(&mut |row| {
-        sums.iter_mut().zip(numbers(row)).for_each(|(sum, own)| *sum += row.weight * own)
-    });
-    sums
 }
 
 /// A loss of one *score*: a baseline plus a sum of trees.
@@ -67,10 +44,12 @@ pub(super) trait LossFunction: Send + Sync {
     }
 
     /// Takes from the training rows whatever defines it.
-    fn adapt(&mut self, _rows: Observations<'_>) {}
+    fn adapt(&mut self, _rows: Observations<'_>) -> Result<()> {
+        Ok(())
+    }
 
     /// The best constant score.
-    fn baseline(&self, rows: Observations<'_>) -> f64;
+    fn baseline(&self, rows: Observations<'_>) -> Result<f64>;
 
     /// The gradient and the Hessian. `mean_size` is that of the last round's gradients, or zero.
     fn derivatives(&self, target: f64, score: f64, mean_size: f64) -> [f64; 2];

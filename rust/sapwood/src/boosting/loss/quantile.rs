@@ -1,4 +1,5 @@
 use super::{LinkKind, LossFunction, Observations};
+use crate::Result;
 
 /// The pinball loss. It has no curvature, so splits follow the gradient, and each leaf takes the
 /// quantile of its own residuals.
@@ -48,20 +49,13 @@ fn select(weighted: &mut [(f64, f64)], needed: f64) -> (usize, f64) {
     (span.start, below + weighted[span.start].1)
 }
 
-/// A quantile of a number that each row gives.
-pub(super) fn quantile_of(rows: Observations<'_>, level: f64, number: impl Fn(f64) -> f64) -> f64 {
-    let mut weighted = Vec::new();
-    rows(&mut |row| weighted.push((number(row.target), row.weight)));
-    weighted_quantile(&mut weighted, level)
-}
-
 impl LossFunction for Quantile {
     fn link(&self) -> LinkKind {
         LinkKind::Identity
     }
 
-    fn baseline(&self, rows: Observations<'_>) -> f64 {
-        quantile_of(rows, self.level, |target| target)
+    fn baseline(&self, rows: Observations<'_>) -> Result<f64> {
+        rows.quantile(self.level, |row| (row.target, row.weight))
     }
 
     #[inline(always)]

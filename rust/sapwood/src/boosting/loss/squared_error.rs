@@ -1,4 +1,5 @@
-use super::{LinkKind, LossFunction, Observations, weighted_sums};
+use super::{LinkKind, LossFunction, Observations};
+use crate::Result;
 
 pub(super) struct SquaredError;
 
@@ -7,12 +8,11 @@ impl LossFunction for SquaredError {
         LinkKind::Identity
     }
 
-    fn baseline(&self, rows: Observations<'_>) -> f64 {
-        // Measuring from a member keeps the mean of a constant target exact.
-        let mut origin = 0.0;
-        rows(&mut |row| origin = row.target);
-        let [sum, weight] = weighted_sums(rows, |row| [row.target - origin, 1.0]);
-        origin + sum / weight
+    fn baseline(&self, rows: Observations<'_>) -> Result<f64> {
+        let ([sum, weight], [low, high]) =
+            (rows.weighted_sums(|row| [row.target, 1.0])?, rows.range()?);
+        // The limits keep the mean of a constant target exact.
+        Ok((sum / weight).clamp(low, high))
     }
 
     #[inline(always)]

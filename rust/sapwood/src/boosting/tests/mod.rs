@@ -48,8 +48,8 @@ fn with_problem(x: Features<'_>, control: &Control, test: impl FnOnce(&Problem<'
         .with_columns(columns.collect())
         .unwrap();
     let params = BoostingParams::regressor();
-    let (sources, targets) =
-        ([Source::new(&data, None, RowUse::Training)], Targets::new(&params, &data, None).unwrap());
+    let sources = [Source::new(&data, None, RowUse::Training, control).unwrap()];
+    let targets = Targets::new(&params, &data, None, control).unwrap();
     let predictors: Vec<u32> = (0..x.n_columns() as u32).collect();
     let plan = BinningPlan { max_bins: 255, min_leaf: 1, predictors: &predictors, seed: 0 };
     test(&Problem::new(&params, &sources, &targets, &plan, control).unwrap());
@@ -92,7 +92,7 @@ fn with_tree(x: &Array2<f64>, control: &Control, test: impl FnOnce(Started<'_>))
         let rounder = Rounder { problem, exact: &exact, in_parallel: true };
         let rounded = rounder.round(&mut space, &mut parts, &mut false).unwrap();
         let no_orders =
-            super::binning::BinnedTable::from_bins(&[], Vec::new(), Vec::new()).unwrap();
+            super::binning::BinnedTable::from_bins(&[], Vec::new(), Vec::new(), control).unwrap();
         let tables =
             Tables { tables: [&problem.table, &no_orders], set: control.instruction_set() };
         test(Started { problem, tables, rounded: &rounded, parts: &mut parts });

@@ -2,9 +2,10 @@
 
 use super::draws::Draws;
 use super::groups::Groups;
-use super::strata::{Strata, counts_of, key_of, order_of, ranks_of};
+use super::strata::{Strata, counts_of, order_of, ranks_of};
 use crate::Result;
 use crate::error::ensure;
+use crate::numeric::key_of;
 
 /// Deals rows into parts that each have their share of every class, or of every tenth of a numeric
 /// target. A model's own folds, and Python's `KFold` and `train_test_split`, all come from here.

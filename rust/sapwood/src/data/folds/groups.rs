@@ -1,7 +1,8 @@
 //! Deals whole groups into parts of given sizes, so that each has about its share of every stratum.
 
 use super::draws::Draws;
-use super::strata::{counts_of, key_of, order_of};
+use super::strata::{counts_of, order_of};
+use crate::numeric::key_of;
 
 /// So many of the largest groups are placed one by one. The rest are too small to upset the balance.
 const MAX_PLACED: usize = 1000;

@@ -10,9 +10,10 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 pub use self::dealer::Dealer;
-use self::strata::{key_of, ranks_of};
+use self::strata::ranks_of;
 use super::Target;
 use crate::error::ensure;
+use crate::numeric::key_of;
 use crate::{Dataset, Result, Value};
 
 /// How rows are divided for cross-validation.

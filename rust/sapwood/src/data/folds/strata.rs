@@ -21,13 +21,6 @@ pub(super) fn order_of(keys: impl IntoIterator<Item = u64>) -> Vec<usize> {
     pairs.into_iter().map(|(_, position)| position).collect()
 }
 
-/// An integer that sorts as the number does.
-pub(super) fn key_of(number: f64) -> u64 {
-    // Adding zero turns -0.0 into 0.0.
-    let bits = (number + 0.0).to_bits();
-    if number < 0.0 { !bits } else { bits | 1 << 63 }
-}
-
 /// Each key's rank among the distinct ones.
 pub(super) fn ranks_of(keys: &[u64]) -> Vec<u32> {
     let mut ranks = vec![0; keys.len()];

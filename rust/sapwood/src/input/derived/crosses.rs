@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Derived;
-use crate::{Dataset, MAX_LEVELS};
+use crate::{Control, Dataset, MAX_LEVELS, Result};
 
 /// A pair that fewer rows have says nothing that its two levels do not.
 const MIN_PAIR_ROWS: usize = 2;
@@ -67,18 +67,41 @@ fn live_rows<'a>(data: &'a Dataset<'_>) -> impl Iterator<Item = usize> + 'a {
     (0..data.n_rows()).filter(|&row| data.weight(row) > 0.0)
 }
 
-pub(crate) fn counts_of(data: &Dataset<'_>, column: usize) -> Derived {
+/// By level, the rows of all shares.
+pub(crate) fn level_counts(
+    data: &Dataset<'_>,
+    column: usize,
+    control: &Control,
+) -> Result<Vec<u32>> {
     let mut counts = vec![0; data.schema.columns[column].levels.len()];
     let codes =
         live_rows(data).map(|row| data.features.get(row, column)).filter(|&code| code >= 0.0);
     codes.for_each(|code| counts[code as usize] += 1);
-    Derived::Count { column, counts }
+    control.added(counts)
 }
 
-pub(crate) fn pair_of(data: &Dataset<'_>, columns: [usize; 2]) -> Derived {
+pub(crate) fn counts_of(data: &Dataset<'_>, column: usize, control: &Control) -> Result<Derived> {
+    Ok(Derived::Count { column, counts: level_counts(data, column, control)? })
+}
+
+pub(crate) fn pair_of(
+    data: &Dataset<'_>,
+    columns: [usize; 2],
+    control: &Control,
+) -> Result<Derived> {
     let codes = |row: usize| known(columns.map(|column| data.features.get(row, column)));
-    let mut all: Vec<[u32; 2]> = live_rows(data).filter_map(codes).collect();
-    all.sort_unstable();
+    // No pair need be listed more often than makes it common.
+    let thinned = |mut all: Vec<[u32; 2]>| -> Vec<[u32; 2]> {
+        all.sort_unstable();
+        all.chunk_by(|a, b| a == b)
+            .flat_map(|equal| equal.iter().take(MIN_PAIR_ROWS))
+            .copied()
+            .collect()
+    };
+    let all = control.across(
+        || Ok(thinned(live_rows(data).filter_map(codes).collect())),
+        |all, other| *all = thinned([&all[..], &other].concat()),
+    )?;
     let common = all.chunk_by(|a, b| a == b).filter(|equal| equal.len() >= MIN_PAIR_ROWS);
-    Derived::Pair { columns, pairs: common.map(|equal| equal[0]).take(MAX_LEVELS).collect() }
+    Ok(Derived::Pair { columns, pairs: common.map(|equal| equal[0]).take(MAX_LEVELS).collect() })
 }

@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::calendar::DatePart;
 pub use self::crosses::Operation;
-pub(crate) use self::crosses::{counts_of, pair_of};
+pub(crate) use self::crosses::{counts_of, level_counts, pair_of};
 pub(crate) use self::deriving::{Deriving, with_derived_rows};
 pub use self::words::WordScores;
-pub(crate) use self::words::{WordTargets, fit_words};
+pub(crate) use self::words::{WordTargets, fit_words, min_new_rows};
 use crate::error::sound;
 use crate::runtime::{memory, parallel};
 use crate::{Column, ColumnKind, Control, Features, Result, Schema};

@@ -173,7 +173,7 @@ pub(crate) fn fit_words(
     by_row.iter_mut().zip(given.weights).filter(|row| *row.1 == 0.0).for_each(|row| *row.0 = None);
     let new_rows = rows_with_new_text(&by_row, texts.len(), given.folds);
     let n_live = given.weights.iter().filter(|&&weight| weight > 0.0).count();
-    if new_rows.len() < MIN_NEW_ROWS.max((MIN_NEW_SHARE * n_live as f64) as usize) {
+    if new_rows.len() < min_new_rows(n_live) {
         return Ok(None);
     }
     let mut is_live = vec![false; texts.len()];
@@ -206,6 +206,11 @@ pub(crate) fn fit_words(
         Derived::Words { column: position, scores },
         fits.into_iter().map(|fit| fit.held_out).collect(),
     )))
+}
+
+/// Of `n_rows`, the fewest with a text that is new to their fold, for words to be read.
+pub(crate) fn min_new_rows(n_rows: usize) -> usize {
+    MIN_NEW_ROWS.max((MIN_NEW_SHARE * n_rows as f64) as usize)
 }
 
 /// The test rows whose text is in none of their fold's training rows.
