@@ -6,7 +6,7 @@ from .encoding import encode
 from .errors import CategoryWarning, CellError, warn_user
 from .file_table import FileTable, Notation
 from .learning import Declared, declared_positions, describe, learn
-from .levels import TextUse, refuse_false_categories
+from .levels import TextUse
 from .matrix import Derived, Matrix, Picked, matrix_column, with_constant_column
 from .rows import count_rows, take_rows, with_column_shuffled
 from .schema import Schema, find_column
@@ -57,7 +57,6 @@ __all__ = [
     "read_target",
     "read_values",
     "read_weights",
-    "refuse_false_categories",
     "select_columns",
     "take_rows",
     "type_name",

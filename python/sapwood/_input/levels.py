@@ -69,11 +69,6 @@ def find_false_category(texts: list[Label], counts: Array, name: str) -> FalseCa
     return review(entry, counts, int(counts.sum()), "many_levels").fault
 
 
-def refuse_false_categories(texts: list[Label], counts: Array, name: str) -> None:
-    if found := find_false_category(texts, counts, name):
-        raise FalseCategoryError([found])
-
-
 def lookalikes(levels: list[Label]) -> tuple[str, str] | None:
     """Two levels that differ only in case, spacing or Unicode form, if there are any."""
     entry = {"name": "", "kind": "category", "levels": levels}

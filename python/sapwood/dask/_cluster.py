@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 #: Each task takes one of a worker's slots, so it uses one thread.
 ONE_THREAD = (1, None)
-_ATTEMPTS = 4
+ATTEMPTS = 4
 
 
 class Remote(Generic[Result]):
@@ -86,7 +86,7 @@ def map_shared(
     remote = Remote(function)
     outcomes: dict[int, Any] = {}
     # Dask reruns the tasks of a worker that dies, but not if it had the only copy of their input.
-    for _ in range(_ATTEMPTS):
+    for _ in range(ATTEMPTS):
         try:
             sent, *copies = _send_to_all(client, shared)
         except OSError:
@@ -108,4 +108,4 @@ def map_shared(
             client.cancel([sent, *copies, *futures])
         if len(outcomes) == len(tasks):
             return unpack([outcomes[index] for index in range(len(tasks))])
-    raise RuntimeError(f"the cluster lost the data {_ATTEMPTS} times: check its workers' memory")
+    raise RuntimeError(f"the cluster lost the data {ATTEMPTS} times: check its workers' memory")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _input
+from .._input.levels import FalseCategoryError, review
 from .._input.sparse import Compressed
 from .._types import Label
 from ._cluster import Remote, unpack
@@ -46,6 +47,15 @@ def _inspect(partition: Partition, categorical: Any, classifies: bool) -> _Findi
     classes = _input.read_labels(partition.y)[0] if classifies else None
     findings = _Findings(source.n_rows, source.names, classes=classes)
     declared = _input.declared_positions(source, categorical)
+    if (
+        source.names is None
+        and not declared
+        and not source.boolean_positions()
+        and source.numeric_matrix() is not None
+    ):
+        findings.columns = [("number", {})] * source.n_columns
+        findings.entries = [{}] * source.n_columns
+        return findings
     for position in range(source.n_columns):
         column = source.column(position)
         column = column.as_categories(source.name(position)) if position in declared else column
@@ -58,7 +68,13 @@ def _inspect(partition: Partition, categorical: Any, classifies: bool) -> _Findi
     return findings
 
 
-def agree(parts: list[Any], categorical: Any, classifies: bool, client: Any) -> Survey:
+def agree(
+    parts: list[Any],
+    categorical: Any,
+    classifies: bool,
+    client: Any,
+    text_use: _input.TextUse = "many_levels",
+) -> Survey:
     """The schema and labels of the whole, from one pass over the partitions."""
     inspect = Remote(functools.partial(_inspect, categorical=categorical, classifies=classifies))
     every = unpack(client.gather(client.map(inspect, parts, pure=False)))
@@ -66,8 +82,9 @@ def agree(parts: list[Any], categorical: Any, classifies: bool, client: Any) -> 
     if not found:
         raise ValueError("X has no rows")
     names = found[0].names or [f"x{position}" for position in range(len(found[0].columns))]
+    n_rows = sum(one.n_rows for one in found)
     columns = [
-        _agree_column(name, [one.columns[at] for one in found])
+        _agree_column(name, [one.columns[at] for one in found], n_rows, text_use)
         | _agree_flags([one.entries[at] for one in found])
         for at, name in enumerate(names)
     ]
@@ -87,14 +104,22 @@ def agree(parts: list[Any], categorical: Any, classifies: bool, client: Any) -> 
 
 
 def _agree_flags(entries: list[dict[str, Any]]) -> dict[str, Any]:
-    zoned = {entry["zoned"] for entry in entries if "zoned" in entry}
+    zones = {entry["zone"] for entry in entries if "zone" in entry}
+    # Times from several zones have only UTC in common.
+    zone = next(iter(zones)) if len(zones) == 1 else "UTC" if zones - {None} else None
     return {
         "complete": all(entry.get("complete") for entry in entries),
-        "zoned": zoned.pop() if len(zoned) == 1 else None,
+        "zoned": zone is not None if zones else None,
+        "zone": zone,
     }
 
 
-def _agree_column(name: str, findings: list[tuple[str | None, dict[Label, int]]]) -> dict[str, Any]:
+def _agree_column(
+    name: str,
+    findings: list[tuple[str | None, dict[Label, int]]],
+    n_rows: int,
+    text_use: _input.TextUse,
+) -> dict[str, Any]:
     kinds = sorted({kind for kind, _ in findings if kind}) or ["number"]
     if len(kinds) > 1:
         raise ValueError(
@@ -105,13 +130,21 @@ def _agree_column(name: str, findings: list[tuple[str | None, dict[Label, int]]]
         counts.update(own)
     is_one_order = all(list(own) == list(counts) for kind, own in findings if kind)
     levels = list(counts) if is_one_order or kinds == ["ordered"] else sorted(counts)
-    if kinds == ["text"]:
-        _input.refuse_false_categories(levels, np.array([counts[level] for level in levels]), name)
-    return {
+    entry = {
         "name": name,
-        "kind": "category" if kinds[0] in ("text", "declared") else kinds[0],
+        "kind": "category" if kinds == ["declared"] else kinds[0],
         "levels": levels,
     }
+    if not levels:
+        return entry
+    found = review(entry, np.array([counts[level] for level in levels]), n_rows, text_use)
+    if found.fault:
+        raise FalseCategoryError([found.fault])
+    if found.kind == "text":
+        raise ValueError(
+            f"column {name!r} is free text, whose words need the rows in one place: drop it"
+        )
+    return entry | {"kind": found.kind, "keeps_text": found.keeps_text}
 
 
 def enough_shares(survey: Survey, client: Any) -> int:
