@@ -9,7 +9,7 @@ import dask.array as da
 import pytest
 import sapwood as sw
 from distributed import WorkerPlugin
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from support import needs_linux, numeric_problem
 
 pytestmark = needs_linux
@@ -68,3 +68,23 @@ def test_a_linear_model(own_client, tmp_path):
     assert killed.exists()
     for key in ("estimate", "std_error"):
         assert_allclose(found.coefficients_[key], local.coefficients_[key], rtol=1e-8)
+
+
+@pytest.mark.parametrize("share", [0, 1])
+def test_boosting(own_client, tmp_path, share):
+    X, y = numeric_problem("linear", n=3000)
+    model, killed = sw.GradientBoostingRegressor(10, random_state=0), tmp_path / "killed"
+
+    def die_after_three_rounds():
+        def progress(self, done, total):
+            if done == 3:
+                killed.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        sw.dask._share_actor._Link.progress = progress
+
+    own_client.run(die_after_three_rounds, workers=[sorted(own_client.nthreads())[share]])
+    sw.dask.fit(model, da.from_array(X, (700, 4)), da.from_array(y, 700), client=own_client)
+    assert killed.exists()
+    remote = model.predict(X)
+    assert_array_equal(remote, model.fit(X, y).predict(X))
