@@ -1,5 +1,6 @@
 """The command line. Results go to standard output, and all messages to standard error."""
 
+import contextlib
 import importlib.util
 import io
 import os
@@ -43,9 +44,15 @@ def main() -> NoReturn:
         sys.stdout.reconfigure(encoding="utf-8")
     sys.meta_path.insert(0, _WithoutPandas())
     try:
-        sys.exit(run(sys.argv[1:], received))
+        code = run(sys.argv[1:], received)
     except _Stopped:
-        sys.exit(_SIGNALLED + received[0])
+        code = _SIGNALLED + received[0]
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    # Arrow's threads may still be letting go of the file that they read. One that asked for the GIL
+    # while Python shuts down would abort the process.
+    os._exit(code)
 
 
 def run(arguments: list[str], signals: list[int] | None = None) -> int:
@@ -71,8 +78,6 @@ def run(arguments: list[str], signals: list[int] | None = None) -> int:
         say(f"error: {error.format_message()} See '{command} --help'.")
         return 2
     except BrokenPipeError:
-        # Python flushes once more as it exits, and would report the same error.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _SIGNALLED + _SIGPIPE
     except Exception as error:
         if signals:
