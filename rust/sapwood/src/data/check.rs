@@ -6,7 +6,8 @@ use super::{Column, Compressed, Features, Schema, Sparse, UNSEEN};
 use crate::error::ensure;
 use crate::runtime::exponential::ROUNDER;
 use crate::runtime::parallel;
-use crate::{Control, Error, Fault, Place, Result};
+use crate::runtime::simd::dispatch;
+use crate::{Control, Error, Fault, InstructionSet, Place, Result};
 
 /// Whether a model can use missing values and unseen categories.
 #[derive(Clone, Copy, PartialEq)]
@@ -115,14 +116,12 @@ impl Schema {
 }
 
 /// Has no early exit, so that it is vectorised.
-#[inline]
 fn all_finite(cells: &[f64], missing: MissingValues) -> bool {
-    match missing {
-        MissingValues::Used => cells.iter().fold(true, |all, value| all & !value.is_infinite()),
-        MissingValues::Refused => {
-            cells.iter().fold(true, |all, value| all & (value.abs() < f64::INFINITY))
-        }
-    }
+    let n_bad: u64 = dispatch!(InstructionSet::default(), _ => match missing {
+        MissingValues::Used => cells.iter().fold(0, |n, value| n + u64::from(value.abs() == f64::INFINITY)),
+        MissingValues::Refused => cells.iter().fold(0, |n, value| n + u64::from(!value.is_finite())),
+    });
+    n_bad == 0
 }
 
 impl Column {

@@ -9,6 +9,7 @@ use crate::predictor::link::Link;
 use crate::predictor::rounding::round;
 use crate::predictor::tree::Tree;
 use crate::runtime::parallel;
+use crate::runtime::simd::dispatch;
 use crate::{ColumnKind, Control, Features, InstructionSet, Result, Schema, UNSEEN};
 
 /// So few rows are predicted on the calling thread, each down many trees at once.
@@ -81,12 +82,16 @@ impl Block {
             self.stored = Some(StoredCells::new(sparse.by_row()?, rows));
             return Ok(());
         }
-        self.values.clear();
-        self.values.reserve(rows.len() * width);
-        for part in parallel::blocks(rows, x.cached_rows()) {
+        self.values.resize(rows.len() * width, 0.0);
+        let by_part = self.values.chunks_mut((x.cached_rows() * width).max(1));
+        for (part, values) in parallel::blocks(rows, x.cached_rows()).zip(by_part) {
             let cells = x.rows(part.clone(), &mut self.buffer);
             schema.check_rows(cells, part.start, MissingValues::Used)?;
-            self.values.extend(cells.iter().map(|&value| round(value)));
+            dispatch!(self.instruction_set, _ => {
+                for (value, &cell) in values.iter_mut().zip(cells) {
+                    *value = round(cell);
+                }
+            });
         }
         self.recoded.clear();
         for (index, column) in
