@@ -60,8 +60,9 @@ pub(super) fn tally(values: &mut [f64], n_zeros: usize) -> Vec<Tally> {
     flip(bits);
     bits.sort_unstable();
     flip(bits);
-    let mut tallies: Vec<Tally> =
-        values.chunk_by(|a, b| a == b).map(|equal| (equal[0] + 0.0, equal.len())).collect();
+    let mut tallies =
+        Vec::with_capacity(1 + values.windows(2).filter(|pair| pair[0] != pair[1]).count());
+    tallies.extend(values.chunk_by(|a, b| a == b).map(|equal| (equal[0] + 0.0, equal.len())));
     if n_zeros > 0 {
         tallies.insert(tallies.partition_point(|&(value, _)| value < 0.0), (0.0, n_zeros));
     }

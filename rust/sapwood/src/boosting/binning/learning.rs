@@ -12,8 +12,8 @@ use crate::runtime::parallel;
 use crate::runtime::random::RowDraw;
 use crate::{ColumnKind, Control, Result};
 
-/// Edges come from about so many rows, which is a hundred for each bin.
-const SAMPLE_ROWS: usize = 25_000;
+/// Edges come from about so many rows, which is eighty for each bin.
+const SAMPLE_ROWS: usize = 20_000;
 /// Neighbouring columns share the cache lines of a row-major table.
 const COLUMNS_PER_TASK: usize = 8;
 /// How many sampled rows ahead to fetch.
@@ -173,9 +173,9 @@ impl<'a> Learner<'a> {
         let mut found = vec![FxHashSet::default(); columns.len()];
         // The latest value with each hash, which spares nearly every search of the set.
         let mut recent = vec![[f64::NAN.to_bits(); 1 << SLOT_BITS]; columns.len()];
-        let mut cells = Vec::new();
+        let mut buffer = Vec::new();
         for block in parallel::blocks(positions, BLOCK_ROWS) {
-            self.source.read(block, span.clone(), &mut cells);
+            let cells = self.source.read(block, span.clone(), &mut buffer);
             for ((&column, found), recent) in columns.iter().zip(&mut found).zip(&mut recent) {
                 if found.len() > self.max_distinct(column) {
                     continue;

@@ -80,9 +80,9 @@ impl PartBins {
         } else {
             &mut self.dense[first * self.n_rows..]
         };
-        let (mut cells, mut values) = (Vec::new(), [0.0; BLOCK_ROWS]);
+        let (mut buffer, mut values) = (Vec::new(), [0.0; BLOCK_ROWS]);
         for block in parallel::blocks(part.positions.clone(), BLOCK_ROWS) {
-            part.source.read(block.clone(), span.clone(), &mut cells);
+            let cells = part.source.read(block.clone(), span.clone(), &mut buffer);
             for (index, column) in columns.iter().enumerate() {
                 for (value, row) in values.iter_mut().zip(cells.chunks_exact(span.len())) {
                     *value = row[column.column - span.start];

@@ -91,20 +91,28 @@ impl<'a> Source<'a> {
             .map(|positions| Part { source: self, positions })
     }
 
-    /// Copies a rectangle into `buffer`, row-major.
-    pub(super) fn read(
-        &self,
+    /// A rectangle, row-major: the table's own memory if it is laid out so, else `buffer`.
+    pub(super) fn read<'b>(
+        &'b self,
         positions: Range<usize>,
         columns: Range<usize>,
-        buffer: &mut Vec<f64>,
-    ) {
-        let Some(rows) = &self.live_rows else {
-            return self.features().block(positions, columns, buffer);
-        };
-        buffer.clear();
-        for &row in &rows[positions] {
-            buffer.extend(columns.clone().map(|column| self.features().get(row as usize, column)));
+        buffer: &'b mut Vec<f64>,
+    ) -> &'b [f64] {
+        match &self.live_rows {
+            None if columns.len() == self.features().n_columns() => {
+                return self.features().rows(positions, buffer);
+            }
+            None => self.features().block(positions, columns, buffer),
+            Some(rows) => {
+                buffer.clear();
+                for &row in &rows[positions] {
+                    buffer.extend(
+                        columns.clone().map(|column| self.features().get(row as usize, column)),
+                    );
+                }
+            }
         }
+        buffer
     }
 
     /// The position and value of each entry that a sparse table stores in a column.
