@@ -104,7 +104,7 @@ class _Attempt:
         raise _WorkerLostError
 
     def has_all_workers(self) -> bool:
-        return self._used <= self._client.nthreads().keys()
+        return self._used <= set(self._client.nthreads())
 
     def close(self) -> None:
         for actor in self._actors:

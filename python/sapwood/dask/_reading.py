@@ -25,7 +25,7 @@ class Rows(NamedTuple):
 
     def take(self, chosen: Any) -> "Rows":
         """`chosen` are positions, or a slice."""
-        return Rows(*(None if values is None else values[chosen] for values in self))
+        return Rows._make(None if values is None else values[chosen] for values in self)
 
 
 class Table(NamedTuple):

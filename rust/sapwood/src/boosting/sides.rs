@@ -85,3 +85,53 @@ impl Threshold {
         (bins + self.shift).bitcast::<i8x32<S>>().simd_gt(self.last as i8)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::InstructionSet;
+    use crate::boosting::tables::Address;
+    use crate::predictor::LevelOrder;
+    use crate::runtime::simd::dispatch;
+
+    #[test]
+    fn every_form_sends_each_bin_the_same_way() {
+        let order = LevelOrder { column: 0, positions: [].into() };
+        let column = BinnedColumn {
+            column: 0,
+            binning: Binning::Order { order, n_bins: 200 },
+            zero_bin: None,
+        };
+        let divisions = [0, 127, 128, 199]
+            .map(Division::UpTo)
+            .into_iter()
+            .chain([Division::Listed(vec![3, 150])]);
+        for (division, case) in
+            divisions.flat_map(|own| (0..4).map(move |case| (own.clone(), case)))
+        {
+            let (missing_left, others_left) = (case % 2 == 0, case < 2);
+            let (address, left) = (Address { table: 0, index: 0 }, Default::default());
+            let split =
+                BinSplit { gain: 1.0, column: address, division, missing_left, others_left, left };
+            let sides = Sides::new(&split, &column);
+            for (bin, set) in
+                (0..=200).chain([UNSEEN_BIN]).zip(InstructionSet::available().into_iter().cycle())
+            {
+                let expected = match (bin, &split.division) {
+                    (200, _) => !missing_left,
+                    (UNSEEN_BIN, _) => !others_left,
+                    (_, Division::UpTo(last)) => usize::from(bin) > *last,
+                    (_, Division::Listed(bins)) => bins.contains(&bin) == others_left,
+                };
+                let (by_table, by_threshold) = dispatch!(set, simd => {
+                    let bins = u8x32::splat(simd, bin);
+                    (sides.go_right(simd, bins).all_true(), sides.threshold.map(|own| own.go_right(bins).all_true()))
+                });
+                assert_eq!(
+                    [sides.goes_right(bin), by_table, by_threshold.unwrap_or(expected)],
+                    [expected; 3]
+                );
+            }
+        }
+    }
+}

@@ -51,6 +51,7 @@ pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
         .ok_or_else(different)
 }
 
+#[expect(clippy::ptr_arg, reason = "it is passed where sums of vectors are added")]
 pub(crate) fn add_each<T: AddAssign>(sums: &mut Vec<T>, others: Vec<T>) {
     sums.iter_mut().zip(others).for_each(|(sum, other)| *sum += other);
 }
