@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import tables
-from harness import THREADS, Entry, Figures, Race, cached, clock, effort
+from harness import THREADS, Entry, Figures, Race, Result, cached, clock, effort
 from layout import Results, Section, figure, geometric_mean, lead, mean_lead
 from scipy import stats
 
 TITLE = "Accuracy at the defaults"
 TABLES = tables.CLASSIFICATION | tables.REGRESSION
+N_SPLITS = 3
+#: CatBoost takes minutes on these, so they have one split.
+SLOW_TABLES = ("leaves",)
 #: The start of each library's class names, and the settings that change no model.
 MODELS = {
     "sapwood": ("sapwood.GradientBoosting", {"n_jobs": THREADS}),
@@ -50,9 +53,9 @@ def _as_needed(library: str, X: pd.DataFrame, text: list[str]) -> pd.DataFrame:
     return X if library.startswith("sapwood") else X.astype(dict.fromkeys(text, "category"))
 
 
-def measure(library: str, name: str) -> Figures:
+def measure(library: str, name: str, split: int) -> Figures:
     classifies = name in tables.CLASSIFICATION
-    X, y, X_test, y_test = cached(tables.load)(*TABLES[name], classes=classifies)
+    X, y, X_test, y_test = cached(tables.load)(*TABLES[name], classes=classifies, seed=split)
     text = list(X.select_dtypes(exclude=["number", "bool"]))
     whole = _as_needed(library, pd.concat([X, X_test]), text)
     X_test = whole[len(X) :]
@@ -72,8 +75,28 @@ def measure(library: str, name: str) -> Figures:
 
 def races() -> dict[str, Race]:
     return {
-        name: {library: Entry(measure, (library, name), runs_once=True) for library in MODELS}
+        f"{name}, split {split}": {
+            library: Entry(measure, (library, name, split), runs_once=True) for library in MODELS
+        }
         for name in TABLES
+        for split in range(1 if name in SLOW_TABLES else N_SPLITS)
+    }
+
+
+def _by_table(jobs: dict[str, Results]) -> dict[str, Results]:
+    """Each table's figures, as geometric means over its splits."""
+    splits: dict[str, list[Results]] = {}
+    for job, results in jobs.items():
+        splits.setdefault(job.partition(",")[0], []).append(results)
+
+    def mean(own: list[Results], library: str) -> Result:
+        names = ("rows", "loss", "seconds")
+        return Result(
+            rounds=[{name: geometric_mean([one[library][name] for one in own]) for name in names}]
+        )
+
+    return {
+        name: {library: mean(own, library) for library in own[0]} for name, own in splits.items()
     }
 
 
@@ -114,14 +137,15 @@ def summaries(ratios: dict[str, list[float]]) -> list[dict[str, str]]:
 
 
 def report(jobs: dict[str, Results]) -> Section:
-    section = Section()
+    section, jobs = Section(), _by_table(jobs)
     section.table(
-        "CatBoost's loss on a held-out quarter of each table, and the others' as multiples of it. "
+        "CatBoost's loss on a held-out quarter of each table, and the others' as multiples of it, "
+        f"in geometric mean over {N_SPLITS} splits (one for {', '.join(SLOW_TABLES)}). "
         "The loss is the RMSE, or the root of the Brier score. `sapwood` is gradient boosting.",
         _relative(jobs, "loss", ".3f"),
     )
     section.table(
-        "CatBoost's seconds for that one fit, and the others' as multiples of them. The peers' "
+        "CatBoost's seconds for such a fit, and the others' as multiples of them. The peers' "
         "times leave out the marking of text columns.",
         _relative(jobs, "seconds", ".3f"),
     )

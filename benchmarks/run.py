@@ -41,6 +41,7 @@ SUITES = (
     "explanations",
     "proportion",
     "cluster",
+    "cluster_boosting",
 )
 PEERS = (
     "catboost",
