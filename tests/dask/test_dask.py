@@ -39,6 +39,17 @@ def test_data_in_memory_give_the_local_forest(client, forest):
     )
 
 
+def test_words_give_the_local_forest(client):
+    rng = np.random.default_rng(0)
+    words = rng.integers(0, 40, (600, 4))
+    X = pd.DataFrame({"text": [" ".join(f"w{one}" for one in row) for row in words]})
+    y = (words < 9).sum(axis=1) + rng.normal(size=600)
+    forest = sw.RandomForestRegressor(6, random_state=0)
+    local = pickle.dumps(forest.fit(X, y))
+    assert len(forest.derived_columns_) == 1
+    assert pickle.dumps(sw.dask.fit(forest, X, y, client=client)) == local
+
+
 def test_sorted_partitions_give_a_good_forest(client, tmp_path):
     (X, y), test = mixed_problem("forest", n=6000), mixed_problem("forest", n=3000, seed=1)
     frame = X.assign(y=y).sort_values(["y", "colour"], ignore_index=True)

@@ -186,7 +186,7 @@ def test_the_command_keeps_the_files_marker_of_missing_values(tmp_path, monkeypa
 
 
 def kinds_of_derived(model):
-    recipes = sw._core.boosting_derived(model._model)["recipes"]
+    recipes = sw._core.derived_columns(model._model)["recipes"]
     return {next(iter(recipe)) for recipe in recipes}
 
 

@@ -1,4 +1,4 @@
-"""Date parts, words, pairs and crosses, which boosting makes from raw columns."""
+"""Date parts, words, pairs and crosses, which boosting and forests make from raw columns."""
 
 import itertools
 import math
@@ -189,3 +189,25 @@ def test_a_forest_reads_the_parts_of_dates_and_speaks_of_the_date():
     assert_allclose(values.sum(axis=1) + forest.expected_value_, forest.predict(X[:5]), atol=1e-9)
     loaded = pickle.loads(pickle.dumps(forest))
     assert_allclose(loaded.predict_interval(X[:5]), forest.predict_interval(X[:5]))
+
+
+def test_a_forest_reads_words_and_its_out_of_bag_error_stays_honest(tmp_path):
+    (X, tone), (new, new_tone) = reviews(1500), reviews(6000)
+    rng = np.random.default_rng(0)
+    y, new_y = (one + rng.normal(size=len(one)) for one in (tone, new_tone))
+    sw.RandomForestRegressor(60, random_state=0).fit(X, y).save(tmp_path / "model")
+    forest = sw.load(tmp_path / "model")
+    assert kinds(forest) == {"words"} and forest.score(new, new_y) > 0.2
+    assert forest.oob_score_ == pytest.approx(forest.score(new, new_y), abs=0.05)
+    shuffled = forest.importance("permutation", X, y)
+    assert list(shuffled["feature"]) == list(forest.importance()["feature"]) == ["review", "x"]
+    values = forest.shap_values(new[:5])
+    assert_allclose(values.sum(axis=1) + forest.expected_value_, forest.predict(new[:5]))
+
+
+def test_a_forest_ignores_words_with_no_signal_and_refuses_an_id():
+    X, y = reviews(600)[0], np.random.default_rng(0).normal(size=600)
+    forest = sw.RandomForestRegressor(30).fit(X, y)
+    assert not kinds(forest) and forest.oob_score_ < 0.02 and len(forest.predict(X)) == 600
+    with pytest.raises(ValueError, match="like an id"):
+        forest.fit(X.assign(review=[f"C-{row}-A" for row in range(600)]), y)

@@ -28,7 +28,7 @@ def build(model: Internals, params: dict[str, Any]) -> Any:
         columns = {position: one.value for position, one in enumerate(inputs)}
         used = {feature["column"] for group in recipe["trees"] for feature in group["features"]}
         if max(used) >= len(inputs):
-            columns |= derived_values(inputs, _core.boosting_derived(model._model)["recipes"], used)
+            columns |= derived_values(inputs, _core.derived_columns(model._model)["recipes"], used)
         terms.append(sum_of_trees(graph, columns, recipe["trees"], len(recipe["starts"])))
     for role in ("offset", "exposure"):
         if params.get(role) is not None:

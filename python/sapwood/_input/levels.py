@@ -10,7 +10,7 @@ from .._types import Array, Label
 from .errors import CategoryWarning, all_faults, shown, warn_user
 
 #: What a model can make of text with many levels: the crate's `TextUse`.
-TextUse: TypeAlias = Literal["levels", "many_levels", "words"]
+TextUse: TypeAlias = Literal["levels", "many_levels", "prose", "words"]
 
 
 class FalseCategory(NamedTuple):

@@ -10,14 +10,14 @@ class Deriving(TreeBased):
     def derived_columns_(self) -> Table:
         """The columns that the model makes from the user's: `name`, `kind` and `sources`.
 
-        The kinds are "calendar", and in boosting "words", "pair", "count" and "cross". `importance`
+        The kinds are "calendar" and "words", and in boosting "pair", "count" and "cross". `importance`
         is each one's share of the gain, which `feature_importances_` counts among its sources.
         """
         return derived_columns(self._model)
 
 
 def derived_columns(model: _core.Model) -> Table:
-    derived = _core.boosting_derived(model)
+    derived = _core.derived_columns(model)
     names = [column["name"] for column in derived["schema"]["columns"]]
     kinds, sources = [], []
     for ((kind, recipe),) in map(dict.items, derived["recipes"]):

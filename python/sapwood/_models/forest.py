@@ -72,6 +72,9 @@ class Forest(Deriving):
     _kind = "Forest"
     _shared_parameter = ("n_estimators", max)
 
+    def _text_use(self) -> Literal["prose"]:
+        return "prose"
+
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of the total decrease in impurity."""

@@ -16,7 +16,7 @@ Columns = Sequence[dict[str, Any]]
 def node_table(model: _core.Model, by_tree: dict[str, Array]) -> Table:
     """`by_tree` has further columns, with an entry for each tree."""
     nodes = _core.node_table(model)
-    described: Columns = _core.boosting_derived(model)["schema"]["columns"]
+    described: Columns = _core.derived_columns(model)["schema"]["columns"]
     trees, columns = nodes["trees"].astype(np.int64), nodes["columns"]
     place = np.arange(len(trees)) - np.searchsorted(trees, trees)
     is_split = columns >= 0

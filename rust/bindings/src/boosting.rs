@@ -32,7 +32,7 @@ fn boosting_facts<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, PyDi
 /// The schema of the trees' columns, and each derived one's recipe and share of the gain. That of
 /// words has only its column.
 #[pyfunction]
-fn boosting_derived<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, PyDict>> {
+fn derived_columns<'py>(py: Python<'py>, model: &Model) -> Result<Bound<'py, PyDict>> {
     let (schema, derived, importances) = match model.0.base() {
         sapwood::Model::Forest(own) => {
             (own.tree_schema(), own.derived(), own.derived_importances())
@@ -193,5 +193,5 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     crate::functions!(module: boosting_facts, boosting_split_counts, boosting_apply, node_table)?;
     crate::functions!(module: boosting_scores, boosting_predict_first, boosting_stages)?;
     crate::functions!(module: boosting_expected, boosting_quantiles, boosting_mean_outputs)?;
-    crate::functions!(module: boosting_fit_validated, boosting_derived)
+    crate::functions!(module: boosting_fit_validated, derived_columns)
 }

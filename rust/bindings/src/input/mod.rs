@@ -25,6 +25,18 @@ type Object<'py> = Bound<'py, PyAny>;
 #[pyclass(frozen, module = "sapwood._core")]
 pub struct Texts(pub Arc<sapwood::Texts>);
 
+#[pymethods]
+impl Texts {
+    #[new]
+    fn new(state: &Object<'_>) -> Result<Self> {
+        Ok(Self(Arc::new(pythonize::depythonize(state)?)))
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> Result<(Object<'py>,)> {
+        Ok((pythonize::pythonize(py, &*self.0)?,))
+    }
+}
+
 /// Runs the reading of a table, with no pool if waking one would take longer than the work.
 fn run<T: Send>(
     py: Python<'_>,

@@ -2,12 +2,15 @@
 //! shows a gain.
 
 use super::constraints;
+use super::loss::LinkKind;
 use super::params::{BoostingParams, Directions, Interactions};
 use super::runs::Fitting;
 use super::tuning::Trial;
-use super::word_scores;
-use crate::input::derived::{DatePart, Derivation, Derived, Operation, counts_of, pair_of};
-use crate::{ColumnKind, ColumnRef, Dataset, Result};
+use crate::input::derived::{
+    DatePart, Derivation, Derived, Operation, WordFitting, counts_of, pair_of,
+};
+use crate::runtime::random::derive;
+use crate::{ColumnKind, ColumnRef, Result};
 
 /// The columns of each kind, by their gain in a first trial, that are crossed with each other.
 const N_LEADING: usize = 5;
@@ -47,11 +50,20 @@ impl Extension {
                 }
             }
         }
-        own.derivation.schema.columns.iter_mut().for_each(|column| column.keeps_text = false);
-        for (derived, values) in word_scores::fit(fitting)? {
-            let column = &mut own.derivation.schema.columns[derived.sources()[0]];
-            column.keeps_text = column.is_categorical();
-            own.add(fitting, derived, values)?;
+        let n_parts = own.derivation.derived.len();
+        own.training.extend(own.derivation.add_words(WordFitting {
+            data,
+            weights: fitting.weights,
+            folds: Some(&params.cv),
+            offset: Some(params.offset_in(&data.schema)?),
+            is_rate: params.loss_function(1).link() == LinkKind::Log,
+            seed: derive(fitting.seed, u64::MAX - 2),
+            control: fitting.control,
+        })?);
+        if let Some(rows) = fitting.validation {
+            for words in &own.derivation.derived[n_parts..] {
+                own.validation.extend(words.compute(&rows.features, &data.schema)?);
+            }
         }
         Ok(own)
     }
@@ -81,21 +93,12 @@ impl Extension {
         if self.training.is_empty() {
             return work(fitting);
         }
-        let columns = self.derivation.extended_schema().columns;
-        let (mut own_copies, mut other_copies) = (Vec::new(), Vec::new());
-        let mut data = fitting.data.clone();
-        data.features = fitting.data.features.extended(&self.training, &mut own_copies)?;
-        data.schema.columns.clone_from(&columns);
-        let mut validation: Option<Dataset<'_>> = fitting.validation.cloned();
-        if let Some((extended, given)) = validation.as_mut().zip(fitting.validation) {
-            extended.features = given.features.extended(&self.validation, &mut other_copies)?;
-            extended.schema.columns = columns;
-        }
-        work(Fitting {
-            params: &self.params(fitting.params)?,
-            data: &data,
-            validation: validation.as_ref(),
-            ..fitting
+        let params = &self.params(fitting.params)?;
+        self.derivation.with_rows(fitting.data, &self.training, |data| match fitting.validation {
+            None => work(Fitting { params, data, ..fitting }),
+            Some(given) => self.derivation.with_rows(given, &self.validation, |own| {
+                work(Fitting { params, data, validation: Some(own), ..fitting })
+            }),
         })
     }
 

@@ -22,7 +22,7 @@ impl Boosting {
 
     /// Each derived column's share of the total gain.
     pub fn derived_importances(&self) -> Vec<f64> {
-        shares(&self.gains).split_off(self.schema().columns.len())
+        self.derived_shares(&self.gains)
     }
 
     /// How many splits use each column, or one that is derived from it.

@@ -59,7 +59,6 @@ mod targets;
 #[cfg(test)]
 mod tests;
 mod tuning;
-mod word_scores;
 
 pub(crate) use intervals::Intervals;
 pub use model::Boosting;

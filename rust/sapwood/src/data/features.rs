@@ -84,6 +84,11 @@ impl<'a> Features<'a> {
         let texts: Vec<_> = texts.into_iter().collect();
         let same_length = texts.iter().flatten().all(|texts| texts.codes.len() == self.n_rows());
         ensure!(same_length, Data, "the columns differ in length");
+        ensure!(
+            texts.iter().flatten().all(|texts| texts.is_sound()),
+            Data,
+            "a row's text is not among the column's"
+        );
         Ok(Self(self.0, TableTexts::new(texts)))
     }
 

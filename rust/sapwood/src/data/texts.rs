@@ -14,12 +14,15 @@ pub enum TextUse {
     Levels,
     /// It is not misled by rare levels, so only a column that differs in nearly every row is refused.
     ManyLevels,
+    /// As [`Self::ManyLevels`], and it reads words. Where prose differs in nearly every row, it becomes
+    /// [`ColumnKind::Text`](crate::ColumnKind::Text).
+    Prose,
     /// It reads words. Free text and ids become [`ColumnKind::Text`](crate::ColumnKind::Text).
     Words,
 }
 
 /// The text of some cells of one column.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Texts {
     /// For each row, a position in `distinct` or [`Self::NONE`].
     pub(crate) codes: Vec<u32>,
@@ -28,6 +31,10 @@ pub struct Texts {
 
 impl Texts {
     pub(crate) const NONE: u32 = u32::MAX;
+
+    pub(super) fn is_sound(&self) -> bool {
+        self.codes.iter().all(|&code| code == Self::NONE || (code as usize) < self.distinct.len())
+    }
 }
 
 /// The text of one column of a [`Features`](crate::Features).

@@ -12,13 +12,12 @@ use super::sampling::{Bootstrap, HeavyRows, LeftOut, Purpose, tree_seed};
 use super::{Forest, ForestParams, OutOfBag, Voting};
 use crate::error::{ensure, sound};
 use crate::growing::{Grower, Limits, Plan};
-use crate::input::derived::{Derivation, with_derived_rows};
 use crate::predictor::Tree;
 use crate::runtime::memory;
 use crate::runtime::random::{Stream, seed_or_entropy};
 use crate::splitting::{ColumnOrder, ManyLevels};
 use crate::training::{MostlyZero, Samples, Training};
-use crate::{Control, Dataset, Fit, Result};
+use crate::{Control, Dataset, Fit, Result, TextUse};
 
 /// The most scratch space that growing a tree takes for each row, besides its ranks.
 const SCRATCH_PER_ROW: f64 = 256.0;
@@ -74,22 +73,16 @@ impl Fit for ForestParams {
 
     fn fit_with(&self, data: &Dataset<'_>, control: &Control) -> Result<Forest> {
         let seed = seed_or_entropy(self.random_state);
-        with_date_parts(data, control, |data| {
+        let (forest, derivation) = self.with_training_rows(data, seed, control, |data| {
             let members = self.grow(data, seed, 0..self.n_estimators, control)?;
             self.assemble(members, seed, data, control)
-        })
+        })?;
+        Ok(Forest { derivation, ..forest })
     }
-}
 
-/// The forest that `fit` makes from the table with the parts of its dates.
-pub(super) fn with_date_parts(
-    data: &Dataset<'_>,
-    control: &Control,
-    fit: impl FnOnce(&Dataset<'_>) -> Result<Forest>,
-) -> Result<Forest> {
-    let derivation = Derivation::of_dates(&data.schema);
-    let forest = with_derived_rows(derivation.as_deref(), data, control, fit)?;
-    Ok(Forest { derivation, ..forest })
+    fn text_use(&self) -> TextUse {
+        TextUse::Prose
+    }
 }
 
 impl ForestParams {
@@ -128,9 +121,9 @@ impl ForestParams {
             columns_per_tree: column_counts.per_tree,
             forks: trees.len() < 4 * rayon::current_num_threads(),
         };
-        let n_threads = rayon::current_num_threads().min(trees.len());
-        let scratch_bytes = data.n_rows() as f64 * SCRATCH_PER_ROW * n_threads as f64;
-        memory::reserve(scratch_bytes, || format!("growing trees on {n_threads} threads"))?;
+        let scratch_bytes = data.n_rows() as f64 * SCRATCH_PER_ROW;
+        let n_threads = memory::affordable_tasks(trees.len(), 0.0, scratch_bytes);
+        memory::reserve(scratch_bytes, || "growing a tree".to_owned())?;
         control.begin(trees.len());
         // One scratch space for each thread, and one tree at a time to whichever is free.
         let next = AtomicUsize::new(trees.start);

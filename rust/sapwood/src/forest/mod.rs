@@ -12,6 +12,7 @@
 //! # Ok::<(), sapwood::Error>(())
 //! ```
 
+mod deriving;
 mod fit;
 mod leaf_rows;
 mod out_of_bag;
@@ -115,7 +116,7 @@ impl Forest {
 
     /// Each derived column's share of the total decrease in impurity.
     pub fn derived_importances(&self) -> Vec<f64> {
-        shares(&self.gains).split_off(self.own_columns().columns.len())
+        self.derived_shares(&self.gains)
     }
 
     /// The columns that the trees split: the user's, and then the derived ones.

@@ -11,7 +11,6 @@ use super::sampling::LeftOut;
 use super::tally::{Changes, Tally};
 use crate::data::Target;
 use crate::error::sound;
-use crate::input::derived::with_derived_rows;
 use crate::predictor::walk::Block;
 use crate::predictor::{Tree, channels};
 use crate::runtime::{memory, parallel};
@@ -156,7 +155,7 @@ impl Forest {
         control: &Control,
     ) -> Result<Option<OutOfBag>> {
         let trees = self.first(n_trees)?;
-        with_derived_rows(self.derivation.as_deref(), data, control, |data| {
+        self.with_training_rows(data, control, |data| {
             let left_out = self.bootstrap(data, control)?.left_out(self.seed, n_trees);
             OutOfBag::new(trees, &left_out, data, control)
         })

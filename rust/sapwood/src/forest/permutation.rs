@@ -6,7 +6,7 @@ use super::Forest;
 use super::sampling::{Purpose, tree_seed};
 use crate::data::Target;
 use crate::error::ensure;
-use crate::input::derived::{Deriving, with_derived_rows};
+use crate::input::derived::Deriving;
 use crate::predictor::{Leaves, Link, Tree};
 use crate::runtime::random::Stream;
 use crate::{Control, Dataset, Result};
@@ -36,10 +36,10 @@ impl Forest {
         data: &Dataset<'_>,
         control: &Control,
     ) -> Result<Importance> {
-        with_derived_rows(self.derivation(), data, control, |data| self.shuffle_each(data, control))
+        self.with_training_rows(data, control, |data| self.shuffle_each(data, control))
     }
 
-    /// The parts of a date are shuffled with it.
+    /// The columns derived from one are shuffled with it.
     fn shuffle_each(&self, data: &Dataset<'_>, control: &Control) -> Result<Importance> {
         let (bootstrap, players) = (self.bootstrap(data, control)?, self.players());
         control.begin(self.trees.len());

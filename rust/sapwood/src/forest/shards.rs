@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use super::fit::{Member, with_date_parts};
+use super::fit::Member;
 use super::replay::Replay;
 use super::sampling::{Bootstrap, HeavyRows};
 use super::{Forest, ForestParams};
 use crate::error::ensure;
-use crate::input::derived::{Derivation, with_derived_rows};
 use crate::numeric::shares;
 use crate::runtime::parallel;
 use crate::{Control, Dataset, Error, Result};
@@ -26,9 +25,10 @@ impl ForestParams {
         trees: Range<usize>,
         control: &Control,
     ) -> Result<Vec<Member>> {
-        with_derived_rows(Derivation::of_dates(&data.schema).as_deref(), data, control, |data| {
-            self.grow(data, self.shared_seed()?, trees, control)
-        })
+        let seed = self.shared_seed()?;
+        Ok(self
+            .with_training_rows(data, seed, control, |data| self.grow(data, seed, trees, control))?
+            .0)
     }
 
     /// The forest whose trees, in order, are `members`. They are checked against `data`.
@@ -38,7 +38,10 @@ impl ForestParams {
         members: Vec<Member>,
         control: &Control,
     ) -> Result<Forest> {
-        with_date_parts(data, control, |data| self.join(data, members, control))
+        let join = |data: &Dataset<'_>| self.join(data, members, control);
+        let (forest, derivation) =
+            self.with_training_rows(data, self.shared_seed()?, control, join)?;
+        Ok(Forest { derivation, ..forest })
     }
 
     fn join(
@@ -80,6 +83,11 @@ impl Forest {
             forests.iter().all(|forest| forest.schema == first.schema),
             Data,
             "the forests differ in their columns or classes"
+        );
+        ensure!(
+            !first.derivation.as_ref().is_some_and(|own| own.reads_words()),
+            Data,
+            "forests that read words each have their own scores, and cannot be pooled"
         );
         let trees: Vec<_> =
             forests.iter().flat_map(|forest| forest.trees.iter().cloned()).collect();

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::cell::shown;
 use super::inference;
@@ -85,20 +86,25 @@ impl Review {
             Self { kind: column.kind, keeps_text: false, fault: None, lookalikes: None };
         if column.kind == ColumnKind::Text {
             let levels = Levels::new(&texts);
-            let is_free_text = levels.differ_in(FREE_TEXT_SHARE) || texts.len() > MAX_LEVELS;
+            let is_free_text = match text_use {
+                TextUse::Words => levels.differ_in(FREE_TEXT_SHARE) || texts.len() > MAX_LEVELS,
+                TextUse::Prose => levels.differ_in(ID_SHARE) && levels.are_prose(),
+                _ => false,
+            };
             let finding = (levels.dates(column))
                 .or_else(|| levels.numbers(column))
                 .or_else(|| levels.measures())
-                .or_else(|| levels.ids(n_rows, text_use));
+                .or_else(|| levels.ids(n_rows, text_use).filter(|_| !is_free_text));
             let fault =
                 |(holds, evidence)| FalseCategory { column: column.name.clone(), holds, evidence };
             review.fault = finding.map(fault);
-            if !(text_use == TextUse::Words && is_free_text) {
+            if !is_free_text {
                 review.kind = ColumnKind::Category;
             }
         }
         if review.kind != ColumnKind::Text && review.fault.is_none() {
-            review.keeps_text = text_use == TextUse::Words && !texts.is_empty();
+            review.keeps_text =
+                matches!(text_use, TextUse::Words | TextUse::Prose) && !texts.is_empty();
             review.lookalikes = lookalikes(texts.iter().map(|level| level.0));
         }
         review
@@ -143,6 +149,14 @@ impl<'t> Levels<'t> {
 
     fn judged(&self) -> impl Iterator<Item = &Level<'t>> {
         self.present.iter().step_by(self.present.len().div_ceil(MAX_JUDGED).max(1))
+    }
+
+    /// Whether most have several words, as no id does. Some scripts do without spaces.
+    fn are_prose(&self) -> bool {
+        let is_prose = |text: &str| {
+            text.unicode_words().nth(2).is_some() && (text.contains(' ') || !text.is_ascii())
+        };
+        2 * self.judged().filter(|level| is_prose(level.0)).count() > self.judged().count()
     }
 
     /// Whether most levels match, or more than `min_levels` do and hold most rows.

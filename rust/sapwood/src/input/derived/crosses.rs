@@ -68,7 +68,7 @@ fn live_rows<'a>(data: &'a Dataset<'_>) -> impl Iterator<Item = usize> + 'a {
 }
 
 /// By level, the rows of all shares.
-pub(crate) fn level_counts(
+pub(super) fn level_counts(
     data: &Dataset<'_>,
     column: usize,
     control: &Control,

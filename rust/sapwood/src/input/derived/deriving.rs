@@ -1,7 +1,7 @@
 //! What every model with derived columns does with them.
 
 use super::{Derivation, Derived};
-use crate::{Control, Dataset, Features, Result, Schema};
+use crate::{Control, Features, Result, Schema};
 
 /// A model whose trees may split derived columns.
 pub(crate) trait Deriving {
@@ -46,6 +46,11 @@ pub(crate) trait Deriving {
         totals
     }
 
+    /// Each derived column's share of all the `gains`.
+    fn derived_shares(&self, gains: &[f64]) -> Vec<f64> {
+        crate::numeric::shares(gains).split_off(self.own_columns().columns.len())
+    }
+
     /// By user's column, how many of `columns` are it or are made from it.
     fn counts_by_source(&self, columns: impl Iterator<Item = usize>) -> Vec<usize> {
         let mut counts = vec![0; self.all_columns().columns.len()];
@@ -69,19 +74,4 @@ pub(crate) trait Deriving {
             None => work(x),
         }
     }
-}
-
-/// Calls `work` with `data` and any columns that are derived from it.
-pub(crate) fn with_derived_rows<T>(
-    derivation: Option<&Derivation>,
-    data: &Dataset<'_>,
-    control: &Control,
-    work: impl FnOnce(&Dataset<'_>) -> Result<T>,
-) -> Result<T> {
-    let Some(own) = derivation else { return work(data) };
-    let (values, mut copies) = (own.compute(&data.features, control)?, Vec::new());
-    let mut extended = data.clone();
-    extended.features = data.features.extended(&values, &mut copies)?;
-    extended.schema.columns = own.extended_schema().columns;
-    work(&extended)
 }

@@ -7,19 +7,20 @@ mod crosses;
 mod deriving;
 mod ridge;
 mod terms;
+mod word_fitting;
 mod words;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::calendar::DatePart;
 pub use self::crosses::Operation;
-pub(crate) use self::crosses::{counts_of, level_counts, pair_of};
-pub(crate) use self::deriving::{Deriving, with_derived_rows};
+pub(crate) use self::crosses::{counts_of, pair_of};
+pub(crate) use self::deriving::Deriving;
+pub(crate) use self::word_fitting::{WordFitting, wordy_columns};
 pub use self::words::WordScores;
-pub(crate) use self::words::{WordTargets, fit_words, min_new_rows};
 use crate::error::sound;
 use crate::runtime::{memory, parallel};
-use crate::{Column, ColumnKind, Control, Features, Result, Schema};
+use crate::{Column, ColumnKind, Control, Dataset, Features, Result, Schema};
 
 /// Rows that are derived in one task.
 const BLOCK_ROWS: usize = 1 << 14;
@@ -163,14 +164,36 @@ pub(crate) struct Derivation {
 }
 
 impl Derivation {
-    /// Every part of every date, if there is one. They depend on no row, so that the forests of
-    /// several partitions agree.
-    pub(crate) fn of_dates(schema: &Schema) -> Option<Box<Self>> {
+    /// Every part of every date. They depend on no row, so that the forests of several partitions
+    /// agree.
+    pub(crate) fn of_dates(schema: &Schema) -> Self {
         let is_date = |&column: &usize| schema.columns[column].kind == ColumnKind::Date;
         let parts = |column| DatePart::ALL.map(|part| Derived::Calendar { column, part });
-        let derived: Vec<Derived> =
-            (0..schema.columns.len()).filter(is_date).flat_map(parts).collect();
-        (!derived.is_empty()).then(|| Box::new(Self { schema: schema.clone(), derived }))
+        let derived = (0..schema.columns.len()).filter(is_date).flat_map(parts).collect();
+        Self { schema: schema.clone(), derived }
+    }
+
+    pub(crate) fn reads_words(&self) -> bool {
+        self.derived.iter().any(|own| matches!(own, Derived::Words { .. }))
+    }
+
+    /// Calls `work` with `data` and the derived columns, which have these `values` in its rows.
+    pub(crate) fn with_rows<T>(
+        &self,
+        data: &Dataset<'_>,
+        values: &[Vec<f64>],
+        work: impl FnOnce(&Dataset<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let (mut copies, columns) = (Vec::new(), self.extended_schema().columns);
+        if columns == data.schema.columns {
+            return work(data);
+        }
+        let mut extended = data.clone();
+        if !values.is_empty() {
+            extended.features = data.features.extended(values, &mut copies)?;
+        }
+        extended.schema.columns = columns;
+        work(&extended)
     }
 
     /// From a file's contents: the trees' columns, and the derivation if it makes any.
@@ -200,6 +223,9 @@ impl Derivation {
 
     /// The values of the derived columns.
     pub(crate) fn compute(&self, x: &Features<'_>, control: &Control) -> Result<Vec<Vec<f64>>> {
+        if self.derived.is_empty() {
+            return Ok(Vec::new());
+        }
         x.check(&self.schema, crate::data::MissingValues::Used, control)?;
         let n_columns = self.sources().count();
         memory::reserve(16.0 * n_columns as f64 * x.n_rows() as f64, || {
@@ -212,9 +238,8 @@ impl Derivation {
             Ok(by_recipe.collect::<Result<Vec<_>>>()?.concat())
         };
         // Text takes so long that even a small batch is shared.
-        let reads_words = self.derived.iter().any(|own| matches!(own, Derived::Words { .. }));
         let blocks = parallel::map(
-            parallel::blocks(0..x.n_rows(), if reads_words { 1024 } else { BLOCK_ROWS }),
+            parallel::blocks(0..x.n_rows(), if self.reads_words() { 1024 } else { BLOCK_ROWS }),
             of_block,
         )?;
         Ok((0..n_columns)

@@ -45,7 +45,7 @@ pub struct WordScores {
 }
 
 /// What the scores are fitted to.
-pub(crate) struct WordTargets<'a> {
+pub(super) struct WordTargets<'a> {
     /// A label for each score, and its target in each row, with a weighted mean of zero.
     pub(crate) targets: &'a [(String, Vec<f64>)],
     /// By row, with a mean of 1 among those that are not zero.
@@ -164,7 +164,7 @@ impl WordScores {
 }
 
 /// The recipe and its columns for the training rows, unless the column's words say nothing new.
-pub(crate) fn fit_words(
+pub(super) fn fit_words(
     (x, position, column): (&Features<'_>, usize, &Column),
     given: &WordTargets<'_>,
     control: &Control,
@@ -209,7 +209,7 @@ pub(crate) fn fit_words(
 }
 
 /// Of `n_rows`, the fewest with a text that is new to their fold, for words to be read.
-pub(crate) fn min_new_rows(n_rows: usize) -> usize {
+pub(super) fn min_new_rows(n_rows: usize) -> usize {
     MIN_NEW_ROWS.max((MIN_NEW_SHARE * n_rows as f64) as usize)
 }
 

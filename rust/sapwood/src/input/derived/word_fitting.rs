@@ -1,13 +1,12 @@
 //! Gives the scores of words their targets and their folds.
 
-use super::loss::LinkKind;
-use super::runs::Fitting;
-use crate::data::{Fold, Folds, Target};
+use super::crosses::level_counts;
+use super::words::{WordTargets, fit_words, min_new_rows};
+use super::{Derivation, Derived};
+use crate::data::{Fold, Folds, Offset, Target};
 use crate::error::ensure;
-use crate::input::derived::{Derived, WordTargets, fit_words, level_counts, min_new_rows};
 use crate::runtime::parallel;
-use crate::runtime::random::derive;
-use crate::{ColumnKind, Result};
+use crate::{ColumnKind, Control, Dataset, Result};
 
 /// With the fit to all rows, they fill one pass of the solver.
 const N_FOLDS: usize = 7;
@@ -20,54 +19,93 @@ const CLIPPED_SHARE: f64 = 0.005;
 
 type LabelledTarget = (String, Vec<f64>);
 
-/// For each column whose words predict the target: the recipe, and its columns for the training rows.
-pub(super) fn fit(fitting: Fitting<'_>) -> Result<Vec<(Derived, Vec<Vec<f64>>)>> {
-    let data = fitting.data;
-    let has_words = |(_, own): &(usize, &crate::Column)| {
+/// The training rows, as a model that reads words sees them.
+#[derive(Clone, Copy)]
+pub(crate) struct WordFitting<'a> {
+    pub(crate) data: &'a Dataset<'a>,
+    /// By row, with any class weights.
+    pub(crate) weights: Option<&'a [f64]>,
+    /// The model's own, if it has any.
+    pub(crate) folds: Option<&'a Folds>,
+    pub(crate) offset: Option<Offset>,
+    /// Whether the offset is the logarithm of an exposure.
+    pub(crate) is_rate: bool,
+    pub(crate) seed: u64,
+    pub(crate) control: &'a Control,
+}
+
+impl Derivation {
+    /// Adds the scores of each column whose words predict the target. Returns their columns for the
+    /// training rows, each of which has its score from a fit that left it out.
+    pub(crate) fn add_words(&mut self, fitting: WordFitting<'_>) -> Result<Vec<Vec<f64>>> {
+        self.schema.columns.iter_mut().for_each(|column| column.keeps_text = false);
+        let mut columns = Vec::new();
+        for (derived, values) in fit(fitting)? {
+            let source = &mut self.schema.columns[derived.sources()[0]];
+            source.keeps_text = source.is_categorical();
+            self.derived.push(derived);
+            columns.extend(values);
+        }
+        Ok(columns)
+    }
+}
+
+/// The columns whose words may be worth reading.
+pub(crate) fn wordy_columns(data: &Dataset<'_>) -> Vec<usize> {
+    let has_words = |&position: &usize| {
+        let own = &data.schema.columns[position];
         own.kind == ColumnKind::Text || (own.keeps_text && own.levels.len() >= MIN_LEVELS)
     };
-    let columns: Vec<_> = data.schema.columns.iter().enumerate().filter(has_words).collect();
+    (0..data.schema.columns.len()).filter(has_words).collect()
+}
+
+fn fit(fitting: WordFitting<'_>) -> Result<Vec<(Derived, Vec<Vec<f64>>)>> {
+    let (data, columns) = (fitting.data, wordy_columns(fitting.data));
     if columns.is_empty() {
         return Ok(Vec::new());
     }
     if !fitting.control.is_alone() {
-        return columns
-            .into_iter()
-            .try_for_each(|(position, _)| refuse_words(fitting, position))
-            .map(|()| Vec::new());
+        columns.into_iter().try_for_each(|position| refuse_words(fitting, position))?;
+        return Ok(Vec::new());
     }
     let (targets, weights) = targets(fitting)?;
     let given =
         WordTargets { targets: &targets, weights: &weights, folds: &folds(fitting, &weights)? };
-    let fits = parallel::map(columns, |(position, column)| {
-        fit_words((&data.features, position, column), &given, fitting.control)
+    let fits = parallel::map(columns, |position| {
+        fit_words(
+            (&data.features, position, &data.schema.columns[position]),
+            &given,
+            fitting.control,
+        )
     })?;
     Ok(fits.into_iter().flatten().collect())
 }
 
 /// Shares of the rows cannot fit words. So they refuse a column unless its levels are so common that
 /// a fit in one place would not read their words either.
-fn refuse_words(fitting: Fitting<'_>, position: usize) -> Result<()> {
+fn refuse_words(fitting: WordFitting<'_>, position: usize) -> Result<()> {
     let column = &fitting.data.schema.columns[position];
     let counts = level_counts(fitting.data, position, fitting.control)?;
+    let n_rows = fitting.control.count(fitting.data.n_live_rows())?;
     // A level is new to a fold if that holds out all its rows.
     let expected_new =
         |&count: &u32| f64::from(count) * libm::pow(N_FOLDS as f64, 1.0 - f64::from(count));
     let n_new: f64 = counts.iter().map(expected_new).sum();
     ensure!(
-        column.kind != ColumnKind::Text && 2.0 * n_new < min_new_rows(fitting.n_all_rows()?) as f64,
+        column.kind != ColumnKind::Text && 2.0 * n_new < min_new_rows(n_rows) as f64,
         Data,
         "boosting would read the words of column '{}', which needs the rows in one place: drop it, \
-         or replace its levels by numbers and list it in categorical_features",
+         or list it in categorical_features to use its levels alone",
         column.name
     );
     Ok(())
 }
 
 /// As [`WordTargets`] has them.
-fn targets(fitting: Fitting<'_>) -> Result<(Vec<LabelledTarget>, Vec<f64>)> {
-    let Fitting { params, data, .. } = fitting;
-    let mut weights: Vec<f64> = (0..data.n_rows()).map(|row| fitting.weight(row)).collect();
+fn targets(fitting: WordFitting<'_>) -> Result<(Vec<LabelledTarget>, Vec<f64>)> {
+    let WordFitting { data, is_rate, .. } = fitting;
+    let mut weights = fitting.weights.map_or_else(|| vec![1.0; data.n_rows()], <[f64]>::to_vec);
+    let n_live = weights.iter().filter(|&&weight| weight > 0.0).count() as f64;
     let mut targets = match &data.target {
         Target::Classes(codes) => {
             let totals = data.class_totals(Some(&weights));
@@ -88,8 +126,8 @@ fn targets(fitting: Fitting<'_>) -> Result<(Vec<LabelledTarget>, Vec<f64>)> {
             classes[usize::from(is_binary)..].iter().map(score).collect()
         }
         Target::Values(values) => {
-            let offsets = params.offset_in(&data.schema)?.of_training(data)?;
-            let is_rate = params.loss_function(1).link() == LinkKind::Log;
+            let offsets =
+                fitting.offset.map(|own| own.of_training(data)).transpose()?.unwrap_or_default();
             let mut values = values.clone();
             for ((value, weight), offset) in values.iter_mut().zip(&mut weights).zip(offsets) {
                 let exposure = libm::exp(offset);
@@ -103,10 +141,10 @@ fn targets(fitting: Fitting<'_>) -> Result<(Vec<LabelledTarget>, Vec<f64>)> {
             vec![(String::new(), values)]
         }
     };
-    let mean_weight = weights.iter().sum::<f64>() / fitting.n_live_rows() as f64;
+    let mean_weight = weights.iter().sum::<f64>() / n_live;
     weights.iter_mut().for_each(|weight| *weight /= mean_weight);
     for (_, values) in &mut targets {
-        let mean = crate::numeric::dot(values, &weights) / fitting.n_live_rows() as f64;
+        let mean = crate::numeric::dot(values, &weights) / n_live;
         values.iter_mut().for_each(|value| *value -= mean);
     }
     Ok((targets, weights))
@@ -127,11 +165,11 @@ fn clip(values: &mut [f64], weights: &[f64]) {
 
 /// Given folds keep their groups and their order in time. The rows that none of them holds out,
 /// such as the earliest, are cross-fitted among themselves.
-fn folds(fitting: Fitting<'_>, weights: &[f64]) -> Result<Vec<Fold>> {
+fn folds(fitting: WordFitting<'_>, weights: &[f64]) -> Result<Vec<Fold>> {
     let (mut folds, mut left_over) = (Vec::new(), weights.to_vec());
-    let seed = derive(fitting.seed, u64::MAX - 2);
-    if matches!(fitting.params.cv, Folds::Given(_)) {
-        let division = fitting.params.cv.divide(fitting.data, weights, seed)?;
+    let seed = fitting.seed;
+    if let Some(given @ Folds::Given(_)) = fitting.folds {
+        let division = given.divide(fitting.data, weights, seed)?;
         folds.extend((0..division.n_folds).map(|index| division.fold(index)));
         folds.iter().flat_map(|fold| &fold.test).for_each(|&row| left_over[row] = 0.0);
     }
