@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyBytes;
 use pythonize::depythonize;
 use sapwood::Error;
 use sapwood::boosting::{BoostingParams, Link, SHARE_STEP};
 
-use crate::data::{Training, python_bytes};
+use crate::data::Training;
 use crate::error::Result;
 use crate::job::Job;
 use crate::model::Model;
@@ -30,17 +30,18 @@ impl Link for PythonLink {
         self.share
     }
 
-    fn collect(&self) -> sapwood::Result<Vec<Vec<u8>>> {
+    fn collect(&self, read: &mut dyn FnMut(&[u8]) -> sapwood::Result<()>) -> sapwood::Result<()> {
         self.call(|link| {
-            let parts: Vec<PyBackedBytes> = link.call_method0("collect")?.extract()?;
-            Ok(parts.iter().map(|part| part.to_vec()).collect())
-        })
+            let parts: Vec<Bound<'_, PyBytes>> = link.call_method0("collect")?.extract()?;
+            Ok(parts.iter().try_for_each(|part| read(part.as_bytes())))
+        })?
     }
 
-    fn report(&self, part: Vec<u8>) -> sapwood::Result<Vec<u8>> {
+    fn report(&self, part: &mut Vec<u8>) -> sapwood::Result<()> {
         self.call(|link| {
-            let sum = link.call_method1("report", (python_bytes(link.py(), &part)?,))?;
-            Ok(sum.extract::<PyBackedBytes>()?.to_vec())
+            let sum = link.call_method1("report", (PyBytes::new(link.py(), part),))?;
+            sum.cast::<PyBytes>()?.as_bytes().clone_into(part);
+            Ok(())
         })
     }
 

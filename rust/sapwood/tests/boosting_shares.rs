@@ -31,17 +31,15 @@ impl Link for Chained {
         self.share
     }
 
-    fn collect(&self) -> Result<Vec<Vec<u8>>> {
-        self.child.iter().map(End::receive).collect()
+    fn collect(&self, read: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.child.iter().try_for_each(|child| read(&child.receive()?))
     }
 
-    fn report(&self, part: Vec<u8>) -> Result<Vec<u8>> {
-        let sum = match &self.parent {
-            Some(parent) => parent.send(part).and_then(|()| parent.receive())?,
-            None => part,
-        };
-        self.child.iter().try_for_each(|child| child.send(sum.clone()))?;
-        Ok(sum)
+    fn report(&self, part: &mut Vec<u8>) -> Result<()> {
+        if let Some(parent) = &self.parent {
+            *part = parent.send(part.clone()).and_then(|()| parent.receive())?;
+        }
+        self.child.iter().try_for_each(|child| child.send(part.clone()))
     }
 }
 

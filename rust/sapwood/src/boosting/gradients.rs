@@ -42,11 +42,17 @@ pub(super) struct GradientPass<'a> {
     pub(super) in_parallel: bool,
 }
 
-/// By training position, times the rows' weights. Both are zero for a row that is not drawn.
+/// By row of a part, times the rows' weights. Both are zero for a row that is not drawn.
 #[derive(Default)]
-pub(super) struct Gradients {
+pub(super) struct PartGradients {
     pub(super) gradients: Vec<f64>,
     pub(super) hessians: Vec<f64>,
+}
+
+#[derive(Default)]
+pub(super) struct Gradients {
+    /// Those of the training rows.
+    pub(super) parts: Vec<PartGradients>,
     pub(super) magnitudes: Magnitudes,
 }
 
@@ -96,29 +102,35 @@ impl PartMagnitudes {
 
 impl GradientPass<'_> {
     pub(super) fn run(self, found: &mut Gradients) -> Result<()> {
-        let (n_rows, part_rows) = (self.problem.training().len(), self.problem.parts[0].len());
-        for numbers in
-            [&mut found.gradients, &mut found.hessians].into_iter().filter(|own| own.is_empty())
-        {
-            *numbers = memory::matrix(n_rows, 1)?.into_raw_vec_and_offset().0;
+        if found.parts.is_empty() {
+            memory::reserve(16.0 * self.problem.training().len() as f64, || {
+                "the gradients".to_owned()
+            })?;
+            found.parts.resize_with(self.parts.len(), PartGradients::default);
         }
-        let write_part = |(part, (gradients, hessians)): (usize, (&mut [f64], &mut [f64]))| {
-            let mut blocks = PartMagnitudes::default();
-            for rows in parallel::blocks(0..gradients.len(), BLOCK_ROWS) {
-                let (gradients, hessians) =
-                    (&mut gradients[rows.clone()], &mut hessians[rows.clone()]);
-                let set = self.problem.control.instruction_set();
-                let position = self.problem.parts[part].first_of_all() + rows.start;
-                blocks.push(
-                    position,
-                    dispatch!(set, _ => self.write_block(part, rows, gradients, hessians)),
-                );
-            }
-            blocks
-        };
-        let parts = found.gradients.chunks_mut(part_rows).zip(found.hessians.chunks_mut(part_rows));
+        let write_part =
+            |(part, PartGradients { gradients, hessians }): (usize, &mut PartGradients)| {
+                gradients.resize(self.problem.parts[part].len(), 0.0);
+                hessians.resize(gradients.len(), 0.0);
+                let mut blocks = PartMagnitudes::default();
+                for rows in parallel::blocks(0..gradients.len(), BLOCK_ROWS) {
+                    let (gradients, hessians) =
+                        (&mut gradients[rows.clone()], &mut hessians[rows.clone()]);
+                    let set = self.problem.control.instruction_set();
+                    let position = self.problem.parts[part].first_of_all() + rows.start;
+                    blocks.push(
+                        position,
+                        dispatch!(set, _ => self.write_block(part, rows, gradients, hessians)),
+                    );
+                }
+                blocks
+            };
         let mut own = PartMagnitudes::default();
-        for part in parallel::map_if(self.in_parallel, parts.enumerate().collect(), write_part) {
+        for part in parallel::map_if(
+            self.in_parallel,
+            found.parts.iter_mut().enumerate().collect(),
+            write_part,
+        ) {
             own.append(part);
         }
         found.magnitudes = self.problem.control.across(|| Ok(own), PartMagnitudes::append)?.total();

@@ -111,8 +111,12 @@ impl Histogram {
 
     /// Appends its first cells, as words of eight bytes with the lowest first.
     pub(super) fn write(&self, n_cells: usize, bytes: &mut Vec<u8>) {
-        bytes.extend(self.gradients[..n_cells].iter().flat_map(|own| own.to_le_bytes()));
-        bytes.extend(self.packed[..n_cells].iter().flat_map(|own| own.to_le_bytes()));
+        for field in [bytemuck::cast_slice(&self.gradients), &self.packed[..]] {
+            let start = bytes.len();
+            bytes.resize(start + 8 * n_cells, 0);
+            let words = bytes[start..].as_chunks_mut().0;
+            words.iter_mut().zip(field).for_each(|(word, cell)| *word = cell.to_le_bytes());
+        }
     }
 
     /// Takes what [`Self::write`] wrote from the front of `words`.

@@ -76,8 +76,7 @@ fn sum_again(
 ) -> Result<Vec<[f64; 2]>> {
     let Rounder { problem, exact, in_parallel } = *rounder;
     let sums = sum_leaves(problem, leaves, n_nodes, in_parallel, |part, sums: &mut [Sums]| {
-        let positions = problem.parts[part].positions.clone();
-        let rows = exact.gradients[positions.clone()].iter().zip(&exact.hessians[positions]);
+        let rows = exact.parts[part].gradients.iter().zip(&exact.parts[part].hessians);
         let scales = f64x2::load_array(baseline(), scales);
         leaves[part].for_each(rows, sums, |(&gradient, &hessian), sum| {
             let shifted = f64x2::load_array(baseline(), [gradient, hessian]) * scales + ROUNDER;

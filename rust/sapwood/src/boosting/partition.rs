@@ -1,5 +1,6 @@
 //! Which rows of one part are in which node.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use fearless_simd::{Simd, f64x8, prelude::*, u8x16, u8x32};
@@ -13,7 +14,7 @@ use crate::runtime::simd::dispatch;
 use crate::runtime::vector::{PICKED_LANES, WIDTH};
 
 /// One part's state while a tree grows.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct PartRows {
     /// The position of its first row.
     pub(super) first: usize,
@@ -21,7 +22,6 @@ pub(super) struct PartRows {
     rows: Vec<u16>,
     /// By node, its drawn rows. Nodes whose parents have not been partitioned have no entry.
     spans: Vec<Option<Range<u32>>>,
-    right: Vec<u16>,
     sparse_column: Vec<u8>,
 }
 
@@ -37,10 +37,9 @@ impl PartRows {
         let n_rows = part.len();
         self.first = part.positions.start;
         self.rows.resize(n_rows, 0);
-        self.right.resize(n_rows, 0);
         self.rows.iter_mut().enumerate().for_each(|(row, own)| *own = row as u16);
         if (1..n_rows).contains(&n_drawn) {
-            dispatch!(set, simd => partition(simd, &mut self.rows, &mut self.right, Undrawn(hessians)));
+            partition(&mut self.rows, Undrawn(hessians), set);
         }
         self.spans.clear();
         self.spans.push(Some(0..n_drawn as u32));
@@ -85,10 +84,10 @@ impl PartRows {
         let branch = shape.branch(node);
         let bins = tables.bins(part, branch.split.column, &mut self.sparse_column);
         let (rows, test) = (&mut self.rows[span.clone()], ByBin(bins, &branch.sides));
-        span.start + dispatch!(tables.set, simd => partition(simd, rows, &mut self.right, test))
+        span.start + partition(rows, test, tables.set)
     }
 
-    /// Writes the leaf of each row, drawn or not.
+    /// Writes the leaf of each row, drawn or not. The rows of a node may then no longer rise.
     pub(super) fn mark_leaves(
         &mut self,
         part: usize,
@@ -184,8 +183,23 @@ static PICKED_BYTES: [[u8; 2 * WIDTH]; 256] = {
 };
 
 /// Moves the rows that go left to the front, keeping the order on both sides, and counts them.
+fn partition(rows: &mut [u16], test: impl RowTest, set: InstructionSet) -> usize {
+    thread_local! {
+        static RIGHT: RefCell<Vec<u16>> = RefCell::default();
+    }
+    RIGHT.with_borrow_mut(|right| {
+        right.resize(right.len().max(rows.len()), 0);
+        dispatch!(set, simd => partition_with(simd, rows, right, test))
+    })
+}
+
 #[inline(always)]
-fn partition<S: Simd>(simd: S, rows: &mut [u16], right: &mut [u16], test: impl RowTest) -> usize {
+fn partition_with<S: Simd>(
+    simd: S,
+    rows: &mut [u16],
+    right: &mut [u16],
+    test: impl RowTest,
+) -> usize {
     let (mut n_left, mut at) = (0, 0);
     // In two loops, since one would be too long a chain of steps for its turns to overlap.
     let mut masks = [0; 32];
@@ -241,8 +255,7 @@ mod tests {
             let (mut rows, test) = (Vec::from_iter(0..n_rows as u16), Undrawn(&hessians));
             let (right, left): (Vec<u16>, Vec<u16>) =
                 rows.iter().partition(|&&row| test.of_row(row));
-            let n_left =
-                dispatch!(set, simd => partition(simd, &mut rows, &mut vec![0; n_rows], test));
+            let n_left = partition(&mut rows, test, set);
             assert_eq!(rows.split_at(n_left), (&left[..], &right[..]));
         }
     }

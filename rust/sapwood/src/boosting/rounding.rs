@@ -1,6 +1,6 @@
 //! Rounds one tree's gradients to integers: compact ones if those lose nothing that matters.
 
-use super::gradients::Gradients;
+use super::gradients::{Gradients, PartGradients};
 use super::loss::LinkKind;
 use super::partition::PartRows;
 use super::problem::Problem;
@@ -112,22 +112,22 @@ impl Rounder<'_> {
         round_part: &RoundPart<'_, T>,
     ) -> Result<(Sums, u64)> {
         if rows.is_empty() {
-            *rows = memory::matrix(self.exact.gradients.len(), 1)?.into_raw_vec_and_offset().0;
+            *rows = memory::matrix(self.problem.training().len(), 1)?.into_raw_vec_and_offset().0;
         }
-        let described = self.problem.parts.iter().zip(parts);
+        let described = self.problem.parts.iter().zip(parts).zip(&self.exact.parts);
         let tasks = described.zip(rows.chunks_mut(self.problem.parts[0].len())).collect();
-        let results = parallel::map_if(self.in_parallel, tasks, |((part, state), rows)| {
-            let hessians = &self.exact.hessians[part.positions.clone()];
-            let (total, n_lost) =
-                round_part(rows, &self.exact.gradients[part.positions.clone()], hessians);
-            state.start(
-                part,
-                hessians,
-                units.count(total) as usize,
-                self.problem.control.instruction_set(),
-            );
-            (total, n_lost)
-        });
+        let results =
+            parallel::map_if(self.in_parallel, tasks, |(((part, state), exact), rows)| {
+                let PartGradients { gradients, hessians } = exact;
+                let (total, n_lost) = round_part(rows, gradients, hessians);
+                state.start(
+                    part,
+                    hessians,
+                    units.count(total) as usize,
+                    self.problem.control.instruction_set(),
+                );
+                (total, n_lost)
+            });
         let add = |sum: &mut (Sums, u64), own: (Sums, u64)| *sum = (sum.0 + own.0, sum.1 + own.1);
         let mut sum = (Sums::default(), 0);
         results.into_iter().for_each(|own| add(&mut sum, own));

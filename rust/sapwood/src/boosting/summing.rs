@@ -3,8 +3,6 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use serde_bytes::ByteBuf;
-
 use super::histogram::Histogram;
 use super::partition::PartRows;
 use super::rounding::RoundedRows;
@@ -13,22 +11,28 @@ use super::tables::{Address, Tables};
 use crate::runtime::parallel;
 use crate::{Control, Result};
 
-/// Spare histograms, by the thread that used them last and so may have them in its cache.
-pub(super) struct HistogramPool(Vec<Mutex<Vec<Histogram>>>);
+/// Memory that is used again, since fresh pages cost as much as the sums.
+pub(super) struct HistogramPool {
+    /// Spare histograms, by the thread that used them last and so may have them in its cache.
+    spares: Vec<Mutex<Vec<Histogram>>>,
+    /// For those that go to the other shares.
+    message: Mutex<Vec<u8>>,
+}
 
 impl HistogramPool {
     pub(super) fn new() -> Self {
-        Self((0..rayon::current_num_threads()).map(|_| Mutex::default()).collect())
+        let spares = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
+        Self { spares, message: Mutex::default() }
     }
 
     /// The spares of this thread, or of the one `step` after it.
     fn spares(&self, step: usize) -> std::sync::MutexGuard<'_, Vec<Histogram>> {
-        let thread = (rayon::current_thread_index().unwrap_or(0) + step) % self.0.len();
-        self.0[thread].lock().expect("no holder of the lock panics")
+        let thread = (rayon::current_thread_index().unwrap_or(0) + step) % self.spares.len();
+        self.spares[thread].lock().expect("no holder of the lock panics")
     }
 
     fn take(&self) -> Histogram {
-        (0..self.0.len()).find_map(|step| self.spares(step).pop()).unwrap_or_default()
+        (0..self.spares.len()).find_map(|step| self.spares(step).pop()).unwrap_or_default()
     }
 
     pub(super) fn give(&self, histograms: impl IntoIterator<Item = Histogram>) {
@@ -67,13 +71,14 @@ impl Summer<'_> {
     ) -> Result<Vec<Histogram>> {
         let mut built = parallel::map_if(true, wanted.to_vec(), |(node, panel)| build(node, panel));
         let sizes = || wanted.iter().map(|&(_, panel)| self.tables.panel(panel).n_cells());
-        let mut own = ByteBuf::with_capacity(size_of::<Sums>() * sizes().sum::<usize>());
+        let mut bytes = self.pool.message.lock().expect("no holder of the lock panics");
+        bytes.clear();
         built
             .iter()
             .zip(sizes())
-            .for_each(|(histogram, n_cells)| histogram.write(n_cells, &mut own));
-        let sums = self.control.across(|| Ok(own), |sums, other| add_words(sums, &other))?;
-        let mut words = sums.as_chunks().0;
+            .for_each(|(histogram, n_cells)| histogram.write(n_cells, &mut bytes));
+        self.control.across_in_place(&mut bytes, add_words)?;
+        let mut words = bytes.as_chunks().0;
         built
             .iter_mut()
             .zip(sizes())

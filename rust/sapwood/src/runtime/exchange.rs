@@ -22,11 +22,12 @@ pub trait Link: Send + Sync {
     /// This share's number.
     fn share(&self) -> u32;
 
-    /// Waits for what this share's children report, in their order.
-    fn collect(&self) -> Result<Vec<Vec<u8>>>;
+    /// Waits for what this share's children report, and lends each part to `read`, in their order.
+    fn collect(&self, read: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>;
 
-    /// Hands `part` to this share's parent, and waits for what the root reports.
-    fn report(&self, part: Vec<u8>) -> Result<Vec<u8>>;
+    /// Hands `part` to this share's parent, waits for what the root reports, and leaves that in its
+    /// place.
+    fn report(&self, part: &mut Vec<u8>) -> Result<()>;
 
     /// Is told the steps done and the steps in all.
     fn progress(&self, _done: u64, _total: u64) {}
@@ -69,12 +70,27 @@ impl Control {
             Some(Exchange::Linked(link)) => {
                 let mut sum = own()?;
                 self.check()?;
-                link.collect()?
-                    .iter()
-                    .try_for_each(|part| decode(part).map(|part| add(&mut sum, part)))?;
-                decode(&link.report(encode(&sum)?)?)
+                link.collect(&mut |part| decode(part).map(|part| add(&mut sum, part)))?;
+                let mut bytes = encode(&sum)?;
+                link.report(&mut bytes)?;
+                decode(&bytes)
             }
         }
+    }
+
+    /// As [`Self::across`] for a linked share, in place. It spares a large sum several copies.
+    pub(crate) fn across_in_place(
+        &self,
+        bytes: &mut Vec<u8>,
+        add: impl Fn(&mut [u8], &[u8]),
+    ) -> Result<()> {
+        let Some(Exchange::Linked(link)) = self.exchange() else { return Ok(()) };
+        self.check()?;
+        link.collect(&mut |part| {
+            add(bytes, part);
+            Ok(())
+        })?;
+        link.report(bytes)
     }
 
     /// The same control, for a share that has a `link` to the others.

@@ -8,8 +8,8 @@ mod splitting;
 use ndarray::Array2;
 
 use super::BoostingParams;
-use super::binning::{BinningPlan, RowUse, Source};
-use super::gradients::{Gradients, Magnitudes};
+use super::binning::{BinningPlan, Part, RowUse, Source};
+use super::gradients::{Gradients, Magnitudes, PartGradients};
 use super::partition::PartRows;
 use super::problem::Problem;
 use super::rounding::{Rounded, Rounder, RoundingSpace};
@@ -65,7 +65,7 @@ struct Started<'a> {
 
 fn with_tree(x: &Array2<f64>, control: &Control, test: impl FnOnce(Started<'_>)) {
     let mut stream = Stream::new(7);
-    let mut exact = Gradients::default();
+    let mut exact = PartGradients::default();
     for row in x.rows() {
         let weight = if stream.unit() < 0.1 { 0.0 } else { 0.5 + stream.unit() };
         let signal = row
@@ -80,7 +80,7 @@ fn with_tree(x: &Array2<f64>, control: &Control, test: impl FnOnce(Started<'_>))
         sum: values.iter().map(|value| value.abs()).sum(),
         max: values.iter().fold(0.0, |max, value| value.abs().max(max)),
     };
-    exact.magnitudes = Magnitudes {
+    let magnitudes = Magnitudes {
         gradients: magnitude(&exact.gradients),
         hessians: magnitude(&exact.hessians),
         all_sizes: 0.0,
@@ -89,6 +89,11 @@ fn with_tree(x: &Array2<f64>, control: &Control, test: impl FnOnce(Started<'_>))
     with_problem(x.into(), control, |problem| {
         let (mut space, mut parts) = (RoundingSpace::default(), Vec::new());
         parts.resize_with(problem.parts.len(), PartRows::default);
+        let of_part = |part: &Part<'_>| PartGradients {
+            gradients: exact.gradients[part.positions.clone()].to_vec(),
+            hessians: exact.hessians[part.positions.clone()].to_vec(),
+        };
+        let exact = Gradients { parts: problem.parts.iter().map(of_part).collect(), magnitudes };
         let rounder = Rounder { problem, exact: &exact, in_parallel: true };
         let rounded = rounder.round(&mut space, &mut parts, &mut false).unwrap();
         let no_orders =
