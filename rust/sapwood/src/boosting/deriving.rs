@@ -7,8 +7,9 @@ use super::params::{BoostingParams, Directions, Interactions};
 use super::runs::Fitting;
 use super::tuning::Trial;
 use crate::input::derived::{
-    DatePart, Derivation, Derived, Operation, WordFitting, counts_of, pair_of,
+    DatePart, Derivation, Derived, Operation, WordFitting, compute_all, counts_of, pair_of,
 };
+use crate::runtime::parallel;
 use crate::runtime::random::derive;
 use crate::{ColumnKind, ColumnRef, Result};
 
@@ -45,9 +46,10 @@ impl Extension {
             if described.kind == ColumnKind::Date
                 && directions.get(column).is_none_or(|&own| own == 0.0)
             {
-                for part in DatePart::ALL {
-                    own.add_if_it_varies(fitting, Derived::Calendar { column, part })?;
-                }
+                own.add_varying(
+                    fitting,
+                    DatePart::ALL.map(|part| Derived::Calendar { column, part }).into(),
+                )?;
             }
         }
         let n_parts = own.derivation.derived.len();
@@ -68,20 +70,29 @@ impl Extension {
         Ok(own)
     }
 
-    fn add(&mut self, fitting: Fitting<'_>, derived: Derived, values: Vec<Vec<f64>>) -> Result<()> {
+    fn add(&mut self, fitting: Fitting<'_>, derived: Derived, values: Vec<f64>) -> Result<()> {
         if let Some(rows) = fitting.validation {
             self.validation.extend(derived.compute(&rows.features, &fitting.data.schema)?);
         }
-        self.training.extend(values);
+        self.training.push(values);
         self.derivation.derived.push(derived);
         Ok(())
     }
 
-    fn add_if_it_varies(&mut self, fitting: Fitting<'_>, derived: Derived) -> Result<()> {
-        let values = derived.compute(&fitting.data.features, &fitting.data.schema)?;
-        let live = values[0].iter().enumerate().filter(|&(row, _)| fitting.weight(row) > 0.0);
-        let [low, high] = fitting.control.range(live.map(|(_, &value)| value))?;
-        if low < high { self.add(fitting, derived, values) } else { Ok(()) }
+    /// Adds those of some recipes, of one column each, that are not constant.
+    fn add_varying(&mut self, fitting: Fitting<'_>, recipes: Vec<Derived>) -> Result<()> {
+        let Fitting { data, control, .. } = fitting;
+        let columns = compute_all(&recipes, &data.features, &data.schema, control)?;
+        let varies = parallel::map_if(control.is_alone(), columns.iter().collect(), |values| {
+            let live = values.iter().enumerate().filter(|&(row, _)| fitting.weight(row) > 0.0);
+            control.range(live.map(|(_, &value)| value)).map(|[low, high]| low < high)
+        });
+        for ((derived, values), varies) in recipes.into_iter().zip(columns).zip(varies) {
+            if varies? {
+                self.add(fitting, derived, values)?;
+            }
+        }
+        Ok(())
     }
 
     /// Calls `work` with a fit of the user's columns and these.
@@ -137,9 +148,7 @@ impl Extension {
             [pairs_and_counts(fitting, &trial.gains)?, arithmetic(fitting, &trial.gains)?];
         for candidates in candidates.into_iter().filter(|own| !own.is_empty()) {
             let mut extended = self.clone();
-            candidates
-                .into_iter()
-                .try_for_each(|derived| extended.add_if_it_varies(fitting, derived))?;
+            extended.add_varying(fitting, candidates)?;
             let mut found = extended.with(fitting, |fitting| fitting.trial(trial.style))?;
             let n_new = extended.training.len() - self.training.len();
             if found.loss < trial.loss && n_new > MAX_KEPT {

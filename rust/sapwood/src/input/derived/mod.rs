@@ -22,8 +22,8 @@ use crate::error::sound;
 use crate::runtime::{memory, parallel};
 use crate::{Column, ColumnKind, Control, Dataset, Features, Result, Schema};
 
-/// Rows that are derived in one task.
-const BLOCK_ROWS: usize = 1 << 14;
+/// Rows that are derived in one task. They stay in the cache from one recipe to the next.
+const BLOCK_ROWS: usize = 1 << 11;
 
 /// How to make one column, or for words one for each score. Columns are positions in the schema.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -227,23 +227,32 @@ impl Derivation {
             return Ok(Vec::new());
         }
         x.check(&self.schema, crate::data::MissingValues::Used, control)?;
-        let n_columns = self.sources().count();
-        memory::reserve(16.0 * n_columns as f64 * x.n_rows() as f64, || {
-            "the derived columns".to_owned()
-        })?;
-        let of_block = |rows: std::ops::Range<usize>| {
-            control.check()?;
-            let block = x.slice_rows(rows)?;
-            let by_recipe = self.derived.iter().map(|own| own.compute(&block, &self.schema));
-            Ok(by_recipe.collect::<Result<Vec<_>>>()?.concat())
-        };
-        // Text takes so long that even a small batch is shared.
-        let blocks = parallel::map(
-            parallel::blocks(0..x.n_rows(), if self.reads_words() { 1024 } else { BLOCK_ROWS }),
-            of_block,
-        )?;
-        Ok((0..n_columns)
-            .map(|column| blocks.iter().flat_map(|block| &block[column]).copied().collect())
-            .collect())
+        compute_all(&self.derived, x, &self.schema, control)
     }
+}
+
+/// The columns of some recipes, for checked rows.
+pub(crate) fn compute_all(
+    recipes: &[Derived],
+    x: &Features<'_>,
+    schema: &Schema,
+    control: &Control,
+) -> Result<Vec<Vec<f64>>> {
+    let n_columns: usize = recipes.iter().map(Derived::n_columns).sum();
+    memory::reserve(8.0 * n_columns as f64 * x.n_rows() as f64, || {
+        "the derived columns".to_owned()
+    })?;
+    let mut columns: Vec<Vec<f64>> = (0..n_columns).map(|_| vec![0.0; x.n_rows()]).collect();
+    let mut by_column: Vec<_> = columns.iter_mut().map(|own| own.chunks_mut(BLOCK_ROWS)).collect();
+    let with_room = |rows| (rows, Vec::from_iter(by_column.iter_mut().filter_map(Iterator::next)));
+    parallel::map(parallel::blocks(0..x.n_rows(), BLOCK_ROWS).map(with_room), |(rows, room)| {
+        control.check()?;
+        let (block, mut room) = (x.slice_rows(rows)?, room.into_iter());
+        for recipe in recipes {
+            let values = recipe.compute(&block, schema)?;
+            values.iter().zip(&mut room).for_each(|(values, room)| room.copy_from_slice(values));
+        }
+        Ok(())
+    })?;
+    Ok(columns)
 }
