@@ -40,6 +40,7 @@ SUITES = (
     "metrics",
     "explanations",
     "proportion",
+    "many_cores",
     "cluster",
     "cluster_boosting",
 )

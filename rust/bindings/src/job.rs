@@ -1,7 +1,7 @@
 //! Runs work on a thread pool while the calling thread watches for Ctrl-C and reports progress.
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 use std::time::Duration;
 
 use numpy::IntoPyArray;
@@ -9,7 +9,7 @@ use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use sapwood::ndarray::Array2;
-use sapwood::{Control, Features};
+use sapwood::{Control, Cost, Features};
 
 use crate::data::{Floats, Matrix};
 use crate::error::Result;
@@ -111,12 +111,16 @@ impl Job {
             Threads::Shared(shared) => shared.get().0.pool(),
         };
         let control = Control::new();
-        let (mut result, mut interruption) = (None, None);
+        let (mut result, mut interruption, mut cost) = (None, None, None);
+        let is_metered = costs().is_some();
         py.detach(|| {
             pool.in_place_scope(|scope| {
                 let (running, finished) = channel::<()>();
                 scope.spawn(|_| {
-                    result = Some(work(&control));
+                    let mut work = Some(work);
+                    cost = run_metered(is_metered, &mut || {
+                        result = work.take().map(|work| work(&control))
+                    });
                     drop(running);
                 });
                 while interruption.is_none()
@@ -127,6 +131,10 @@ impl Job {
                 control.cancel();
             });
         });
+        if let Some((costs, cost)) = costs().as_mut().zip(cost) {
+            let caller = format!("{:?}", std::thread::current().id());
+            costs.push((caller, cost.work.as_secs_f64(), cost.span.as_secs_f64()));
+        }
         match (interruption, result) {
             (Some(error), _) => Err(error.into()),
             (None, result) => Ok(result.unwrap_or(Err(sapwood::Error::Cancelled))?),
@@ -148,6 +156,29 @@ impl Job {
         py.check_signals()?;
         self.1.as_ref().map_or(Ok(()), |report| report.call1(py, control.progress()).map(drop))
     }
+}
+
+/// For each call, the thread that made it and the seconds of its work and its span.
+type Costs = Vec<(String, f64, f64)>;
+
+/// `None` unless calls are being metered. As with [`IDLE`], the lock is only held with the GIL.
+fn costs() -> MutexGuard<'static, Option<Costs>> {
+    static COSTS: Mutex<Option<Costs>> = Mutex::new(None);
+    COSTS.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+}
+
+/// For benchmarks: starts or stops [`sapwood::metered`] calls, and gives the costs of those so far.
+#[pyfunction]
+pub fn meter(is_on: bool) -> Costs {
+    std::mem::replace(&mut *costs(), is_on.then(Vec::new)).unwrap_or_default()
+}
+
+fn run_metered(is_on: bool, work: &mut dyn FnMut()) -> Option<Cost> {
+    if is_on {
+        return Some(sapwood::metered(work).1);
+    }
+    work();
+    None
 }
 
 fn take_pool(_: Python<'_>, n_threads: usize) -> PyResult<ThreadPool> {

@@ -48,7 +48,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAX_CLASSES", sapwood::MAX_CLASSES)?;
     module.add("MAX_ROWS", sapwood::MAX_ROWS)?;
     module.add("MAX_COLUMNS", sapwood::MAX_COLUMNS)?;
-    functions!(module: instruction_sets, job::thread_count, folds::copies)?;
+    functions!(module: instruction_sets, job::thread_count, job::meter, folds::copies)?;
     module.add_class::<folds::Dealer>()?;
     input::register(module)?;
     module.add_class::<job::Pool>()?;

@@ -48,4 +48,5 @@ pub use input::{Cell, Missing, RecordReader};
 pub use model::{Fit, Predict, Prediction};
 pub use model_file::FORMAT_VERSION;
 pub use predictor::NodeTable;
+pub use runtime::meter::{Cost, metered};
 pub use runtime::{Control, InstructionSet, replace_file};

@@ -6,7 +6,6 @@
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::{MatMut, MatRef, Par};
 use ndarray::{Array2, ArrayView1};
-use rayon::prelude::*;
 
 use super::matrix::{cells, cells_mut, product, view, view_mut};
 use crate::numeric::{add_scaled, dot};
@@ -124,10 +123,7 @@ impl Triangle {
             solve_lower_triangular_in_place(corner, rows.transpose_mut(), Par::Seq);
             control.check()
         };
-        cells_mut(&mut inverse)
-            .par_chunks_mut(PANEL * rank.max(1))
-            .enumerate()
-            .try_for_each(invert)?;
+        parallel::map(cells_mut(&mut inverse).chunks_mut(PANEL * rank.max(1)).enumerate(), invert)?;
         if rank == self.width {
             return Ok(inverse);
         }

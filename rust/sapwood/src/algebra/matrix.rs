@@ -3,9 +3,9 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use ndarray::Array2;
-use rayon::prelude::*;
 
 use crate::runtime::memory;
+use crate::runtime::parallel;
 use crate::{Control, Result};
 
 /// Row-major `cells` as a matrix with `n_rows` rows.
@@ -58,7 +58,8 @@ pub(crate) fn large_product(
     const PART_ROWS: usize = 96;
     let mut product = memory::matrix(left.nrows(), right.ncols())?;
     let width = right.ncols().max(1);
-    cells_mut(&mut product).par_chunks_mut(PART_ROWS * width).enumerate().try_for_each(
+    parallel::map(
+        cells_mut(&mut product).chunks_mut(PART_ROWS * width).enumerate(),
         |(part, cells)| {
             let n_rows = cells.len() / width;
             let target = MatMut::from_row_major_slice_mut(cells, n_rows, width);

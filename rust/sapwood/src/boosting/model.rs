@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use ndarray::{Array2, Array3};
-use rayon::prelude::*;
 
 use super::intervals::Intervals;
 use super::loss::LossFunction;
@@ -15,6 +14,7 @@ use crate::error::{ensure, sound};
 use crate::input::derived::{Derivation, Derived, Deriving};
 use crate::predictor::masks::MaskedTrees;
 use crate::predictor::{LevelOrder, NodeTable, Tree, walk};
+use crate::runtime::parallel;
 use crate::{Control, Features, Predict, Result, Schema};
 
 /// The trees that one run of boosting gave one output, in the order of their rounds.
@@ -270,7 +270,6 @@ impl Boosting {
         let suits_target = suits_target && !(is_for_regression && n_classes > 0);
         sound(suits_target && is_sized && is_finite && are_params_sound, "boosting")?;
         self.intervals.as_deref().map_or(Ok(()), Intervals::validate)?;
-        let trees = self.chains.par_iter().flat_map(|chain| &chain.trees);
-        trees.try_for_each(|tree| tree.validate(&self.schema, 0))
+        parallel::map_groups(self.trees(), 64, |tree| tree.validate(&self.schema, 0)).map(drop)
     }
 }

@@ -8,7 +8,7 @@ use super::observations::{Observation, Observations};
 use super::problem::Problem;
 use super::run::Run;
 use crate::Result;
-use crate::runtime::{memory, parallel};
+use crate::runtime::{memory, meter, parallel};
 
 /// The search gives up after this sum of learning rates has brought no progress.
 const PATIENCE: f64 = 2.5;
@@ -30,16 +30,27 @@ pub(super) fn advance(problem: &Problem<'_>, runs: &mut [Run], n_rounds: usize) 
     problem.control.begin(n_rounds * n_runs);
     problem.control.advance(runs.iter().map(|run| run.n_rounds().min(n_rounds)).sum())?;
     let queue = VecDeque::from_iter(runs.iter_mut().filter(|run| run.n_rounds() < n_rounds));
-    let n_takers = queue.len().min(if problem.control.is_alone() { n_threads } else { 1 });
+    let n_waiting = queue.len();
+    let n_takers = n_waiting.min(if problem.control.is_alone() { n_threads } else { 1 });
     let queue = Mutex::new(queue);
     let waiting = || queue.lock().expect("no holder of the lock panics");
+    // With a thread for each run, none need give way.
+    let per_turn = if n_takers == n_waiting { n_rounds } else { ROUNDS_PER_TURN };
     let take_turns = |_| loop {
         let Some(run) = waiting().pop_front() else { return Ok(()) };
-        for _ in run.n_rounds()..n_rounds.min(run.n_rounds() + ROUNDS_PER_TURN) {
-            run.add_round(problem, n_threads.div_ceil(n_takers))?;
-        }
-        let bytes = run.bytes_per_round() as f64 * ((n_rounds - run.n_rounds()) * n_runs) as f64;
-        memory::reserve(bytes, || format!("{n_rounds} rounds of boosting"))?;
+        let end = n_rounds.min(run.n_rounds() + per_turn);
+        let turn = || {
+            (run.n_rounds()..end).try_for_each(|round| {
+                run.add_round(problem, n_threads.div_ceil(n_takers))?;
+                if (round + 1) % ROUNDS_PER_TURN != 0 {
+                    return Ok(());
+                }
+                let bytes =
+                    run.bytes_per_round() as f64 * ((n_rounds - run.n_rounds()) * n_runs) as f64;
+                memory::reserve(bytes, || format!("{n_rounds} rounds of boosting"))
+            })
+        };
+        meter::independent(turn)?;
         if run.n_rounds() < n_rounds {
             waiting().push_back(run);
         }

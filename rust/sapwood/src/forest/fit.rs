@@ -3,8 +3,6 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rayon::prelude::*;
-
 use super::leaf_rows::LeafRows;
 use super::quantiles::Distributions;
 use super::replay::Replay;
@@ -13,8 +11,9 @@ use super::{Forest, ForestParams, OutOfBag, Voting};
 use crate::error::{ensure, sound};
 use crate::growing::{Grower, Limits, Plan};
 use crate::predictor::Tree;
-use crate::runtime::memory;
+use crate::runtime::parallel;
 use crate::runtime::random::{Stream, seed_or_entropy};
+use crate::runtime::{memory, meter};
 use crate::splitting::{ColumnOrder, ManyLevels};
 use crate::training::{MostlyZero, Samples, Training};
 use crate::{Control, Dataset, Fit, Result, TextUse};
@@ -131,7 +130,7 @@ impl ForestParams {
             trainer.take_trees(&next, trees.end).inspect_err(|_| next.store(trees.end, Relaxed))
         };
         let batches: Result<Vec<Vec<(usize, Member)>>> =
-            (0..n_threads).into_par_iter().with_max_len(1).map(work).collect();
+            parallel::map_if(true, (0..n_threads).collect(), work).into_iter().collect();
         let mut members: Vec<(usize, Member)> = batches?.into_iter().flatten().collect();
         members.sort_unstable_by_key(|(index, _)| *index);
         Ok(members.into_iter().map(|(_, member)| member).collect())
@@ -191,7 +190,7 @@ impl Trainer<'_> {
             if index >= end {
                 return Ok(members);
             }
-            let member = self.member(index, &mut scratch)?;
+            let member = meter::independent(|| self.member(index, &mut scratch))?;
             // Early, so that a forest that cannot fit is refused at once; and again as it grows.
             if (members.len() + 1).is_power_of_two() {
                 let n_to_come =

@@ -27,7 +27,6 @@ mod shards;
 mod tally;
 
 use ndarray::{Array2, s};
-use rayon::prelude::*;
 
 pub(crate) use self::fit::Member;
 pub(crate) use self::leaf_rows::LeafRows;
@@ -43,6 +42,7 @@ use crate::input::derived::{Derivation, Derived, Deriving};
 use crate::numeric::shares;
 use crate::predictor::shap::{self, Explanation};
 use crate::predictor::{Tree, walk};
+use crate::runtime::parallel;
 use crate::training::Criterion;
 use crate::{Control, Features, Predict, Result, Schema};
 
@@ -213,9 +213,7 @@ impl Forest {
                 && is_regression != self.schema.is_classifier(),
             "forest",
         )?;
-        self.trees
-            .par_iter()
-            .try_for_each(|tree| tree.validate(&self.schema, self.schema.classes.len()))?;
+        parallel::map(&self.trees, |tree| tree.validate(&self.schema, self.schema.classes.len()))?;
         self.distributions.iter_mut().try_for_each(|kept| kept.validate(&self.trees))?;
         self.out_of_bag
             .iter()

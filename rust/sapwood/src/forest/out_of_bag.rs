@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use ndarray::Array2;
-use rayon::prelude::*;
 
 use super::Forest;
 use super::outputs::Outputs;
@@ -68,15 +67,13 @@ impl OutOfBag {
         })?;
         control.begin(x.n_rows());
         let blocks: Vec<_> = parallel::blocks(0..x.n_rows(), block_rows).collect();
-        let results: Vec<(Vec<Changes>, Outputs)> = blocks
-            .into_par_iter()
-            .map_init(<(Block, Tally)>::default, |(block, tally), rows| {
+        let results: Vec<(Vec<Changes>, Outputs)> =
+            parallel::map_with(blocks, <(Block, Tally)>::default, |(block, tally), rows| {
                 block.load(x, &data.schema, rows.clone(), control)?;
                 let changes = tally.run(trees, left_out, data, block, part_rows, control)?;
                 control.advance(rows.len())?;
                 Ok((changes, tally.outputs(n_outputs)))
-            })
-            .collect::<Result<_>>()?;
+            })?;
 
         let mut total = vec![0.0; 2 * trees.len()];
         results

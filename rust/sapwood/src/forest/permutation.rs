@@ -1,13 +1,12 @@
 //! Out-of-bag permutation importance, as in R's randomForest.
 
-use rayon::prelude::*;
-
 use super::Forest;
 use super::sampling::{Purpose, tree_seed};
 use crate::data::Target;
 use crate::error::ensure;
 use crate::input::derived::Deriving;
 use crate::predictor::{Leaves, Link, Tree};
+use crate::runtime::parallel;
 use crate::runtime::random::Stream;
 use crate::{Control, Dataset, Result};
 
@@ -63,7 +62,7 @@ impl Forest {
                 )
             };
             let rises: Vec<Option<Vec<f64>>> =
-                trees.par_iter().enumerate().map_init(Vec::new, rises_of).collect::<Result<_>>()?;
+                parallel::map_with(trees.iter().enumerate(), Vec::new, rises_of)?;
             for rises in rises.into_iter().flatten() {
                 n_trees += 1.0;
                 for ((mean, square), rise) in means.iter_mut().zip(&mut squares).zip(rises) {

@@ -1,9 +1,8 @@
 //! The bootstrap: how often each row is drawn for a tree.
 
-use rayon::prelude::*;
-
 use super::ForestParams;
 use crate::error::ensure;
+use crate::runtime::parallel;
 use crate::runtime::random::{Stream, derive};
 use crate::training::MAX_COUNT;
 use crate::{Dataset, Result};
@@ -100,7 +99,8 @@ impl Bootstrap {
             self.draw(forest_seed, tree, counts);
             LeftOut::new(counts)
         };
-        (0..n_trees).into_par_iter().map_init(Vec::new, left_out).collect()
+        parallel::map_with(0..n_trees, Vec::new, |counts, tree| Ok(left_out(counts, tree)))
+            .expect("no draw fails")
     }
 
     /// Each row's count is in proportion to its weight, on average.

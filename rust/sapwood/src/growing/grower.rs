@@ -156,7 +156,8 @@ impl Grower {
         grow_right: impl FnOnce(&mut Self) -> Result<()> + Send,
     ) -> Result<()> {
         let mut helper = self.helpers.pop().unwrap_or_default();
-        let (on_left, on_right) = rayon::join(
+        let (on_left, on_right) = crate::runtime::parallel::join(
+            true,
             || grow_left(self),
             || {
                 helper.start(plan, 0, 0);

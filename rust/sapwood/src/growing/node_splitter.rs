@@ -1,11 +1,11 @@
 //! Splits one node: draws its columns, searches them, and partitions its samples.
 
 use fearless_simd::{Simd, i32x8, prelude::*};
-use rayon::prelude::*;
 
 use super::applied::{AppliedSplit, Boundary, Question, is_heavier, missing_left};
 use super::column_draw::ColumnDraw;
 use super::plan::Plan;
+use crate::runtime::parallel;
 use crate::runtime::vector;
 use crate::splitting::{
     Choice, Finalists, Missing, NodeView, Rivals, Search, SparseScreen, position,
@@ -174,14 +174,12 @@ impl NodeSplitter {
 /// For the top of a single tree, where there are not yet subtrees to share out. The groups of
 /// columns are fixed, so the result does not depend on the number of threads.
 fn search_in_parallel(plan: &Plan<'_>, node: &NodeView<'_>) -> Option<Choice> {
-    let groups: Vec<Finalists> = plan
-        .columns
-        .par_chunks(plan.columns.len().div_ceil(8).min(8))
-        .map_init(Search::default, |search, columns| {
-            search.run_apart(*node, columns, &plan.settings(), Rivals::Elsewhere);
-            std::mem::take(&mut search.finalists)
-        })
-        .collect();
+    let groups = plan.columns.chunks(plan.columns.len().div_ceil(8).min(8));
+    let groups = parallel::map_with(groups, Search::default, |search, columns| {
+        search.run_apart(*node, columns, &plan.settings(), Rivals::Elsewhere);
+        Ok(std::mem::take(&mut search.finalists))
+    });
+    let groups: Vec<Finalists> = groups.expect("no search fails");
     let mut all = Finalists::default();
     groups.iter().for_each(|group| all.merge(group, node.impurity));
     all.winner(node.impurity)

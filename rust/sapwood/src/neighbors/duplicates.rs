@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::data::Target;
+use crate::runtime::parallel;
 
 /// The training rows at each distinct point. Points are numbered in the order of their first rows.
 #[derive(Clone, Debug, Default)]
@@ -36,8 +37,10 @@ impl Duplicates {
         if sampled.windows(2).filter(|pair| pair[0].0 == pair[1].0).count() <= sampled.len() / 256 {
             return Self::default();
         }
-        let mut hashed: Vec<(u64, u32)> =
-            (0..n_rows).into_par_iter().map(|row| (hash(row), row as u32)).collect();
+        let of_block =
+            |rows: std::ops::Range<usize>| Vec::from_iter(rows.map(|row| (hash(row), row as u32)));
+        let mut hashed =
+            parallel::map_if(true, parallel::blocks(0..n_rows, 4096).collect(), of_block).concat();
         hashed.par_sort_unstable();
         let mut runs: Vec<&[(u64, u32)]> =
             hashed.chunk_by(|a, b| a.0 == b.0 && is_equal(a.1 as usize, b.1 as usize)).collect();

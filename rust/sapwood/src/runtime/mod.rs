@@ -7,6 +7,7 @@ mod control;
 mod exchange;
 pub(crate) mod exponential;
 pub(crate) mod memory;
+pub(crate) mod meter;
 pub(crate) mod parallel;
 pub(crate) mod random;
 mod replace;

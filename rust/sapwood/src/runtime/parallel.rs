@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::{Control, memory};
+use super::{Control, memory, meter};
 use crate::Result;
 
 /// Consecutive ranges of at most `size` that cover `whole`.
@@ -54,11 +54,35 @@ pub(crate) fn map<Item: Send, T: Send>(
     items: impl IntoIterator<Item = Item>,
     task: impl Fn(Item) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
+    map_with(items, || (), |(), item| task(item))
+}
+
+/// As [`map`], for items that are too small for a task each: one takes at least `per_task` of them.
+pub(crate) fn map_groups<Item: Send, T: Send>(
+    items: impl IntoIterator<Item = Item>,
+    per_task: usize,
+    task: impl Fn(Item) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let (mut items, mut groups) = (items.into_iter().peekable(), Vec::new());
+    while items.peek().is_some() {
+        groups.push(Vec::from_iter(items.by_ref().take(per_task.max(1))));
+    }
+    let done = map(groups, |group| group.into_iter().map(&task).collect::<Result<Vec<T>>>())?;
+    Ok(done.into_iter().flatten().collect())
+}
+
+/// As [`map`], where the items that one thread takes in a row share some scratch space.
+pub(crate) fn map_with<Item: Send, Scratch, T: Send>(
+    items: impl IntoIterator<Item = Item>,
+    new_scratch: impl Fn() -> Scratch + Sync,
+    task: impl Fn(&mut Scratch, Item) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
     let slots: Vec<_> = items.into_iter().map(|item| Mutex::new((Some(item), None))).collect();
     for_each_run(slots.len(), &|run| {
+        let mut scratch = new_scratch();
         slots[run].iter().try_for_each(|slot| {
             let (item, result) = &mut *slot.lock().expect("one task takes each slot");
-            *result = item.take().map(&task).transpose()?;
+            *result = item.take().map(|item| task(&mut scratch, item)).transpose()?;
             Ok(())
         })
     })?;
@@ -96,6 +120,10 @@ pub(crate) fn map_if<Item: Send, T: Send>(
 fn for_each_run(n_tasks: usize, work: &(dyn Fn(Range<usize>) -> Result<()> + Sync)) -> Result<()> {
     if n_tasks <= 1 {
         return work(0..n_tasks);
+    }
+    if meter::is_on() {
+        let per_run = n_tasks.div_ceil(2 * rayon::current_num_threads());
+        return map_if(true, blocks(0..n_tasks, per_run).collect(), work).into_iter().collect();
     }
     let halve = |run: Range<usize>| match run.start + run.len() / 2 {
         middle if middle == run.start => (run, None),
@@ -156,6 +184,9 @@ pub(crate) fn join<A: Send, B: Send>(
 
 #[inline(never)]
 fn run_both(first: &mut (dyn FnMut() + Send), second: &mut (dyn FnMut() + Send)) {
+    if meter::is_on() {
+        return meter::fork(first, second);
+    }
     rayon::join(first, second);
 }
 

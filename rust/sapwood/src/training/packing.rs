@@ -3,12 +3,12 @@
 //! Both write a run of vectors for each column asked for, as [`Ranks::gather`](super::ranks::Ranks::gather) says.
 
 use fearless_simd::{Simd, i32x8, prelude::*};
-use rayon::prelude::*;
 
 use super::ranking::{Packed, RankedColumn, unpack, widen};
 use super::samples::{Samples, Span};
 use crate::Result;
 use crate::runtime::memory::{self, AlignedRows};
+use crate::runtime::parallel;
 use crate::runtime::simd::{CACHE_LINE, prefetch};
 use crate::runtime::vector::{self, WIDTH};
 
@@ -114,7 +114,8 @@ impl ByRow {
         }
         let AlignedRows { cells: mut bytes, start, stride } =
             AlignedRows::new(n_rows, end.div_ceil(8))?;
-        bytes[start..][..n_rows * stride].par_chunks_mut(BLOCK * stride).enumerate().for_each(|(block, rows)| {
+        let blocks = bytes[start..][..n_rows * stride].chunks_mut(BLOCK * stride).enumerate();
+        parallel::map_if(true, blocks.collect(), |(block, rows)| {
             // A field's word can reach past its row.
             let mut padded = vec![0u8; rows.len() + 4];
             for (column, field) in columns.iter().zip(&fields) {

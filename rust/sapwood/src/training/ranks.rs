@@ -1,7 +1,6 @@
 //! The training table as ranks. Split search needs only the order of values, so nothing is lost.
 
 use fearless_simd::Simd;
-use rayon::prelude::*;
 
 use super::packing::{ByRow, Carried};
 use super::ranking::{Packed, RankedColumn, Ranker, unpack, widen};
@@ -58,7 +57,7 @@ fn rank_columns(
         Ok(columns.map(|(values, column)| ranker.rank(values, column)).collect())
     };
     let ranked: Result<Vec<Vec<RankedColumn>>> =
-        groups.into_par_iter().map_init(Default::default, rank_group).collect();
+        parallel::map_with(groups, Default::default, rank_group);
     Ok(ranked?.into_iter().flatten().collect())
 }
 

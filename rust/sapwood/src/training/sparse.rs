@@ -1,11 +1,10 @@
 //! The ranks of a sparse table's stored entries, by column and by row.
 
-use rayon::prelude::*;
-
 use super::ranking::{Packed, RankedColumn, Ranker};
 use super::samples::Span;
 use crate::data::Compressed;
 use crate::runtime::memory;
+use crate::runtime::parallel;
 use crate::runtime::vector::WIDTH;
 use crate::{Column, Control, Result, Schema};
 
@@ -91,12 +90,8 @@ impl SparseRanks {
             rows.iter().zip(values).for_each(|(&row, &code)| codes[row as usize] = code);
             Ok(Ranker::default().rank(&codes, column))
         };
-        let ranked: Vec<RankedColumn> = parts
-            .into_par_iter()
-            .zip(&schema.columns)
-            .enumerate()
-            .map(rank)
-            .collect::<Result<_>>()?;
+        let ranked: Vec<RankedColumn> =
+            parallel::map_groups(parts.into_iter().zip(&schema.columns).enumerate(), 16, rank)?;
 
         let mut end = 0;
         let describe = |(index, column): (usize, &RankedColumn)| {

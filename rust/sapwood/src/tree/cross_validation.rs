@@ -1,6 +1,5 @@
 //! Estimates the error of every subtree on a pruning path, from one tree for each fold.
 
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::model::Subtree;
@@ -59,8 +58,7 @@ impl CrossValidation<'_> {
             train.iter().for_each(|&row| weights[row] += self.weights[row]);
             self.loss_changes(&weights, &test, &cps)
         };
-        let changes: Vec<Vec<f64>> =
-            (0..division.n_folds).into_par_iter().map(fold_changes).collect::<Result<_>>()?;
+        let changes: Vec<Vec<f64>> = parallel::map(0..division.n_folds, fold_changes)?;
         let mut total = vec![0.0; 2 * cps.len() + 2];
         changes.iter().for_each(|fold| parallel::add_to(&mut total, fold));
 

@@ -1,11 +1,11 @@
 //! The probability of each level of a categorical or boolean column in each class.
 
 use ndarray::{Array2, Axis};
-use rayon::prelude::*;
 
 use super::params::NaiveBayesParams;
 use crate::algebra::cells;
 use crate::runtime::memory;
+use crate::runtime::parallel;
 use crate::{Control, Dataset, Result};
 
 /// A column, with the log probability of each level (row) in each class. A level with no training
@@ -49,7 +49,7 @@ pub(super) fn fit_tables(
         }
         Ok((column, log_probabilities(weights, smoothing)))
     };
-    sizes.par_iter().map(fit).collect()
+    parallel::map(sizes.iter(), fit)
 }
 
 /// The rows of positive weight in each class, and their weight.

@@ -69,8 +69,11 @@ impl Fit for NaiveBayesParams {
         let totals = data.class_totals(data.weights.as_deref());
         let prevalence = Prevalence::new(totals, self.priors.as_ref(), &data.schema)?;
         // To copy a wide schema takes about as long as to count the words of a text.
-        let (numbers, schema) =
-            rayon::join(|| Numbers::fit(self, data, codes, control), || data.schema.clone());
+        let (numbers, schema) = crate::runtime::parallel::join(
+            true,
+            || Numbers::fit(self, data, codes, control),
+            || data.schema.clone(),
+        );
         let numbers = numbers?;
         let tables = fit_tables(data, codes, self, control)?;
         Ok(NaiveBayes { params: self.clone(), schema, prevalence, numbers, tables })

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use ndarray::Array2;
-use rayon::prelude::*;
 
 use super::levels::ClassSizes;
 use crate::algebra::{cells, task_rows};
@@ -127,7 +126,7 @@ impl Pass<'_> {
         let (n_classes, width) = self.centres.dim();
         let classes = ClassSizes::new(self.data, self.codes);
         let mut sums = vec![Moments::NONE; width * n_classes];
-        sums.par_chunks_mut(n_classes).enumerate().try_for_each(|(column, sums)| {
+        parallel::map_groups(sums.chunks_mut(n_classes).enumerate(), 16, |(column, sums)| {
             let offset =
                 |class, value: f64| (value - self.centres[[class, column]]) * self.units[column];
             let (rows, values) = by_column.line(column);

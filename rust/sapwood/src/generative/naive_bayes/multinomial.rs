@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use ndarray::Array2;
-use rayon::prelude::*;
 
 use crate::algebra::cells;
 use crate::data::Compressed;
@@ -36,7 +35,7 @@ impl Multinomial {
             .map(|column| !columns[column].is_categorical() && (smoothing > 0.0 || occurs(column)))
             .collect();
         let to_logs = |counts: &mut [f64]| take_logs(counts, &is_used, smoothing);
-        by_class.par_chunks_mut(columns.len()).try_for_each(to_logs)?;
+        parallel::map(by_class.chunks_mut(columns.len()), to_logs)?;
         Ok(Self { logs: Array2::from_shape_vec(shape, by_class).expect("the sizes agree") })
     }
 

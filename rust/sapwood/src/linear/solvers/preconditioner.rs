@@ -1,11 +1,11 @@
 //! Cheap stand-ins for the inverse Hessian.
 
 use ndarray::Array2;
-use rayon::prelude::*;
 
 use crate::Result;
 use crate::algebra::{DesignMatrix, Moments, Triangle, cells, cells_mut};
 use crate::numeric::add_scaled;
+use crate::runtime::parallel;
 
 /// The columns as if they were uncorrelated once centred. Iterations that start from the null fit and
 /// are guided by this, with no penalty, end at the solution of least norm in standard units.
@@ -63,7 +63,8 @@ impl Blocks {
         // Small blocks are not worth a task each.
         let per_task = (100_000 / gradient.nrows().pow(2).max(1)).max(1);
         let steps: Vec<Vec<f64>> =
-            (0..gradient.ncols()).into_par_iter().with_min_len(per_task).map(solve).collect();
+            parallel::map_groups(0..gradient.ncols(), per_task, |output| Ok(solve(output)))
+                .expect("no step fails");
         Array2::from_shape_fn(gradient.dim(), |(column, output)| steps[output][column])
     }
 }

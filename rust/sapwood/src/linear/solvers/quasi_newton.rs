@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use ndarray::Array2;
-use rayon::prelude::*;
 
 use super::likelihood::Likelihood;
 use super::objective::{Curvature, Evaluation, Objective, Optimum};
@@ -153,7 +152,7 @@ impl Objective<'_> {
             let min_pivot = |column| if self.is_aliased(column) { f64::INFINITY } else { 0.0 };
             Triangle::cholesky(&block, block.nrows(), min_pivot, self.control)
         };
-        blocks.into_par_iter().map(factorise).collect()
+        parallel::map(blocks, factorise)
     }
 
     /// The gradient times the inverse Hessian that `history`, newest first, implies.

@@ -5,7 +5,6 @@
 //! one on the whole points.
 
 use fearless_simd::{Simd, prelude::*};
-use rayon::prelude::*;
 
 use super::quantiser::Quantiser;
 use super::sketch::{PADDING, Sketch, squared_distance};
@@ -13,6 +12,7 @@ use crate::neighbors::nearest::Nearest;
 use crate::neighbors::params::NeighborsParams;
 use crate::neighbors::points::Points;
 use crate::runtime::memory;
+use crate::runtime::parallel;
 use crate::runtime::random::Stream;
 use crate::runtime::simd::dispatch;
 use crate::{Control, Result};
@@ -89,13 +89,11 @@ impl Brute {
         let mut whole = memory::matrix::<i16>(padded, stride)?.into_raw_vec_and_offset().0;
         let mut panels = memory::matrix::<i32>(padded, n_pairs)?.into_raw_vec_and_offset().0;
         let mut half_squares = vec![0; padded];
-        let parts = (
-            panels.par_chunks_mut(PANEL * n_pairs),
-            half_squares.par_chunks_mut(PANEL),
-            whole.par_chunks_mut(PANEL * stride),
-        );
-        parts.into_par_iter().enumerate().try_for_each(
-            |(index, (panel, half_squares, whole))| {
+        let parts = panels.chunks_mut(PANEL * n_pairs).zip(half_squares.chunks_mut(PANEL));
+        parallel::map_groups(
+            parts.zip(whole.chunks_mut(PANEL * stride)).enumerate(),
+            16,
+            |(index, ((panel, half_squares), whole))| {
                 let mut pairs = vec![0; n_pairs];
                 for (slot, point) in (index * PANEL..points.len).take(PANEL).enumerate() {
                     half_squares[slot] = brute.encode(

@@ -116,7 +116,8 @@ impl Builder<'_> {
         let skip;
         if n > 8192 {
             let mut others = Vec::new();
-            let built = rayon::join(
+            let built = crate::runtime::parallel::join(
+                true,
                 || self.build(left, start, depth + 1, nodes),
                 || self.build(right, right_start, depth + 1, &mut others),
             );

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayViewMut2, Axis};
-use rayon::prelude::*;
 
 use super::screen::{Probe, Screen};
 use crate::Result;
 use crate::algebra::{DesignMatrix, cells};
 use crate::numeric::{add_scaled, dot};
 use crate::runtime::memory;
+use crate::runtime::parallel;
 
 pub(super) struct Columns {
     /// A row for each dense column.
@@ -109,11 +109,11 @@ impl Columns {
             add_scaled(column, -mean, ones);
             mean
         };
-        let means: Vec<f64> = others
-            .par_chunks_mut(n_rows)
-            .with_min_len(1 + (1 << 16) / n_rows)
-            .map(centre)
-            .collect();
+        let means: Vec<f64> =
+            parallel::map_groups(others.chunks_mut(n_rows), 1 + (1 << 16) / n_rows, |column| {
+                Ok(centre(column))
+            })
+            .expect("centring cannot fail");
         for (centre, place) in self.centres.iter_mut().zip(&self.places) {
             if let Place::Dense(index @ 1..) = *place {
                 *centre = means[index - 1];
@@ -194,8 +194,8 @@ fn transposed(
         }
         Ok(())
     };
-    let outcomes = parts.into_par_iter().enumerate().map_init(|| matrix.block(), fill);
-    outcomes.find_map_first(Result::err).map_or(Ok(dense), Err)
+    parallel::map_with(parts.into_iter().enumerate(), || matrix.block(), fill)?;
+    Ok(dense)
 }
 
 impl Column<'_> {

@@ -1,7 +1,5 @@
 //! The held-out error along a path, as R's `cv.glmnet` finds it.
 
-use rayon::prelude::*;
-
 use super::solver::Solver;
 use super::training::Source;
 use crate::data::{Division, Fold};
@@ -9,6 +7,7 @@ use crate::error::ensure;
 use crate::linear::families::{Curvatures, Derivatives, Response};
 use crate::linear::models::path::Nonzeros;
 use crate::runtime::memory;
+use crate::runtime::parallel;
 use crate::runtime::random::seed_or_entropy;
 use crate::{Folds, Result};
 
@@ -68,12 +67,8 @@ impl<'a> CrossValidation<'a> {
         } else {
             1
         };
-        let found: Vec<Option<HeldOut>> = reached
-            .par_iter_mut()
-            .enumerate()
-            .with_min_len(per_task)
-            .map(held_out)
-            .collect::<Result<_>>()?;
+        let found: Vec<Option<HeldOut>> =
+            parallel::map_groups(reached.iter_mut().enumerate(), per_task, held_out)?;
         let found: Vec<HeldOut> = found.into_iter().flatten().collect();
         ensure!(
             !found.is_empty(),

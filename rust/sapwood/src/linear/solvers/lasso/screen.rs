@@ -2,10 +2,10 @@
 //! memory, and this clears most of them from a quarter of the bytes.
 
 use ndarray::Array2;
-use rayon::prelude::*;
 
 use crate::algebra::cells;
 use crate::numeric::{dot, normaliser};
+use crate::runtime::parallel;
 
 /// Fewer cells stay in the cache as they are.
 const MIN_CELLS: usize = 1 << 20;
@@ -57,8 +57,8 @@ impl Screen {
             // The last term covers all that underflows.
             relative * dot(column, column).sqrt() + 1e-30
         };
-        let columns = halves.par_chunks_mut(n_rows).zip(cells(dense).par_chunks(n_rows));
-        let errors = columns.with_min_len(64).map(round).collect();
+        let columns = halves.chunks_mut(n_rows).zip(cells(dense).chunks(n_rows));
+        let errors = parallel::map_groups(columns, 64, |column| Ok(round(column))).ok()?;
         Some(Self { halves, errors })
     }
 

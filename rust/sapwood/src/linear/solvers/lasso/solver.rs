@@ -1,7 +1,5 @@
 //! Carries one response's coefficients from penalty to penalty.
 
-use rayon::prelude::*;
-
 use super::descent::{Coordinate, Descent};
 use super::quadratic::Quadratic;
 use super::training::{Rows, Training};
@@ -10,6 +8,7 @@ use crate::linear::families::{Curvatures, Derivatives, LossShape, Response};
 use crate::linear::models::path::Nonzeros;
 use crate::linear::solvers::problem::ridge_penalty;
 use crate::numeric::add_scaled;
+use crate::runtime::parallel;
 use crate::runtime::simd::dispatch;
 use crate::{Control, Result};
 
@@ -347,7 +346,7 @@ impl<'a> Solver<'a> {
             }
             control.check()
         };
-        self.gradient.par_chunks_mut(per_task * n_outputs).enumerate().try_for_each(check)
+        parallel::map(self.gradient.chunks_mut(per_task * n_outputs).enumerate(), check).map(drop)
     }
 }
 

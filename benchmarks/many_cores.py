@@ -1,0 +1,94 @@
+"""What limits the gain from many cores: the share of the work that must run in order."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import sapwood as sw
+from harness import THREADS, Entry, Figures, Race, clock, load
+from layout import Results, Section, factor, figure
+
+TITLE = "Many cores"
+MANY_THREADS = 64
+N_ROWS = 1_000_000
+#: Each makes a model for so many threads. Neighbours have six columns, as a k-d tree would.
+MODELS: dict[str, Callable[..., Any]] = {
+    "forest of 64 trees": lambda **k: sw.RandomForestClassifier(64, max_depth=8, **k),
+    "boosting, 50 rounds": lambda **k: sw.GradientBoostingClassifier(50, **k),
+    "boosting, automatic": sw.GradientBoostingClassifier,
+    "neighbours": sw.KNeighborsClassifier,
+    "logistic regression": sw.LogisticRegression,
+    "Poisson regression": sw.GeneralizedLinearRegression,
+    "LDA": sw.LinearDiscriminantAnalysis,
+    "QDA": sw.QuadraticDiscriminantAnalysis,
+    "one tree": sw.DecisionTreeClassifier,
+    "the lasso, cross-validated": lambda **k: sw.LinearRegression(l1="cv", **k),
+}
+PREDICTING = ("forest of 64 trees", "boosting, 50 rounds", "neighbours", "logistic regression")
+RESAMPLING = "ten folds of logistic regression"
+
+
+def _job(name: str, n_jobs: int) -> Callable[[], Any]:
+    X, y, *_ = load("continuous", N_ROWS)
+    X = pd.DataFrame(X[:, :6] if "neighbours" in name else X).add_prefix("x")
+    if name == RESAMPLING:
+        model = sw.LogisticRegression(n_jobs=n_jobs)
+        return lambda: sw.cross_validate(model, X, y, cv=10, n_jobs=n_jobs)
+    model = MODELS[name.removesuffix(": prediction")](n_jobs=n_jobs)
+    if name.endswith(": prediction"):
+        model.set_params(n_jobs=THREADS).fit(X, y).set_params(n_jobs=n_jobs)
+        return lambda: model.predict(X)
+    return lambda: model.fit(X, y)
+
+
+def _work_and_span(job: Callable[[], Any]) -> tuple[float, float]:
+    """Whatever the core does not meter, such as Python's own work, counts as running in order."""
+    sw._core.meter(True)
+    started = time.process_time()
+    job()
+    work, costs = time.process_time() - started, sw._core.meter(False)
+    spans: Counter[str] = Counter()
+    for caller, _, span in costs:
+        spans[caller] += span
+    # The first call is the main thread's. The other threads that call are those of folds.
+    in_order = spans.pop(costs[0][0]) + max(spans.values(), default=0)
+    return work, in_order + work - sum(own_work for _, own_work, _ in costs)
+
+
+def measure(name: str) -> Figures:
+    work, span = _work_and_span(_job(name, MANY_THREADS))
+    figures = {"work": work, "span": span}
+    if work < 10:
+        figures |= {"one thread": clock(_job(name, 1))[0]["seconds"]}
+        figures |= clock(_job(name, THREADS))[0]
+    return figures
+
+
+def races() -> dict[str, Race]:
+    names = [*MODELS, *(f"{name}: prediction" for name in PREDICTING), RESAMPLING]
+    return {name: {"sapwood": Entry(measure, (name,), runs_once=True)} for name in names}
+
+
+def report(jobs: dict[str, Results]) -> Section:
+    rows = []
+    for name, results in jobs.items():
+        own = results["sapwood"]
+        work, span = own["work"], own["span"]
+        row = {"job": name, "work": figure(work), "span": figure(span)}
+        row["work over span"] = f"**{work / span:.1f}**"
+        row["two threads, estimated"] = factor(work / (span + (work - span) / THREADS))
+        if "one thread" in own:
+            row["two threads, measured"] = factor(own["one thread"] / own["seconds"])
+        rows.append(row)
+    section = Section()
+    section.table(
+        f"Estimates for a frame of {N_ROWS:,} rows of `continuous`, with tasks cut for "
+        f"{MANY_THREADS} threads. The work is all the processor seconds, and the span those of the "
+        "longest chain that must run in order. Their ratio is the most that any number of cores "
+        "could gain: it leaves out waking threads and sharing memory. The last two columns check "
+        "the method by the gain from a second thread.",
+        rows,
+    )
+    return section
