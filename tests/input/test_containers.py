@@ -163,3 +163,10 @@ def test_a_fold_has_the_levels_of_the_whole_table():
     expected_schema, expected = _input.learn(X, ["code"])
     assert schema.columns == expected_schema.columns
     assert_array_equal(columns, np.array(expected)[:, 5:])
+
+
+@pytest.mark.parametrize("labels", [np.array([3, 7, 999], "u2"), np.array([False, True]), [-1, 5]])
+def test_many_whole_labels_come_back_in_their_own_type(labels):
+    y = np.resize(labels, 3000)
+    predicted = sw.DecisionTreeClassifier().fit(y.reshape(-1, 1) * 1.0, y).predict(y[:, None] * 1.0)
+    assert predicted.dtype == y.dtype and predicted.tolist() == y.tolist()

@@ -30,6 +30,7 @@ HOST_RULES: dict[str, Rule] = {
     "progress": PROGRESS,
     "categorical_features": CATEGORICAL,
 }
+_DIGEST_ROWS = 8192
 
 
 class Trainable(WithModel):
@@ -311,8 +312,13 @@ def _in_frame(training: _input.Training, step: _core.Transformation, job: Job) -
 
 def rows_digest(training: _input.Training) -> list[int]:
     """The number of rows, and a checksum by which `calibrate` tells them from others."""
-    checksum = zlib.crc32(training.target.tobytes())
+    vectors = [training.target]
     # One column of a sparse matrix costs as much as all of them.
     if not hasattr(training.matrix, "indptr"):
-        checksum = zlib.crc32(_input.matrix_column(training.matrix, 0).tobytes(), checksum)
+        vectors.append(_input.matrix_column(training.matrix, 0))
+    checksum = 0
+    for vector in vectors:
+        # In pieces, since a strided one is copied.
+        for start in range(0, len(vector), _DIGEST_ROWS):
+            checksum = zlib.crc32(vector[start : start + _DIGEST_ROWS].tobytes(), checksum)
     return [len(training.target), checksum]

@@ -14,6 +14,8 @@ from .column import EXACT_INTEGERS, Column
 from .containers import as_array, as_narwhals, as_table, is_vector, read_vector
 from .errors import CellError, shown, warn_user
 
+_FEW_LABELS = 1000
+
 
 def _conversion_warning() -> type[Warning]:
     """scikit-learn's own category, if anything could be filtering by that."""
@@ -124,8 +126,18 @@ def read_labels(y: Vector, name: str = "y") -> tuple[Array, Indices]:
                 f"{array[fractional][0]}, "
                 "which are not classes; to predict a quantity, use a regressor"
             )
-    classes = np.unique(array)
-    return classes, np.searchsorted(classes, array)
+    return _coded(array)
+
+
+def _coded(labels: Array) -> tuple[Array, Indices]:
+    is_whole = labels.dtype.kind in "biu" and len(labels) > _FEW_LABELS
+    if is_whole and labels.min() >= 0 and labels.max() < _FEW_LABELS:
+        # To count them takes a fifth of the time of a search.
+        places = labels.astype(np.intp, copy=False)
+        occurs = np.bincount(places) > 0
+        return np.flatnonzero(occurs).astype(labels.dtype), (np.cumsum(occurs) - 1)[places]
+    classes = np.unique(labels)
+    return classes, np.searchsorted(classes, labels)
 
 
 def _is_short_number(value: Any) -> bool:
