@@ -10,8 +10,9 @@ class Deriving(TreeBased):
     def derived_columns_(self) -> Table:
         """The columns that the model makes from the user's: `name`, `kind` and `sources`.
 
-        The kinds are "calendar" and "words", and in boosting "pair", "count" and "cross". `importance`
-        is each one's share of the gain, which `feature_importances_` counts among its sources.
+        The kinds are "calendar" and "words", and in boosting "pair", "count" and "cross".
+        `importance` is each one's share of the gain, which `feature_importances_` counts among its
+        sources.
         """
         return derived_columns(self._model)
 
