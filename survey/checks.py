@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import sapwood as sw
-from sapwood._estimator import Classifier, Regressor
+from sapwood._base.estimator import Classifier, Regressor
 from tables import Job
 
 #: What a user would set, on reading a message that holds this text.
