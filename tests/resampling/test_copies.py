@@ -90,3 +90,10 @@ def test_folds_have_all_the_threads_between_them():
 
     sw.cross_validate(sw.NaiveBayes(), X, Y, cv=3, scoring=threads, n_jobs=5)
     assert len(set(pools)) == 1 and pools[0].n_threads == 5
+
+
+@pytest.mark.parametrize("share", [0.005, 0.03, 0.5])
+def test_rows_of_one_store_are_no_copies_though_a_rare_class_makes_them_agree(share):
+    rng = np.random.default_rng(0)
+    stores, y = rng.normal(size=(200, 4))[rng.integers(0, 200, 4000)], rng.random(4000) < share
+    assert sw.cross_validate(sw.LogisticRegression(), stores, y, random_state=0).n_copies == 0

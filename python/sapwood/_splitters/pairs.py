@@ -94,6 +94,8 @@ def row_pairs(
             n_folds = max(min(n_folds, len(rows if units is None else np.unique(units))), 2)
         target = y if len(rows) == n_rows else _input.take_rows(y, rows)
         splits = KFold(n_folds, random_state=random_state).split(rows, target, units)
+        if len(rows) == n_rows:
+            return splits
         pairs = ((rows[train], rows[test]) for train, test in splits)
     elif not lists_folds(cv):
         raise ValueError(

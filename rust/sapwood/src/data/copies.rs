@@ -3,7 +3,7 @@
 //! A fold that holds out one copy and trains on another scores far too well. But in a table of a few
 //! discrete columns, independent rows are often equal too, and to keep those together would score
 //! too badly. So equal rows are copies only if chance would hardly have made them equal, and if such
-//! rows nearly always have the same target.
+//! rows differ in their targets far less often than any two rows do.
 
 use std::hash::Hasher;
 use std::ops::Range;
@@ -15,8 +15,9 @@ use crate::runtime::parallel;
 
 /// Rows are equal by chance if independent columns would give so many like them.
 const MAX_EXPECTED_TWINS: f64 = 0.05;
-/// Of the rows that are improbably equal to an earlier one, so many must have its target too.
-const MIN_AGREEMENT: f64 = 0.9;
+/// Rows that are improbably equal to an earlier one may differ from its target so often, as a share
+/// of what chance would give. With a rare class, even independent rows nearly always agree.
+const MAX_DISAGREEMENT: f64 = 0.1;
 /// With a smaller share of copies, the folds leak too little to matter.
 const MIN_SHARE: f64 = 0.005;
 /// The frequencies of values come from about so many rows.
@@ -36,7 +37,7 @@ impl Dataset<'_> {
         let hashes = self.row_hashes();
         let mut keyed: Vec<(u64, u32)> =
             live.iter().map(|&row| (hashes[row], row as u32)).collect();
-        keyed.sort_unstable();
+        parallel::sort(&mut keyed);
         let sets: Vec<&[(u64, u32)]> =
             keyed.chunk_by(|a, b| a.0 == b.0).filter(|set| set.len() > 1).collect();
         let is_enough = |n_copies: usize| n_copies as f64 >= MIN_SHARE * live.len() as f64;
@@ -49,17 +50,20 @@ impl Dataset<'_> {
             Target::Values(values) => values[row as usize],
             Target::Classes(codes) => codes[row as usize].into(),
         };
+        let share_of_target = frequencies(&live, |row| target(row as u32));
         let mut originals: Vec<u32> = (0..self.n_rows() as u32).collect();
-        let (mut n_improbable, mut n_copies) = (0, 0);
+        let (mut n_improbable, mut n_copies, mut n_unlike_by_chance) = (0, 0, 0.0);
         for (set, _) in sets.iter().zip(expected).filter(|set| set.1 < MAX_EXPECTED_TWINS) {
             n_improbable += set.len() - 1;
+            n_unlike_by_chance +=
+                (set.len() - 1) as f64 * (1.0 - share_of_target(target(set[0].1)));
             for &(_, row) in set[1..].iter().filter(|own| target(own.1) == target(set[0].1)) {
                 originals[row as usize] = set[0].1;
                 n_copies += 1;
             }
         }
-        (is_enough(n_copies) && n_copies as f64 >= MIN_AGREEMENT * n_improbable as f64)
-            .then_some(originals)
+        let agree = (n_improbable - n_copies) as f64 <= MAX_DISAGREEMENT * n_unlike_by_chance;
+        (is_enough(n_copies) && agree).then_some(originals)
     }
 
     /// Of the cells that are not zero, so that a sparse table is read by its entries.
@@ -90,20 +94,22 @@ impl Dataset<'_> {
 
     /// For each of `rows`, how many of the `live` ones would equal it if the columns were independent.
     fn expected_twins(&self, rows: &[usize], live: &[usize]) -> Vec<f64> {
-        let sample: Vec<usize> =
-            live.iter().copied().step_by(live.len().div_ceil(SAMPLE_ROWS)).collect();
         let mut expected = vec![live.len() as f64; rows.len()];
         let n_columns = self.features.n_columns();
         for column in (0..n_columns).step_by(n_columns.div_ceil(MAX_COLUMNS)) {
-            let mut counts: FxHashMap<u64, usize> = FxHashMap::default();
-            sample.iter().for_each(|&row| {
-                *counts.entry(bits(self.features.get(row, column))).or_default() += 1
-            });
+            let share_of = frequencies(live, |row| self.features.get(row, column));
             for (expected, &row) in expected.iter_mut().zip(rows) {
-                let count = counts.get(&bits(self.features.get(row, column))).copied().unwrap_or(1);
-                *expected *= count as f64 / sample.len() as f64;
+                *expected *= share_of(self.features.get(row, column));
             }
         }
         expected
     }
+}
+
+/// Gives the share of a sample of `rows` that have a value, which counts at least once.
+fn frequencies(rows: &[usize], value_of: impl Fn(usize) -> f64) -> impl Fn(f64) -> f64 {
+    let sample = rows.iter().step_by(rows.len().div_ceil(SAMPLE_ROWS));
+    let (n_sampled, mut counts) = (sample.len() as f64, FxHashMap::<u64, usize>::default());
+    sample.for_each(|&row| *counts.entry(bits(value_of(row))).or_default() += 1);
+    move |value| counts.get(&bits(value)).copied().unwrap_or(1) as f64 / n_sampled
 }
