@@ -232,3 +232,13 @@ def test_ldas_scalings_and_coefficients(n_species):
     assert_allclose(special.softmax(scores, axis=1), model.predict_proba(X), atol=1e-10)
     if n_species == 3:
         assert_allclose(abs(model.scalings_), np.abs(INFERENCE["lda_scaling"]), rtol=1e-8)
+
+
+def test_marginal_means_cross_only_the_factors_that_interact():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(0, 2, (500, 40))).add_prefix("b")
+    X = X.assign(g=rng.choice(list("abc"), 500), y=rng.normal(size=500))
+    model = sw.LinearRegression(formula="y ~ . + g:b0:b1 + I(b2 * b3)").fit(X)
+    # The model is linear in each of these columns, so its mean over 0 and 1 is its value at a half.
+    halves = pd.DataFrame(0.5, range(3), X.columns).assign(g=list("abc"))
+    assert_allclose(model.marginal_means(X, "g")["estimate"], model.predict(halves))

@@ -3,6 +3,7 @@
 use ndarray::{Array2, ArrayView2};
 use serde::Serialize;
 
+use super::grid::reference_grid;
 use super::model::Analysis;
 use super::reliability::Tail;
 use super::uncertainty::{Test, Weights};
@@ -11,9 +12,6 @@ use crate::data::ColumnRef;
 use crate::error::ensure;
 use crate::runtime::parallel::add_to;
 use crate::{Control, Features, Result};
-
-/// The most combinations of levels that are averaged.
-const MAX_GRID_ROWS: usize = 2_000_000;
 
 /// A linear function of the coefficients, on the scale of the link.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -134,24 +132,10 @@ impl Analysis<'_> {
              declare it categorical, or use partial_dependence",
             schema.columns[column].name
         );
-        let n_rows = values.iter().fold(1, |n, values| values.len().saturating_mul(n));
-        ensure!(
-            n_rows.saturating_mul(levels.len()) <= MAX_GRID_ROWS,
-            Data,
-            "the factors have more combinations of levels than the limit of {MAX_GRID_ROWS}"
-        );
-        let mut grid = crate::runtime::memory::matrix::<f64>(n_rows, values.len())?;
-        let mut stride = 1;
-        for (mut cells, values) in grid.columns_mut().into_iter().zip(&values) {
-            cells
-                .iter_mut()
-                .enumerate()
-                .for_each(|(row, cell)| *cell = values[row / stride % values.len()]);
-            stride *= values.len();
-        }
+        let (mut grid, shares) = reference_grid(&values, &predictor.inputs.joined_columns())?;
         let mean = |value: f64| {
             grid.column_mut(column).fill(value);
-            Ok(MarginalMean { value, estimate: self.mean_over(&grid, control)? })
+            Ok(MarginalMean { value, estimate: self.mean_over(&grid, &shares, control)? })
         };
         levels.into_iter().map(mean).collect()
     }
@@ -176,16 +160,20 @@ impl Analysis<'_> {
         Ok(values)
     }
 
-    fn mean_over(self, grid: &Array2<f64>, control: &Control) -> Result<Estimate> {
+    fn mean_over(self, grid: &Array2<f64>, shares: &[f64], control: &Control) -> Result<Estimate> {
         let predictor = self.predictor();
-        let (width, share) = (predictor.design.width(), 1.0 / grid.nrows() as f64);
+        let width = predictor.design.width();
         let sum = |matrix: DesignMatrix<'_>| {
             let part = |part| {
                 // The columns' means, then the offset's, and the rows that were never fitted.
                 let mut sums = vec![0.0; width + 2];
                 matrix.for_blocks(part, |rows, block| {
-                    block.add_transposed(&vec![share; rows.len()], 1, &mut sums);
-                    sums[width] += share * block.offsets.iter().sum::<f64>();
+                    block.add_transposed(&shares[rows.clone()], 1, &mut sums);
+                    sums[width] += shares[rows]
+                        .iter()
+                        .zip(block.offsets.iter())
+                        .map(|(share, own)| share * own)
+                        .sum::<f64>();
                     sums[width + 1] += block.averaged.len() as f64;
                 })?;
                 Ok(sums)

@@ -5,6 +5,7 @@ mod clusters;
 mod combinations;
 mod covariance;
 mod diagnostics;
+mod grid;
 mod inflation;
 mod model;
 mod outer_products;
