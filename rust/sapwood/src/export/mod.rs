@@ -50,9 +50,9 @@ impl Recipe {
     /// That of the model inside any calibration. It is an error for kinds that have none.
     pub fn of(model: &Model) -> Result<Self> {
         match model.base() {
-            Model::DecisionTree(tree) => Ok(Self::averaged([&tree.fitted.tree], tree.schema())),
-            Model::Forest(forest) => Ok(Self::averaged(&forest.trees, forest.tree_schema())),
-            Model::Boosting(boosted) => Ok(Self::boosted(boosted)),
+            Model::DecisionTree(tree) => Self::averaged([&tree.fitted.tree], tree.schema()),
+            Model::Forest(forest) => Self::averaged(&forest.trees, forest.tree_schema()),
+            Model::Boosting(boosted) => Self::boosted(boosted),
             Model::Linear(linear) => Self::linear(linear.predictor(), Transform::Link("identity")),
             Model::Glm(glm) => Self::linear(glm.predictor(), Transform::Link(glm.link().name())),
             Model::Logistic(logistic) => {
@@ -72,7 +72,7 @@ impl Recipe {
     }
 
     /// Its trees read the user's columns and then the derived ones.
-    fn boosted(model: &Boosting) -> Self {
+    fn boosted(model: &Boosting) -> Result<Self> {
         let n_scores = model.baselines.len();
         let trees = (model.chains.iter().enumerate())
             .flat_map(|(at, chain)| chain.trees.iter().map(move |tree| (tree, at % n_scores)));
@@ -84,17 +84,17 @@ impl Recipe {
                 Transform::Link("identity")
             }
         };
-        let trees = trees::grouped(trees, &model.schema);
-        Self { starts: model.baselines.clone(), effects: Vec::new(), trees, transform }
+        let trees = trees::grouped(trees, &model.schema)?;
+        Ok(Self { starts: model.baselines.clone(), effects: Vec::new(), trees, transform })
     }
 
-    fn averaged<'a>(trees: impl IntoIterator<Item = &'a Tree>, schema: &Schema) -> Self {
+    fn averaged<'a>(trees: impl IntoIterator<Item = &'a Tree>, schema: &Schema) -> Result<Self> {
         let trees = Vec::from_iter(trees.into_iter().map(|tree| (tree, 0)));
-        Self {
+        Ok(Self {
             starts: vec![0.0; channels(schema.n_outputs())],
             effects: Vec::new(),
             transform: Transform::Mean(trees.len()),
-            trees: trees::grouped(trees, schema),
-        }
+            trees: trees::grouped(trees, schema)?,
+        })
     }
 }

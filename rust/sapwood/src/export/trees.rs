@@ -2,11 +2,15 @@
 
 use std::collections::HashMap;
 
+use crate::error::ensure;
 use crate::predictor::{LevelOrder, Link, Rule, Split, Tree};
-use crate::{Schema, UNSEEN};
+use crate::runtime::memory;
+use crate::{Result, Schema, UNSEEN};
 
 /// A group that reads this many tables takes no more trees. A runtime holds each for every row.
 const MAX_TABLES: usize = 64;
+/// A slot takes at least a byte of a file.
+const MAX_SLOTS: f64 = 2e9;
 
 /// What a split compares with its threshold.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -48,7 +52,9 @@ pub struct TreeGroup {
 pub(super) fn grouped<'a>(
     trees: impl IntoIterator<Item = (&'a Tree, usize)>,
     schema: &Schema,
-) -> Vec<TreeGroup> {
+) -> Result<Vec<TreeGroup>> {
+    let trees = Vec::from_iter(trees);
+    check_size(trees.iter().map(|own| own.0), schema)?;
     let mut groups = Vec::new();
     let mut builder = Builder::default();
     for (tree, output) in trees {
@@ -58,7 +64,22 @@ pub(super) fn grouped<'a>(
         builder.push(tree, output, schema);
     }
     groups.push(builder.group);
-    groups
+    Ok(groups)
+}
+
+/// Each split into subsets of levels takes a table with a slot for every level.
+fn check_size<'a>(trees: impl Iterator<Item = &'a Tree>, schema: &Schema) -> Result<()> {
+    let splits = trees.flat_map(|tree| (0..tree.n_leaves() - 1).map(|index| tree.split(index)));
+    let subsets = splits.filter(|split| matches!(split.rule, Rule::Among(_)));
+    let n_slots: f64 = subsets.map(|split| schema.columns[split.column].levels.len() as f64).sum();
+    ensure!(
+        n_slots <= MAX_SLOTS,
+        Data,
+        "these trees' splits of many levels need about {:.1} GB, and an ONNX file holds 2: fit fewer \
+         or smaller ones",
+        n_slots / 1e9
+    );
+    memory::reserve(8.0 * n_slots, || "the tables of these trees' levels".to_owned())
 }
 
 #[derive(Default)]
