@@ -112,3 +112,14 @@ def used_columns(
         return UsedColumns({_core.NO_COLUMN: np.zeros(source.n_rows)}, None)
     table = _input.Selection(source, sorted(positions) if has_terms else positions)
     return UsedColumns(table, [names[at] for at in declared & {*positions}])
+
+
+def left_columns(formula: _core.Formula | None, names: list[str]) -> list[int]:
+    """The positions of the columns that a left side reads, as far as the table has them."""
+    if formula is None or formula.response is None:
+        return []
+    try:
+        # Unlike `response_names`, this tells a column `T` from R's constant.
+        return formula.response_columns(names)
+    except ValueError:
+        return [at for at, name in enumerate(names) if name in formula.response_names]

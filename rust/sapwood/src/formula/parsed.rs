@@ -73,20 +73,6 @@ impl Formula {
         if left.operands().len() > 1 { None } else { whole_column(left) }
     }
 
-    /// Whether the left side is written as a condition, whose values 0 and 1 stand for false and true.
-    pub fn response_is_boolean(&self) -> bool {
-        fn is_condition(expression: &Expression) -> bool {
-            let is_wrapped =
-                matches!(expression.node, Node::Brackets(_)) || Call::of(expression, "I").is_some();
-            if is_wrapped {
-                is_condition(expression.operands()[0])
-            } else {
-                expression.is_condition()
-            }
-        }
-        self.left.as_ref().is_some_and(is_condition)
-    }
-
     /// Whether the left side is `cbind(successes, failures)`.
     pub fn response_has_trials(&self) -> bool {
         self.left.as_ref().is_some_and(|left| Call::of(left, "cbind").is_some())

@@ -28,6 +28,15 @@ impl FittedFormula {
         })
     }
 
+    /// The columns that each term reads, and then those of each offset.
+    pub(crate) fn sources_by_term(&self) -> Vec<Vec<usize>> {
+        let of_term = |product: &Product| {
+            product.iter().flat_map(|&at| self.variables[at].origin.sources.clone()).collect()
+        };
+        let of_offsets = self.offsets.iter().map(|offset| offset.origin.sources.clone());
+        self.terms.iter().map(of_term).chain(of_offsets).collect()
+    }
+
     fn part(&self, variable: usize, needs_all_levels: bool) -> Part {
         let span = self.spans[variable].clone();
         let coding = match self.variables[variable].operand.factor() {
