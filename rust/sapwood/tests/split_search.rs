@@ -10,7 +10,7 @@ use sapwood::boosting::BoostingParams;
 use sapwood::forest::ForestParams;
 use sapwood::ndarray::Array2;
 use sapwood::tree::{Criterion, DecisionTree, PruneBy, TreeParams};
-use sapwood::{Dataset, Fit, Model};
+use sapwood::{Control, Dataset, Fit, Model, Shortcut};
 use support::{Dice, controls, seeded};
 
 struct Case {
@@ -164,14 +164,26 @@ impl Case {
             TreeParams::classifier().criterion(self.criterion).prune_by(PruneBy::Impurity).cp(0.0);
         let params =
             params.min_samples_split(2).min_samples_leaf(self.min_leaf).max_depth(MAX_DEPTH);
-        let trees: Vec<DecisionTree> =
-            controls().map(|control| params.fit_with(&self.dataset(), &control).unwrap()).collect();
+        let trees: Vec<DecisionTree> = controls()
+            .chain(each_search())
+            .map(|control| params.fit_with(&self.dataset(), &control).unwrap())
+            .collect();
         self.check(&trees[0]);
         assert_identical(trees);
     }
 }
 
 const MAX_DEPTH: usize = 9;
+
+/// These force buckets on small nodes, the sweep on large ones, and the sweep on all.
+fn each_search() -> [Control; 3] {
+    let without = |shortcut| Control::new().without(shortcut);
+    [
+        without(Shortcut::Pairs),
+        without(Shortcut::Buckets),
+        without(Shortcut::Pairs).without(Shortcut::Buckets),
+    ]
+}
 
 fn assert_identical<T: Into<Model>>(models: Vec<T>) {
     let files: Vec<Vec<u8>> =

@@ -7,6 +7,18 @@ use crate::{Error, Result};
 
 type ProgressHook = Box<dyn Fn(u64, u64) + Send + Sync>;
 
+/// A way for trees to find the best split sooner than by scoring all. Each finds the same split.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub enum Shortcut {
+    /// The screen of small nodes. Without it, buckets serve them.
+    Pairs,
+    /// The screen of large nodes. Without it, they are swept.
+    Buckets,
+    /// For forests on a table that is mostly zeros.
+    Peeling,
+}
+
 /// Watches and stops one piece of work. Share it by reference with any thread.
 ///
 /// ```
@@ -26,6 +38,8 @@ pub struct Control {
     total: AtomicU64,
     hook: Option<ProgressHook>,
     instruction_set: InstructionSet,
+    /// A bit for each [`Shortcut`] that is not to be taken.
+    barred: u8,
     exchange: Option<Exchange>,
 }
 
@@ -47,6 +61,18 @@ impl Control {
         Self { instruction_set, ..self }
     }
 
+    /// For tests, and to time what a shortcut saves.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without(self, shortcut: Shortcut) -> Self {
+        Self { barred: self.barred | 1 << shortcut as u8, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn takes(&self, shortcut: Shortcut) -> bool {
+        self.barred & 1 << shortcut as u8 == 0
+    }
+
     /// Makes the work return [`Error::Cancelled`] soon.
     pub fn cancel(&self) {
         self.cancelled.store(true, Relaxed);
@@ -64,7 +90,12 @@ impl Control {
     /// For a part of the work: it stops when the whole does, but its progress is not reported.
     pub(crate) fn silent(&self) -> Self {
         let cancelled = Arc::clone(&self.cancelled);
-        Self { cancelled, instruction_set: self.instruction_set, ..Self::default() }
+        Self {
+            cancelled,
+            instruction_set: self.instruction_set,
+            barred: self.barred,
+            ..Self::default()
+        }
     }
 
     pub(super) fn in_exchange(&self, exchange: Exchange) -> Self {

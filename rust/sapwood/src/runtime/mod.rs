@@ -15,7 +15,7 @@ mod replay;
 pub(crate) mod simd;
 pub(crate) mod vector;
 
-pub use control::Control;
+pub use control::{Control, Shortcut};
 pub use exchange::Link;
 pub(crate) use exchange::add_each;
 pub use replace::replace_file;

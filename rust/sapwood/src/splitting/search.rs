@@ -9,6 +9,7 @@ use super::keys::{KeyBatch, KeyedColumn, Settings};
 use super::node::{ClassRun, NodeTarget, NodeView};
 use super::screen::{HistogramKind, Histograms, Pairs, Rounded, Scores, Shortlist};
 use super::sweep::Sweep;
+use crate::Shortcut;
 use crate::runtime::simd::dispatch;
 use crate::runtime::vector::WIDTH;
 
@@ -159,6 +160,7 @@ impl Search {
         min_leaf: usize,
     ) -> Method {
         let node = rounded.map_or(exact, |rounded| &rounded.node);
+        let control = node.training.control;
         let is_centred = match node.target {
             NodeTarget::Regression(centre) => {
                 node.tree_impurity() > MIN_RELATIVE_VARIANCE * node.weight * centre.mean.powi(2)
@@ -167,9 +169,9 @@ impl Search {
         };
         let screen = if !(is_centred & rounded.is_none_or(Rounded::is_precise)) {
             None
-        } else if Pairs::suits(node) {
+        } else if Pairs::suits(node) & control.takes(Shortcut::Pairs) {
             Some((Method::Pairs, self.pairs.prepare(simd, node, min_leaf)))
-        } else if node.samples.len > WIDTH {
+        } else if node.samples.len > WIDTH && control.takes(Shortcut::Buckets) {
             self.histograms
                 .prepare(*node, min_leaf)
                 .map(|(kind, scores)| (Method::Buckets(kind), scores))
