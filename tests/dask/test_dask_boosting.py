@@ -97,6 +97,14 @@ def test_an_automatic_fit_has_the_local_loss_though_rows_are_copied(client):
     assert np.mean((model.predict(new) - new["y"]) ** 2) == pytest.approx(local, rel=0.005)
 
 
+def test_shares_keep_in_step_where_only_one_has_copies(client):
+    X = table(2000)
+    rows = unevenly(pd.concat([X, X.iloc[[0] * 100]], ignore_index=True))
+    model = regressor("auto", max_depth=3, learning_rate=0.5, derive=False)
+    sw.dask.fit(model, rows[COLUMNS], rows["y"], client=client, n_shares=2)
+    assert model.score(X, X["y"]) > 0.5
+
+
 def test_groups_are_held_out_whole(client):
     rng = np.random.default_rng(0)
     groups = rng.integers(0, 60, 1200)

@@ -86,3 +86,16 @@ def test_the_fit_is_the_local_one(client, family, formula, params, vectors):
 def test_what_cannot_be_done_is_refused(client, model, message):
     with pytest.raises(ValueError, match=message):
         sw.dask.fit(model, unevenly(table()), client=client)
+
+
+def test_a_partition_may_have_no_row_that_is_used(client):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 3)), columns=list("aby"))
+    X.loc[:99, "b"] = np.nan
+    X["w"] = (X.index < 300) * 1.0
+    rows, model = dd.from_pandas(X, npartitions=4), sw.LinearRegression(missing="drop")
+    expected = model.fit(X[["a", "b"]], X["y"], X["w"]).coef_
+    sw.dask.fit(model, rows[["a", "b"]], rows["y"], rows["w"], client=client)
+    assert_allclose(model.coef_, expected)
+    assert model.n_dropped_ == 100
+    with pytest.raises(ValueError, match="zero in every row"):
+        sw.dask.fit(model, rows[["a"]], rows["y"], 0 * rows["w"], client=client)

@@ -32,6 +32,15 @@ class CellError(ValueError):
         return self.template.replace("in row {row}", f"in row {self.row}")
 
 
+class NoRowsError(ValueError):
+    """No row is left to fit on. Of one partition of a table, that is no fault."""
+
+    def __init__(self, message: str, n_dropped: int = 0) -> None:
+        super().__init__(message)
+        #: The rows that were left out for missing values.
+        self.n_dropped = n_dropped
+
+
 class CategoryWarning(UserWarning):
     """A column has levels that training did not see, or that differ only in their spelling.
 

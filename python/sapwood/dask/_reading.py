@@ -61,6 +61,7 @@ class _Target(NamedTuple):
     order: list[Label]
     n_dropped: int
     n_rows: int
+    why_empty: str = ""
 
 
 def read(model: Estimator, data: Partition, client: Any) -> Table:
@@ -82,16 +83,18 @@ def read(model: Estimator, data: Partition, client: Any) -> Table:
         [(columns, survey.schema)] * len(tables),
         pure=False,
     )
+    every = unpack(client.gather(client.map(_target_of, found, pure=False)))
+    targets = [one for one in every if one.n_rows]
+    if not targets:
+        raise ValueError(every[0].why_empty)
+    found = [part for part, one in zip(found, every, strict=True) if one.n_rows]
     parts = client.map(_rows_of, found, pure=False)
-    targets = unpack(client.gather(client.map(_target_of, found, pure=False)))
-    if not any(one.n_rows for one in targets):
-        raise ValueError("the weight is zero in every row")
 
     classes: list[Label] = []
     if model._is_classifier():
         labels = _input.read_labels(np.concatenate([one.labels for one in targets]))[0]
         classes, note["label_type"] = labels.tolist(), _input.type_name(labels)
-    if n_dropped := sum(one.n_dropped for one in targets):
+    if n_dropped := sum(one.n_dropped for one in every):
         note["n_dropped"] = n_dropped
     survey.schema = survey.schema.with_classes(classes)
     order = [one for one in targets[0].order if one in classes]
@@ -122,13 +125,16 @@ def _select(partition: Partition, columns: _Columns) -> Partition:
 
 def _read(
     partition: Partition, reader: Estimator, table: tuple[_Columns, _input.Schema]
-) -> tuple[Rows, _Target]:
+) -> tuple[Rows | None, _Target]:
     columns, schema = table
     matrix = _input.encode(_select(partition, columns).X, schema, type(reader).__name__)
     if not isinstance(matrix, list | np.ndarray):
         raise TypeError("a sparse table must be fitted in one place")
     predictors = Predictors(schema, matrix, columns.used)
-    observed = reader._observed(partition.X, partition.y, partition.weights, predictors)
+    try:
+        observed = reader._observed(partition.X, partition.y, partition.weights, predictors)
+    except _input.NoRowsError as error:
+        return None, _Target(None, [], error.n_dropped, 0, str(error))
     if observed.target.scale:
         raise ValueError("a left side that learns from its column needs the rows in one place")
     rows, target, labels = observed.rows, observed.target.values, None

@@ -59,11 +59,10 @@ def _inspect(partition: Partition, categorical: Any, classifies: bool) -> _Findi
     for position in range(source.n_columns):
         column = source.column(position)
         column = column.as_categories(source.name(position)) if position in declared else column
-        kind = "declared" if position in declared and column.kind == "text" else column.kind
         counts = (
             dict(zip(column.levels, column.counts().tolist(), strict=True)) if column.levels else {}
         )
-        findings.columns.append((None if np.isnan(column.values).all() else kind, counts))
+        findings.columns.append((None if np.isnan(column.values).all() else column.kind, counts))
         findings.entries.append(_input.describe(source.name(position), column) | {"levels": []})
     return findings
 
@@ -130,11 +129,7 @@ def _agree_column(
         counts.update(own)
     is_one_order = all(list(own) == list(counts) for kind, own in findings if kind)
     levels = list(counts) if is_one_order or kinds == ["ordered"] else sorted(counts)
-    entry = {
-        "name": name,
-        "kind": "category" if kinds == ["declared"] else kinds[0],
-        "levels": levels,
-    }
+    entry = {"name": name, "kind": kinds[0], "levels": levels}
     if not levels:
         return entry
     found = review(entry, np.array([counts[level] for level in levels]), n_rows, text_use)
