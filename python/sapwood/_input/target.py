@@ -12,7 +12,7 @@ from .._types import Array, Floats, Indices, Label, Vector
 from .cells import is_missing, library_of
 from .column import EXACT_INTEGERS, Column
 from .containers import as_array, as_narwhals, as_table, is_vector, read_vector
-from .errors import CellError, shown, warn_user
+from .errors import CellError, NoRowsError, shown, warn_user
 
 _FEW_LABELS = 1000
 
@@ -131,11 +131,12 @@ def read_labels(y: Vector, name: str = "y") -> tuple[Array, Indices]:
 
 def _coded(labels: Array) -> tuple[Array, Indices]:
     is_whole = labels.dtype.kind in "biu" and len(labels) > _FEW_LABELS
-    if is_whole and labels.min() >= 0 and labels.max() < _FEW_LABELS:
+    if is_whole and (least := labels.min()) >= 0 and (most := labels.max()) < _FEW_LABELS:
         # To count them takes a fifth of the time of a search.
         places = labels.astype(np.intp, copy=False)
-        occurs = np.bincount(places) > 0
-        return np.flatnonzero(occurs).astype(labels.dtype), (np.cumsum(occurs) - 1)[places]
+        occurs = np.ones(2, bool) if (least, most) == (0, 1) else np.bincount(places) > 0
+        codes: Array = places if occurs.all() else (np.cumsum(occurs) - 1)[places]
+        return np.flatnonzero(occurs).astype(labels.dtype), codes
     classes = np.unique(labels)
     return classes, np.searchsorted(classes, labels)
 
@@ -194,7 +195,7 @@ def read_weights(sample_weight: Vector, n_rows: int) -> Floats | None:
         row = int(negative.argmax())
         raise CellError(None, row, f"sample_weight is negative ({weights[row]:g}) in row {{row}}")
     if n_rows and not weights.any():
-        raise ValueError("sample_weight is zero in every row")
+        raise NoRowsError("sample_weight is zero in every row")
     with np.errstate(over="ignore"):
         if np.isinf(weights.sum()):
             raise ValueError("the sum of sample_weight overflows: scale the weights down")

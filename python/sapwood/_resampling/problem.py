@@ -10,7 +10,7 @@ import numpy as np
 from .. import _input
 from .._base.estimator import Estimator
 from .._base.fold import NO_FOLD, FoldContext
-from .._base.formula import Target
+from .._base.formula import Target, left_columns
 from .._base.reading import in_rows, numbered_as, refuse_target_as_predictor
 from .._base.sklearn import clone, is_classifier
 from .._base.subset import SharedTable, Subset
@@ -230,8 +230,8 @@ def _are_equal(first: Floats | None, second: Floats | None) -> bool:
 
 def _target_columns(readers: list[Estimator], X: Data) -> list[str]:
     formulas = [formula for reader in readers if (formula := reader._parsed()) is not None]
-    named = {name for formula in formulas for name in formula.response_names}
-    return [name for name in _input.column_names(X) if name in named] if named else []
+    names = _input.column_names(X) if any(formula.response for formula in formulas) else []
+    return [names[at] for at in sorted({at for one in formulas for at in left_columns(one, names)})]
 
 
 def _without_columns(X: Data, names: list[str]) -> Data:

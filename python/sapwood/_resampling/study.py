@@ -86,6 +86,7 @@ class Study:
         is_used = np.zeros(n_rows, bool)
         copies = self.find_copies() if ignores_order(cv) else None
         self.n_copies = 0 if copies is None else count_copies(copies)
+        is_dealt = p.is_integer(cv) and (tests_all_rows or bool(weights.all()))
         for train, test in row_pairs(
             among_rows(cv, problem.kept, n_rows + problem.n_dropped),
             problem.X,
@@ -96,7 +97,8 @@ class Study:
             copies=copies,
         ):
             fold = Fold(f"fold {len(self.folds) + 1}", test, None)
-            fold.train = None if np.array_equal(train, fold.training_rows(n_rows)) else train
+            is_rest = is_dealt or np.array_equal(train, fold.training_rows(n_rows))
+            fold.train = None if is_rest else train
             self.folds.append(fold)
             is_used[slice(None) if fold.train is None else train] = True
             is_used[test] = True

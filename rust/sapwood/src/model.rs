@@ -88,11 +88,12 @@ pub trait Predict: Send + Sync {
         let n_classes = count_classes(self.schema())?;
         let mut probabilities = row_major(self.predict_with(x, control)?);
         let cells = probabilities.as_slice_mut().expect("the matrix is row-major");
-        match n_classes {
+        let parts = cells.chunks_mut(n_classes * parallel::LIGHT_TASK_ROWS);
+        parallel::map_if(parts.len() > 1, parts.collect(), |cells| match n_classes {
             // With the width known, this becomes vector code.
             2 => cells.chunks_exact_mut(2).for_each(settle_ties),
             _ => cells.chunks_exact_mut(n_classes).for_each(settle_ties),
-        }
+        });
         Ok(probabilities)
     }
 
@@ -120,7 +121,9 @@ pub trait Predict: Send + Sync {
         let codes_of = |x: &Features<'_>, control: &Control| -> Result<Vec<u32>> {
             let probabilities = self.predict_proba_with(x, control)?;
             let cells = probabilities.as_slice().expect("the matrix is row-major");
-            Ok(cells.chunks_exact(n_classes).map(|row| self.decide(row) as u32).collect())
+            Ok(parallel::tabulate(x.n_rows(), |row| {
+                self.decide(&cells[row * n_classes..][..n_classes]) as u32
+            }))
         };
         if x.n_rows().saturating_mul(n_classes) <= 2 * MAX_BLOCK_CELLS {
             return codes_of(x, control);

@@ -29,7 +29,7 @@ impl Fingerprint {
             let columns = (0..n_columns).step_by(n_columns.div_ceil(N_SAMPLED));
             columns.map(move |column| data.features.get(row, column))
         };
-        let sampled = live().step_by(data.n_live_rows().div_ceil(N_SAMPLED));
+        let sampled = live().step_by(data.n_live_rows().div_ceil(N_SAMPLED).max(1));
         Self {
             target: live().fold(0, |hash, row| mix(mix(hash, target(row)), data.weight(row))),
             features: sampled.flat_map(cells).fold(0, mix),

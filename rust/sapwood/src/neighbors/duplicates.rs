@@ -1,7 +1,5 @@
 //! Equal points are searched once and vote together, so that masses of duplicates cost nothing.
 
-use rayon::prelude::*;
-
 use crate::data::Target;
 use crate::runtime::parallel;
 
@@ -41,10 +39,10 @@ impl Duplicates {
             |rows: std::ops::Range<usize>| Vec::from_iter(rows.map(|row| (hash(row), row as u32)));
         let mut hashed =
             parallel::map_if(true, parallel::blocks(0..n_rows, 4096).collect(), of_block).concat();
-        hashed.par_sort_unstable();
+        parallel::sort(&mut hashed);
         let mut runs: Vec<&[(u64, u32)]> =
             hashed.chunk_by(|a, b| a.0 == b.0 && is_equal(a.1 as usize, b.1 as usize)).collect();
-        runs.par_sort_unstable_by_key(|run| run[0].1);
+        runs.sort_unstable_by_key(|run| run[0].1);
         let mut duplicates = Self { row_bounds: vec![0], vote_bounds: vec![0], ..Self::default() };
         for run in runs {
             let rows = || run.iter().map(|&(_, row)| row as usize);

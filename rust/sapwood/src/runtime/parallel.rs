@@ -12,6 +12,9 @@ use rayon::prelude::*;
 use super::{Control, memory, meter};
 use crate::Result;
 
+/// Rows that take a few steps each are worth a task if they are so many.
+pub(crate) const LIGHT_TASK_ROWS: usize = 1 << 15;
+
 /// Consecutive ranges of at most `size` that cover `whole`.
 pub(crate) fn blocks(whole: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
     let end = whole.end;
@@ -165,6 +168,45 @@ pub(crate) fn sum_rows_within<T: Send>(
     let mut sum = first?;
     add(&mut sum, second?);
     Ok(sum)
+}
+
+/// The sum of a number for each row. Its rounding is the same on any number of threads.
+pub(crate) fn total(n_rows: usize, of_row: impl Fn(usize) -> f64 + Sync) -> f64 {
+    fn halve(rows: Range<usize>, part: &(dyn Fn(Range<usize>) -> f64 + Sync)) -> f64 {
+        if rows.len() <= LIGHT_TASK_ROWS {
+            return part(rows);
+        }
+        let middle = rows.start + rows.len() / 2;
+        let sums = join(true, || halve(rows.start..middle, part), || halve(middle..rows.end, part));
+        sums.0 + sums.1
+    }
+    halve(0..n_rows, &|rows| rows.map(&of_row).sum())
+}
+
+/// A value for each row, where each takes only a few steps.
+pub(crate) fn tabulate<T: Clone + Default + Send>(
+    n_rows: usize,
+    of_row: impl Fn(usize) -> T + Sync,
+) -> Vec<T> {
+    let mut values = vec![T::default(); n_rows];
+    let parts = (0..).step_by(LIGHT_TASK_ROWS).zip(values.chunks_mut(LIGHT_TASK_ROWS)).collect();
+    map_if(n_rows > LIGHT_TASK_ROWS, parts, |(first, values): (usize, &mut [T])| {
+        (first..).zip(values).for_each(|(row, value)| *value = of_row(row));
+    });
+    values
+}
+
+/// In place, and with forks that the meter sees. Off a pool's threads it starts none, since
+/// Python's splitters call it there.
+pub(crate) fn sort<T: Ord + Send>(items: &mut [T]) {
+    if items.len() <= LIGHT_TASK_ROWS
+        || rayon::current_thread_index().is_none()
+        || rayon::current_num_threads() == 1
+    {
+        return items.sort_unstable();
+    }
+    let (low, _, high) = items.select_nth_unstable(items.len() / 2);
+    join(true, || sort(low), || sort(high));
 }
 
 /// Does both, side by side if `in_parallel`.

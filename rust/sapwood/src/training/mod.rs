@@ -17,7 +17,7 @@ pub use self::target::Criterion;
 pub(crate) use self::target::{Target, entropy_term};
 use crate::numeric::normaliser;
 use crate::runtime::simd::dispatch;
-use crate::{Control, Dataset, Features, Result, Schema};
+use crate::{Control, Dataset, Features, Result, Schema, Shortcut};
 
 /// Ranked data, ready for any number of trees.
 pub(crate) struct Training<'a> {
@@ -48,6 +48,9 @@ impl<'a> Training<'a> {
 
     /// `None` unless every column is mostly zeros.
     pub(crate) fn mostly_zero(&self, n_searched: usize) -> Result<Option<MostlyZero>> {
+        if !self.control.takes(Shortcut::Peeling) {
+            return Ok(None);
+        }
         MostlyZero::new(
             self.features,
             self.schema,

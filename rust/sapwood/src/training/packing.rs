@@ -51,7 +51,7 @@ impl Carried {
             bits_used[plane] += column.bits;
         }
         let n_planes = bits_used.partition_point(|&used| used > 0);
-        let n_words = samples.len() as f64 * (n_planes * (1 + rayon::current_num_threads())) as f64;
+        let n_words = samples.len() as f64 * (2 * n_planes) as f64;
         memory::reserve(4.0 * n_words, || "ranking X".to_owned())?;
         let mut first_plane = 0;
         for plane in 0..n_planes as u32 {

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use super::link::Link;
 use crate::InstructionSet;
 use crate::numeric::sum_pairs;
+use crate::runtime::parallel;
 
 /// The distribution of a target about its mean, for a row of weight 1 and a dispersion of 1.
 pub(crate) trait Distribution: Debug + Send + Sync {
@@ -72,13 +73,23 @@ pub(crate) struct Sample<'a> {
 
 impl Sample<'_> {
     /// The sum of `term(target, weight)` over the rows of positive weight.
-    pub(super) fn sum(self, term: impl Fn(f64, f64) -> f64) -> f64 {
-        let Some(weights) = self.weights else {
-            return self.targets.iter().map(|&target| term(target, 1.0)).sum();
-        };
-        let live = self.targets.iter().zip(weights).filter(|pair| *pair.1 > 0.0);
-        live.map(|(&target, &weight)| term(target, weight)).sum()
+    pub(super) fn sum(self, term: impl Fn(f64, f64) -> f64 + Sync) -> f64 {
+        weighted_total(self.targets.len(), self.weights, |row, weight| {
+            term(self.targets[row], weight)
+        })
     }
+}
+
+/// The sum of `term(row, weight)` over the rows of positive weight.
+pub(super) fn weighted_total(
+    n_rows: usize,
+    weights: Option<&[f64]>,
+    term: impl Fn(usize, f64) -> f64 + Sync,
+) -> f64 {
+    parallel::total(n_rows, |row| match weights.map_or(1.0, |weights| weights[row]) {
+        0.0 => 0.0,
+        weight => term(row, weight),
+    })
 }
 
 /// Which second derivatives a pass finds.
@@ -170,7 +181,10 @@ impl Batch<'_> {
 
 /// The logarithm of each target, with zero for a zero.
 pub(super) fn logarithms(targets: &[f64]) -> Vec<f64> {
-    targets.iter().map(|&target| if target > 0.0 { target.ln() } else { 0.0 }).collect()
+    parallel::tabulate(
+        targets.len(),
+        |row| if targets[row] > 0.0 { targets[row].ln() } else { 0.0 },
+    )
 }
 
 /// `observed * ln(observed / expected)`, which is zero for a zero.

@@ -70,7 +70,10 @@ impl Law {
         for (bound, n_off) in bounds.into_iter().zip(n_off) {
             ensure!(n_off > 0.0, Data, "y is {bound} in every row, so no finite estimate exists");
         }
-        Ok(sample.targets.iter().map(|y| if range.contains(y) { *y } else { 1.0 }).collect())
+        let allowed = |y: f64| if range.contains(&y) { y } else { 1.0 };
+        Ok(crate::runtime::parallel::tabulate(sample.targets.len(), |row| {
+            allowed(sample.targets[row])
+        }))
     }
 
     /// The least and the greatest target, where only an infinite predictor gives such a mean.

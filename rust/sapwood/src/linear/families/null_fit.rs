@@ -54,8 +54,9 @@ impl Response {
 impl Rows<'_> {
     /// With no offset, this is the optimum.
     fn start(&self, single: &Single) -> Result<f64> {
-        let mean =
-            |value: &dyn Fn(usize) -> f64| self.response.mean(self.weights, value, self.control);
+        let mean = |value: &(dyn Fn(usize) -> f64 + Sync)| {
+            self.response.mean(self.weights, value, self.control)
+        };
         let link = single.law.link;
         let intercept = link.function().predictor(mean(&|row| single.targets[row])?);
         let shift = match self.offsets {

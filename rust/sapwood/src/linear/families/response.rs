@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::distribution::{Batch, Curvatures, Derivatives, Sample};
+use super::distribution::{Batch, Curvatures, Derivatives, Sample, weighted_total};
 use super::law::Law;
 use super::multinomial;
 use crate::runtime::simd::dispatch;
@@ -181,7 +181,7 @@ impl Response {
     pub(crate) fn mean(
         &self,
         weights: Option<&[f64]>,
-        value: impl Fn(usize) -> f64,
+        value: impl Fn(usize) -> f64 + Sync,
         control: &Control,
     ) -> Result<f64> {
         let [sum, weight] =
@@ -190,10 +190,12 @@ impl Response {
     }
 
     /// The weighted sum of `value(row)`, over this share.
-    pub(crate) fn total(&self, weights: Option<&[f64]>, value: impl Fn(usize) -> f64) -> f64 {
-        let Some(weights) = weights else { return (0..self.n_rows()).map(value).sum() };
-        let live = weights.iter().enumerate().filter(|pair| *pair.1 > 0.0);
-        live.map(|(row, weight)| weight * value(row)).sum()
+    pub(crate) fn total(
+        &self,
+        weights: Option<&[f64]>,
+        value: impl Fn(usize) -> f64 + Sync,
+    ) -> f64 {
+        weighted_total(self.n_rows(), weights, |row, weight| weight * value(row))
     }
 
     /// Fills `found` for `rows`, whose linear predictors are `predictors`, row-major.

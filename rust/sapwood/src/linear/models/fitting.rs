@@ -7,11 +7,12 @@ use crate::algebra::DesignMatrix;
 use crate::data::{Fingerprint, Offset};
 use crate::error::ensure;
 use crate::linear::inference::sketch::Sketch;
+use crate::runtime::parallel;
 use crate::{Control, Dataset, Missing, Result};
 
 /// Parameters that can be fitted to given terms of a complete table.
-pub(crate) trait FitTerms {
-    type Fitted: AsMut<LinearPredictor>;
+pub(crate) trait FitTerms: Sync {
+    type Fitted: AsMut<LinearPredictor> + Send;
 
     fn fit_terms(&self, frame: Frame<'_>, control: &Control) -> Result<Self::Fitted>;
 }
@@ -33,13 +34,19 @@ pub(crate) fn fit_table<P: FitTerms>(
     let Specification { missing, formula, fit_intercept, offset } = specification;
     let inputs = Inputs::learn(missing, formula, offset, data, control)?;
     let mut model = inputs.with_frame(data, fit_intercept, control, |frame| {
-        let mut model = params.fit_terms(frame, control)?;
+        let is_large = control.is_alone() && data.n_rows() > parallel::LIGHT_TASK_ROWS;
+        let (model, fingerprint) = parallel::join(
+            is_large,
+            || params.fit_terms(frame, control),
+            || Fingerprint::new(data),
+        );
+        let mut model = model?;
         let predictor = model.as_mut();
         if predictor.solution == Solution::Unique && control.share().is_none() {
             let Dataset { features, schema, .. } = frame.data;
             let matrix = DesignMatrix::new(&predictor.design, features, schema, control)?;
             predictor.sketch = Sketch::new(&matrix, frame)?;
-            predictor.fingerprint = Some(Fingerprint::new(data));
+            predictor.fingerprint = Some(fingerprint);
         }
         predictor.provide_for_empty_cells(frame, control)?;
         Ok(model)

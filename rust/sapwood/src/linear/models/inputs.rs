@@ -77,6 +77,11 @@ impl Inputs {
         (0..user.columns.len()).filter(is_used).collect()
     }
 
+    /// The user's columns that each term, or offset, reads together. Empty if each reads just one.
+    pub(crate) fn joined_columns(&self) -> Vec<Vec<usize>> {
+        self.formula.as_ref().map_or_else(Vec::new, FittedFormula::sources_by_term)
+    }
+
     pub(crate) fn used_names<'a>(&self, user: &'a Schema) -> Vec<&'a str> {
         self.used_columns(user).into_iter().map(|at| user.columns[at].name.as_str()).collect()
     }

@@ -5,10 +5,12 @@ use std::ops::Range;
 use crate::neighbors::distance::{Distance, Kernel};
 use crate::neighbors::nearest::Nearest;
 use crate::neighbors::points::Points;
-use crate::runtime::memory;
+use crate::runtime::{memory, parallel};
 use crate::{Control, Result};
 
 const LEAF_SIZE: usize = 32;
+/// Fewer are not worth another thread.
+const MIN_SHARED_POINTS: usize = 8192;
 /// Bounds the recursion. Only data that cannot be halved, such as one-hot codes, get this deep.
 const MAX_DEPTH: usize = 64;
 
@@ -38,12 +40,17 @@ impl KdTree {
     pub(super) fn new(points: Points<'_>, control: &Control) -> Result<Self> {
         let mut records =
             memory::matrix::<f64>(points.len, points.width + 1)?.into_raw_vec_and_offset().0;
-        for (point, record) in records.chunks_exact_mut(points.width + 1).enumerate() {
-            record
-                .iter_mut()
-                .zip(points.get(point).iter().chain([&(point as f64)]))
-                .for_each(|(to, from)| *to = *from);
-        }
+        let parts = records.chunks_mut(MIN_SHARED_POINTS * (points.width + 1));
+        parallel::map_if(
+            true,
+            (0..).step_by(MIN_SHARED_POINTS).zip(parts).collect(),
+            |(first, part)| {
+                for (point, record) in (first..).zip(part.chunks_exact_mut(points.width + 1)) {
+                    record[..points.width].copy_from_slice(points.get(point));
+                    record[points.width] = point as f64;
+                }
+            },
+        );
         let mut nodes = Vec::new();
         Builder { size: points.width + 1, distance: points.distance, control }.build(
             &mut records,
@@ -114,9 +121,9 @@ impl Builder<'_> {
         let (index, right_start) = (nodes.len(), start + n_left);
         nodes.push(Node::Leaf { start: 0, end: 0 });
         let skip;
-        if n > 8192 {
+        if n > MIN_SHARED_POINTS {
             let mut others = Vec::new();
-            let built = crate::runtime::parallel::join(
+            let built = parallel::join(
                 true,
                 || self.build(left, start, depth + 1, nodes),
                 || self.build(right, right_start, depth + 1, &mut others),
