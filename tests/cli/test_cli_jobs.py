@@ -159,3 +159,8 @@ def test_score_leaves_out_the_rows_that_training_would():
     assert "left out 3 rows with missing values" in outcome.err
     accuracy = sw.load("m").score(NEW, NEW["left"])
     assert json.loads(outcome.out)["scores"]["accuracy"] == pytest.approx(accuracy)
+
+
+def test_importances_behind_a_formula_are_those_of_its_terms():
+    found = report("fit data.csv -m forest --formula 'left ~ I(spend / visits)'")
+    assert found["importances"] == {"I(spend/visits)": 1}

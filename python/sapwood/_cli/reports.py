@@ -80,7 +80,7 @@ def _facts(model: Any) -> dict[str, Any]:
     report |= {name[:-1]: getattr(model, name) for name in _FACTS if hasattr(model, name)}
     if hasattr(model, "feature_importances_"):
         report["importances"] = dict(
-            zip(model.schema_["name"], model.feature_importances_, strict=True)
+            zip(model.frame_columns_, model.feature_importances_, strict=True)
         )
     if hasattr(model, "estimator_"):
         report["before_calibration"] = _facts(model.estimator_)

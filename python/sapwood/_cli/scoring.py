@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.formula import left_side
 from .._base.internals import internals
+from .._base.reading import numbered_as
 from .._core import Formula, complete_rows
 from .._input import FileTable
 from .._input.column import ONE_THREAD
@@ -17,7 +18,6 @@ from .._resampling.predictions import predict
 from .._resampling.scoring import resolve
 from .._types import Array, Label
 from .messages import say
-from .problem import numbered_as
 from .reading import File, ReadSettings, find_columns, read_table, renamed
 from .saved_model import SavedModel
 from .target import class_position, find_positive, labelled_rows

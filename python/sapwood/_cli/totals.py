@@ -32,7 +32,8 @@ def refuse_totals(table: FileTable, files: Sequence[File], sizes: Sequence[int])
         numbers, sums = [], []
         has_sign = False
         for name, column in columns.items():
-            above, value = column.values[start:last], column.values[last]
+            values = column.values
+            above, value = values[start:last], values[last]
             if np.isnan(value):
                 has_sign = has_sign or not np.isnan(above).any()
             elif column.kind == "number":
