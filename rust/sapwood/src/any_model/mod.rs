@@ -25,6 +25,7 @@ macro_rules! any_model {
         /// A fitted model of any kind: what is saved and loaded. Make one with `.into()`.
         #[derive(Clone, Debug)]
         #[non_exhaustive]
+        #[allow(clippy::large_enum_variant, reason = "models are few, and users match on them")]
         pub enum Model {
             $(
                 $(#[$gate])?
