@@ -88,7 +88,9 @@ def test_a_sparse_batch_has_the_bits_of_a_dense_one():
 
 
 @pytest.mark.parametrize("loss", ["squared_error", "three classes"])
-def test_each_stage_is_a_shorter_fit(loss):
+@pytest.mark.parametrize("n_cells", [1, 1_000_000])
+def test_each_stage_is_a_shorter_fit(loss, n_cells, monkeypatch):
+    monkeypatch.setattr("sapwood._models.boosting._STAGED_CELLS", n_cells)
     X, y, new, model = frame_problem(loss)
     model.set_params(n_estimators=7).fit(X, y)
     stages = list(getattr(model, "staged_predict_proba", model.staged_predict)(new))

@@ -32,6 +32,7 @@ def in_fold(model: Any, context: FoldContext) -> Any:
     parts = [model, *(model.get_params().values() if hasattr(model, "get_params") else ())]
     if not any(hasattr(type(part), "_fold") for part in parts):
         return model
-    # Each estimator's state looks for it in the memo, whose other keys are integers.
+    # `_Unstored.__deepcopy__` looks in the memo under this key, so every estimator that is copied
+    # here gets `context` as its `_fold`.
     memo: dict[Any, Any] = {FoldContext: context}
     return copy.deepcopy(model, memo)

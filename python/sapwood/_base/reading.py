@@ -10,7 +10,7 @@ from .. import _core, _input
 from .. import _parameters as p
 from .._reports.report import count
 from .._types import Array, Data, Floats, Indices, Vector
-from .formula import FORMULA, Target, are_same, left_side, used_columns
+from .formula import FORMULA, Target, are_same, left_columns, left_side, used_columns
 from .runtime import Job
 from .sklearn import Compatible
 from .subset import SharedTable, Subset
@@ -194,17 +194,15 @@ class Reading(Compatible):
         gaps = {"y": y, "sample_weight": sample_weight}
         columns = [_as_column(v, name, source.n_rows) for name, v in gaps.items() if v is not None]
         formula = self._parsed()
-        names = formula.response_names if formula else []
-        columns += [
-            source.column(source.positions[n]).values for n in names if n in source.positions
-        ]
+        columns += [source.column(at).values for at in left_columns(formula, source.all_names())]
         rows = _core.complete_rows(predictors.matrix, predictors.used, self._threads())
         for values in columns:
             rows = rows[~np.isnan(values[rows])]
         if not len(rows):
-            raise ValueError(
+            raise _input.NoRowsError(
                 'every row has a missing value, so missing="drop" leaves none: use fewer columns, '
-                'or missing="impute"'
+                'or missing="impute"',
+                source.n_rows,
             )
         return rows.astype(np.intp)
 
@@ -230,7 +228,7 @@ def in_rows(vector: Any, rows: Indices | None) -> Any:
 
 
 @contextmanager
-def numbered_as(rows: Indices | None) -> Iterator[None]:
+def numbered_as(rows: Indices | range | None) -> Iterator[None]:
     """Makes an error name a row of the user's table, and not its place among `rows`."""
     try:
         yield

@@ -1,6 +1,5 @@
 """The part of an estimator that turns its parameters and a user's table into a fit by the core."""
 
-import zlib
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
@@ -30,7 +29,6 @@ HOST_RULES: dict[str, Rule] = {
     "progress": PROGRESS,
     "categorical_features": CATEGORICAL,
 }
-_DIGEST_ROWS = 8192
 
 
 class Trainable(WithModel):
@@ -318,7 +316,5 @@ def rows_digest(training: _input.Training) -> list[int]:
         vectors.append(_input.matrix_column(training.matrix, 0))
     checksum = 0
     for vector in vectors:
-        # In pieces, since a strided one is copied.
-        for start in range(0, len(vector), _DIGEST_ROWS):
-            checksum = zlib.crc32(vector[start : start + _DIGEST_ROWS].tobytes(), checksum)
+        checksum = _core.crc32(np.ascontiguousarray(vector).view(np.uint8), checksum)
     return [len(training.target), checksum]

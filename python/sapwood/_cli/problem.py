@@ -1,9 +1,11 @@
 """Splits a table into predictors, target, weights, groups and times."""
 
 import contextlib
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,9 @@ import numpy as np
 import sapwood as sw
 
 from .._base.formula import left_side
+from .._base.reading import numbered_as
 from .._core import Formula
-from .._input import CellError, FileTable, read_labels
+from .._input import CellError, FileTable, read_labels, spilling
 from .._input.column import ONE_THREAD
 from .._splitters.units import read_times
 from .._types import Array, Indices, Label
@@ -80,7 +83,7 @@ class Problem:
     target_columns: list[str]
     has_header: bool
     #: Each row's place among the records of the files.
-    rows: Indices
+    rows: Indices | range
 
     @property
     def has_trials(self) -> bool:
@@ -101,21 +104,22 @@ class Problem:
             yield
 
 
-@contextlib.contextmanager
-def numbered_as(rows: Indices) -> Iterator[None]:
-    try:
-        yield
-    except CellError as error:
-        raise error.with_row(rows[error.row]) from None
-
-
 def read_problem(
-    files: Sequence[File], settings: ReadSettings, roles: Roles, model_task: Task | None = None
+    files: Sequence[File],
+    settings: ReadSettings,
+    roles: Roles,
+    model_task: Task | None = None,
+    *,
+    may_spill: bool = False,
 ) -> Problem:
-    """`model_task` is the only task that the model can do, if there is one."""
+    """`model_task` is the only task that the model can do, if there is one.
+
+    `may_spill` says that the model needs only a few passes over a large table.
+    """
     left = roles.left_side
     sources = left.response_names if left else [roles.target or ""]
-    data, sizes = read_table(files, settings, Wanted(sources))
+    spool = spilling.Spool(spilling.MAX_HELD_BYTES if may_spill else math.inf)
+    data, sizes = read_table(files, settings, Wanted(sources), spool)
     if not len(data):
         raise ValueError(f"{files[0]} has no records")
     file_columns = data.column_names
@@ -132,10 +136,10 @@ def read_problem(
     if both := set(categorical) & set(numeric):
         raise ValueError(f"{min(both)!r} cannot be both --numeric and --categorical")
     has_text = any(file.format != "parquet" for file in files)
-    table = FileTable(data, settings.notation, numeric, categorical, infer=has_text)
+    make_table = partial(spilling.SpillingTable, spool) if spool.has_spilled else FileTable
+    table = make_table(data, settings.notation, numeric, categorical, infer=has_text)
     refuse_totals(table, files, sizes)
-    rows = labelled_rows(table, sources, roles.skip_unlabelled)
-    table = table if len(rows) == len(table) else table.take(rows)
+    table, rows = _labelled(table, sources, roles.skip_unlabelled)
 
     # A formula may use the weights or groups as well, as in an offset.
     others = {name for name in (weights, groups) if name and not roles.formula_names(name)}
@@ -175,6 +179,13 @@ def read_problem(
             has_header=settings.header is not False,
             rows=rows,
         )
+
+
+def _labelled(
+    table: FileTable, sources: Sequence[str], may_skip: bool
+) -> tuple[FileTable, Indices | range]:
+    rows = labelled_rows(table, sources, may_skip)
+    return (table, range(len(table))) if len(rows) == len(table) else (table.take(rows), rows)
 
 
 def _judge_left_side(

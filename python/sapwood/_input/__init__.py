@@ -3,7 +3,7 @@
 from .alignment import check_alignment
 from .containers import as_table
 from .encoding import encode
-from .errors import CategoryWarning, CellError, warn_user
+from .errors import CategoryWarning, CellError, NoRowsError, warn_user
 from .file_table import FileTable, Notation
 from .learning import Declared, declared_positions, describe, learn
 from .levels import TextUse
@@ -31,6 +31,7 @@ __all__ = [
     "Derived",
     "FileTable",
     "Matrix",
+    "NoRowsError",
     "Notation",
     "Picked",
     "Schema",

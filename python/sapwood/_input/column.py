@@ -18,6 +18,8 @@ Kind = Literal["number", "boolean", "date", "duration", "text", "category", "ord
 JobHandle: TypeAlias = tuple[int, Any]
 ONE_THREAD: JobHandle = (1, None)
 
+Stored: TypeAlias = Floats | _core.SpilledColumn
+
 #: From here on, float64 cannot tell neighbouring integers apart.
 EXACT_INTEGERS = 2**53
 
@@ -25,8 +27,8 @@ EXACT_INTEGERS = 2**53
 @dataclass
 class Column:
     kind: Kind
-    #: Numbers, days, or positions in `levels`.
-    values: Floats
+    #: The `values`, or where they are.
+    stored: Stored
     levels: list[Label] = field(default_factory=list)
     #: The time zone of dates, if they have one.
     zone: str | None = None
@@ -37,12 +39,17 @@ class Column:
     known_counts: Array | None = None
 
     @property
+    def values(self) -> Floats:
+        """Numbers, days, or positions in `levels`."""
+        return loaded(self.stored)
+
+    @property
     def is_categorical(self) -> bool:
         return self.kind in ("text", "category", "ordered")
 
     def take(self, rows: Indices) -> "Column":
         reread = self.reread and (lambda: self.as_categories("").take(rows))
-        return replace(self, values=self.values[rows], reread=reread, known_counts=None)
+        return replace(self, stored=self.values[rows], reread=reread, known_counts=None)
 
     def counts(self) -> Array:
         """The rows that hold each level."""
@@ -67,6 +74,10 @@ class Column:
         if self.is_categorical:
             return Cells(name, self.values, dictionary=object_cells(self.levels, name))
         return Cells(name, self.values, self.kind, zone=self.zone)
+
+
+def loaded(stored: Stored) -> Floats:
+    return stored.load() if isinstance(stored, _core.SpilledColumn) else stored
 
 
 def read_columns(columns: Sequence[Cells], job: JobHandle = ONE_THREAD) -> list[Column]:

@@ -123,9 +123,11 @@ class FileTable(Source):
         """All are read together, since one column's dates can settle the order of another's."""
         if not self._read.keys() >= set(self.names):
             unread = [name for name in self.names if name not in self._read]
-            columns = read_columns([self._cells(name) for name in unread], (self._n_jobs, None))
-            self._read.update(zip(unread, columns, strict=True))
+            self._read.update(zip(unread, self._read_columns(unread), strict=True))
         return self._read
+
+    def _read_columns(self, names: Sequence[str]) -> list[Column]:
+        return read_columns([self._cells(name) for name in names], (self._n_jobs, None))
 
     def columns(
         self, positions: Sequence[int], declared: Collection[int] = (), job: JobHandle = ONE_THREAD
@@ -180,9 +182,9 @@ class FileTable(Source):
         read, found = self._all(), {}
         for name in self.names:
             column = read[name]
-            if np.isnan(column.values).all():
+            if np.isnan(values := column.values).all():
                 found[name] = "empty"
-            elif column.kind == "number" and (numbering := _numbering(column.values)):
+            elif column.kind == "number" and (numbering := _numbering(values)):
                 found[name] = numbering
             elif column.kind == "text":
                 fault = review_column(name, column, text_use).fault

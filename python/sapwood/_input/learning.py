@@ -47,13 +47,14 @@ def learn(
         return Schema(source.n_columns if is_plain else _as_numbers(source), named, []), matrix
     described = _as_numbers(source)
     positions = range(source.n_columns) if source.sparse is None else sorted(declared)
-    values, reviews = {}, {}
+    values: dict[int, Any] = {}
+    reviews = {}
     texts: list[_core.Texts | None] = [None] * source.n_columns
     for position, column in zip(positions, source.columns(positions, declared, job), strict=True):
         name = source.name(position)
         column, in_whole = whole.widen(column, name) if whole else (column, None)
         described[position] = entry = describe(name, column, in_whole)
-        values[position] = column.values
+        values[position] = column.stored
         if not column.levels:
             continue
         reviews[name] = found = _reviewed(

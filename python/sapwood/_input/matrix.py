@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._types import Array, Floats, Indices
+from .column import loaded
 from .sparse import Compressed, with_columns
 
 
@@ -32,7 +33,8 @@ class Derived:
     origins: list[int | None]
 
 
-#: A dense matrix, separate columns, a sparse matrix, or what is made of one of those.
+#: A dense matrix, separate columns, a sparse matrix, or what is made of one of those. The columns
+#: of a `SpillingTable` are `_core.SpilledColumn`s.
 Matrix: TypeAlias = Array | list[Floats] | Compressed | Picked | Derived
 
 #: Separate columns spare a copy, but the core borrows each at a cost that grows with their number.
@@ -50,7 +52,9 @@ class WithText(list[Floats]):
 def from_columns(columns: list[Floats], texts: Sequence[_core.Texts | None] = ()) -> Matrix:
     if any(texts):
         return WithText(columns, list(texts))
-    return columns if len(columns) <= _MAX_SEPARATE_COLUMNS else np.array(columns).T
+    is_wide = len(columns) > _MAX_SEPARATE_COLUMNS
+    is_joined = is_wide and all(isinstance(column, np.ndarray) for column in columns)
+    return np.array(columns).T if is_joined else columns
 
 
 def matrix_column(matrix: Matrix, position: int) -> Floats:
@@ -60,7 +64,7 @@ def matrix_column(matrix: Matrix, position: int) -> Floats:
     if isinstance(matrix, Derived):
         return matrix.numbers[:, position]
     if isinstance(matrix, list):
-        return matrix[position]
+        return loaded(matrix[position])
     if isinstance(matrix, Compressed):
         return np.asarray(matrix.to_scipy()[:, [position]].toarray()[:, 0])
     return np.asarray(matrix[:, position], np.float64)

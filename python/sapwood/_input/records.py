@@ -35,6 +35,8 @@ def encode_rows(X: Data, schema: Schema) -> Floats | None:
 
 
 def _encode_pandas(frame: Any, schema: Schema) -> Floats | None:
+    if frame.columns.nlevels > 1:
+        return None
     arrays = dict(zip(_values_of(frame.columns.array), pandas_arrays(frame), strict=True))
     if len(arrays) < frame.shape[1] or not arrays.keys() >= schema.positions.keys():
         return None

@@ -68,4 +68,4 @@ class WholeTable:
             # A step of a pipeline has made another column of this name.
             return column, None
         values = column.recoded([codes[level] for level in column.levels])
-        return replace(whole, values=values, reread=None, known_counts=None), whole
+        return replace(whole, stored=values, reread=None, known_counts=None), whole

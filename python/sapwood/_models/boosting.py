@@ -164,12 +164,14 @@ class Boosting(CrossValidated, Deriving):
         n_cells = _input.count_rows(X) * max(len(self._schema.classes), 1)
         step = max(_STAGED_CELLS // max(n_cells, 1), 1)
 
-        def batch(first: int) -> Floats:
-            rounds = first, min(first + step, n_rounds)
-            stages: Floats = self._call(self._fitted, _core.boosting_stages, matrix, *rounds)
-            return stages.swapaxes(0, 1)
+        def stages() -> Iterator[Floats]:
+            scores = None
+            for first in range(0, n_rounds, step):
+                arguments = matrix, first, min(first + step, n_rounds), scores
+                batch, scores = self._call(self._fitted, _core.boosting_stages, *arguments)
+                yield from (stage.copy() for stage in batch.swapaxes(0, 1))
 
-        return (stage.copy() for first in range(0, n_rounds, step) for stage in batch(first))
+        return stages()
 
     @on_snapshot
     def staged_predict(self, X: Data) -> Iterator[Array]:
@@ -261,7 +263,7 @@ class Boosting(CrossValidated, Deriving):
                 return self._ranked_columns(importance=self.feature_importances_)
             case "splits":
                 return self._ranked_columns(importance=_core.boosting_split_counts(self._model))
-        if X is None or y is None:
+        if X is None or (y is None and not self._has_left_side()):
             raise ValueError("kind='permutation' needs held-out rows: pass X and y")
         return permutation_importance(
             self, X, y, sample_weight=sample_weight, random_state=self.random_state

@@ -161,9 +161,6 @@ class LinearModel(WithEstimates):
         # A penalty shrinks rare levels.
         return "many_levels" if self.l1 or self.l2 else "levels"
 
-    def _uses_missing(self) -> bool:
-        return self.missing == "impute"
-
     def _core_params(self) -> dict[str, Any]:
         if self.random_state is None and not self._cross_validates():
             # Only the folds are random. With none, equal data should give an equal file.

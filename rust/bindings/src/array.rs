@@ -31,6 +31,14 @@ impl<'py, T: Element, D: Dimension> Aligned<'py, T, D> {
     }
 }
 
+/// That of `zlib.crc32`, in a tenth of its time.
+#[pyfunction]
+pub fn crc32(bytes: Aligned<'_, u8>, initial: u32) -> PyResult<u32> {
+    let mut hasher = crc32fast::Hasher::new_with_initial(initial);
+    hasher.update(bytes.slice()?);
+    Ok(hasher.finalize())
+}
+
 impl<'py, T: Element, D: Dimension> FromPyObject<'_, 'py> for Aligned<'py, T, D> {
     type Error = PyErr;
 

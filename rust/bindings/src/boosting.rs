@@ -110,12 +110,14 @@ fn boosting_stages<'py>(
     x: Matrix<'py>,
     start: usize,
     end: usize,
+    earlier: Option<Aligned<'py, f64, Ix2>>,
     job: Job,
-) -> Result<Bound<'py, PyArray3<f64>>> {
+) -> Result<(Bound<'py, PyArray3<f64>>, Floats<'py>)> {
     let (boosted, x) = (as_kind!(model, Boosting), x.features()?);
-    Ok(job
-        .run(py, |control| boosted.predict_stages_with(&x, start..end, control))?
-        .into_pyarray(py))
+    let earlier = earlier.as_ref().map(Aligned::view);
+    let (stages, scores) =
+        job.run(py, |control| boosted.predict_stages_with(&x, start..end, earlier, control))?;
+    Ok((stages.into_pyarray(py), scores.into_pyarray(py)))
 }
 
 #[pyfunction]

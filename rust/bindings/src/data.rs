@@ -7,11 +7,12 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyInt, PyList};
 use pythonize::depythonize;
-use sapwood::{Dataset, Error, Features, SparseIndex};
+use sapwood::{ColumnValues, Dataset, Error, Features, SparseIndex};
 
 use crate::array::Aligned;
 use crate::error::Result;
 use crate::input::Texts;
+use crate::spill::SpilledColumn;
 
 pub type Floats<'py> = Bound<'py, PyArray2<f64>>;
 
@@ -28,10 +29,31 @@ pub enum Matrix<'py> {
     F32(Aligned<'py, f32, Ix2>),
     U8(Aligned<'py, u8, Ix2>),
     /// With the `texts` of a `sapwood._input.matrix.WithText`.
-    Columns(Vec<Aligned<'py, f64>>, Vec<Option<Bound<'py, Texts>>>),
+    Columns(Vec<Column<'py>>, Vec<Option<Bound<'py, Texts>>>),
     Sparse(Box<Sparse<'py>>),
     Picked(Box<Picked<'py>>),
     Derived(Box<Derived<'py>>),
+}
+
+#[derive(FromPyObject)]
+pub enum Column<'py> {
+    Held(Aligned<'py, f64>),
+    Spilled(Bound<'py, SpilledColumn>),
+}
+
+fn features_of<'a>(columns: &'a [Column<'_>]) -> Result<Features<'a>> {
+    let view = |column: &'a Column<'_>| match column {
+        Column::Held(values) => Some(values.view()),
+        Column::Spilled(_) => None,
+    };
+    if let Some(views) = columns.iter().map(view).collect() {
+        return Ok(Features::from_columns(views)?);
+    }
+    let values = |column: &'a Column<'_>| match column {
+        Column::Held(values) => Ok(ColumnValues::Held(values.slice()?.into())),
+        Column::Spilled(column) => Ok(column.get().0.clone().into()),
+    };
+    Ok(Features::from_column_values(columns.iter().map(values).collect::<Result<_>>()?)?)
 }
 
 /// `sapwood._input.Derived`: a formula's frame, with the text of the table that it came from.
@@ -130,8 +152,7 @@ impl Matrix<'_> {
                 .with_texts_of(&derived.source.features()?, &derived.origins)?,
             Self::Columns(columns, texts) => {
                 let texts = texts.iter().map(|texts| Some(texts.as_ref()?.get().0.clone()));
-                Features::from_columns(columns.iter().map(Aligned::view).collect())?
-                    .with_texts(texts)?
+                features_of(columns)?.with_texts(texts)?
             }
         })
     }

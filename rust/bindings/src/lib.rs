@@ -15,6 +15,7 @@ mod job;
 mod linear;
 mod model;
 mod neighbors;
+mod spill;
 mod tree;
 
 use std::sync::LazyLock;
@@ -48,8 +49,10 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAX_CLASSES", sapwood::MAX_CLASSES)?;
     module.add("MAX_ROWS", sapwood::MAX_ROWS)?;
     module.add("MAX_COLUMNS", sapwood::MAX_COLUMNS)?;
-    functions!(module: instruction_sets, job::thread_count, job::meter, folds::copies)?;
+    functions!(module: instruction_sets, job::thread_count, job::meter, folds::copies, array::crc32)?;
     module.add_class::<folds::Dealer>()?;
+    module.add_class::<spill::Spill>()?;
+    module.add_class::<spill::SpilledColumn>()?;
     input::register(module)?;
     module.add_class::<job::Pool>()?;
     model::register(module)?;

@@ -12,7 +12,7 @@ pub(crate) const MIN_EVIDENCE: f64 = 2.5;
 /// the means apart.
 const MIN_SHRINKAGE: f64 = 0.1;
 const MAX_SHRINKAGE: f64 = 100.0;
-/// What a level's mean needs, to serve its own rows whole.
+/// With this ratio and so many rows, a level's rows may take its full mean, with no cross-fitting.
 const MIN_SIGNAL_TO_NOISE: f64 = 4.0;
 const MIN_RELIABLE_ROWS: f64 = 3.5;
 

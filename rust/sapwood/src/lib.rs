@@ -42,6 +42,7 @@ pub use data::{
     ClassWeight, Column, ColumnKind, Dataset, Features, Schema, SparseIndex, UNSEEN, Value,
 };
 pub use data::{ColumnRef, Dealer, Folds, Notation, TextColumn, TextUse, Texts};
+pub use data::{ColumnValues, Spill, SpilledColumn};
 pub use data::{MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, MAX_ROWS};
 pub use error::{CellError, Error, FalseCategory, Fault, FormulaError, Holds, Place, Result};
 pub use input::{Cell, Missing, RecordReader};
@@ -49,4 +50,4 @@ pub use model::{Fit, Predict, Prediction};
 pub use model_file::FORMAT_VERSION;
 pub use predictor::NodeTable;
 pub use runtime::meter::{Cost, metered};
-pub use runtime::{Control, InstructionSet, replace_file};
+pub use runtime::{Control, InstructionSet, Shortcut, replace_file};

@@ -123,7 +123,8 @@ def fit(
     check_destination(output or _default_output(found[0]), [file.path for file in found])
 
     model_task = FAMILIES[family or "boosting"].task_for({} if roles.formula else settings)
-    problem = read_problem(found, reading, roles, model_task)
+    may_spill = family in (None, "boosting") and not roles.formula
+    problem = read_problem(found, reading, roles, model_task, may_spill=may_spill)
     if output is None:
         output = _default_output(found[0])
         _refuse_to_replace_another(output, problem.target_name)
@@ -134,10 +135,9 @@ def fit(
     with problem.numbered_as_in_files():
         model = fitting.fit(model, problem, decision, seed, trial.progress)
     saved = SavedModel.of(model, problem, reading, trial.scores_of(model, validate))
-    report = reports.model_as_json(saved) if as_json else reports.describe_fit(saved)
     saved.model.save(output)
     say(f"saved the model as {output}")
-    print(report)
+    print(reports.model_as_json(saved) if as_json else reports.describe_fit(saved))
 
 
 def _default_output(file: File) -> str:

@@ -1,11 +1,14 @@
 """The one way from a file to its records, and the joining of several files."""
 
+import math
 from collections.abc import Generator, Sequence
+from itertools import chain, pairwise
 from typing import Any
 
 import pyarrow
 from pyarrow import compute
 
+from ..._input.spilling import Spool
 from .files import File
 from .header import Wanted, find_columns
 from .settings import ReadSettings
@@ -29,15 +32,17 @@ def read_batches(
 
 
 def read_table(
-    files: Sequence[File], settings: ReadSettings, wanted: Wanted
+    files: Sequence[File], settings: ReadSettings, wanted: Wanted, spool: Spool | None = None
 ) -> tuple[pyarrow.Table, list[int]]:
     """All records of the files, under the first one's names, and the number that each has."""
-    tables = []
+    spool, ends = spool or Spool(math.inf), [0]
     for file in files:
         batches = read_batches(file, settings, wanted)
         first = next(batches)
         find_columns(wanted.columns, first.schema.names, file)
-        tables.append(pyarrow.Table.from_batches([first, *batches]))
+        ends.append(spool.extend(chain([first], batches)))
+    every = spool.finish()
+    tables = [pyarrow.Table.from_batches(every[start:end]) for start, end in pairwise(ends)]
     sizes = [len(table) for table in tables]
     if len(tables) == 1:
         return tables[0], sizes

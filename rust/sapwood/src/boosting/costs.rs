@@ -3,7 +3,7 @@
 //! Work is counted in additions to a bin.
 
 use super::binning::PanelRows;
-use super::tables::{Address, Tables};
+use super::tree_bins::{Address, TreeBins};
 
 /// Fewer additions are done sooner than they are handed to another thread.
 pub(super) const MIN_SHARED_WORK: f64 = 30_000.0;
@@ -36,7 +36,7 @@ pub(super) struct Costs {
 
 impl Costs {
     /// Each node searches a `drawn_share` of the columns. Shares of the rows always need histograms.
-    pub(super) fn new(tables: Tables<'_>, drawn_share: f64, is_alone: bool) -> Self {
+    pub(super) fn new(tables: TreeBins<'_>, drawn_share: f64, is_alone: bool) -> Self {
         let panels: Vec<Address> = tables.panels().collect();
         let each = || panels.iter().map(|&panel| tables.panel(panel));
         let n_cells: usize = each().map(|panel| panel.n_cells()).sum();
@@ -53,7 +53,8 @@ impl Costs {
             n_read * (n_rows * WORK_PER_READ + n_occupied * WORK_PER_OCCUPIED_BIN)
                 < of_cells + 0.4 * n_rows * per_row
         };
-        let is_dense = each().all(|panel| matches!(panel.rows, PanelRows::Dense(_)));
+        let is_dense = each().all(|panel| matches!(panel.rows, PanelRows::Dense(_)))
+            && !tables.tables[0].is_lean();
         let sizes = [16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024];
         let max_few_rows = sizes
             .into_iter()

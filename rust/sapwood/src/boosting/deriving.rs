@@ -11,7 +11,7 @@ use crate::input::derived::{
 };
 use crate::runtime::parallel;
 use crate::runtime::random::derive;
-use crate::{ColumnKind, ColumnRef, Result};
+use crate::{ColumnKind, ColumnRef, ColumnValues, Result, Spill};
 
 /// The columns of each kind, by their gain in a first trial, that are crossed with each other.
 const N_LEADING: usize = 5;
@@ -30,8 +30,8 @@ const MIN_COUNTED_LEVELS: usize = 20;
 #[derive(Clone)]
 pub(super) struct Extension {
     pub(super) derivation: Derivation,
-    pub(super) training: Vec<Vec<f64>>,
-    validation: Vec<Vec<f64>>,
+    training: Vec<ColumnValues<'static>>,
+    validation: Vec<ColumnValues<'static>>,
 }
 
 impl Extension {
@@ -42,7 +42,7 @@ impl Extension {
         let mut own = Self { derivation, training: Vec::new(), validation: Vec::new() };
         let directions = constraints::directions(params, &data.schema)?;
         for (column, described) in data.schema.columns.iter().enumerate() {
-            // No part of a date rises with it for long.
+            // Calendar parts are cyclic, so they would break a monotone constraint on the date.
             if described.kind == ColumnKind::Date
                 && directions.get(column).is_none_or(|&own| own == 0.0)
             {
@@ -53,7 +53,7 @@ impl Extension {
             }
         }
         let n_parts = own.derivation.derived.len();
-        own.training.extend(own.derivation.add_words(WordFitting {
+        let scores = own.derivation.add_words(WordFitting {
             data,
             weights: fitting.weights,
             folds: Some(&params.cv),
@@ -61,35 +61,51 @@ impl Extension {
             is_rate: params.loss_function(1).link() == LinkKind::Log,
             seed: derive(fitting.seed, u64::MAX - 2),
             control: fitting.control,
-        })?);
-        if let Some(rows) = fitting.validation {
-            for words in &own.derivation.derived[n_parts..] {
-                own.validation.extend(words.compute(&rows.features, &data.schema)?);
-            }
-        }
+        })?;
+        own.add_values(fitting, n_parts, scores, &mut spill_for(fitting)?)?;
         Ok(own)
     }
 
-    fn add(&mut self, fitting: Fitting<'_>, derived: Derived, values: Vec<f64>) -> Result<()> {
+    /// Keeps the training `columns` of the recipes from `first` on, and finds their validation rows'.
+    fn add_values(
+        &mut self,
+        fitting: Fitting<'_>,
+        first: usize,
+        columns: Vec<Vec<f64>>,
+        spill: &mut Option<Spill>,
+    ) -> Result<()> {
         if let Some(rows) = fitting.validation {
-            self.validation.extend(derived.compute(&rows.features, &fitting.data.schema)?);
+            for derived in &self.derivation.derived[first..] {
+                let own = derived.compute(&rows.features, &fitting.data.schema)?;
+                self.validation.extend(own.into_iter().map(Vec::into));
+            }
         }
-        self.training.push(values);
-        self.derivation.derived.push(derived);
+        for values in columns {
+            self.training.push(match spill {
+                Some(spill) => spill.write(&values)?.into(),
+                None => values.into(),
+            });
+        }
         Ok(())
     }
 
     /// Adds those of some recipes, of one column each, that are not constant.
     fn add_varying(&mut self, fitting: Fitting<'_>, recipes: Vec<Derived>) -> Result<()> {
         let Fitting { data, control, .. } = fitting;
-        let columns = compute_all(&recipes, &data.features, &data.schema, control)?;
-        let varies = parallel::map_if(control.is_alone(), columns.iter().collect(), |values| {
-            let live = values.iter().enumerate().filter(|&(row, _)| fitting.weight(row) > 0.0);
-            control.range(live.map(|(_, &value)| value)).map(|[low, high]| low < high)
-        });
-        for ((derived, values), varies) in recipes.into_iter().zip(columns).zip(varies) {
-            if varies? {
-                self.add(fitting, derived, values)?;
+        let mut spill = spill_for(fitting)?;
+        let n_at_once = if spill.is_some() { 1 } else { recipes.len().max(1) };
+        for recipes in recipes.chunks(n_at_once) {
+            let columns = compute_all(recipes, &data.features, &data.schema, control)?;
+            let varies = parallel::map_if(control.is_alone(), columns.iter().collect(), |values| {
+                let live = values.iter().enumerate().filter(|&(row, _)| fitting.weight(row) > 0.0);
+                control.range(live.map(|(_, &value)| value)).map(|[low, high]| low < high)
+            });
+            for ((derived, values), varies) in recipes.iter().zip(columns).zip(varies) {
+                if varies? {
+                    self.derivation.derived.push(derived.clone());
+                    let last = self.derivation.derived.len() - 1;
+                    self.add_values(fitting, last, vec![values], &mut spill)?;
+                }
             }
         }
         Ok(())
@@ -182,6 +198,11 @@ impl Extension {
         keep(&mut self.training, gains.len(), &kept);
         keep(&mut self.validation, gains.len(), &kept);
     }
+}
+
+/// Room for columns that are made from a spilled table.
+fn spill_for(fitting: Fitting<'_>) -> Result<Option<Spill>> {
+    fitting.data.features.is_spilled().then(Spill::new).transpose()
 }
 
 /// Up to `n_kept` of some columns, by falling gain.

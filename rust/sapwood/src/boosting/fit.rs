@@ -14,6 +14,7 @@ use crate::data::Folds;
 use crate::error::ensure;
 use crate::numeric::normaliser;
 use crate::runtime::exponential::exp;
+use crate::runtime::parallel;
 use crate::runtime::random::seed_or_entropy;
 use crate::{ClassWeight, Control, Dataset, Fit, Result, TextUse};
 
@@ -71,6 +72,10 @@ impl BoostingParams {
             validation.is_none() && matches!(self.cv, Folds::Count(_)) && data.groups().is_none();
         if deals_rows && (is_searched || self.quantiles) {
             weights = merge_copies(data, weights);
+            // Shares take the same steps only if all have weights, or none.
+            if control.count(weights.is_some().into())? > 0 {
+                weights.get_or_insert_with(|| vec![1.0; data.n_rows()]);
+            }
         }
         let is_automatic = self.n_estimators == Rounds::Auto;
         let mut fitting = Fitting {
@@ -182,12 +187,18 @@ fn merge_copies(data: &Dataset<'_>, weights: Option<Vec<f64>>) -> Option<Vec<f64
 /// a mean of logarithms, both fall short.
 fn balance(model: &mut Boosting, data: &Dataset<'_>, control: &Control) -> Result<()> {
     let targets = data.values("this loss")?;
-    let predicted = model.predict_ignoring_offset(&data.features, &control.silent())?;
+    let mut predicted = Vec::with_capacity(data.n_rows());
+    // In slices, since derived columns are held while they are predicted from.
+    for rows in parallel::blocks(0..data.n_rows(), 1 << 20) {
+        predicted.extend(
+            model.predict_ignoring_offset(&data.features.slice_rows(rows)?, &control.silent())?,
+        );
+    }
     let offsets = model.offset()?.of_training(data)?;
     let source = Source::new(data, data.weights.as_deref(), RowUse::Training, control)?;
     let own = BlockSums::of_rows(source.first, source.len(), |position| {
         let row = source.row(position);
-        [targets[row], predicted[[row, 0]] * exp(offsets[row])].map(|own| data.weight(row) * own)
+        [targets[row], predicted[row] * exp(offsets[row])].map(|own| data.weight(row) * own)
     });
     let [observed, expected] = control.across(|| Ok(own), BlockSums::append)?.total();
     let shift = libm::log(observed / expected);

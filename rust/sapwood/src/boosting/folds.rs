@@ -1,10 +1,13 @@
 //! Which rows the runs of an automatic fit train on, and which they hold out.
 
+use std::borrow::Cow;
+
+use super::params::Rounds;
 use super::problem::Problem;
 use super::run::RunRows;
 use super::runs::Fitting;
 use crate::Result;
-use crate::data::Folds;
+use crate::data::{Division, Folds};
 use crate::error::ensure;
 use crate::runtime::{memory, parallel};
 
@@ -28,13 +31,14 @@ impl FoldRuns {
     pub(super) const NONE: Self = Self { rows: Vec::new(), are_even: false };
 
     /// A trial takes only the last few.
-    pub(super) fn new(fitting: Fitting<'_>, problem: &Problem<'_>) -> Result<Self> {
-        let Fitting { params, is_trial, holds_out, seed, .. } = fitting;
+    pub(super) fn new(
+        fitting: Fitting<'_>,
+        problem: &Problem<'_>,
+        division: Division<'_>,
+    ) -> Result<Self> {
+        let Fitting { params, is_trial, holds_out, .. } = fitting;
         let source = problem.training();
-        let (data, n_live, control) = (source.data, source.n_all_rows, problem.control);
-        let weights: Vec<f64> =
-            source.weights.map_or_else(|| vec![1.0; data.n_rows()], <[f64]>::to_vec);
-        let division = params.cv.divide(data, &weights, seed)?;
+        let (n_live, control) = (source.n_all_rows, problem.control);
         // Each share deals its own rows.
         let n_dealt = control.max(|| division.n_folds as f64)? as usize;
         let are_given = matches!(params.cv, Folds::Given(_));
@@ -71,17 +75,29 @@ impl FoldRuns {
             "cv has no test rows of positive weight"
         );
         let are_even = match &params.cv {
-            Folds::Given(pairs) => pairs.len() > 1 && train_alike(pairs, &weights),
+            Folds::Given(pairs) => pairs.len() > 1 && train_alike(pairs, fitting),
             _ => true,
         };
         Ok(Self { rows, are_even })
     }
 }
 
+impl<'a> Fitting<'a> {
+    /// The folds, if the fit needs any.
+    pub(super) fn divide(self) -> Result<Option<Division<'a>>> {
+        let is_automatic = self.params.n_estimators == Rounds::Auto;
+        if self.validation.is_some() || !(is_automatic || self.holds_out) {
+            return Ok(None);
+        }
+        let weights = self.weights.map_or_else(|| vec![1.0; self.data.n_rows()].into(), Cow::from);
+        self.params.cv.divide(self.data, &weights, self.seed).map(Some)
+    }
+}
+
 /// Whether every row of positive weight trains equally many of the folds.
-fn train_alike(folds: &[(Vec<usize>, Vec<usize>)], weights: &[f64]) -> bool {
-    let mut counts = vec![0; weights.len()];
+fn train_alike(folds: &[(Vec<usize>, Vec<usize>)], fitting: Fitting<'_>) -> bool {
+    let mut counts = vec![0; fitting.data.n_rows()];
     folds.iter().flat_map(|(train, _)| train).for_each(|&row| counts[row] += 1);
-    let mut counts = counts.into_iter().zip(weights).filter(|row| *row.1 > 0.0).map(|row| row.0);
+    let mut counts = (0..).zip(counts).filter(|own| fitting.weight(own.0) > 0.0).map(|own| own.1);
     counts.next().is_some_and(|first| counts.all(|count| count == first))
 }

@@ -1,5 +1,6 @@
 //! Computes one tree's gradients and Hessians, and draws its rows.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -51,7 +52,7 @@ pub(super) struct PartGradients {
 
 #[derive(Default)]
 pub(super) struct Gradients {
-    /// Those of the training rows.
+    /// Those of the training rows. A lean fit keeps none, and finds them again.
     pub(super) parts: Vec<PartGradients>,
     pub(super) magnitudes: Magnitudes,
 }
@@ -69,7 +70,7 @@ pub(super) struct Magnitudes {
 
 /// The [`Magnitudes`] of some blocks, in a form whose bits do not depend on their division.
 #[derive(Default, Serialize, Deserialize)]
-struct PartMagnitudes {
+pub(super) struct PartMagnitudes {
     sums: BlockSums<4>,
     maxima: [f64; 2],
 }
@@ -101,38 +102,23 @@ impl PartMagnitudes {
 }
 
 impl GradientPass<'_> {
-    pub(super) fn run(self, found: &mut Gradients) -> Result<()> {
-        if found.parts.is_empty() {
-            memory::reserve(16.0 * self.problem.training().len() as f64, || {
-                "the gradients".to_owned()
-            })?;
-            found.parts.resize_with(self.parts.len(), PartGradients::default);
-        }
-        let write_part =
-            |(part, PartGradients { gradients, hessians }): (usize, &mut PartGradients)| {
-                gradients.resize(self.problem.parts[part].len(), 0.0);
-                hessians.resize(gradients.len(), 0.0);
-                let mut blocks = PartMagnitudes::default();
-                for rows in parallel::blocks(0..gradients.len(), BLOCK_ROWS) {
-                    let (gradients, hessians) =
-                        (&mut gradients[rows.clone()], &mut hessians[rows.clone()]);
-                    let set = self.problem.control.instruction_set();
-                    let position = self.problem.parts[part].first_of_all() + rows.start;
-                    blocks.push(
-                        position,
-                        dispatch!(set, _ => self.write_block(part, rows, gradients, hessians)),
-                    );
-                }
-                blocks
-            };
+    /// Returns the pass that drew the rows, which is another if this one drew none.
+    pub(super) fn run(self, found: &mut Gradients) -> Result<Self> {
+        let by_part = if self.problem.table.is_lean() {
+            let parts = (0..self.parts.len()).collect();
+            parallel::map_if(self.in_parallel, parts, |part| self.with_part(part, |_, own| own))
+        } else {
+            if found.parts.is_empty() {
+                memory::reserve(16.0 * self.problem.training().len() as f64, || {
+                    "the gradients".to_owned()
+                })?;
+                found.parts.resize_with(self.parts.len(), PartGradients::default);
+            }
+            let parts = found.parts.iter_mut().enumerate().collect();
+            parallel::map_if(self.in_parallel, parts, |(part, own)| self.write_part(part, own))
+        };
         let mut own = PartMagnitudes::default();
-        for part in parallel::map_if(
-            self.in_parallel,
-            found.parts.iter_mut().enumerate().collect(),
-            write_part,
-        ) {
-            own.append(part);
-        }
+        by_part.into_iter().for_each(|part| own.append(part));
         found.magnitudes = self.problem.control.across(|| Ok(own), PartMagnitudes::append)?.total();
         let Magnitudes { gradients, hessians, squares, .. } = found.magnitudes;
         ensure!(
@@ -143,7 +129,39 @@ impl GradientPass<'_> {
         if hessians.sum == 0.0 && self.sampling != RowSampling::All {
             return Self { sampling: RowSampling::All, ..self }.run(found);
         }
-        Ok(())
+        Ok(self)
+    }
+
+    /// Finds one part's gradients, which last only while `read` runs.
+    pub(super) fn with_part<T>(
+        &self,
+        part: usize,
+        read: impl FnOnce(&PartGradients, PartMagnitudes) -> T,
+    ) -> T {
+        thread_local! {
+            static ROOM: RefCell<PartGradients> = RefCell::default();
+        }
+        ROOM.with_borrow_mut(|own| {
+            let magnitudes = self.write_part(part, own);
+            read(own, magnitudes)
+        })
+    }
+
+    fn write_part(&self, part: usize, found: &mut PartGradients) -> PartMagnitudes {
+        let PartGradients { gradients, hessians } = found;
+        gradients.resize(self.problem.parts[part].len(), 0.0);
+        hessians.resize(gradients.len(), 0.0);
+        let mut blocks = PartMagnitudes::default();
+        for rows in parallel::blocks(0..gradients.len(), BLOCK_ROWS) {
+            let (gradients, hessians) = (&mut gradients[rows.clone()], &mut hessians[rows.clone()]);
+            let set = self.problem.control.instruction_set();
+            let position = self.problem.parts[part].first_of_all() + rows.start;
+            blocks.push(
+                position,
+                dispatch!(set, _ => self.write_block(part, rows, gradients, hessians)),
+            );
+        }
+        blocks
     }
 
     #[inline(always)]

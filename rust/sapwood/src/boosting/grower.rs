@@ -15,14 +15,14 @@ use super::rounding::Rounded;
 use super::shape::Shape;
 use super::splitting::{BinSplit, Bounds, Scorer, Search, better};
 use super::summing::{HistogramPool, Summer};
-use super::tables::{Address, Tables};
+use super::tree_bins::{Address, TreeBins};
 use crate::runtime::random::derive;
 use crate::runtime::{add_each, parallel};
 use crate::{Control, Result};
 
 /// What is fixed while one tree grows.
 pub(super) struct Grower<'a> {
-    pub(super) tables: Tables<'a>,
+    pub(super) tables: TreeBins<'a>,
     pub(super) recipe: &'a Recipe,
     pub(super) constraints: &'a Constraints,
     /// The columns that nodes draw from.

@@ -29,7 +29,7 @@ pub(crate) struct Intervals {
     /// The centre is the run on all rows alone. The held-out errors are those of single runs, and
     /// around a blend, which errs less, they would cover too much. This is its baseline.
     pub(crate) baseline: f64,
-    /// What turns that run's part in the model into its own scores.
+    /// One over that run's weight in the blend, by which its stored leaves have been multiplied.
     pub(crate) factor: f64,
     /// Predicts the size of a residual.
     pub(crate) spread: Boosting,

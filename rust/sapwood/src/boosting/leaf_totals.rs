@@ -74,14 +74,16 @@ fn sum_again(
     leaves: &[Leaves],
     n_nodes: usize,
 ) -> Result<Vec<[f64; 2]>> {
-    let Rounder { problem, exact, in_parallel } = *rounder;
+    let Rounder { problem, in_parallel, .. } = *rounder;
     let sums = sum_leaves(problem, leaves, n_nodes, in_parallel, |part, sums: &mut [Sums]| {
-        let rows = exact.parts[part].gradients.iter().zip(&exact.parts[part].hessians);
-        let scales = f64x2::load_array(baseline(), scales);
-        leaves[part].for_each(rows, sums, |(&gradient, &hessian), sum| {
-            let shifted = f64x2::load_array(baseline(), [gradient, hessian]) * scales + ROUNDER;
-            let whole = shifted.bitcast::<i64x2<_>>() - ROUNDER.to_bits() as i64;
-            bytemuck::cast::<_, Sums>(whole.to_array()).add_to(sum);
+        rounder.with_part(part, |exact| {
+            let rows = exact.gradients.iter().zip(&exact.hessians);
+            let scales = f64x2::load_array(baseline(), scales);
+            leaves[part].for_each(rows, sums, |(&gradient, &hessian), sum| {
+                let shifted = f64x2::load_array(baseline(), [gradient, hessian]) * scales + ROUNDER;
+                let whole = shifted.bitcast::<i64x2<_>>() - ROUNDER.to_bits() as i64;
+                bytemuck::cast::<_, Sums>(whole.to_array()).add_to(sum);
+            });
         });
     })?;
     Ok(sums.into_iter().map(|own| [own.gradient(), own.packed as f64]).collect())

@@ -11,7 +11,7 @@ use super::partition::PartRows;
 use super::problem::Problem;
 use super::shape::{Branch, Shape};
 use super::sides::STEP;
-use super::tables::Tables;
+use super::tree_bins::TreeBins;
 use crate::Result;
 use crate::runtime::simd::dispatch;
 use crate::runtime::{add_each, parallel};
@@ -37,16 +37,21 @@ impl Leaves {
     pub(super) fn find(
         &mut self,
         (part, rows): (usize, &mut PartRows),
-        tables: Tables<'_>,
+        tables: TreeBins<'_>,
         shape: &Shape,
     ) {
         self.many.clear();
-        let Some(stages) = stages(part, tables, shape) else {
+        if shape.nodes.len() > FEW_NODES {
             self.many.resize(rows.len(), 0);
-            return rows.mark_leaves(part, tables, shape, &mut self.many);
-        };
+            return rows.mark_leaves(part, tables, shape, &mut self.many, |node| node as u32);
+        }
         self.few.resize(rows.len().next_multiple_of(VECTORS * STEP), 0);
-        dispatch!(tables.set, simd => pass_splits(simd, &stages, &mut self.few));
+        match stages(part, tables, shape) {
+            Some(stages) => {
+                dispatch!(tables.set, simd => pass_splits(simd, &stages, &mut self.few))
+            }
+            None => rows.mark_leaves(part, tables, shape, &mut self.few, |node| node as u8),
+        }
     }
 
     /// Calls `visit(item, its leaf's entry)` for the item of each row. `by_node`
@@ -114,14 +119,14 @@ pub(super) fn sum_leaves<T: Clone + Default + Send + AddAssign + Serialize + Des
     )?)
 }
 
-/// Parents first. `None` if the nodes are too many, or one splits a sparse column.
-fn stages<'a>(part: usize, tables: Tables<'a>, shape: &'a Shape) -> Option<Vec<Stage<'a>>> {
+/// Parents first. `None` if one splits a column that is not held whole.
+fn stages<'a>(part: usize, tables: TreeBins<'a>, shape: &'a Shape) -> Option<Vec<Stage<'a>>> {
     let splits =
         shape.nodes.iter().enumerate().filter_map(|(node, own)| Some((node, own.branch.as_ref()?)));
     let stage = |(node, branch): (usize, &'a Branch)| {
         Some((node as u8, branch, tables.dense_bins(part, branch.split.column)?))
     };
-    (shape.nodes.len() <= FEW_NODES).then(|| splits.map(stage).collect())?
+    splits.map(stage).collect()
 }
 
 #[inline(always)]

@@ -6,7 +6,7 @@
 use super::binning::{
     BinnedColumn, BinnedTable, Binning, Cuts, MAX_LEVEL_BINS, Part, PartBins, merged,
 };
-use super::level_sums::{LevelSums, Responses};
+use super::level_sums::{LevelSums, RowMoments};
 use super::observations::Observations;
 use super::problem::Problem;
 use crate::level_means::N_FOLDS;
@@ -66,14 +66,14 @@ impl ManyLevels {
     fn order(
         &self,
         problem: &Problem<'_>,
-        responses: &Responses,
+        by_row: &RowMoments,
         seed: u64,
     ) -> Result<Option<(BinnedColumn, Vec<Vec<u8>>)>> {
         let draw = RowDraw::new(derive(seed, self.column as u64));
-        // The level, the fold and the response of each row of a part that the run trains on.
+        // The level, the fold and the moments of each row of a part that the run trains on.
         let trained = |part: usize| {
             let first = problem.parts[part].first_of_all();
-            let rows = self.codes[part].iter().zip(responses.of_part(part)).enumerate();
+            let rows = self.codes[part].iter().zip(by_row.of_part(part)).enumerate();
             rows.filter(|(_, (code, own))| **code >= 0.0 && own.n_rows > 0).map(
                 move |(row, (&code, &own))| {
                     let fold = (draw.unit((first + row) as u32) * N_FOLDS as f64) as usize;
@@ -84,8 +84,7 @@ impl ManyLevels {
         let rows = (0..problem.n_training_parts)
             .flat_map(trained)
             .map(|(_, level, fold, own)| (level, fold, own));
-        let Some(means) =
-            LevelSums::new(rows, self.has_rows.len(), problem.control)?.means(responses)
+        let Some(means) = LevelSums::new(rows, self.has_rows.len(), problem.control)?.means(by_row)
         else {
             return Ok(None);
         };
@@ -106,8 +105,8 @@ impl ManyLevels {
             |&(mean, n_rows): &(f64, usize)| if n_rows > 0 { cuts.tree.bin(mean) as u8 } else { 0 };
         let fold_bins: Vec<[u8; N_FOLDS]> =
             means.outside_folds.iter().map(|own| own.each_ref().map(bin_of)).collect();
-        // The run's own rows take their cross-fitted means, even in a large level: round after round
-        // would feed on the least leak. All others take their levels'.
+        // The run's own rows take their level's out-of-fold mean, even in a large level, since hundreds
+        // of rounds would exploit any leak of a row's own target. Other rows take its full mean.
         let bin_part = |(index, part): (usize, &Part<'_>)| {
             let codes = Vec::from_iter(self.codes[index].iter().map(|&code| f64::from(code)));
             let mut bins = vec![0; codes.len()];
@@ -131,8 +130,8 @@ pub(super) fn fit(
 ) -> Result<BinnedTable> {
     let mut ordered = Vec::new();
     if !problem.many_levels.is_empty() {
-        let responses = Responses::new(problem, rows, baseline)?;
-        let order = |own: &ManyLevels| own.order(problem, &responses, seed);
+        let by_row = RowMoments::new(problem, rows, baseline)?;
+        let order = |own: &ManyLevels| own.order(problem, &by_row, seed);
         for own in parallel::map_if(
             problem.control.is_alone(),
             problem.many_levels.iter().collect(),

@@ -14,12 +14,12 @@ use crate::{Control, Result};
 /// For one row, or summed over some: the Hessian, the Newton step from the baseline times that, and
 /// the squared step times that. Each has its own unit.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Response {
+pub(super) struct Moments {
     pub(super) n_rows: u32,
     moments: [i64; 3],
 }
 
-impl AddAssign for Response {
+impl AddAssign for Moments {
     #[inline]
     fn add_assign(&mut self, other: Self) {
         self.n_rows += other.n_rows;
@@ -28,13 +28,13 @@ impl AddAssign for Response {
 }
 
 /// Those of the rows that one run trains on. The others' are zero.
-pub(super) struct Responses {
-    by_part: Vec<Vec<Response>>,
+pub(super) struct RowMoments {
+    by_part: Vec<Vec<Moments>>,
     /// What the moments were multiplied by.
     scales: [f64; 3],
 }
 
-impl Responses {
+impl RowMoments {
     pub(super) fn new(
         problem: &Problem<'_>,
         rows: Observations<'_>,
@@ -49,12 +49,12 @@ impl Responses {
         let scales = sizes.map(|size| (normaliser(&[size]) * (1u64 << 61) as f64).min(1e300));
         let of_part = |part: usize| {
             let row_at = rows.of_part(part);
-            let whole = |own: [f64; 3]| Response {
+            let whole = |own: [f64; 3]| Moments {
                 n_rows: 1,
                 moments: [0, 1, 2].map(|at| (own[at] * scales[at]) as i64),
             };
             (0..problem.parts[part].len())
-                .map(|row| row_at(row).map(moments).map_or_else(Response::default, whole))
+                .map(|row| row_at(row).map(moments).map_or_else(Moments::default, whole))
                 .collect()
         };
         Ok(Self {
@@ -63,13 +63,13 @@ impl Responses {
         })
     }
 
-    pub(super) fn of_part(&self, part: usize) -> &[Response] {
+    pub(super) fn of_part(&self, part: usize) -> &[Moments] {
         &self.by_part[part]
     }
 }
 
 /// By level, and then by fold.
-pub(super) struct LevelSums(Vec<Response>);
+pub(super) struct LevelSums(Vec<Moments>);
 
 /// By level. Each is shrunk towards the overall mean, which is zero.
 pub(super) struct Means {
@@ -79,30 +79,29 @@ pub(super) struct Means {
 }
 
 impl LevelSums {
-    /// From each row's level, fold and response.
+    /// From each row's level, fold and moments.
     pub(super) fn new(
-        rows: impl Iterator<Item = (usize, usize, Response)>,
+        rows: impl Iterator<Item = (usize, usize, Moments)>,
         n_levels: usize,
         control: &Control,
     ) -> Result<Self> {
-        let mut sums = vec![Response::default(); n_levels * N_FOLDS];
+        let mut sums = vec![Moments::default(); n_levels * N_FOLDS];
         rows.for_each(|(level, fold, own)| sums[level * N_FOLDS + fold] += own);
         control.added(sums).map(Self)
     }
 
     /// `None` unless the levels clearly differ.
-    pub(super) fn means(&self, responses: &Responses) -> Option<Means> {
-        let sum = |some: &[Response]| {
-            let mut sum = Response::default();
+    pub(super) fn means(&self, by_row: &RowMoments) -> Option<Means> {
+        let sum = |some: &[Moments]| {
+            let mut sum = Moments::default();
             some.iter().for_each(|&own| sum += own);
             sum
         };
-        let floats =
-            |own: Response| [0, 1, 2].map(|at| own.moments[at] as f64 / responses.scales[at]);
+        let floats = |own: Moments| [0, 1, 2].map(|at| own.moments[at] as f64 / by_row.scales[at]);
         let all = sum(&self.0);
         let (n_rows, [weight, steps, squares]) = (f64::from(all.n_rows), floats(all));
         let (per_weight, mean) = (n_rows / weight, steps / weight);
-        let centred = |own: Response| {
+        let centred = |own: Moments| {
             let [weight, steps, _] = floats(own);
             Total { weight: per_weight * weight, sum: per_weight * (steps - weight * mean) }
         };
@@ -110,7 +109,7 @@ impl LevelSums {
         let totals: Vec<Total> = by_level.iter().map(|own| centred(sum(own))).collect();
         let Analysis { shrinkage, evidence } =
             Analysis::new(&totals, n_rows, per_weight * (squares - steps * mean));
-        let outside = |(folds, all): (&[Response; N_FOLDS], &Total)| {
+        let outside = |(folds, all): (&[Moments; N_FOLDS], &Total)| {
             folds.map(|fold| {
                 let own = centred(fold);
                 let others = Total { weight: all.weight - own.weight, sum: all.sum - own.sum };

@@ -51,13 +51,14 @@ mod shape;
 mod shares;
 mod sides;
 mod splitting;
+mod stages;
 mod step;
 mod summing;
 mod sums;
-mod tables;
 mod targets;
 #[cfg(test)]
 mod tests;
+mod tree_bins;
 mod tuning;
 
 pub(crate) use intervals::Intervals;

@@ -1,9 +1,8 @@
 //! A fitted boosted model.
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
-use ndarray::{Array2, Array3};
+use ndarray::Array2;
 
 use super::intervals::Intervals;
 use super::loss::LossFunction;
@@ -190,48 +189,6 @@ impl Boosting {
             loss.predict_all(scores, cells, control.instruction_set())
         };
         self.map_scores(x, n_rounds, self.schema.n_outputs(), control, &predict)
-    }
-
-    /// The outputs after each of some rounds, which count from zero: by row, round and output.
-    pub fn predict_stages<'a>(
-        &self,
-        x: impl Into<Features<'a>>,
-        rounds: Range<usize>,
-    ) -> Result<Array3<f64>> {
-        self.predict_stages_with(&x.into(), rounds, &Control::new())
-    }
-
-    /// As [`Self::predict_stages`], with progress and cancellation.
-    pub fn predict_stages_with(
-        &self,
-        x: &Features<'_>,
-        rounds: Range<usize>,
-        control: &Control,
-    ) -> Result<Array3<f64>> {
-        let (n_all, n_outputs, loss) = (self.n_rounds(), self.schema.n_outputs(), self.loss());
-        ensure!(
-            !rounds.is_empty() && rounds.end <= n_all,
-            Parameter,
-            "the model has {n_all} rounds, not {rounds:?}"
-        );
-        let width = rounds.len() * n_outputs;
-        let stages = self.for_blocks(x, width, control, &|mut block, cells| {
-            let (mut scores, mut n_added) = (block.start(&self.baselines)?, 0);
-            for (stage, round) in rounds.clone().enumerate() {
-                block.add_rounds(
-                    std::mem::replace(&mut n_added, round + 1)..round + 1,
-                    &mut scores,
-                )?;
-                let rows = cells
-                    .chunks_exact_mut(width)
-                    .map(|row| &mut row[stage * n_outputs..][..n_outputs]);
-                convert_rows(&scores, rows, &|scores, outputs| loss.predict(scores, outputs));
-            }
-            Ok(())
-        })?;
-        Ok(stages
-            .into_shape_with_order((x.n_rows(), rounds.len(), n_outputs))
-            .expect("the sizes agree"))
     }
 
     /// The predictions of a regression, as if every offset were zero.

@@ -143,6 +143,7 @@ impl<'a> Observations<'a> {
                 let mut weights = vec![0; 256];
                 left[part]
                     .iter()
+                    .filter(|key| begins_as(found, shift + 8, key.0))
                     .for_each(|&(key, weight)| weights[digit_of(key)] += u128::from(weight));
                 weights
             };
@@ -161,12 +162,19 @@ impl<'a> Observations<'a> {
                 }
             }
             found |= (digit as u64) << shift;
-            kept = self.by_part(|part| {
-                left[part].iter().copied().filter(|key| digit_of(key.0) == digit).collect()
-            });
+            // Most floats share their first byte, so a copy of those would be one of them all.
+            if shift < u64::BITS - 8 {
+                let is_left = |key: &(u64, u64)| begins_as(found, shift, key.0);
+                kept = self.by_part(|part| left[part].iter().copied().filter(is_left).collect());
+            }
         }
         Ok((value_of(found), reached as f64))
     }
+}
+
+/// Whether two keys agree in all but their lowest `n_bits`.
+fn begins_as(first: u64, n_bits: u32, second: u64) -> bool {
+    (first ^ second).unbounded_shr(n_bits) == 0
 }
 
 /// Makes integers of weights, whose sums have no order.

@@ -8,7 +8,7 @@ use fearless_simd::{Simd, f64x8, prelude::*, u8x16, u8x32};
 use super::binning::{ColumnBins, Part};
 use super::shape::Shape;
 use super::sides::{STEP, Sides};
-use super::tables::Tables;
+use super::tree_bins::TreeBins;
 use crate::InstructionSet;
 use crate::runtime::simd::dispatch;
 use crate::runtime::vector::{PICKED_LANES, WIDTH};
@@ -22,7 +22,6 @@ pub(super) struct PartRows {
     rows: Vec<u16>,
     /// By node, its drawn rows. Nodes whose parents have not been partitioned have no entry.
     spans: Vec<Option<Range<u32>>>,
-    sparse_column: Vec<u8>,
 }
 
 impl PartRows {
@@ -60,7 +59,7 @@ impl PartRows {
     }
 
     /// Divides the drawn rows of a node between its children.
-    pub(super) fn split(&mut self, part: usize, tables: Tables<'_>, shape: &Shape, node: usize) {
+    pub(super) fn split(&mut self, part: usize, tables: TreeBins<'_>, shape: &Shape, node: usize) {
         let span = self.span(node).expect("the parent has been partitioned");
         let middle = self.divide(part, tables, shape, node, span.clone()) as u32;
         let left = shape.branch(node).left;
@@ -73,7 +72,7 @@ impl PartRows {
     fn divide(
         &mut self,
         part: usize,
-        tables: Tables<'_>,
+        tables: TreeBins<'_>,
         shape: &Shape,
         node: usize,
         span: Range<usize>,
@@ -82,18 +81,24 @@ impl PartRows {
             return span.start;
         }
         let branch = shape.branch(node);
-        let bins = tables.bins(part, branch.split.column, &mut self.sparse_column);
-        let (rows, test) = (&mut self.rows[span.clone()], ByBin(bins, &branch.sides));
-        span.start + partition(rows, test, tables.set)
+        let rows = &mut self.rows[span.clone()];
+        thread_local! {
+            static SCRATCH: RefCell<Box<ColumnBins>> = RefCell::new(Box::new([0; _]));
+        }
+        SCRATCH.with_borrow_mut(|scratch| {
+            let bins = tables.bins(part, branch.split.column, rows, scratch);
+            span.start + partition(rows, ByBin(bins, &branch.sides), tables.set)
+        })
     }
 
     /// Writes the leaf of each row, drawn or not. The rows of a node may then no longer rise.
-    pub(super) fn mark_leaves(
+    pub(super) fn mark_leaves<Node: Copy>(
         &mut self,
         part: usize,
-        tables: Tables<'_>,
+        tables: TreeBins<'_>,
         shape: &Shape,
-        leaves: &mut [u32],
+        leaves: &mut [Node],
+        narrow: impl Fn(usize) -> Node,
     ) {
         let mut stack = vec![(0, self.rows(0).len()..self.rows.len())];
         let is_last_with_rows = |&node: &usize| {
@@ -105,7 +110,7 @@ impl PartRows {
             let rows = &self.rows[span.clone()];
             match &shape.nodes[node].branch {
                 _ if rows.is_empty() => {}
-                None => rows.iter().for_each(|&row| leaves[usize::from(row)] = node as u32),
+                None => rows.iter().for_each(|&row| leaves[usize::from(row)] = narrow(node)),
                 Some(branch) => {
                     let middle = self.divide(part, tables, shape, node, span.clone());
                     stack.extend([

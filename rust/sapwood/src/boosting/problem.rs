@@ -87,6 +87,11 @@ impl<'a> Problem<'a> {
         Observations::new(&self.observed[..self.n_training_parts], self.control)
     }
 
+    /// Whether several trees may grow at once. Shares must keep in step, and each tree takes room.
+    pub(super) fn grows_side_by_side(&self) -> bool {
+        self.control.is_alone() && !self.table.is_lean()
+    }
+
     pub(super) fn n_scores(&self) -> usize {
         self.targets.n_scores()
     }

@@ -11,7 +11,7 @@ use super::runs::{Boosted, Fitting, HeldOutRow};
 use crate::predictor::Tree;
 use crate::{Predict, Result};
 
-/// Their mean is smoother than any one.
+/// The mean of several trees gives a smoother correction than one does.
 const N_TREES: usize = 8;
 const MAX_LEAVES: usize = 64;
 /// Enough for a scale, but not for a quantile.
@@ -49,7 +49,8 @@ pub(super) fn add(fitting: Fitting<'_>, boosted: &mut Boosted) -> Result<()> {
         .map(|own| sizes.partition_point(|&size| size < own.residual.abs()) as f64);
     let mut chain = residuals.boost(&params, ranks, &excluded, false)?.model.chains.remove(0);
 
-    // Under folds that follow time, a shift that the latest fold does not confirm is an old trend.
+    // Under folds that follow time, each shift stays between zero and the latest fold's, so that a
+    // trend that has ended is not corrected for.
     let latest = boosted.held_out.last().filter(|_| !boosted.folds_are_even);
     // The whole run has more rows than a fold's, and overfits them less in proportion. So its shift
     // lies between those of the held-out residuals and of its own.
@@ -75,7 +76,8 @@ pub(super) fn add(fitting: Fitting<'_>, boosted: &mut Boosted) -> Result<()> {
         for (shift, own) in
             shifts.iter_mut().zip(own_rows.iter().flat_map(|rows| strata.quantiles(rows)))
         {
-            // New rows lie no nearer the middle than the run's own, whatever the folds' runs did.
+            // If the run's own residuals call for a shift further into the tail than the held-out
+            // ones do, it is taken whole.
             let is_further_out = (own - *shift) * (level - 0.5) > 0.0;
             *shift += if is_further_out { 1.0 } else { own_share } * (own - *shift);
         }

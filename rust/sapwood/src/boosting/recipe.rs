@@ -120,15 +120,17 @@ fn l2(params: &BoostingParams, problem: &Problem<'_>) -> Result<f64> {
     let Some(given) = params.l2 else {
         // Hessians fall in proportion as the classes grow in number.
         let in_rows = L2_IN_ROWS * 2.0 / problem.n_scores().max(2) as f64;
-        // A light row is the unit, so that whole weights are repeats, and heavy rows freeze no others.
+        // The penalty is in units of a light row's weight. Whole weights then act as repeated rows,
+        // and a few huge ones cannot shrink every other leaf to zero.
         let unit = if is_weighted { rows.quantile(0.1, |row| (row.weight, 1.0))? } else { 1.0 };
         return Ok(in_rows
             * unit
             * if problem.loss.has_dispersion() { dispersion(problem)? } else { 1.0 });
     };
-    // Weights that are shares of a whole say nothing of the sample's size.
+    // If the mean weight is below 1, as when weights sum to 1, `l2` must fall with it, or it would
+    // swamp the Hessians.
     let [weight, n_rows] = rows.sums(|row| [row.weight, 1.0])?;
-    // Nor should small rates be swamped.
+    // Poisson Hessians are the predicted means, so it also falls when every target is below 1.
     let max_target = if params.loss == super::Loss::Poisson { rows.range()?[1] } else { 1.0 };
     Ok(given * (weight / n_rows).min(problem.targets.weight_scale) * max_target.min(1.0))
 }

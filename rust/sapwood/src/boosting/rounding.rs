@@ -1,6 +1,6 @@
 //! Rounds one tree's gradients to integers: compact ones if those lose nothing that matters.
 
-use super::gradients::{Gradients, PartGradients};
+use super::gradients::{GradientPass, Gradients, PartGradients};
 use super::loss::LinkKind;
 use super::partition::PartRows;
 use super::problem::Problem;
@@ -54,10 +54,19 @@ pub(super) struct RoundingSpace {
 pub(super) struct Rounder<'a> {
     pub(super) problem: &'a Problem<'a>,
     pub(super) exact: &'a Gradients,
+    /// What finds the gradients, if `exact` has not kept them.
+    pub(super) again: Option<GradientPass<'a>>,
     pub(super) in_parallel: bool,
 }
 
 impl Rounder<'_> {
+    pub(super) fn with_part<T>(&self, part: usize, read: impl FnOnce(&PartGradients) -> T) -> T {
+        match &self.again {
+            Some(pass) => pass.with_part(part, |own, _| read(own)),
+            None => read(&self.exact.parts[part]),
+        }
+    }
+
     pub(super) fn fine_units(&self) -> Units {
         let own = self.exact.magnitudes;
         Units::fine(self.problem.training().n_all_rows, own.gradients, own.hessians)
@@ -78,7 +87,8 @@ impl Rounder<'_> {
         let is_enough = |sum: f64, per_one: f64, least: f64| {
             per_one.is_finite() && sum * per_one >= least * n_rows as f64
         };
-        // A class that is predicted with confidence has tiny gradients, and needs no more splits.
+        // Under unweighted log loss, gradients that round to zero are those of rows that are already
+        // well classified, so to lose them does no harm.
         let may_lose = self.problem.loss.link() == LinkKind::LogOdds
             && self.problem.observed[0].weights.is_none();
         let evenness = own.gradients.sum / own.squares * own.gradients.sum / n_rows as f64;
@@ -114,19 +124,16 @@ impl Rounder<'_> {
         if rows.is_empty() {
             *rows = memory::matrix(self.problem.training().len(), 1)?.into_raw_vec_and_offset().0;
         }
-        let described = self.problem.parts.iter().zip(parts).zip(&self.exact.parts);
+        let described = self.problem.parts.iter().enumerate().zip(parts);
         let tasks = described.zip(rows.chunks_mut(self.problem.parts[0].len())).collect();
         let results =
-            parallel::map_if(self.in_parallel, tasks, |(((part, state), exact), rows)| {
-                let PartGradients { gradients, hessians } = exact;
-                let (total, n_lost) = round_part(rows, gradients, hessians);
-                state.start(
-                    part,
-                    hessians,
-                    units.count(total) as usize,
-                    self.problem.control.instruction_set(),
-                );
-                (total, n_lost)
+            parallel::map_if(self.in_parallel, tasks, |(((index, part), state), rows)| {
+                self.with_part(index, |PartGradients { gradients, hessians }| {
+                    let (total, n_lost) = round_part(rows, gradients, hessians);
+                    let set = self.problem.control.instruction_set();
+                    state.start(part, hessians, units.count(total) as usize, set);
+                    (total, n_lost)
+                })
             });
         let add = |sum: &mut (Sums, u64), own: (Sums, u64)| *sum = (sum.0 + own.0, sum.1 + own.1);
         let mut sum = (Sums::default(), 0);

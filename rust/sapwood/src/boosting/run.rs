@@ -183,7 +183,7 @@ impl Run {
 
     /// Adds a tree to each output. The run can count on `n_threads`.
     pub(super) fn add_round(&mut self, problem: &Problem<'_>, n_threads: usize) -> Result<()> {
-        let n_trees = if problem.control.is_alone() { self.outputs.len() } else { 1 };
+        let n_trees = if problem.grows_side_by_side() { self.outputs.len() } else { 1 };
         // Trees side by side are the most efficient, if they keep all the threads busy.
         let is_even = n_trees.is_multiple_of(n_threads) || n_trees >= 4 * n_threads;
         let round = Round {

@@ -10,13 +10,14 @@ use super::run::{Run, RunRows};
 use super::schedule::{self, Curve};
 use super::targets::Targets;
 use super::tuning::{MAX_TRIAL_ROUNDS, Sample, Style};
+use crate::data::Division;
 use crate::runtime::parallel;
 use crate::runtime::random::derive;
 use crate::{Control, Dataset, Result};
 
 /// The run on all the rows has less bias than those of the folds, whose mean has less variance.
 const WHOLE_RUN_SHARE: f64 = 0.4;
-/// More rows bear a closer fit, so that run takes longer steps.
+/// That run has more rows than a fold's, and overfits later. Its learning rate is this multiple.
 const WHOLE_RUN_PACE: f64 = 1.25;
 
 /// One fit, before anything is done to its model.
@@ -107,19 +108,24 @@ impl Fitting<'_> {
             predictors: &predictors,
             seed: derive(self.seed, u64::MAX),
         };
+        // Dealing takes much room for a moment, so it comes before the bins do.
+        let division = self.divide()?;
         let problem = Problem::new(params, &sources, &targets, &plan, self.control)?;
-        let mut boosted = self.boost_runs(&problem)?;
+        let mut boosted = self.boost_runs(&problem, division)?;
         boosted.model = targets.with_all_classes(boosted.model)?;
         Ok(boosted)
     }
 
-    fn boost_runs(self, problem: &Problem<'_>) -> Result<Boosted> {
+    fn boost_runs(self, problem: &Problem<'_>, division: Option<Division<'_>>) -> Result<Boosted> {
         let params = self.params;
         let is_automatic = params.n_estimators == Rounds::Auto;
-        let has_folds = self.validation.is_none() && (is_automatic || self.holds_out);
-        let folds = if has_folds { FoldRuns::new(self, problem)? } else { FoldRuns::NONE };
+        let has_folds = division.is_some();
+        // Before the runs take their room.
+        let may_search = is_automatic || self.validation.is_some();
+        let loss_cap = if may_search { schedule::loss_cap(problem)? } else { f64::INFINITY };
+        let folds = division.map_or(Ok(FoldRuns::NONE), |own| FoldRuns::new(self, problem, own))?;
         let recipe = Recipe::new(params, self.style, problem)?;
-        // A quantile's correction suits the errors of one run. A blend's are smaller.
+        // A quantile's correction comes from single runs' residuals, and would be too large for a blend.
         let are_blended = is_automatic && folds.are_even && problem.loss.quantile().is_none();
         let mut shares = shares(if are_blended { folds.rows.len() } else { 0 });
         let mut whole = recipe.clone();
@@ -145,8 +151,7 @@ impl Fitting<'_> {
             _ => None,
         };
         let curve = curve.map(|max_rounds| {
-            let cap = schedule::loss_cap(problem)?;
-            runs.iter_mut().for_each(|run| run.loss_cap = cap);
+            runs.iter_mut().for_each(|run| run.loss_cap = loss_cap);
             schedule::search(problem, &mut runs, recipe.learning_rate, max_rounds)
         });
         let curve = curve.transpose()?;
@@ -219,7 +224,7 @@ impl Fitting<'_> {
     }
 }
 
-/// Of the run on all rows, and then of the runs of so many folds.
+/// Each run's weight in the blend: first that on all rows, and then those of the folds.
 fn shares(n_folds: usize) -> Vec<f64> {
     let whole =
         if n_folds == 0 { 1.0 } else { WHOLE_RUN_SHARE.max(1.25 / (n_folds as f64 + 1.25)) };

@@ -31,7 +31,7 @@ pub(super) fn advance(problem: &Problem<'_>, runs: &mut [Run], n_rounds: usize) 
     problem.control.advance(runs.iter().map(|run| run.n_rounds().min(n_rounds)).sum())?;
     let queue = VecDeque::from_iter(runs.iter_mut().filter(|run| run.n_rounds() < n_rounds));
     let n_waiting = queue.len();
-    let n_takers = n_waiting.min(if problem.control.is_alone() { n_threads } else { 1 });
+    let n_takers = n_waiting.min(if problem.grows_side_by_side() { n_threads } else { 1 });
     let queue = Mutex::new(queue);
     let waiting = || queue.lock().expect("no holder of the lock panics");
     // With a thread for each run, none need give way.

@@ -4,7 +4,7 @@ use super::binning::{BinnedColumn, Binning};
 use super::sides::Sides;
 use super::splitting::{BinSplit, Division};
 use super::sums::Sums;
-use super::tables::Tables;
+use super::tree_bins::TreeBins;
 use crate::Result;
 use crate::predictor::{NodeStream, Rule, Split, Tree};
 
@@ -70,7 +70,7 @@ impl Shape {
     /// `values` and `weights` are by node.
     pub(super) fn to_tree(
         &self,
-        tables: Tables<'_>,
+        tables: TreeBins<'_>,
         values: &[f64],
         weights: &[f64],
     ) -> Result<Tree> {

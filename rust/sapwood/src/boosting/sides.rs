@@ -90,7 +90,7 @@ impl Threshold {
 mod tests {
     use super::*;
     use crate::InstructionSet;
-    use crate::boosting::tables::Address;
+    use crate::boosting::tree_bins::Address;
     use crate::predictor::LevelOrder;
     use crate::runtime::simd::dispatch;
 

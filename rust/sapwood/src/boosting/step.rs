@@ -13,7 +13,7 @@ use super::rounding::{Rounder, RoundingSpace};
 use super::run::RunRows;
 use super::shape::{Branch, Shape};
 use super::sums::Units;
-use super::tables::Tables;
+use super::tree_bins::TreeBins;
 use crate::Result;
 use crate::predictor::Tree;
 use crate::runtime::parallel;
@@ -68,7 +68,7 @@ impl Round<'_> {
         let Workspace { exact, rounding, parts, leaves } = &mut workspace;
         leaves.resize_with(problem.parts.len(), Leaves::default);
         parts.resize_with(problem.parts.len(), PartRows::default);
-        let tables = Tables {
+        let tables = TreeBins {
             tables: [&problem.table, &output.orders],
             set: problem.control.instruction_set(),
         };
@@ -85,9 +85,10 @@ impl Round<'_> {
             mean_weight: self.rows.training_weight / self.rows.n_training as f64,
             in_parallel: self.n_threads > 1,
         };
-        pass.run(exact)?;
+        let pass = pass.run(exact)?;
+        let again = problem.table.is_lean().then_some(pass);
         let (training, validation) = parts.split_at_mut(problem.n_training_parts);
-        let rounder = Rounder { problem, exact, in_parallel: self.n_threads > 1 };
+        let rounder = Rounder { problem, exact, again, in_parallel: self.n_threads > 1 };
         let gradients = rounder.round(rounding, training, &mut output.needs_fine_units)?;
         for (rows, part) in validation.iter_mut().zip(&problem.parts[problem.n_training_parts..]) {
             rows.start(part, &[], 0, tables.set);
@@ -160,7 +161,7 @@ impl Round<'_> {
         &self,
         pass: &GradientPass<'_>,
         LeafTotals { gradients, hessians }: LeafTotals,
-        tables: Tables<'_>,
+        tables: TreeBins<'_>,
         shape: &Shape,
         parts: (&[PartRows], &[Leaves]),
     ) -> Vec<f64> {
@@ -207,7 +208,7 @@ impl Round<'_> {
     }
 }
 
-fn gains(tables: Tables<'_>, shape: &Shape, units: Units) -> Vec<(u32, f64)> {
+fn gains(tables: TreeBins<'_>, shape: &Shape, units: Units) -> Vec<(u32, f64)> {
     let Units { per_gradient, per_hessian, .. } = units;
     let gain = |branch: &Branch| {
         let gain = branch.split.gain / per_gradient * per_hessian / per_gradient;

@@ -7,7 +7,7 @@ use super::histogram::Histogram;
 use super::partition::PartRows;
 use super::rounding::RoundedRows;
 use super::sums::Sums;
-use super::tables::{Address, Tables};
+use super::tree_bins::{Address, TreeBins};
 use crate::runtime::parallel;
 use crate::{Control, Result};
 
@@ -41,7 +41,7 @@ impl HistogramPool {
 }
 
 pub(super) struct Summer<'a> {
-    pub(super) tables: Tables<'a>,
+    pub(super) tables: TreeBins<'a>,
     /// Those of the training rows.
     pub(super) parts: &'a [PartRows],
     pub(super) rounded: RoundedRows<'a>,

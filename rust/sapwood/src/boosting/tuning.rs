@@ -19,9 +19,11 @@ const SAMPLE_SHARE: f64 = 0.125;
 const SAMPLE_ROWS_OF_CLASS: f64 = 500.0;
 /// The share of the loss that a shape must save, to replace the one in hand.
 const MIN_SAVING: f64 = 0.003;
-/// Each doubling of the rows beyond the sample's favours larger trees by so much of the loss.
+/// For each doubling of the table over the sample, deep trees need save this much less of the loss
+/// to be chosen, and shallow ones this much more.
 const SAVING_PER_DOUBLING: f64 = 0.006;
-/// From this saving on, every node sees all the columns; with less, proportionally fewer.
+/// If all columns save this share of the loss, every node tries them all. A smaller saving raises
+/// the share of the columns in proportion.
 const CLEAR_SAVING: f64 = 0.05;
 /// The learning rate aims at so many rounds, within [`RATES`].
 const USUAL_ROUNDS: f64 = 350.0;
@@ -177,7 +179,7 @@ impl Fitting<'_> {
             if adopt(Style::deep, -for_size)?.is_none() {
                 adopt(Style::shallow, for_size)?;
             }
-            // A blend gains from runs that draw different columns, which a trial does not see.
+            // Trials score single runs, and so miss what the drawing of columns adds to a blend.
             if let Some(saving) = adopt(Style::with_all_columns, 0.0)? {
                 let left_out = (1.0 - self.style.columns) * (1.0 - saving / CLEAR_SAVING).max(0.0);
                 best.style.columns = 1.0 - left_out;

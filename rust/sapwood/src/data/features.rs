@@ -6,6 +6,7 @@ use ndarray::{ArrayBase, ArrayView1, ArrayView2, Data, Ix1, Ix2, ViewRepr, s};
 use super::Compressed;
 use super::picked::{Picked, picked_entries};
 use super::sparse::{Layout, Sparse, SparseIndex};
+use super::spill::ColumnValues;
 use super::texts::{TableTexts, TextColumn, Texts};
 use crate::Result;
 use crate::error::ensure;
@@ -26,6 +27,8 @@ enum Source<'a> {
     F32(View<'a, f32, Ix2>),
     U8(View<'a, u8, Ix2>),
     Columns(Vec<View<'a, f64, Ix1>>),
+    /// Some of the columns may be held.
+    Spilled(Vec<ColumnValues<'a>>),
     Sparse(Arc<Sparse<'a>>),
     /// Of a table in one of the dense forms.
     Picked(Box<Picked<'a>>),
@@ -117,6 +120,14 @@ impl<'a> Features<'a> {
         Ok(Self::new(Source::Columns(columns)))
     }
 
+    /// A table with columns in a [`Spill`](crate::Spill). Boosting reads them in blocks, and holds
+    /// only their bins.
+    pub fn from_column_values(columns: Vec<ColumnValues<'a>>) -> Result<Self> {
+        let same_length = columns.windows(2).all(|pair| pair[0].n_rows() == pair[1].n_rows());
+        ensure!(same_length, Data, "the columns differ in length");
+        Ok(Self::new(Source::Spilled(columns)))
+    }
+
     /// A sparse table in CSR form: row `i` has the entries `starts[i]..starts[i + 1]` of `columns`
     /// and `values`.
     ///
@@ -177,12 +188,17 @@ impl<'a> Features<'a> {
         Ok(Self(Source::Picked(Box::new(Picked { table, span: 0..rows.len(), rows })), texts))
     }
 
-    /// The same numbers with further columns. Those that are not `f64` are copied into `copies`.
+    /// The same numbers with further columns, which may be spilled only if this table is. Those that
+    /// are not `f64` are copied into `copies`.
     pub(crate) fn extended<'b>(
         &'b self,
-        more: &'b [Vec<f64>],
+        more: &'b [ColumnValues<'_>],
         copies: &'b mut Vec<Vec<f64>>,
     ) -> Result<Features<'b>> {
+        if let Source::Spilled(own) = &self.0 {
+            let all = own.iter().chain(more).map(|column| column.slice(0..self.n_rows()));
+            return Features::from_column_values(all.collect());
+        }
         let mut columns: Vec<ArrayView1<'b, f64>> = match &self.0 {
             Source::Columns(columns) => columns.iter().map(|column| column.view()).collect(),
             Source::F64(matrix) => matrix.columns().into_iter().collect(),
@@ -198,8 +214,14 @@ impl<'a> Features<'a> {
                 copies.iter().map(ArrayView1::from).collect()
             }
         };
-        columns.extend(more.iter().map(ArrayView1::from));
+        let held = more.iter().map(|column| column.held().expect("the table is not spilled"));
+        columns.extend(held.map(ArrayView1::from));
         Features::from_columns(columns)
+    }
+
+    /// Whether it is too large to be held, so that what is made from it should be spilled too.
+    pub(crate) fn is_spilled(&self) -> bool {
+        matches!(self.0, Source::Spilled(_))
     }
 
     /// The stored entries, if the table is sparse. The other ways of reading it write out its zeros.
@@ -219,6 +241,9 @@ impl<'a> Features<'a> {
             Source::U8(matrix) => Source::U8(matrix.slice(s![rows, ..])),
             Source::Columns(columns) => {
                 Source::Columns(columns.iter().map(|all| all.slice(s![rows.clone()])).collect())
+            }
+            Source::Spilled(columns) => {
+                Source::Spilled(columns.iter().map(|all| all.slice(rows.clone())).collect())
             }
             Source::Sparse(sparse) => Source::Sparse(Arc::new(sparse.slice_rows(rows)?)),
             Source::Picked(picked) => Source::Picked(Box::new(picked.slice(rows))),
@@ -242,6 +267,9 @@ impl<'a> Features<'a> {
             Source::F32(matrix) => matrix.dim(),
             Source::U8(matrix) => matrix.dim(),
             Source::Columns(columns) => (columns.first().map_or(0, |c| c.len()), columns.len()),
+            Source::Spilled(columns) => {
+                (columns.first().map_or(0, ColumnValues::n_rows), columns.len())
+            }
             Source::Sparse(sparse) => sparse.shape(),
             Source::Picked(picked) => (picked.span.len(), picked.table.n_columns()),
         }
@@ -255,7 +283,7 @@ impl<'a> Features<'a> {
             Source::F32(matrix) => prefetch(&matrix[[row, column]]),
             Source::U8(matrix) => prefetch(&matrix[[row, column]]),
             Source::Columns(columns) => prefetch(&columns[column][row]),
-            Source::Sparse(_) => {}
+            Source::Spilled(_) | Source::Sparse(_) => {}
             Source::Picked(picked) => picked.prefetch(row, column),
         }
     }
@@ -267,23 +295,29 @@ impl<'a> Features<'a> {
             Source::F32(matrix) => matrix[[row, column]].into(),
             Source::U8(matrix) => matrix[[row, column]].into(),
             Source::Columns(columns) => columns[column][row],
+            Source::Spilled(columns) => columns[column].get(row),
             Source::Sparse(sparse) => sparse.get(row, column),
             Source::Picked(picked) => picked.get(row, column),
         }
     }
 
-    /// The table's own memory, if its columns lie apart and this one's cells are consecutive.
+    /// The table's own memory, if it is held by column and this one's cells are consecutive.
     #[inline]
     pub(crate) fn column_slice(&self, column: usize) -> Option<&[f64]> {
         match &self.0 {
             Source::Columns(columns) => columns[column].as_slice(),
+            Source::F64(matrix) if self.is_by_column() => matrix.column(column).to_slice(),
             _ => None,
         }
     }
 
-    /// Whether its columns lie apart, so that they are read soonest one at a time.
+    /// Whether its columns are read soonest one at a time.
     pub(crate) fn is_by_column(&self) -> bool {
-        matches!(self.0, Source::Columns(_))
+        match &self.0 {
+            // As pandas holds a frame of floats.
+            Source::F64(matrix) => matrix.strides()[0] == 1 && !matrix.is_standard_layout(),
+            own => matches!(own, Source::Columns(_) | Source::Spilled(_)),
+        }
     }
 
     /// The given rows of a column: the table's own memory if it is laid out so, else `buffer`.
@@ -295,6 +329,9 @@ impl<'a> Features<'a> {
     ) -> &'b [f64] {
         if let Some(cells) = self.column_slice(column) {
             return &cells[rows];
+        }
+        if let Source::Spilled(columns) = &self.0 {
+            return columns[column].read(rows, buffer);
         }
         self.block(rows, column..column + 1, buffer);
         buffer
@@ -331,6 +368,13 @@ impl<'a> Features<'a> {
             Source::U8(matrix) => copy(matrix.slice(s![rows, columns]), buffer),
             Source::Sparse(sparse) => sparse.block(rows, columns, buffer),
             Source::Picked(picked) => picked.table.gather(&picked.rows()[rows], columns, buffer),
+            Source::Spilled(all) => {
+                let mut values = Vec::new();
+                for (offset, column) in all[columns].iter().enumerate() {
+                    let cells = buffer.iter_mut().skip(offset).step_by(width);
+                    cells.zip(column.read(rows.clone(), &mut values)).for_each(|(c, &v)| *c = v);
+                }
+            }
             Source::Columns(all) => {
                 for (offset, column) in all[columns].iter().enumerate() {
                     let cells = buffer.iter_mut().skip(offset).step_by(width);
@@ -341,7 +385,7 @@ impl<'a> Features<'a> {
     }
 
     /// As [`Self::block`], for listed rows of a dense table.
-    fn gather(&self, listed: &[u32], columns: Range<usize>, buffer: &mut [f64]) {
+    pub(crate) fn gather(&self, listed: &[u32], columns: Range<usize>, buffer: &mut [f64]) {
         let (width, n_columns) = (columns.len().max(1), self.n_columns());
         let rows = || listed.iter().map(|&row| row as usize);
         if let Source::F64(matrix) = &self.0
@@ -360,16 +404,22 @@ impl<'a> Features<'a> {
         }
         for (offset, column) in columns.enumerate() {
             let cells = buffer.iter_mut().skip(offset).step_by(width).zip(rows());
-            match &self.0 {
-                Source::Columns(all) => cells.for_each(|(cell, row)| *cell = all[column][row]),
-                Source::F64(matrix) => cells.for_each(|(cell, row)| *cell = matrix[[row, column]]),
-                _ => cells.for_each(|(cell, row)| *cell = self.get(row, column)),
+            match self.column_slice(column) {
+                Some(all) => cells.for_each(|(cell, row)| {
+                    // The processor does not follow so many columns by itself.
+                    prefetch(all.as_ptr().wrapping_add(row + listed.len()));
+                    *cell = all[row]
+                }),
+                None => cells.for_each(|(cell, row)| *cell = self.get(row, column)),
             }
         }
     }
 
-    /// A number of rows whose values stay in the second-level cache.
+    /// A number of rows whose values stay in the second-level cache, or are worth a read of a file.
     pub(crate) fn cached_rows(&self) -> usize {
+        if self.is_spilled() {
+            return ((1 << 20) / self.n_columns().max(1)).clamp(1, 2048);
+        }
         (16_384 / self.n_columns().max(1)).clamp(1, 1024)
     }
 }

@@ -12,6 +12,7 @@ mod picked;
 mod roles;
 mod schema;
 mod sparse;
+mod spill;
 mod texts;
 mod value;
 
@@ -29,6 +30,7 @@ pub(crate) use roles::Offset;
 pub use schema::{Column, ColumnKind, Schema, UNSEEN};
 pub(crate) use sparse::Sparse;
 pub use sparse::SparseIndex;
+pub use spill::{ColumnValues, Spill, SpilledColumn};
 pub use texts::{TextColumn, TextUse, Texts};
 pub use value::Value;
 

@@ -21,7 +21,7 @@ impl ForestParams {
         let grouped = (!wordy_columns(data).is_empty()).then(|| data.grouped_by_copies());
         let weights =
             grouped.as_ref().map(|_| data.weights_with(self.class_weight.as_ref())).transpose()?;
-        values.extend(derivation.add_words(WordFitting {
+        let scores = derivation.add_words(WordFitting {
             data: grouped.as_deref().unwrap_or(data),
             weights: weights.flatten().as_deref(),
             folds: None,
@@ -29,7 +29,8 @@ impl ForestParams {
             is_rate: false,
             seed: derive(seed, u64::MAX),
             control,
-        })?);
+        })?;
+        values.extend(scores.into_iter().map(Vec::into));
         let done = derivation.with_rows(data, &values, work)?;
         Ok((done, (!values.is_empty()).then(|| Box::new(derivation))))
     }

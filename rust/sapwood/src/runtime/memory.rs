@@ -35,6 +35,15 @@ pub(crate) fn affordable_tasks(n_tasks: usize, share: f64, bytes: f64) -> usize 
     at_once
 }
 
+/// Returns freed memory to the system. glibc would keep it for requests of a like size.
+pub(crate) fn give_back() {
+    // SAFETY: it touches only memory that is free.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}
+
 fn is_granted(bytes: f64) -> bool {
     let mut probe = Vec::<u8>::new();
     let is_granted = probe.try_reserve_exact(bytes as usize).is_ok();

@@ -1,12 +1,14 @@
 //! Turns a table into one byte for each cell.
 //!
-//! Bins are held twice: by column, to partition rows, and by row, to build histograms.
+//! Bins are held twice: by column, to partition rows, and by row, to build histograms. A *lean*
+//! table holds those of its training rows only by row, and partitions more slowly.
 
 mod column;
 mod cuts;
 mod learning;
 mod panel;
 mod part;
+mod places;
 mod source;
 
 pub(super) use self::column::{BinnedColumn, Binning, MAX_LEVEL_BINS, RowUse, UNSEEN_BIN};
@@ -15,10 +17,14 @@ use self::learning::Learner;
 use self::panel::WORD_BYTES;
 pub(super) use self::panel::{DenseRows, MAX_BYTES, PASS_BYTES, Panel, PanelRows, RowLayout, Span};
 pub(super) use self::part::{ColumnBins, PartBins};
+use self::places::Place;
 pub(super) use self::source::{BLOCK_ROWS, Part, Source};
 use crate::predictor::LevelOrder;
 use crate::runtime::{memory, parallel};
 use crate::{Control, Result};
+
+/// A spilled table is lean from so many cells on. Tests could not wait for that.
+const MIN_LEAN_CELLS: usize = if cfg!(test) { 1000 } else { 1 << 28 };
 
 /// What decides the bins of a table.
 pub(super) struct BinningPlan<'a> {
@@ -35,6 +41,8 @@ pub(super) struct BinnedTable {
     pub(super) panels: Vec<Panel>,
     pub(super) has_levels: bool,
     by_column: Vec<PartBins>,
+    /// By binned column, if the table is lean.
+    places: Option<Vec<Option<Place>>>,
 }
 
 impl BinnedTable {
@@ -61,7 +69,19 @@ impl BinnedTable {
         let bytes = n_rows as f64 * (2 * n_dense + WORD_BYTES) as f64 + 10.0 * n_entries as f64;
         memory::reserve(bytes, || "the bins of this table".to_owned())?;
         let bins = parallel::map(parts, |part| PartBins::new(part, &columns, control))?;
-        Self::from_bins(parts, columns, bins, control)
+        let mut table = Self::from_bins(parts, columns, bins, control)?;
+        if source.features().is_spilled() && n_rows * n_dense >= MIN_LEAN_CELLS {
+            table.places = Some(Place::of_columns(&table.panels, table.columns.len()));
+            let training = table.by_column.iter_mut().zip(parts).filter(|own| own.1.is_training());
+            training.for_each(|(bins, _)| bins.drop_dense());
+            memory::give_back();
+        }
+        Ok(table)
+    }
+
+    /// Whether the fit should spare memory at some cost in time.
+    pub(super) fn is_lean(&self) -> bool {
+        self.places.is_some()
     }
 
     pub(super) fn from_bins(
@@ -73,21 +93,32 @@ impl BinnedTable {
         let training = &by_column[..parts.iter().filter(|part| part.is_training()).count()];
         let panels = Panel::lay_out(&columns, training, control)?;
         let has_levels = columns.iter().any(|column| matches!(column.binning, Binning::Levels(_)));
-        Ok(Self { columns, panels, has_levels, by_column })
+        Ok(Self { columns, panels, has_levels, by_column, places: None })
     }
 
-    /// The bins of one of the binned columns. `scratch` is for those that are sparse.
+    /// The bins of one of the binned columns in a part, which are right for the `wanted` rows at
+    /// least. `scratch` is for those that are not held by column.
     pub(super) fn bins<'a>(
         &'a self,
         part: usize,
         index: usize,
-        scratch: &'a mut Vec<u8>,
+        wanted: &[u16],
+        scratch: &'a mut ColumnBins,
     ) -> &'a ColumnBins {
-        self.by_column[part].column(index, &self.columns[index], scratch)
+        let own = &self.by_column[part];
+        match self.places.as_ref().and_then(|places| places[index].as_ref()) {
+            Some(place) if !own.holds_dense() => {
+                place.read(&self.panels, part * self.by_column[0].n_rows, wanted, scratch);
+                scratch
+            }
+            _ => own.column(index, &self.columns[index], scratch),
+        }
     }
 
+    /// `None` unless the column is held whole.
     pub(super) fn dense_bins(&self, part: usize, index: usize) -> Option<&ColumnBins> {
-        self.columns[index].zero_bin.is_none().then(|| self.by_column[part].padded(index))
+        let own = &self.by_column[part];
+        (self.columns[index].zero_bin.is_none() && own.holds_dense()).then(|| own.padded(index))
     }
 
     pub(super) fn orders(&self) -> impl Iterator<Item = &LevelOrder> {

@@ -89,6 +89,11 @@ impl RowLayout {
         if self.n_bytes > PASS_BYTES { self.n_bytes.div_ceil(2) } else { self.n_bytes }
     }
 
+    /// Where one of its bytes is, from the start of the row.
+    pub(super) fn offset(self, byte: usize) -> usize {
+        byte.checked_sub(self.n_in_first_pass()).map_or(byte, |later| PASS_BYTES + later)
+    }
+
     /// For each pass, its first word and the bytes that follow from there.
     fn passes(self) -> [(usize, Range<usize>); 2] {
         let middle = self.n_in_first_pass();

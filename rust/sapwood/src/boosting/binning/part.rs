@@ -81,14 +81,22 @@ impl PartBins {
             &mut self.dense[first * self.n_rows..]
         };
         let (mut buffer, mut values) = (Vec::new(), [0.0; BLOCK_ROWS]);
-        for block in parallel::blocks(part.positions.clone(), BLOCK_ROWS) {
-            let cells = part.source.read(block.clone(), span.clone(), &mut buffer);
-            for (index, column) in columns.iter().enumerate() {
-                for (value, row) in values.iter_mut().zip(cells.chunks_exact(span.len())) {
-                    *value = row[column.column - span.start];
+        if part.source.features().is_by_column() {
+            for (column, bins) in columns.iter().zip(bins.chunks_mut(self.n_rows)) {
+                let values =
+                    part.source.read_column(part.positions.clone(), column.column, &mut buffer);
+                column.bin(values, part.source.row_use, bins);
+            }
+        } else {
+            for block in parallel::blocks(part.positions.clone(), BLOCK_ROWS) {
+                let cells = part.source.read(block.clone(), span.clone(), &mut buffer);
+                for (index, column) in columns.iter().enumerate() {
+                    for (value, row) in values.iter_mut().zip(cells.chunks_exact(span.len())) {
+                        *value = row[column.column - span.start];
+                    }
+                    let start = index * self.n_rows + block.start - part.positions.start;
+                    column.bin(&values[..block.len()], part.source.row_use, &mut bins[start..]);
                 }
-                let start = index * self.n_rows + block.start - part.positions.start;
-                column.bin(&values[..block.len()], part.source.row_use, &mut bins[start..]);
             }
         }
         for ((index, column), bins) in (first..).zip(columns).zip(scratch.chunks(self.n_rows)) {
@@ -128,6 +136,15 @@ impl PartBins {
         }));
     }
 
+    /// Forgets the dense columns.
+    pub(super) fn drop_dense(&mut self) {
+        self.dense = Vec::new();
+    }
+
+    pub(super) fn holds_dense(&self) -> bool {
+        !self.dense.is_empty()
+    }
+
     pub(in crate::boosting) fn dense_mut(&mut self, index: usize) -> &mut [u8] {
         &mut self.dense[index * self.n_rows..][..self.n_rows]
     }
@@ -155,14 +172,13 @@ impl PartBins {
         &'a self,
         index: usize,
         column: &BinnedColumn,
-        scratch: &'a mut Vec<u8>,
+        scratch: &'a mut ColumnBins,
     ) -> &'a ColumnBins {
         let Some(zero_bin) = column.zero_bin else { return self.padded(index) };
-        scratch.resize(PADDED_ROWS, 0);
         scratch[..self.n_rows].fill(zero_bin);
         let entries = self.entries(index..index + 1);
         entries.iter().for_each(|entry| scratch[entry.row as usize] = entry.bin);
-        scratch.first_chunk().expect("it has that length")
+        scratch
     }
 
     /// Of a dense column.

@@ -104,15 +104,24 @@ impl<'a> Source<'a> {
             }
             None => self.features().block(positions, columns, buffer),
             Some(rows) => {
-                buffer.clear();
-                for &row in &rows[positions] {
-                    buffer.extend(
-                        columns.clone().map(|column| self.features().get(row as usize, column)),
-                    );
-                }
+                buffer.resize(positions.len() * columns.len(), 0.0);
+                self.features().gather(&rows[positions], columns, buffer);
             }
         }
         buffer
+    }
+
+    /// Some positions of one column: the table's own memory if it is laid out so, else `buffer`.
+    pub(super) fn read_column<'b>(
+        &'b self,
+        positions: Range<usize>,
+        column: usize,
+        buffer: &'b mut Vec<f64>,
+    ) -> &'b [f64] {
+        match self.live_rows {
+            None => self.features().column(positions, column, buffer),
+            Some(_) => self.read(positions, column..column + 1, buffer),
+        }
     }
 
     /// The position and value of each entry that a sparse table stores in a column.

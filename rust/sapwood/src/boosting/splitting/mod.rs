@@ -11,7 +11,7 @@ use super::binning::{BinnedColumn, Binning, PanelRows};
 use super::candidates::Candidates;
 use super::histogram::{Cells, Histogram};
 use super::sums::Sums;
-use super::tables::{Address, Tables};
+use super::tree_bins::{Address, TreeBins};
 use crate::runtime::simd::dispatch;
 
 /// Sparse columns have a cell or two each, so this many are ruled out together.
@@ -56,7 +56,7 @@ static ALL_BINS: [u8; 256] = {
 
 /// The search in one node.
 pub(super) struct Search<'a> {
-    pub(super) tables: Tables<'a>,
+    pub(super) tables: TreeBins<'a>,
     pub(super) scorer: Scorer,
     pub(super) candidates: &'a Candidates,
     pub(super) bounds: Bounds,
@@ -68,7 +68,7 @@ pub(super) struct Search<'a> {
 
 /// The better of two splits. Among equal gains, that of the first column wins.
 pub(super) fn better(
-    tables: Tables<'_>,
+    tables: TreeBins<'_>,
     best: Option<BinSplit>,
     other: Option<BinSplit>,
 ) -> Option<BinSplit> {

@@ -65,7 +65,8 @@ fn depth_wise_and_best_first_trees_are_those_of_a_naive_grower() {
             let mut found = vec![Vec::new(); shape.nodes.len()];
             for (index, part) in tree.parts.iter_mut().enumerate() {
                 let (mut leaves, mut followed) = (Leaves::default(), vec![0; part.len()]);
-                part.clone().mark_leaves(index, tree.tables, &shape, &mut followed);
+                part.clone()
+                    .mark_leaves(index, tree.tables, &shape, &mut followed, |node| node as u32);
                 leaves.find((index, part), tree.tables, &shape);
                 assert!((0..part.len()).all(|row| leaves.of_row(row) == followed[row] as usize));
                 for row in part.rows(0).iter().map(|&row| usize::from(row)) {

@@ -3,6 +3,7 @@
 mod binning;
 mod grower;
 mod histogram;
+mod spilled;
 mod splitting;
 
 use ndarray::Array2;
@@ -14,8 +15,8 @@ use super::partition::PartRows;
 use super::problem::Problem;
 use super::rounding::{Rounded, Rounder, RoundingSpace};
 use super::sums::{Magnitude, Sums};
-use super::tables::{Address, Tables};
 use super::targets::Targets;
+use super::tree_bins::{Address, TreeBins};
 use crate::runtime::random::Stream;
 use crate::{Column, Control, Dataset, Features};
 
@@ -58,7 +59,7 @@ fn with_problem(x: Features<'_>, control: &Control, test: impl FnOnce(&Problem<'
 /// One tree's input, in which a tenth of the rows are not drawn.
 struct Started<'a> {
     problem: &'a Problem<'a>,
-    tables: Tables<'a>,
+    tables: TreeBins<'a>,
     rounded: &'a Rounded<'a>,
     parts: &'a mut [PartRows],
 }
@@ -94,12 +95,12 @@ fn with_tree(x: &Array2<f64>, control: &Control, test: impl FnOnce(Started<'_>))
             hessians: exact.hessians[part.positions.clone()].to_vec(),
         };
         let exact = Gradients { parts: problem.parts.iter().map(of_part).collect(), magnitudes };
-        let rounder = Rounder { problem, exact: &exact, in_parallel: true };
+        let rounder = Rounder { problem, exact: &exact, again: None, in_parallel: true };
         let rounded = rounder.round(&mut space, &mut parts, &mut false).unwrap();
         let no_orders =
             super::binning::BinnedTable::from_bins(&[], Vec::new(), Vec::new(), control).unwrap();
         let tables =
-            Tables { tables: [&problem.table, &no_orders], set: control.instruction_set() };
+            TreeBins { tables: [&problem.table, &no_orders], set: control.instruction_set() };
         test(Started { problem, tables, rounded: &rounded, parts: &mut parts });
     });
 }
@@ -107,7 +108,8 @@ fn with_tree(x: &Array2<f64>, control: &Control, test: impl FnOnce(Started<'_>))
 /// The bin of every row in one binned column.
 fn bins_of(problem: &Problem<'_>, index: usize) -> Vec<u8> {
     let of_part = |part: usize| {
-        problem.table.bins(part, index, &mut Vec::new())[..problem.parts[part].len()].to_vec()
+        let rows = Vec::from_iter(0..problem.parts[part].len() as u16);
+        problem.table.bins(part, index, &rows, &mut [0; _])[..rows.len()].to_vec()
     };
     (0..problem.parts.len()).flat_map(of_part).collect()
 }

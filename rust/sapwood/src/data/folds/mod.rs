@@ -37,7 +37,8 @@ pub(crate) struct Fold {
 pub(crate) struct Division<'a> {
     /// Fewer than were asked for, if there are fewer rows or groups.
     pub(crate) n_folds: usize,
-    weights: &'a [f64],
+    /// By row, whether it has weight.
+    is_live: Vec<bool>,
     source: Source<'a>,
 }
 
@@ -57,10 +58,11 @@ impl Folds {
     pub(crate) fn divide<'a>(
         &'a self,
         data: &Dataset<'_>,
-        weights: &'a [f64],
+        weights: &[f64],
         seed: u64,
     ) -> Result<Division<'a>> {
-        let n_rows = weights.len();
+        let (n_rows, is_live) =
+            (weights.len(), Vec::from_iter(weights.iter().map(|&own| own > 0.0)));
         let max_folds = match self {
             Self::Count(max_folds) => *max_folds,
             Self::Given(pairs) => {
@@ -69,12 +71,12 @@ impl Folds {
                 ensure!(is_sound, Parameter, "cv must list folds whose rows are below {n_rows}");
                 return Ok(Division {
                     n_folds: pairs.len(),
-                    weights,
+                    is_live,
                     source: Source::Given(pairs),
                 });
             }
         };
-        let rows: Vec<usize> = (0..n_rows).filter(|&row| weights[row] > 0.0).collect();
+        let rows: Vec<usize> = (0..n_rows).filter(|&row| is_live[row]).collect();
         let ranks = |key: &dyn Fn(usize) -> u64| {
             ranks_of(&Vec::from_iter(rows.iter().map(|&row| key(row))))
         };
@@ -93,7 +95,7 @@ impl Folds {
         };
         let mut fold_of = vec![0; n_rows];
         rows.into_iter().zip(dealt).for_each(|(row, fold)| fold_of[row] = fold);
-        Ok(Division { n_folds, weights, source: Source::Dealt(fold_of) })
+        Ok(Division { n_folds, is_live, source: Source::Dealt(fold_of) })
     }
 }
 
@@ -109,7 +111,7 @@ impl Dataset<'_> {
 
 impl Division<'_> {
     pub(crate) fn fold(&self, index: usize) -> Fold {
-        let is_live = |row: &usize| self.weights[*row] > 0.0;
+        let is_live = |row: &usize| self.is_live[*row];
         let (test, train) = match &self.source {
             Source::Dealt(fold_of) => {
                 (0..fold_of.len()).filter(is_live).partition(|&row| fold_of[row] as usize == index)

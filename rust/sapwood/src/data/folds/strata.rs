@@ -1,11 +1,14 @@
 //! Spreads a target evenly over the parts of a split, whether it holds classes or numbers.
 
 use super::draws::Draws;
+use crate::runtime::parallel;
 
 const MAX_BINS: usize = 10;
 const MIN_BIN_ROWS: usize = 10;
 /// Numbers are taken for class labels if the median one has so many rows.
 const MIN_CLASS_ROWS: usize = 3;
+/// Keys below this, such as classes, are ranked with no sort.
+const MAX_COUNTED_KEY: u64 = 256;
 
 /// How many times each code occurs.
 pub(super) fn counts_of(codes: &[u32]) -> Vec<usize> {
@@ -17,12 +20,18 @@ pub(super) fn counts_of(codes: &[u32]) -> Vec<usize> {
 /// The positions of the keys, from the least key to the greatest. Equal ones keep their order.
 pub(super) fn order_of(keys: impl IntoIterator<Item = u64>) -> Vec<usize> {
     let mut pairs: Vec<(u64, usize)> = keys.into_iter().zip(0..).collect();
-    pairs.sort_unstable();
+    parallel::sort(&mut pairs);
     pairs.into_iter().map(|(_, position)| position).collect()
 }
 
 /// Each key's rank among the distinct ones.
 pub(super) fn ranks_of(keys: &[u64]) -> Vec<u32> {
+    if keys.iter().all(|&key| key < MAX_COUNTED_KEY) {
+        let mut ranks = vec![0; MAX_COUNTED_KEY as usize + 1];
+        keys.iter().for_each(|&key| ranks[key as usize + 1] = 1);
+        (1..ranks.len()).for_each(|key| ranks[key] += ranks[key - 1]);
+        return keys.iter().map(|&key| ranks[key as usize]).collect();
+    }
     let mut ranks = vec![0; keys.len()];
     for pair in order_of(keys.iter().copied()).windows(2) {
         ranks[pair[1]] = ranks[pair[0]] + u32::from(keys[pair[0]] != keys[pair[1]]);
@@ -82,7 +91,7 @@ impl Strata {
         let mut rows: Vec<(u64, u64, usize)> = (self.ranks.iter().zip(own).enumerate())
             .map(|(row, (&rank, draw))| (value_keys[rank as usize], draw, row))
             .collect();
-        rows.sort_unstable();
+        parallel::sort(&mut rows);
         rows.into_iter().map(|(.., row)| row).collect()
     }
 }

@@ -90,7 +90,7 @@ pub(crate) fn pair_of(
     control: &Control,
 ) -> Result<Derived> {
     let codes = |row: usize| known(columns.map(|column| data.features.get(row, column)));
-    // No pair need be listed more often than makes it common.
+    // `MIN_PAIR_ROWS` of each pair are enough to tell the common ones, and keep messages small.
     let thinned = |mut all: Vec<[u32; 2]>| -> Vec<[u32; 2]> {
         all.sort_unstable();
         all.chunk_by(|a, b| a == b)

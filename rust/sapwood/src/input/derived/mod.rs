@@ -20,7 +20,7 @@ pub(crate) use self::word_fitting::{WordFitting, wordy_columns};
 pub use self::words::WordScores;
 use crate::error::sound;
 use crate::runtime::{memory, parallel};
-use crate::{Column, ColumnKind, Control, Dataset, Features, Result, Schema};
+use crate::{Column, ColumnKind, ColumnValues, Control, Dataset, Features, Result, Schema};
 
 /// Rows that are derived in one task. They stay in the cache from one recipe to the next.
 const BLOCK_ROWS: usize = 1 << 11;
@@ -181,7 +181,7 @@ impl Derivation {
     pub(crate) fn with_rows<T>(
         &self,
         data: &Dataset<'_>,
-        values: &[Vec<f64>],
+        values: &[ColumnValues<'_>],
         work: impl FnOnce(&Dataset<'_>) -> Result<T>,
     ) -> Result<T> {
         let (mut copies, columns) = (Vec::new(), self.extended_schema().columns);
@@ -222,12 +222,19 @@ impl Derivation {
     }
 
     /// The values of the derived columns.
-    pub(crate) fn compute(&self, x: &Features<'_>, control: &Control) -> Result<Vec<Vec<f64>>> {
+    pub(crate) fn compute(
+        &self,
+        x: &Features<'_>,
+        control: &Control,
+    ) -> Result<Vec<ColumnValues<'static>>> {
         if self.derived.is_empty() {
             return Ok(Vec::new());
         }
         x.check(&self.schema, crate::data::MissingValues::Used, control)?;
-        compute_all(&self.derived, x, &self.schema, control)
+        Ok(compute_all(&self.derived, x, &self.schema, control)?
+            .into_iter()
+            .map(Vec::into)
+            .collect())
     }
 }
 

@@ -8,7 +8,7 @@ use crate::error::ensure;
 use crate::runtime::parallel;
 use crate::{ColumnKind, Control, Dataset, Result};
 
-/// With the fit to all rows, they fill one pass of the solver.
+/// With the fit to all rows, they make the regressions that `ridge` solves together.
 const N_FOLDS: usize = 7;
 /// With more classes, only the commonest get a score.
 const MAX_SCORES: usize = 12;

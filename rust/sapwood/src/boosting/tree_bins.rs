@@ -5,7 +5,7 @@ use crate::InstructionSet;
 
 /// The table that all trees share, and the orders of levels that belong to one run and output.
 #[derive(Clone, Copy)]
-pub(super) struct Tables<'a> {
+pub(super) struct TreeBins<'a> {
     pub(super) tables: [&'a BinnedTable; 2],
     pub(super) set: InstructionSet,
 }
@@ -17,7 +17,7 @@ pub(super) struct Address {
     pub(super) index: usize,
 }
 
-impl<'a> Tables<'a> {
+impl<'a> TreeBins<'a> {
     pub(super) fn column(self, address: Address) -> &'a BinnedColumn {
         &self.tables[address.table].columns[address.index]
     }
@@ -40,7 +40,7 @@ impl<'a> Tables<'a> {
         (0..self.tables.len()).flat_map(addresses)
     }
 
-    /// `None` for a sparse column.
+    /// `None` unless the column is held whole.
     pub(super) fn dense_bins(self, part: usize, column: Address) -> Option<&'a ColumnBins> {
         self.tables[column.table].dense_bins(part, column.index)
     }
@@ -49,11 +49,12 @@ impl<'a> Tables<'a> {
         self,
         part: usize,
         column: Address,
-        scratch: &'b mut Vec<u8>,
+        wanted: &[u16],
+        scratch: &'b mut ColumnBins,
     ) -> &'b ColumnBins
     where
         'a: 'b,
     {
-        self.tables[column.table].bins(part, column.index, scratch)
+        self.tables[column.table].bins(part, column.index, wanted, scratch)
     }
 }
