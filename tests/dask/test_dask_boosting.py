@@ -98,11 +98,12 @@ def test_an_automatic_fit_has_the_local_loss_though_rows_are_copied(client):
 
 
 def test_shares_keep_in_step_where_only_one_has_copies(client):
-    X = table(2000)
+    X, new = table(2000), table(2000, seed=1)
     rows = unevenly(pd.concat([X, X.iloc[[0] * 100]], ignore_index=True))
     model = regressor("auto", max_depth=3, learning_rate=0.5, derive=False)
+    local = model.fit(X[COLUMNS], X["y"]).score(new, new["y"])
     sw.dask.fit(model, rows[COLUMNS], rows["y"], client=client, n_shares=2)
-    assert model.score(X, X["y"]) > 0.5
+    assert model.score(new, new["y"]) == pytest.approx(local, abs=0.03)
 
 
 def test_groups_are_held_out_whole(client):

@@ -37,6 +37,8 @@ class Column:
     #: Reads its cells again as categories, since float64 can merge integers and loses spellings.
     reread: Callable[[], "Column"] | None = None
     known_counts: Array | None = None
+    #: Its text is dates in more than one order of day and month, which other columns may settle.
+    has_doubtful_dates: bool = False
 
     @property
     def values(self) -> Floats:
@@ -91,8 +93,9 @@ def read_columns(columns: Sequence[Cells], job: JobHandle = ONE_THREAD) -> list[
             described.get("notation"),
             partial(_read_categories, cells),
             counts.astype(np.intp),
+            has_doubtful_dates,
         )
-        for cells, (described, values, counts) in zip(
+        for cells, (described, values, counts, has_doubtful_dates) in zip(
             columns, _core.read_columns(columns, job), strict=True
         )
     ]

@@ -98,11 +98,9 @@ class SpillingTable(FileTable):
         with _naming_the_folder():
             spill, columns = _core.Spill(), {}
             for name in names:
-                # Another column's dates may settle those that are refused alone.
-                with contextlib.suppress(ValueError):
-                    columns[name] = self._spilled(spill, super()._read_columns([name])[0])
-            dates = [name for name in names if name not in columns or columns[name].kind == "date"]
-            if self._infer or len(columns) < len(names):
+                columns[name] = self._spilled(spill, super()._read_columns([name])[0])
+            if doubtful := [name for name in names if columns[name].has_doubtful_dates]:
+                dates = doubtful + [name for name in names if columns[name].kind == "date"]
                 for name, column in zip(dates, super()._read_columns(dates), strict=True):
                     columns[name] = self._spilled(spill, column)
         return [columns[name] for name in names]

@@ -51,8 +51,9 @@ fn count_cells(table: &[Series<'_>]) -> usize {
     table.iter().map(Series::n_rows).sum()
 }
 
-/// A column's description, its numbers, and the rows that hold each level.
-type Typed<'py> = (Object<'py>, Object<'py>, Bound<'py, PyArray1<usize>>);
+/// A column's description, its numbers, the rows that hold each level, and whether its dates are
+/// in doubt.
+type Typed<'py> = (Object<'py>, Object<'py>, Bound<'py, PyArray1<usize>>, bool);
 
 #[pyfunction]
 fn read_columns<'py>(
@@ -69,6 +70,7 @@ fn read_columns<'py>(
             pythonize(py, &typed.column)?,
             cells.array(typed.values),
             typed.counts.into_pyarray(py),
+            typed.has_doubtful_dates,
         ))
     });
     each.collect()

@@ -25,7 +25,7 @@ pub struct Typed<'a> {
     /// The rows that hold each level.
     pub counts: Vec<usize>,
     /// Its cells are dates in more than one order of day, month and year.
-    has_doubtful_dates: bool,
+    pub has_doubtful_dates: bool,
 }
 
 /// Reads each column by its own kind, in parallel.
