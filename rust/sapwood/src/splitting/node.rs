@@ -10,6 +10,8 @@ use crate::training::{Criterion, Span, Training, entropy_term};
 
 /// Sums of squares below this are near underflow, so residuals are multiplied by its inverse.
 const TINY: f64 = 1e-200;
+/// From so many samples on, searching for the end of each class is quicker than reading them all.
+const MIN_FOR_LONG_RUNS: usize = 32;
 
 /// The samples of one class, which end at `end`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -97,6 +99,9 @@ impl<'a> NodeView<'a> {
         match training.target.n_classes {
             0 => Self::of_values(simd, training, samples),
             2 => Self::of_classes(training, samples, find_two_runs(simd, samples, runs)),
+            n_classes if samples.len >= MIN_FOR_LONG_RUNS && samples.has_whole_weights() => {
+                Self::of_classes(training, samples, find_long_runs(samples, n_classes, runs))
+            }
             n_classes => Self::of_classes(training, samples, find_runs(samples, n_classes, runs)),
         }
     }
@@ -320,4 +325,23 @@ fn find_runs<'r>(
         runs[last] = ClassRun { class: class as u32, end: index as u32 + 1, weight };
     }
     &runs[..=last]
+}
+
+/// As [`find_runs`], for many samples with whole weights: a search for each end, and a sum.
+#[inline(always)]
+fn find_long_runs<'r>(
+    samples: Span<'_>,
+    n_classes: usize,
+    runs: &'r mut Vec<ClassRun>,
+) -> &'r [ClassRun] {
+    let classes = &samples.classes()[..samples.len];
+    runs.resize(n_classes, ClassRun::default());
+    let (mut n_runs, mut start) = (0, 0);
+    while let Some(&class) = classes.get(start) {
+        let end = start + classes[start..].partition_point(|&other| other == class);
+        let weight = samples.counts()[start..end].iter().sum::<i32>().into();
+        runs[n_runs] = ClassRun { class: class as u32, end: end as u32, weight };
+        (n_runs, start) = (n_runs + 1, end);
+    }
+    &runs[..n_runs]
 }

@@ -133,7 +133,12 @@ impl ByRow {
     /// Whether a node is sparse enough to read faster by row than by column. Long rows cost more.
     #[inline(always)]
     pub(super) fn suits(&self, n_samples: usize) -> bool {
-        n_samples <= 512 || n_samples * if self.stride > CACHE_LINE { 20 } else { 5 } <= self.n_rows
+        let min_spacing = match self.stride.div_ceil(CACHE_LINE) {
+            1 => 5,
+            2 => 8,
+            _ => 20,
+        };
+        n_samples <= 512 || n_samples * min_spacing <= self.n_rows
     }
 
     #[inline(always)]

@@ -24,7 +24,7 @@ impl Grid {
         let shift = if span < n_samples.min(MAX_BUCKETS) {
             0
         } else {
-            usize::BITS - (span / (n_samples / 2).clamp(15, MAX_BUCKETS - 1)).leading_zeros()
+            usize::BITS - (span / n_samples.clamp(15, MAX_BUCKETS - 1)).leading_zeros()
         };
         // The least key gets a bucket of its own, since it is often a zero that most rows have.
         let lead = (1 << shift) - 1;
