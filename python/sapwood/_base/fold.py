@@ -22,6 +22,8 @@ class FoldContext:
     groups_are_copies: bool = False
     #: Whether `y` and the weights already hold a formula's left side, as the whole table gave it.
     has_read_left_side: bool = False
+    #: Whether nothing but predictions will be asked of the fitted model.
+    only_predicts: bool = False
 
 
 NO_FOLD = FoldContext()

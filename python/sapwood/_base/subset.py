@@ -13,6 +13,8 @@ from .._types import Array, Data, Indices
 from .warnings import recording, relay
 
 Result = TypeVar("Result")
+#: Every class nearly always occurs among so many rows, which spares a pass over the rest.
+_FIRST_ROWS = 4096
 
 
 class SharedTable:
@@ -55,6 +57,8 @@ class CodedLabels:
 
     def as_target(self) -> Target:
         """With only the classes that occur."""
-        occurs = np.bincount(self.codes, minlength=len(self.classes)) > 0
+        occurs = np.bincount(self.codes[:_FIRST_ROWS], minlength=len(self.classes)) > 0
+        if not occurs.all():
+            occurs[self.codes] = True
         codes = self.codes if occurs.all() else (np.cumsum(occurs, dtype=np.uint32) - 1)[self.codes]
         return Target(codes, self.classes[occurs].tolist(), type_name(self.classes))

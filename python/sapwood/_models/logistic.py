@@ -68,6 +68,10 @@ class LogisticRegression(LinearModel, Classifier):
         "standard_errors": (p.BOOLEAN, p.NONE),
     }
 
+    def _core_params(self) -> dict[str, Any]:
+        params = super()._core_params()
+        return params | {"standard_errors": False} if self._fold.only_predicts else params
+
     @property
     @on_snapshot
     def coef_(self) -> Floats:

@@ -92,7 +92,13 @@ def _fit_rows(problem: Problem, estimator: Any, rows: Indices, share: Share) -> 
         y = problem.y[rows]
     # A copy of a row on each side of an inner split would reward a model for remembering it.
     groups_are_copies = groups is None and _has_repeats(rows)
-    context = FoldContext(problem.table, share, groups_are_copies, has_left_side(estimator))
+    context = FoldContext(
+        problem.table,
+        share,
+        groups_are_copies,
+        has_left_side(estimator),
+        only_predicts=isinstance(X, Subset),
+    )
     with numbered_as(problem.as_given(rows)):
         return fit(estimator, X, y, weights, rows if groups_are_copies else groups, context)
 

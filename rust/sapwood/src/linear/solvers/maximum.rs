@@ -292,8 +292,9 @@ impl<'a> Maximiser<'a> {
         {
             control.begin(12);
             // Where every term has many rows, a last step of 1e-4 leaves an error of about its
-            // square. R's glm stops there too.
-            let if_regular = tol.unwrap_or(if tolerance < 1e-6 { tolerance } else { 1e-4 });
+            // square. R's glm stops there too. Only standard errors gain from going on.
+            let goes_on = tolerance < 1e-6 && standard_errors != Some(false);
+            let if_regular = tol.unwrap_or(if goes_on { tolerance } else { 1e-4 });
             let n_parameters = objective.width * objective.n_equations();
             let warm = if is_near || rows.matrix.n_all_rows() < (1000 * n_parameters).max(50_000) {
                 Warm::No
