@@ -157,7 +157,11 @@ impl Run {
                     levels_seed,
                 )?,
                 steps: Vec::new(),
-                scores: problem.observed.iter().map(start_part).collect(),
+                scores: parallel::map_if(
+                    problem.observed.len() > 1,
+                    problem.observed.iter().collect(),
+                    start_part,
+                ),
                 needs_fine_units: false,
                 mean_size: 0.0,
             })

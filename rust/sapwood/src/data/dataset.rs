@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Column, Features, MAX_COLUMNS, MAX_ROWS, Schema, Value};
 use crate::error::ensure;
-use crate::runtime::memory;
+use crate::runtime::{memory, parallel};
 use crate::{Error, Fault, Place, Result};
 
 /// What a model learns to predict, one entry for each row.
@@ -255,10 +255,16 @@ impl<'a> Dataset<'a> {
     /// The total of `weights` in each class; empty for a regression.
     pub(crate) fn class_totals(&self, weights: Option<&[f64]>) -> Vec<f64> {
         let mut totals = vec![0.0; self.schema.classes.len()];
-        if let Target::Classes(codes) = &self.target {
-            for (row, &code) in codes.iter().enumerate() {
-                totals[code as usize] += weights.map_or(1.0, |weights| weights[row]);
+        match (&self.target, weights) {
+            (Target::Classes(codes), Some(weights)) => {
+                codes.iter().zip(weights).for_each(|(&code, own)| totals[code as usize] += own);
             }
+            (Target::Classes(codes), None) => {
+                let class_of = |row: usize| Some(codes[row] as usize);
+                let counts = parallel::count(codes.len(), totals.len(), class_of);
+                totals = counts.into_iter().map(|count| count as f64).collect();
+            }
+            (Target::Values(_), _) => {}
         }
         totals
     }

@@ -183,6 +183,22 @@ pub(crate) fn total(n_rows: usize, of_row: impl Fn(usize) -> f64 + Sync) -> f64 
     halve(0..n_rows, &|rows| rows.map(&of_row).sum())
 }
 
+/// How many rows fall in each of `n_kinds`. A row may be of none.
+pub(crate) fn count(
+    n_rows: usize,
+    n_kinds: usize,
+    kind_of: impl Fn(usize) -> Option<usize> + Sync,
+) -> Vec<usize> {
+    let count_part = |rows: Range<usize>| {
+        let mut counts = vec![0; n_kinds];
+        rows.filter_map(&kind_of).for_each(|kind| counts[kind] += 1);
+        counts
+    };
+    let parts: Vec<_> = blocks(0..n_rows, LIGHT_TASK_ROWS.max(16 * n_kinds)).collect();
+    let parts = map_if(parts.len() > 1, parts, count_part);
+    (0..n_kinds).map(|kind| parts.iter().map(|counts| counts[kind]).sum()).collect()
+}
+
 /// A value for each row, where each takes only a few steps.
 pub(crate) fn tabulate<T: Clone + Default + Send>(
     n_rows: usize,

@@ -7,7 +7,7 @@ use crate::algebra::{Design, DesignMatrix, WeightedRows};
 use crate::error::ensure;
 use crate::generative::normal::{ROUNDING, divisor};
 use crate::numeric::add_scaled;
-use crate::runtime::memory;
+use crate::runtime::{memory, parallel};
 use crate::{Dataset, Error, Result};
 
 /// Over the design's scaled terms. Only the classes that have weight are here, renumbered. A *pool*
@@ -75,10 +75,9 @@ impl<'a> Classes<'a> {
         let sums = Array2::from_shape_vec((n_classes, width), sums).expect("the sizes agree");
         let means = sums / totals.view().insert_axis(Axis(1));
 
-        let mut sizes = vec![0; n_classes];
-        for row in (0..matrix.n_rows()).filter(|&row| rows.weight(row) > 0.0) {
-            sizes[(rows.target)(row) as usize] += 1;
-        }
+        let sizes = parallel::count(matrix.n_rows(), n_classes, |row| {
+            (rows.weight(row) > 0.0).then(|| (rows.target)(row) as usize)
+        });
         let n_pools = if params.covariance == Covariance::Pooled { 1 } else { n_classes };
         let mut pools = vec![Pool::default(); n_pools];
         for (class, (&total, &size)) in totals.iter().zip(&sizes).enumerate() {
