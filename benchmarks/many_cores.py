@@ -3,12 +3,15 @@
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any
+from unittest import mock
 
 import pandas as pd
 import sapwood as sw
 from harness import THREADS, Entry, Figures, Race, clock, load
 from layout import Results, Section, factor, figure
+from sapwood._resampling import study
 
 TITLE = "Many cores"
 MANY_THREADS = 64
@@ -44,17 +47,25 @@ def _job(name: str, n_jobs: int) -> Callable[[], Any]:
 
 
 def _work_and_span(job: Callable[[], Any]) -> tuple[float, float]:
-    """Whatever the core does not meter, such as Python's own work, counts as running in order."""
+    """All the work of Python's threads counts as running in order. Idle threads' spinning is none."""
+    in_python: list[float] = []
+
+    def timed(work: Callable[..., Any], *arguments: Any) -> Any:
+        started = time.thread_time()
+        result = work(*arguments)
+        in_python.append(time.thread_time() - started)
+        return result
+
     sw._core.meter(True)
-    started = time.process_time()
-    job()
-    work, costs = time.process_time() - started, sw._core.meter(False)
+    with mock.patch.object(study, "run_fold", partial(timed, study.run_fold)):
+        timed(job)
+    costs = sw._core.meter(False)
     spans: Counter[str] = Counter()
     for caller, _, span in costs:
         spans[caller] += span
     # The first call is the main thread's. The other threads that call are those of folds.
     in_order = spans.pop(costs[0][0]) + max(spans.values(), default=0)
-    return work, in_order + work - sum(own_work for _, own_work, _ in costs)
+    return sum(in_python) + sum(work for _, work, _ in costs), sum(in_python) + in_order
 
 
 def measure(name: str) -> Figures:
