@@ -1,4 +1,6 @@
-"""A formula with a spline, an interaction of factors and clustered errors, beside statsmodels."""
+"""A formula with a spline, an interaction of factors and clustered errors, beside glum."""
+
+from typing import Any
 
 import numpy as np
 import sapwood as sw
@@ -8,7 +10,7 @@ TITLE = "Formulas"
 FORMULA = "y ~ ns(x0, 4) + x1 + x2 + g50 + g20 * g10"
 CAPTION = (
     f"`{FORMULA}` on `claims`, with errors clustered by its 1,000-level factor, from the frame to "
-    "the table of coefficients. statsmodels is given the same knots. The standard error is x1's."
+    "the table of coefficients. The peers are given the same knots. The standard error is x1's."
 )
 
 
@@ -16,6 +18,11 @@ def _frame() -> tuple:
     X, y, *_ = load("claims")
     frame = X.assign(y=y)[: scaled(500_000)]
     return frame, frame["g1000"].cat.codes.to_numpy()
+
+
+def _with_knots(frame: Any) -> str:
+    knots = np.quantile(frame["x0"], [0.25, 0.5, 0.75]).tolist()
+    return FORMULA.replace("ns(x0, 4)", f"cr(x0, knots={knots}, constraints='center')")
 
 
 def measure_sapwood() -> Figures:
@@ -34,8 +41,7 @@ def measure_statsmodels() -> Figures:
     from statsmodels.formula.api import ols
 
     frame, groups = _frame()
-    knots = np.quantile(frame["x0"], [0.25, 0.5, 0.75]).tolist()
-    formula = FORMULA.replace("ns(x0, 4)", f"cr(x0, knots={knots}, constraints='center')")
+    formula = _with_knots(frame)
 
     def work() -> tuple:
         result = ols(formula, frame).fit(cov_type="cluster", cov_kwds={"groups": groups})
@@ -50,10 +56,29 @@ def measure_statsmodels() -> Figures:
     }
 
 
+def measure_glum() -> Figures:
+    from glum import GeneralizedLinearRegressor
+
+    frame, groups = _frame()
+    model = GeneralizedLinearRegressor(formula=_with_knots(frame), alpha=0, drop_first=True)
+
+    def work() -> Any:
+        return model.fit(frame).std_errors(frame, frame["y"], clusters=groups)
+
+    figures, errors = clock(work)
+    return figures | {
+        "rows": len(frame),
+        "terms": len(errors),
+        "training_loss": sw.metrics.mse(frame["y"], model.predict(frame)),
+        "standard_error": errors[1 + model.feature_names_.index("x1")],
+    }
+
+
 def races() -> dict[str, Race]:
     return {
         "formula, claims": {
             "sapwood": Entry(measure_sapwood, ()),
+            "glum": Entry(measure_glum, ()),
             "statsmodels": Entry(measure_statsmodels, ()),
         }
     }

@@ -59,6 +59,7 @@ EFFORTS = {
     "smoke": Effort(rounds=1, scale=0.02, max_seconds=60, repeat_seconds=0, max_rows=3000),
 }
 _EFFORT_VARIABLE = "SAPWOOD_BENCH_EFFORT"
+_THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 #: Imported once, since that takes longer than most jobs. None starts a thread of its own.
 _PRELOADED = ["pandas", "scipy.stats", "sklearn.ensemble", "sklearn.linear_model", "matplotlib"]
 
@@ -74,8 +75,7 @@ def set_effort(chosen: Effort) -> None:
 
 def prepare_processes() -> None:
     """Gives every library the same threads, and lets OpenBLAS choose its best kernels."""
-    pools = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-    os.environ |= dict.fromkeys(pools, str(THREADS)) | {"PYTHONWARNINGS": "ignore"}
+    os.environ |= dict.fromkeys(_THREAD_POOLS, str(THREADS)) | {"PYTHONWARNINGS": "ignore"}
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
     multiprocessing.set_forkserver_preload(_PRELOADED)
@@ -104,6 +104,11 @@ class Entry:
     environment: dict[str, str] = field(default_factory=dict)
     #: It runs in the first round only, and is never stopped, since its other figures are needed.
     runs_once: bool = False
+
+
+def on_one_thread(entry: Entry) -> Entry:
+    """The same peer on one thread, which is quicker for some than two."""
+    return replace(entry, environment=dict.fromkeys(_THREAD_POOLS, "1"))
 
 
 #: The contenders for one job. Ours is "sapwood", and its variants begin with that.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import sapwood as sw
-from harness import THREADS, Entry, Figures, Race, clock, effort, load, scaled
+from harness import THREADS, Entry, Figures, Race, clock, effort, load, on_one_thread, scaled
 from sklearn.metrics import mean_poisson_deviance
 
 TITLE = "Linear models"
@@ -83,6 +83,8 @@ def _race(problem: Callable[[], Problem], models: dict[str, Any], l2: float = 0)
         shown = ", ".join(f"`{name}={value!r}`" for name, value in settings.items())
         threads = {"n_jobs": THREADS} if path.startswith("sapwood") else {}
         race[library] = Entry(measure, (problem, path, settings | threads, l2), shown)
+    if "scikit-learn" in race:
+        race["scikit-learn, 1 thread"] = on_one_thread(race["scikit-learn"])
     return race
 
 

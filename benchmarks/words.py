@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import sapwood as sw
 from forests import forest, mean_leaves
-from harness import THREADS, Entry, Figures, Race, clock, load, scaled
+from harness import THREADS, Entry, Figures, Race, clock, load, on_one_thread, scaled
 from layout import Results, Section, standard_report
 from sklearn import linear_model, naive_bayes, neighbors
 
@@ -53,6 +53,10 @@ def races() -> dict[str, Race]:
     )
     logistic["sapwood"].settings = "`l2=1`"
     logistic["scikit-learn"].settings = "`C=1`, `tol=1e-4`"
+    newton = linear_model.LogisticRegression(solver="newton-cg")
+    logistic["scikit-learn, 1 thread"] = on_one_thread(
+        Entry(measure_logistic, (newton,), "`C=1`, `tol=1e-4`, `solver='newton-cg'`")
+    )
     return {
         FOREST: pair(measure_forest_fit, "sapwood", "scikit-learn"),
         "logistic, words": logistic,
