@@ -32,6 +32,9 @@ PEERS = ("oneDAL", "scikit-learn", "ranger")
 #: the others count distinct rows, and these sizes give them all trees of like size.
 MIN_SPLIT = {"sapwood": 6, "scikit-learn": 6, "oneDAL": 9, "ranger": 9}
 AT_DEFAULTS = "diamonds, at defaults"
+AT_AVX2 = "sapwood, AVX2"
+WITH_PASS = "sapwood, out of bag"
+SLOWER_LEVEL = "Leads are those of the instruction set that is slower on average."
 
 
 def _forest_class(library: str, y: Any) -> Any:
@@ -128,15 +131,21 @@ def measure_defaults(library: str) -> Figures:
     return figures | {"trees": model.n_estimators, "score": round(model.score(X_test, y_test), 4)}
 
 
+def at_each_level(workload: str) -> Race:
+    """Ours at the best instruction set, with and without the out-of-bag pass, and at AVX2."""
+    race = {
+        "sapwood": Entry(measure, ("sapwood", workload)),
+        WITH_PASS: Entry(measure_fit, (workload, True)),
+    }
+    if sw.build_info()["simd"] == "avx512":
+        race[AT_AVX2] = Entry(measure, ("sapwood", workload), environment={"SAPWOOD_SIMD": "avx2"})
+    return race
+
+
 def races() -> dict[str, Race]:
     jobs = {}
     for workload in WORKLOADS:
-        race = {"sapwood": Entry(measure, ("sapwood", workload))}
-        race["sapwood, out of bag"] = Entry(measure_fit, (workload, True))
-        if sw.build_info()["simd"] == "avx512":
-            race["sapwood, AVX2"] = Entry(
-                measure_fit, (workload, False), environment={"SAPWOOD_SIMD": "avx2"}
-            )
+        race = at_each_level(workload)
         race |= {peer: Entry(measure, (peer, workload)) for peer in MODULES if peer in PEERS}
         jobs[workload] = race | {"ranger": Entry(measure_ranger, (workload,))}
     jobs[AT_DEFAULTS] = {library: Entry(measure_defaults, (library,)) for library in MODULES}
@@ -144,14 +153,22 @@ def races() -> dict[str, Race]:
     return jobs
 
 
-def report(jobs: dict[str, Results]) -> Section:
-    section = Section()
-    whole = {name: jobs[name] for name in WORKLOADS if name in jobs}
-    main = {
-        workload: {library: results[library] for library in ("sapwood", *PEERS)}
-        for workload, results in whole.items()
+def _at_slower_level(jobs: dict[str, Results], name: str) -> dict[str, Results]:
+    """With "sapwood" standing for the instruction set whose time of `name` is longer on average."""
+    levels = [one for one in ("sapwood", AT_AVX2) if all(one in own for own in jobs.values())]
+    slower = max(levels, key=lambda one: math.prod(own[one][name] for own in jobs.values()))
+    return {workload: results | {"sapwood": results[slower]} for workload, results in jobs.items()}
+
+
+def _among(jobs: dict[str, Results], libraries: tuple[str, ...]) -> dict[str, Results]:
+    return {
+        workload: {library: results[library] for library in libraries if library in results}
+        for workload, results in jobs.items()
     }
-    _report_fit(section, whole)
+
+
+def report_trees(section: Section, jobs: dict[str, Results], peers: tuple[str, ...]) -> None:
+    main = _among(jobs, ("sapwood", *peers))
     for caption, figures in {
         "The leaves of a tree, on average, and the test accuracy or R².": {
             "leaves": ",.0f",
@@ -167,7 +184,20 @@ def report(jobs: dict[str, Results]) -> Section:
             for name, form in figures.items():
                 row |= cells(results, name, form, name.replace("_", " "))
         section.table(caption, rows)
-    _report_prediction(section, main, "batch", "Prediction of the test rows, in milliseconds.")
+
+
+def report(jobs: dict[str, Results]) -> Section:
+    section = Section()
+    whole = {name: jobs[name] for name in WORKLOADS if name in jobs}
+    main = _among(whole, ("sapwood", *PEERS))
+    report_fit(section, whole, PEERS)
+    report_trees(section, whole, PEERS)
+    _report_prediction(
+        section,
+        _among(whole, ("sapwood", AT_AVX2, *PEERS)),
+        "batch",
+        f"Prediction of the test rows, in milliseconds. {SLOWER_LEVEL}",
+    )
     _report_prediction(
         section,
         {name: {one: each[one] for one in MODULES} for name, each in main.items()},
@@ -186,30 +216,31 @@ def report(jobs: dict[str, Results]) -> Section:
     return section
 
 
-def _report_fit(section: Section, jobs: dict[str, Results]) -> None:
+def report_fit(section: Section, jobs: dict[str, Results], peers: tuple[str, ...]) -> None:
     rows = []
+    judged = _at_slower_level(jobs, "seconds")
     for workload, results in jobs.items():
-        ours = results["sapwood"]
-        with_pass = results["sapwood, out of bag"]
+        ours, with_pass = results["sapwood"], results[WITH_PASS]
         row = {"workload": workload, "trees": f"{ours['trees']:.0f}" if ours.rounds else None}
         row |= times({name: one for name, one in results.items() if one is not with_pass})
-        row |= {f"against {peer}": lead(results, peer) for peer in PEERS}
+        row |= {f"against {peer}": lead(judged[workload], peer) for peer in peers}
         if ours.rounds and with_pass.rounds:
             row["out-of-bag pass"] = f"{with_pass['seconds'] / ours['seconds'] - 1:+.0%}"
         rows.append(row)
-        section.headlines[f"forest fit, {workload}"] = lead_over_fastest(results)
+        section.headlines[f"forest fit, {workload}"] = lead_over_fastest(judged[workload])
     means = {
-        f"against {peer}": mean_lead([lead(results, peer) for results in jobs.values()], peer)
-        for peer in PEERS
+        f"against {peer}": mean_lead([lead(results, peer) for results in judged.values()], peer)
+        for peer in peers
     }
     section.table(
-        "Fit, in seconds. The last column is what the default out-of-bag pass adds.",
+        f"Fit, in seconds. {SLOWER_LEVEL} The last column is what the out-of-bag pass adds.",
         [*rows, {"workload": "geometric mean"} | means],
     )
 
 
 def _report_prediction(section: Section, jobs: dict[str, Results], name: str, caption: str) -> None:
-    leads = {workload: lead_over_fastest(results, name) for workload, results in jobs.items()}
+    judged = _at_slower_level(jobs, name)
+    leads = {workload: lead_over_fastest(results, name) for workload, results in judged.items()}
     rows = [
         {"workload": workload}
         | times(results, name, 1e-3)

@@ -47,7 +47,7 @@ def _job(name: str, n_jobs: int) -> Callable[[], Any]:
 
 
 def _work_and_span(job: Callable[[], Any]) -> tuple[float, float]:
-    """All the work of Python's threads counts as running in order. Idle threads' spinning is none."""
+    """What Python's threads do counts as running in order. Idle threads' spinning is no work."""
     in_python: list[float] = []
 
     def timed(work: Callable[..., Any], *arguments: Any) -> Any:
@@ -69,7 +69,11 @@ def _work_and_span(job: Callable[[], Any]) -> tuple[float, float]:
 
 
 def measure(name: str) -> Figures:
-    work, span = _work_and_span(_job(name, MANY_THREADS))
+    job = _job(name, MANY_THREADS)
+    work, span = _work_and_span(job)
+    if work < 5:
+        # As with times, quick work is repeated. Only the first call starts the threads.
+        work, span = sorted((_work_and_span(job) for _ in range(3)), key=lambda cost: cost[1])[1]
     figures = {"work": work, "span": span}
     if work < 10:
         figures |= {"one thread": clock(_job(name, 1))[0]["seconds"]}
@@ -77,9 +81,17 @@ def measure(name: str) -> Figures:
     return figures
 
 
+def measure_memory(name: str, n_jobs: int) -> Figures:
+    return clock(_job(name, n_jobs))[0]
+
+
 def races() -> dict[str, Race]:
     names = [*MODELS, *(f"{name}: prediction" for name in PREDICTING), RESAMPLING]
-    return {name: {"sapwood": Entry(measure, (name,), runs_once=True)} for name in names}
+    jobs = {name: {"sapwood": Entry(measure, (name,), runs_once=True)} for name in names}
+    for name in [*MODELS, RESAMPLING]:
+        for n_jobs in (THREADS, MANY_THREADS):
+            jobs[name][f"{n_jobs} threads"] = Entry(measure_memory, (name, n_jobs), runs_once=True)
+    return jobs
 
 
 def report(jobs: dict[str, Results]) -> Section:
@@ -92,14 +104,18 @@ def report(jobs: dict[str, Results]) -> Section:
         row["two threads, estimated"] = factor(work / (span + (work - span) / THREADS))
         if "one thread" in own:
             row["two threads, measured"] = factor(own["one thread"] / own["seconds"])
+        for label, result in results.items():
+            if label != "sapwood":
+                row[f"MB on {label}"] = f"{result['megabytes']:,.0f}"
         rows.append(row)
     section = Section()
     section.table(
         f"Estimates for a frame of {N_ROWS:,} rows of `continuous`, with tasks cut for "
         f"{MANY_THREADS} threads. The work is all the processor seconds, and the span those of the "
         "longest chain that must run in order. Their ratio is the most that any number of cores "
-        "could gain: it leaves out waking threads and sharing memory. The last two columns check "
-        "the method by the gain from a second thread.",
+        "could gain: it leaves out waking threads and sharing memory. The gain from a second "
+        "thread checks the method. The memory is the peak that a real run adds to the "
+        "table's 224 MB.",
         rows,
     )
     return section

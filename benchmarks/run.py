@@ -21,6 +21,7 @@ from layout import Section, factor, standard_report
 #: The modules, in the order of the page.
 SUITES = (
     "forests",
+    "further_forests",
     "accuracy",
     "raw_accuracy",
     "boosting",
@@ -41,6 +42,7 @@ SUITES = (
     "explanations",
     "proportion",
     "many_cores",
+    "large_files",
     "cluster",
     "cluster_boosting",
 )
