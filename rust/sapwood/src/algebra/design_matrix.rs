@@ -30,7 +30,7 @@ pub(crate) struct DesignMatrix<'a> {
     basis: Option<&'a Basis>,
     /// For each row, what is added to any offset of the design's own.
     offsets: Option<&'a [f64]>,
-    /// A pass reads only one block of rows in so many.
+    /// A pass reads only one row in so many, in blocks.
     pub(crate) thinning: usize,
     pub(crate) control: &'a Control,
 }
@@ -284,7 +284,9 @@ impl<'a> DesignMatrix<'a> {
         mut visit: impl FnMut(Range<usize>, &Block<'a>),
     ) -> Result<()> {
         let mut block = self.block();
-        for rows in parallel::blocks(part, self.block_rows()).step_by(self.thinning) {
+        for stretch in parallel::blocks(part, self.block_rows() * self.thinning) {
+            // A whole block of a short stretch would count for more rows than there are.
+            let rows = stretch.start..stretch.start + stretch.len().div_ceil(self.thinning);
             self.read(rows.clone(), &mut block)?;
             visit(rows, &block);
         }
