@@ -54,7 +54,7 @@ jobs:
         run: |
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
           python -m pip install --upgrade "pip>=25.1"
-          python -m pip install --group test "$(ls dist/*.whl)[cli,plot,dask]"
+          python -m pip install --group test "$(ls dist/*.whl)[cli,plot,dask,onnx]"
           python -m pytest -q -n 2 --dist loadgroup
       - uses: actions/upload-artifact@v7
         with:
