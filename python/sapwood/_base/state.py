@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, TypeVar, cast
 import numpy as np
 
 from .. import _core, _input
+from .._input.column import ONE_THREAD
 from .._parameters import N_JOBS, checked
 from .._types import Data, Progress
 from .fitted import Fitted, Note
@@ -15,9 +16,6 @@ from .reading import Reading
 from .runtime import Job
 from .sklearn import not_fitted
 from .subset import Subset
-
-#: One row needs neither threads nor a progress bar, and setting them up would double its time.
-_ONE_ROW_JOB = (1, None)
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
@@ -120,6 +118,7 @@ class WithModel(Reading):
 
     def _call(self, fitted: Fitted, function: Any, matrix: _input.Matrix, *arguments: Any) -> Any:
         if type(matrix) is np.ndarray and len(matrix) == 1:
-            return function(fitted.model, matrix, *arguments, _ONE_ROW_JOB)
+            # To set up threads and a progress bar would double one row's time.
+            return function(fitted.model, matrix, *arguments, ONE_THREAD)
         with self._job("Predicting") as job:
             return function(fitted.model, matrix, *arguments, job.handle)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .. import _core, _input
+from .._input.column import EXACT_INTEGERS
 from .._types import Floats
 from .graph import ML_DOMAIN, Graph, Value
 
-_EXACT_INTEGERS = 2**53
 _UNITS = {
     "date": "days since 1970-01-01 in UTC",
     "duration": "days",
@@ -41,7 +41,7 @@ def _read(graph: Graph, column: dict[str, Any]) -> Value:
         return texts.apply("LabelEncoder", domain=ML_DOMAIN, default_int64=0, **keys).look_up(
             [0, np.nan]
         )
-    if any(isinstance(level, str) or abs(level) >= _EXACT_INTEGERS for level in levels):
+    if any(isinstance(level, str) or abs(level) >= EXACT_INTEGERS for level in levels):
         texts = graph.input(name, object, "a level, or empty text for a missing value")
         slots = {str(level): code for code, level in enumerate(levels)}
         for text in spellings:

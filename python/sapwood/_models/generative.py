@@ -177,6 +177,23 @@ class NaiveBayes(Generative):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Discriminant(Generative):
+    """Normal classes.
+
+    Parameters
+    ----------
+    shrinkage : float, default 0
+        With `s` from 0 to 1, a covariance is `(1 - s) * covariance + s * diag(overall variances)`.
+        That makes wide data work, and columns that are constant within a class.
+    priors : mapping or sequence, optional
+        The prevalence of each class, by label or in the order of `classes_`. By default, its
+        share of the training weight.
+    missing : {"error", "impute", "drop"}, default "error"
+        With "impute", a missing number gets the training median and, where training had missing
+        values, an indicator; a missing level is a level; and an unseen level gets the average
+        effect. The indicators are left out if they would make a covariance singular. "drop" leaves
+        out the rows that have a missing value.
+    """
+
     shrinkage: float = 0.0
     missing: Literal["error", "impute", "drop"] = "error"
 
@@ -203,18 +220,7 @@ class LinearDiscriminantAnalysis(Discriminant, Transformer):
 
     Parameters
     ----------
-    shrinkage : float, default 0
-        With `s` from 0 to 1, a covariance is `(1 - s) * covariance + s * diag(overall variances)`.
-        That makes wide data work, and columns that are constant within a class.
-    priors : mapping or sequence, optional
-        The prevalence of each class, by label or in the order of `classes_`. By default, its
-        share of the training weight.
-    missing : {"error", "impute", "drop"}, default "error"
-        With "impute", a missing number gets the training median and, where training had missing
-        values, an indicator; a missing level is a level; and an unseen level gets the average
-        effect. The indicators are left out if they would make a covariance singular. "drop" leaves
-        out the rows that have a missing value.
-    n_jobs, progress, categorical_features, formula
+    shrinkage, priors, missing, n_jobs, progress, categorical_features, formula
 
     Examples
     --------
@@ -305,18 +311,7 @@ class QuadraticDiscriminantAnalysis(Discriminant):
 
     Parameters
     ----------
-    shrinkage : float, default 0
-        With `s` from 0 to 1, a covariance is `(1 - s) * covariance + s * diag(overall variances)`.
-        That makes wide data work, and columns that are constant within a class.
-    priors : mapping or sequence, optional
-        The prevalence of each class, by label or in the order of `classes_`. By default, its
-        share of the training weight.
-    missing : {"error", "impute", "drop"}, default "error"
-        With "impute", a missing number gets the training median and, where training had missing
-        values, an indicator; a missing level is a level; and an unseen level gets the average
-        effect. The indicators are left out if they would make a covariance singular. "drop" leaves
-        out the rows that have a missing value.
-    n_jobs, progress, categorical_features, formula
+    shrinkage, priors, missing, n_jobs, progress, categorical_features, formula
 
     Examples
     --------

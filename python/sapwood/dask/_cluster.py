@@ -11,8 +11,6 @@ from .._base.warnings import Caught, give_again, recording
 
 Result = TypeVar("Result")
 
-#: Each task takes one of a worker's slots, so it uses one thread.
-ONE_THREAD = (1, None)
 ATTEMPTS = 4
 
 

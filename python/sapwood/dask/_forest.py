@@ -7,10 +7,11 @@ import numpy as np
 
 from .. import _core
 from .._base.runtime import Job
+from .._input.column import ONE_THREAD
 from .._models.forest import Forest
 from .._types import Data, Vector
 from . import _partitions, _shares
-from ._cluster import ONE_THREAD, is_collection, map_shared, worker_threads
+from ._cluster import is_collection, map_shared, worker_threads
 
 AnyForest = TypeVar("AnyForest", bound=Forest)
 

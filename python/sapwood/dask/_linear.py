@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from .. import _core, _input
 from .._base.runtime import Job
+from .._input.column import ONE_THREAD
 from .._models.linear_model import LinearModel
 from . import _dealing, _reading, _shares
-from ._cluster import ONE_THREAD
 from ._partitions import Partition
 
 

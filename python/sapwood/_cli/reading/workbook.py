@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow
 import python_calamine
 
+from ..._input.column import EXACT_INTEGERS
 from ..._reports.report import listing
 from . import header as headers
 from .files import File
@@ -78,7 +79,7 @@ def _as_array(cells: Sequence[Any], decimal: str) -> pyarrow.Array:
 
 
 def _is_whole(number: float) -> bool:
-    return abs(number) < 2**53 and number == int(number)
+    return abs(number) < EXACT_INTEGERS and number == int(number)
 
 
 def _as_text(cell: Any, decimal: str) -> str:
