@@ -129,8 +129,8 @@ impl Panel {
             spans.split_at(columns.partition_point(|column| column.zero_bin.is_none()));
         let n_rows = control.count(parts.iter().map(|part| part.n_rows).sum())?;
         let bytes = share_bytes(dense, (n_rows / ROWS_PER_SHARED_BIN).min(256));
-        let size = bytes.len().div_ceil(bytes.len().div_ceil(MAX_BYTES).max(1)).max(1);
-        let mut panels = parallel::map(bytes.chunks(size), |bytes| Self::dense(bytes, parts))?;
+        // Even panels would each be padded: 18 and 18 bytes take 64, where 32 and 4 take 40.
+        let mut panels = parallel::map(bytes.chunks(MAX_BYTES), |bytes| Self::dense(bytes, parts))?;
         let mut n_cells = 0;
         let in_one_panel = |span: &Span, _: &Span| {
             n_cells += span.cells().len();
