@@ -41,7 +41,7 @@ impl<'a> Residuals<'a> {
         let mut values = vec![0.0; self.data.n_rows()];
         self.rows.iter().zip(numbers).for_each(|(own, number)| values[own.row] = number);
         let mut data = self.data.clone();
-        (data.target, data.weights) = (Target::Values(values), Some(self.weights.clone()));
+        (data.target, data.weights) = (Target::Values(values.into()), Some(self.weights.clone()));
         let seed = derive(self.fitting.seed, u64::MAX - 1);
         let weights = Some(&self.weights[..]);
         Fitting {

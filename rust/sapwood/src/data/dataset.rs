@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Column, Features, MAX_COLUMNS, MAX_ROWS, Schema, Value};
@@ -5,12 +7,12 @@ use crate::error::ensure;
 use crate::runtime::{memory, parallel};
 use crate::{Error, Fault, Place, Result};
 
-/// What a model learns to predict, one entry for each row.
+/// What a model learns to predict, one entry for each row. Clones share it.
 #[derive(Clone, Debug)]
 pub(crate) enum Target {
-    Values(Vec<f64>),
+    Values(Arc<Vec<f64>>),
     /// Positions in [`Schema::classes`].
-    Classes(Vec<u32>),
+    Classes(Arc<Vec<u32>>),
 }
 
 /// Training data: features, target, schema and optional weights, checked against each other.
@@ -66,7 +68,7 @@ impl<'a> Dataset<'a> {
         if let Some(row) = values.iter().position(|value| !value.is_finite()) {
             return Err(Error::cell(Place::Target, row, fault_of(values[row])));
         }
-        Self::new(features, Target::Values(values), Vec::new())
+        Self::new(features, Target::Values(values.into()), Vec::new())
     }
 
     /// Data whose target is a label: text, an integer or a boolean.
@@ -98,7 +100,7 @@ impl<'a> Dataset<'a> {
         ensure!(sorted && complete, Data, "the classes must be distinct, sorted and not missing");
         let known = codes.iter().all(|&code| (code as usize) < classes.len());
         ensure!(known, Data, "a class code is past the end of the classes");
-        Self::new(features, Target::Classes(codes), classes)
+        Self::new(features, Target::Classes(codes.into()), classes)
     }
 
     fn new(features: Features<'a>, target: Target, classes: Vec<Value>) -> Result<Self> {

@@ -101,8 +101,8 @@ impl Dataset<'_> {
         Ok(Self {
             features,
             target: match &self.target {
-                Target::Values(values) => Target::Values(take(values, rows)),
-                Target::Classes(codes) => Target::Classes(take(codes, rows)),
+                Target::Values(values) => Target::Values(take(values, rows).into()),
+                Target::Classes(codes) => Target::Classes(take(codes, rows).into()),
             },
             weights: self.weights.as_deref().map(|weights| take(weights, rows)),
             groups: self.groups.as_deref().map(|groups| take(groups, rows)),

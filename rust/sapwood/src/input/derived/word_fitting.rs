@@ -128,7 +128,7 @@ fn targets(fitting: WordFitting<'_>) -> Result<(Vec<LabelledTarget>, Vec<f64>)> 
         Target::Values(values) => {
             let offsets =
                 fitting.offset.map(|own| own.of_training(data)).transpose()?.unwrap_or_default();
-            let mut values = values.clone();
+            let mut values = values.to_vec();
             for ((value, weight), offset) in values.iter_mut().zip(&mut weights).zip(offsets) {
                 let exposure = libm::exp(offset);
                 (*value, *weight) = if is_rate {

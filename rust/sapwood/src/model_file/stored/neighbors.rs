@@ -91,8 +91,8 @@ impl<'a> StoredNeighbors<'a> {
             max_slots: model.embedding.max_slots,
             points: StoredPoints::new(model.training_points()),
             target: match &model.target {
-                Target::Values(values) => StoredTarget::Values(values.into()),
-                Target::Classes(codes) => StoredTarget::Classes(codes.into()),
+                Target::Values(values) => StoredTarget::Values(values[..].into()),
+                Target::Classes(codes) => StoredTarget::Classes(codes[..].into()),
             },
         }
     }
@@ -106,8 +106,8 @@ impl<'a> StoredNeighbors<'a> {
             max_slots: self.max_slots,
         };
         let target = match self.target {
-            StoredTarget::Values(values) => Target::Values(values.restore()?),
-            StoredTarget::Classes(codes) => Target::Classes(codes.restore()?),
+            StoredTarget::Values(values) => Target::Values(values.restore()?.into()),
+            StoredTarget::Classes(codes) => Target::Classes(codes.restore()?.into()),
         };
         let points = self.points.restore(&schema)?;
         Neighbors::restore(self.params, imputer, schema, embedding, points, target)
