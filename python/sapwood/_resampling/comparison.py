@@ -48,7 +48,8 @@ def compare(
     Table
         `model`; the first metric's mean and `std_error`; the paired `difference` from the best,
         with its `difference_error`; any other metrics; the seconds for each fold; and a `note`. A
-        model that cannot take the data comes last, with its error as the note.
+        model that cannot take the data comes last, with its error as the note. Folds that share
+        threads wait for each other, so compare seconds with `n_jobs=1`.
 
     Examples
     --------
