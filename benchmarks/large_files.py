@@ -19,7 +19,8 @@ TITLE = "Files larger than memory"
 N_ROWS = 30_000_000
 N_COLUMNS = 28
 ROWS_IN_GROUP = 500_000
-JOBS = {"20 rounds": ["--set", "n_estimators=20"], "the defaults": []}
+#: Long steps make the automatic fit end sooner, in the same memory.
+JOBS = {"20 rounds": "n_estimators=20", "automatic, at a rate of 1": "learning_rate=1"}
 
 
 def write_file(path: Path, n_rows: int) -> None:
@@ -35,12 +36,12 @@ def write_file(path: Path, n_rows: int) -> None:
             )
 
 
-def measure(options: list[str]) -> Figures:
+def measure(setting: str) -> Figures:
     n_rows = effort().max_rows or N_ROWS
     with tempfile.TemporaryDirectory() as folder:
         write_file(Path(folder) / "large.parquet", n_rows)
         command = [sys.executable, "-m", "sapwood", "fit", "large.parquet", "--target", "y"]
-        command += ["--json", "--set", f"n_jobs={THREADS}", *options]
+        command += ["--json", "--set", f"n_jobs={THREADS}", "--set", setting]
         started = time.perf_counter()
         report = subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout
         seconds = time.perf_counter() - started
@@ -50,8 +51,8 @@ def measure(options: list[str]) -> Figures:
 
 def races() -> dict[str, Race]:
     return {
-        job: {"sapwood": Entry(measure, (options,), runs_once=True)}
-        for job, options in JOBS.items()
+        job: {"sapwood": Entry(measure, (setting,), runs_once=True)}
+        for job, setting in JOBS.items()
     }
 
 
