@@ -96,6 +96,23 @@ def test_separated_rows_count_as_if_they_were_left_out(family, covariance):
         )
 
 
+@pytest.mark.parametrize("covariance", ["classical", "HC1"])
+@pytest.mark.parametrize("seed", range(12))
+def test_a_separated_fit_with_aliased_terms_loads_again(seed, covariance, tmp_path):
+    rng = np.random.default_rng(seed)
+    first = rng.integers(1, 130_000, 60).astype(float)
+    second = first + rng.integers(-300, 300, 60)
+    level = rng.integers(0, 6, 60)
+    X = {"first": first, "second": second, "change": second - first, "level": level.astype(str)}
+    y = level % (2 + seed % 2)
+    if seed >= 6:
+        y[level == 0] = rng.integers(0, 2, np.count_nonzero(level == 0))
+    model = sw.LogisticRegression(covariance=covariance, categorical_features=["level"])
+    with pytest.warns(sw.SeparationWarning):
+        model.fit(X, y).save(tmp_path / "model")
+    assert str(sw.load(tmp_path / "model").summary()) == str(model.summary())
+
+
 def test_a_separated_cell_is_named():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"a": rng.choice([*"pq"], 200), "b": rng.choice([*"uv"], 200)})

@@ -48,6 +48,9 @@ impl Limit<'_> {
             }
         };
         let triangle = Triangle::cholesky(&hessian, side, floor, objective.control)?;
+        if triangle.kept.is_empty() {
+            return Ok(None);
+        }
 
         // An estimate is infinite if it changes along a direction of no curvature.
         let n_equations = objective.n_equations();
