@@ -78,6 +78,9 @@ def series_cells(series: Any, name: str) -> Cells:
             return _pandas_cells(getattr(series, "array", series), name)
         case "polars" if series.dtype.base_type().__name__ in _NOT_ARROW:
             return object_cells(series.to_list(), name)
+        case "polars":
+            # A Series of polars 1.32 or earlier exports dates and categories as bare integers.
+            return Cells(name, _core.arrow_table(series.to_frame())[0][0])
         case "pyarrow" if not hasattr(series, "chunks"):
             series = sys.modules["pyarrow"].chunked_array([series])
     return Cells(name, _core.arrow_column(series))

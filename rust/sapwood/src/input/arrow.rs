@@ -58,7 +58,10 @@ impl<'a> Series<'a> {
             DataType::Dictionary(..) if is_from_polars("_PL_CATEGORICAL") => {
                 Some(Declared::Categorical)
             }
-            DataType::Dictionary(..) if field.dict_is_ordered() == Some(true) => {
+            // Older releases of polars do not mark an Enum as ordered.
+            DataType::Dictionary(..)
+                if field.dict_is_ordered() == Some(true) || is_from_polars("_PL_ENUM") =>
+            {
                 Some(Declared::Ordered)
             }
             DataType::Dictionary(..) => Some(Declared::Dictionary),
