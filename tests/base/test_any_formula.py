@@ -40,7 +40,7 @@ def test_a_saved_model_predicts_as_one_of_the_computed_columns(name, tmp_path):
     assert (model.formula, model.frame_columns_) == (FORMULA, NAMES)
     assert list(model.feature_names_in_) == ["colour", "size", "new"]
     assert_allclose(outputs(model, test[["new", "size", "colour"]]), outputs(plain, frame))
-    assert model.predict(test.iloc[0].to_dict()) == pytest.approx(plain.predict(frame)[:1])
+    assert list(model.predict(test.iloc[0].to_dict())) == [pytest.approx(plain.predict(frame)[0])]
     assert model.score(test) == pytest.approx(plain.score(frame, test["y"]))
     title, formula, *rest = str(model.summary()).split("\n")
     assert formula == f"Formula: {FORMULA}"

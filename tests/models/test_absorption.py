@@ -78,9 +78,9 @@ def test_clustered_errors_beside_30000_levels():
     X, y, _ = panel(30_000, 3)
     X, firm = X[["x", "firm"]], X["firm"]
     model = sw.LinearRegression().fit(X, y, groups=firm)
-    x, left = (values - values.groupby(firm).transform("mean") for values in (X["x"], y))
+    x, left = (own - own.groupby(firm, observed=True).transform("mean") for own in (X["x"], y))
     slope = x @ left / (x @ x)
-    scores = (x * (left - slope * x)).groupby(firm).sum()
+    scores = (x * (left - slope * x)).groupby(firm, observed=True).sum()
     correction = 30_000 / 29_999 * (len(y) - 1) / (len(y) - 30_001)
     table = model.coefficients_
     assert table["estimate"][1] == pytest.approx(slope, rel=1e-10)

@@ -23,7 +23,8 @@ def read_parquet(file: File) -> Generator[pyarrow.RecordBatch, None, None]:
             reader = parquet.ParquetFile(source, buffer_size=_BUFFER_BYTES, pre_buffer=False)
             schema = reader.schema_arrow
             column_names(schema.names, file)
-            yield _with_partitions(pyarrow.RecordBatch.from_pylist([], schema), file)
+            no_rows = [pyarrow.nulls(0, field.type) for field in schema]
+            yield _with_partitions(pyarrow.record_batch(no_rows, schema=schema), file)
             n_rows = min(_MAX_ROWS_IN_BATCH, _MAX_CELLS_IN_BATCH // (len(schema) + 1) + 1)
             for batch in reader.iter_batches(n_rows):
                 yield _with_partitions(batch.replace_schema_metadata(schema.metadata), file)
