@@ -170,3 +170,20 @@ def test_words_reach_boosting_through_a_frame_and_a_fold():
     assert np.abs(model.shap_values(new)[:, 1]).min() > 0.1
     with pytest.raises(ValueError, match="read as words"):
         model.set_params(formula="y ~ I(note == 'a')").fit(table)
+
+
+@pytest.mark.parametrize("target", ["T", "F", "pi"])
+def test_a_target_that_is_named_like_a_constant_is_hidden_from_other_models(target):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(300, 2)), columns=["x", target])
+    models = {"own": sw.LinearRegression(formula=f"{target} ~ x"), "other": sw.LinearRegression()}
+    assert sw.compare(models, frame, random_state=0)["rmse"] == pytest.approx(1, abs=0.15)
+
+
+def test_boostings_permutation_importance_shuffles_the_users_columns():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["x", "z"])
+    frame["y"] = frame["x"].abs()
+    model = sw.GradientBoostingRegressor(40, formula="y ~ abs(x) + z", random_state=0).fit(frame)
+    table = model.importance("permutation", frame)
+    found = dict(zip(table["feature"], table["importance"], strict=True))
+    assert found["x"] > 0.3 > 10 * abs(found["z"])

@@ -170,3 +170,10 @@ def test_many_whole_labels_come_back_in_their_own_type(labels):
     y = np.resize(labels, 3000)
     predicted = sw.DecisionTreeClassifier().fit(y.reshape(-1, 1) * 1.0, y).predict(y[:, None] * 1.0)
     assert predicted.dtype == y.dtype and predicted.tolist() == y.tolist()
+
+
+def test_a_few_rows_under_a_multiindex_are_read_by_name():
+    names = pd.MultiIndex.from_product([["a"], ["x", "z"]])
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=names)
+    model = sw.LinearRegression().fit(frame, frame.to_numpy() @ [2, 1])
+    assert_allclose(model.predict(frame.iloc[:2, ::-1]), frame[:2].to_numpy() @ [2, 1])
