@@ -6,6 +6,7 @@ import numpy as np
 import sapwood as sw
 import sklearn.metrics
 from harness import Entry, Figures, Race, clock, scaled
+from layout import Results, Section, mean_lead, standard_report
 
 TITLE = "Metrics"
 CAPTION = "One call, on 3,000,000 rows times the effort's scale."
@@ -60,3 +61,10 @@ def races() -> dict[str, Race]:
         }
         for name in PAIRS
     }
+
+
+def report(jobs: dict[str, Results]) -> Section:
+    section = standard_report(jobs, CAPTION)
+    mean = mean_lead(list(section.headlines.values()), "scikit-learn")
+    section.headlines = {f"metrics, mean of {len(jobs)}": mean}
+    return section

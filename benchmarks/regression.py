@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 import sapwood as sw
 from harness import THREADS, Absent, Entry, Figures, Race, clock, effort
+from layout import Results, Section, standard_report
 
 TITLE = "Regression at scale"
+DROP1 = "drop1, 50,000 rows by 200 columns"
 CAPTION = (
     "Fit, from a frame with categorical columns. `fremtpl2` is Dutang and Charpentier's 677,991 "
     "motor policies, read from the folder in `SAPWOOD_BENCH_RAW`; its loss is the mean deviance. "
@@ -128,8 +130,15 @@ def races() -> dict[str, Race]:
         }
     for clusters in ("firm", "50 regions"):
         found[f"panel, clustered by {clusters}"] = race(measure_panel, "pyfixest", clusters)
-    found["drop1, 50,000 rows by 200 columns"] = {
+    found[DROP1] = {
         "sapwood": Entry(measure_drop1, (True, 50_000)),
         "20 fits": Entry(measure_drop1, (False, 50_000)),
     }
     return found
+
+
+def report(jobs: dict[str, Results]) -> Section:
+    section = standard_report(jobs, CAPTION)
+    # It races our own fits, and no peer.
+    section.headlines.pop(DROP1, None)
+    return section
