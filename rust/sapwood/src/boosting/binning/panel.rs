@@ -129,8 +129,13 @@ impl Panel {
             spans.split_at(columns.partition_point(|column| column.zero_bin.is_none()));
         let n_rows = control.count(parts.iter().map(|part| part.n_rows).sum())?;
         let bytes = share_bytes(dense, (n_rows / ROWS_PER_SHARED_BIN).min(256));
-        // Even panels would each be padded: 18 and 18 bytes take 64, where 32 and 4 take 40.
-        let mut panels = parallel::map(bytes.chunks(MAX_BYTES), |bytes| Self::dense(bytes, parts))?;
+        // Even panels share the work best, unless a short last one spares padding: 18 and 18 bytes
+        // take 64, where 32 and 4 take 40.
+        let size = match bytes.len() % MAX_BYTES {
+            0..=PASS_BYTES => MAX_BYTES,
+            _ => bytes.len().div_ceil(bytes.len().div_ceil(MAX_BYTES)),
+        };
+        let mut panels = parallel::map(bytes.chunks(size), |bytes| Self::dense(bytes, parts))?;
         let mut n_cells = 0;
         let in_one_panel = |span: &Span, _: &Span| {
             n_cells += span.cells().len();
