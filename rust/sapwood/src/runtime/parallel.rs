@@ -172,15 +172,9 @@ pub(crate) fn sum_rows_within<T: Send>(
 
 /// The sum of a number for each row. Its rounding is the same on any number of threads.
 pub(crate) fn total(n_rows: usize, of_row: impl Fn(usize) -> f64 + Sync) -> f64 {
-    fn halve(rows: Range<usize>, part: &(dyn Fn(Range<usize>) -> f64 + Sync)) -> f64 {
-        if rows.len() <= LIGHT_TASK_ROWS {
-            return part(rows);
-        }
-        let middle = rows.start + rows.len() / 2;
-        let sums = join(true, || halve(rows.start..middle, part), || halve(middle..rows.end, part));
-        sums.0 + sums.1
-    }
-    halve(0..n_rows, &|rows| rows.map(&of_row).sum())
+    let part: &(dyn Fn(Range<usize>) -> Result<f64> + Sync) = &|rows| Ok(rows.map(&of_row).sum());
+    let add: fn(&mut f64, f64) = |sum, other| *sum += other;
+    sum_rows(0..n_rows, LIGHT_TASK_ROWS, &part, &add).expect("no part fails")
 }
 
 /// How many rows fall in each of `n_kinds`. A row may be of none.
@@ -192,11 +186,11 @@ pub(crate) fn count(
     let count_part = |rows: Range<usize>| {
         let mut counts = vec![0; n_kinds];
         rows.filter_map(&kind_of).for_each(|kind| counts[kind] += 1);
-        counts
+        Ok(counts)
     };
-    let parts: Vec<_> = blocks(0..n_rows, LIGHT_TASK_ROWS.max(16 * n_kinds)).collect();
-    let parts = map_if(parts.len() > 1, parts, count_part);
-    (0..n_kinds).map(|kind| parts.iter().map(|counts| counts[kind]).sum()).collect()
+    let add = |counts: &mut Vec<usize>, other| super::add_each(counts, other);
+    sum_rows(0..n_rows, LIGHT_TASK_ROWS.max(16 * n_kinds), &count_part, &add)
+        .expect("no part fails")
 }
 
 /// A value for each row, where each takes only a few steps.
