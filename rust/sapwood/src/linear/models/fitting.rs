@@ -38,7 +38,7 @@ pub(crate) fn fit_table<P: FitTerms>(
         let (model, fingerprint) = parallel::join(
             is_large,
             || params.fit_terms(frame, control),
-            || Fingerprint::new(data),
+            || is_large.then(|| Fingerprint::new(data)),
         );
         let mut model = model?;
         let predictor = model.as_mut();
@@ -46,7 +46,7 @@ pub(crate) fn fit_table<P: FitTerms>(
             let Dataset { features, schema, .. } = frame.data;
             let matrix = DesignMatrix::new(&predictor.design, features, schema, control)?;
             predictor.sketch = Sketch::new(&matrix, frame)?;
-            predictor.fingerprint = Some(fingerprint);
+            predictor.fingerprint = fingerprint.or_else(|| Some(Fingerprint::new(data)));
         }
         predictor.provide_for_empty_cells(frame, control)?;
         Ok(model)
