@@ -320,3 +320,20 @@ fn halved_weights_give_the_same_tree_on_many_rows() {
         assert!(whole == halved, "seed {seed}");
     }
 }
+
+#[test]
+fn peeling_changes_no_forest() {
+    let mix =
+        |cell: usize| ((cell as u64 + 1).pow(2).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40) as usize;
+    let x = Array2::from_shape_fn((3000, 16), |(row, column)| match mix(16 * row + column) {
+        draw if draw % 16 == 0 => (draw / 16 % 50 + 1) as f64,
+        _ => 0.0,
+    });
+    for n_classes in [2, 3] {
+        let class = |row: usize| (usize::from(x[[row, 0]] > 20.0) + mix(row) % 5 / 4) % n_classes;
+        let data = Dataset::classification(&x, (0..3000).map(|row| class(row) as i64)).unwrap();
+        let params = ForestParams::classifier().n_estimators(4).random_state(1);
+        let controls = [Control::new(), Control::new().without(Shortcut::Peeling)];
+        assert_identical(controls.map(|control| params.fit_with(&data, &control).unwrap()).into());
+    }
+}
